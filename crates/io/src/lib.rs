@@ -11,6 +11,7 @@
 
 mod engine;
 mod file;
+mod host_memory;
 mod open_files;
 mod os_file;
 mod page_cache;
@@ -19,6 +20,7 @@ pub mod sim;
 
 pub use engine::{Engine, IoMethod, start_engine};
 pub use file::{Advice, CacheMode, Descriptor, File, Residency};
+pub use host_memory::HostMemory;
 pub use open_files::OpenFiles;
 pub use os_file::OsFile;
 pub use read::{Destination, Outcome, Read, Request};

@@ -74,7 +74,8 @@ fn mincore(fd: &OwnedFd, pages: Range<u64>, page_size: u64) -> io::Result<u64> {
     unsafe {
         let map =
             rustix::mm::mmap(ptr::null_mut(), len, ProtFlags::READ, MapFlags::SHARED, fd, offset)?;
-        let failure = (libc::mincore(map, len, flags.as_mut_ptr()) != 0).then(io::Error::last_os_error);
+        let failure =
+            (libc::mincore(map, len, flags.as_mut_ptr()) != 0).then(io::Error::last_os_error);
         rustix::mm::munmap(map, len)?;
         failure.map_or(Ok(()), Err)?;
     }

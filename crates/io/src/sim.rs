@@ -62,8 +62,9 @@ impl SimDisk {
 
     /// Completes some reads, in no order.
     fn complete_some(&self) {
-        let mut ready: Vec<_> =
-            lock(&self.in_flight).extract_if(.., |_| !strikes(&self.rng, self.faults.delay)).collect();
+        let mut ready: Vec<_> = lock(&self.in_flight)
+            .extract_if(.., |_| !strikes(&self.rng, self.faults.delay))
+            .collect();
         lock(&self.rng).shuffle(&mut ready);
         ready.iter().for_each(Read::run_if_queued);
     }

@@ -35,10 +35,16 @@ impl Destination for Pages {
 
 type Pending = (Arc<Read>, mpsc::Receiver<Vec<u8>>);
 
-fn misaligned_read(file: &Arc<dyn File>, pages: Range<usize>, mode: CacheMode, by: usize) -> Pending {
+fn misaligned_read(
+    file: &Arc<dyn File>,
+    pages: Range<usize>,
+    mode: CacheMode,
+    by: usize,
+) -> Pending {
     let (result, receiver) = mpsc::channel();
     let count = pages.len();
-    let destination = Pages { memory: vec![0; (2 * count + 2) * PAGE], count, misalignment: by, result };
+    let destination =
+        Pages { memory: vec![0; (2 * count + 2) * PAGE], count, misalignment: by, result };
     let bytes = (pages.start * PAGE) as u64..(pages.end * PAGE) as u64;
     let request = Request { file: file.clone(), bytes, mode, sequential: false };
     (Read::new(request, Box::new(destination)), receiver)
@@ -73,7 +79,8 @@ fn with_each_engine(len: usize, test: impl Fn(Arc<dyn Engine>, &Arc<dyn File>, &
         for mode in MODES {
             println!("{method}, {mode:?}");
             let file = cold_file(&folder.path().join("data"), &bytes, &Arc::default());
-            let engine = start_engine(method).expect("this suite needs a kernel that allows io_uring");
+            let engine =
+                start_engine(method).expect("this suite needs a kernel that allows io_uring");
             assert_eq!(engine.method(), method);
             test(engine, &file, &bytes, mode);
         }
@@ -174,12 +181,14 @@ fn dropping_a_ring_waits_for_the_kernel() {
 fn open_files_stay_within_their_limit() {
     let (folder, bytes) = (folder(), contents(PAGE));
     let open_files = Arc::new(OpenFiles::with_limit(3));
-    let files: Vec<_> =
-        (0..20).map(|n| cold_file(&folder.path().join(n.to_string()), &bytes, &open_files)).collect();
+    let files: Vec<_> = (0..20)
+        .map(|n| cold_file(&folder.path().join(n.to_string()), &bytes, &open_files))
+        .collect();
     for file in files.iter().chain(&files) {
         assert!(file.read_all().unwrap() == bytes);
     }
-    let targets = std::fs::read_dir("/proc/self/fd").unwrap().flatten().flat_map(|fd| fd.path().read_link());
+    let targets =
+        std::fs::read_dir("/proc/self/fd").unwrap().flatten().flat_map(|fd| fd.path().read_link());
     assert_eq!(targets.filter(|target| target.starts_with(folder.path())).count(), 3);
 }
 

@@ -133,7 +133,10 @@ impl Ring {
             let Some(descriptor) = descriptor.as_ref().filter(|_| has_room) else { continue };
             let Some(mut started) = read.start(Some(index)) else { continue };
             let iovecs = (started.buffers().iter_mut())
-                .map(|buffer| libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() })
+                .map(|buffer| libc::iovec {
+                    iov_base: buffer.as_mut_ptr().cast(),
+                    iov_len: buffer.len(),
+                })
                 .collect();
             let key = state.in_flight.insert(InFlight { started, iovecs });
             let iovecs = &state.in_flight[key].iovecs;
@@ -165,8 +168,9 @@ impl Ring {
     fn enter(&self, to_submit: u32, to_await: u32) -> u32 {
         let flags = if to_await > 0 { EnterFlags::GETEVENTS.bits() } else { 0 };
         // SAFETY: no argument block is passed, and `submit` vouches for each queued entry.
-        let result =
-            unsafe { self.uring.submitter().enter::<libc::sigset_t>(to_submit, to_await, flags, None) };
+        let result = unsafe {
+            self.uring.submitter().enter::<libc::sigset_t>(to_submit, to_await, flags, None)
+        };
         match result.map_err(|error| Errno::from_io_error(&error)) {
             Ok(count) => count as u32,
             Err(Some(Errno::INTR | Errno::AGAIN | Errno::BUSY | Errno::NOMEM)) => {

@@ -45,6 +45,14 @@ impl Error {
         }
     }
 
+    #[doc(hidden)]
+    pub fn unreadable_file(&self) -> Option<(&str, &io::Error)> {
+        match &*self.0 {
+            Cause::Read { file, error, .. } => Some((file, error)),
+            _ => None,
+        }
+    }
+
     /// The block that could not be delivered, if the failure is about one.
     pub fn block(&self) -> Option<u32> {
         match *self.0 {

@@ -1,0 +1,191 @@
+//! The command line. Scripts depend on these spellings: add to them, and change none.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use pgsluice::export::Format;
+use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
+use pgsluice::{Cluster, Database, Error, OpenOptions, Result};
+
+use crate::size;
+
+/// Reads PostgreSQL's files with no server. Nothing is ever written under -D.
+#[derive(Parser)]
+#[command(
+    name = "pgsluice",
+    version,
+    after_help = "Exit status: 0 done; 1 damage found, or the result is incomplete; 2 could not run."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show a cluster's version, state, position in the WAL and databases
+    #[command(after_help = "Example:\n  pgsluice info -D /backups/last-night")]
+    Info,
+    /// List a database's relations: kind, size and files
+    #[command(after_help = "Example:\n  pgsluice ls -D /backups/last-night -d shop")]
+    Ls(Ls),
+    /// Write tables, or a whole database, as CSV, Parquet, SQL and more
+    #[command(after_help = "Examples:\n  \
+        pgsluice export -D /backups/last-night -d shop -t orders > orders.csv\n  \
+        pgsluice export -D /backups/last-night -d shop --format parquet -o shop/\n  \
+        pgsluice export -D /backups/last-night -d shop -t 'sales.*' --format sql | psql rescue")]
+    Export(Export),
+}
+
+#[derive(Args)]
+pub struct OneDatabase {
+    /// The database [default: the only user database, else postgres]
+    #[arg(short = 'd', long = "dbname", value_name = "DB", env = "PGDATABASE")]
+    name: Option<String>,
+}
+
+impl OneDatabase {
+    pub fn open(&self, cluster: &Cluster) -> Result<Database> {
+        self.name
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map_or_else(|| cluster.default_database(), |name| cluster.database(name))
+    }
+}
+
+#[derive(Args)]
+pub struct Ls {
+    #[command(flatten)]
+    pub database: OneDatabase,
+    /// List the system catalogs too
+    #[arg(long)]
+    pub system: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub database: OneDatabase,
+    /// A table or a pattern, as for pg_dump; may be repeated [default: the whole database]
+    #[arg(short = 't', long = "table", value_name = "TABLE")]
+    pub tables: Vec<String>,
+    /// Leave these tables out; may be repeated
+    #[arg(short = 'T', long = "exclude-table", value_name = "TABLE")]
+    pub excluded: Vec<String>,
+    /// [default: by the extension of -o, else csv]
+    #[arg(long, value_parser = one_of(&Format::ALL), ignore_case = true)]
+    pub format: Option<Format>,
+    /// A file for one table or for sql, else a folder [default: standard output]
+    #[arg(short = 'o', long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace files that exist
+    #[arg(long)]
+    pub force: bool,
+    /// In parquet and arrow, give this column as PostgreSQL's text; may be repeated
+    #[arg(long, value_name = "[TABLE.]COLUMN")]
+    pub as_text: Vec<String>,
+    /// Take a type that pgsluice does not know as raw bytes; may be repeated
+    #[arg(long, value_name = "TYPE")]
+    pub raw_type: Vec<String>,
+}
+
+/// The options that every command takes.
+#[derive(Args)]
+pub struct Shared {
+    /// A data directory, or a copy of one
+    #[arg(
+        short = 'D',
+        long = "pgdata",
+        value_name = "SRC",
+        env = "PGDATA",
+        global = true,
+        help_heading = "Source"
+    )]
+    source: Option<PathBuf>,
+    /// Where a tablespace is now; OLD is its path, name or OID
+    #[arg(long, value_name = "OLD=NEW", value_parser = relocation, global = true, help_heading = "Source")]
+    tablespace: Vec<(String, PathBuf)>,
+    /// The encoding that text in a SQL_ASCII database really has
+    #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
+    sql_ascii_as: Option<String>,
+
+    /// Threads that scan and decode [default: the cores available]
+    #[arg(short = 'j', long, value_name = "N", global = true, help_heading = "Resources")]
+    pub threads: Option<NonZeroUsize>,
+    /// The buffer pool, such as 8GB [default: a quarter of memory, up to 8GB]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse, global = true, help_heading = "Resources")]
+    pool_size: Option<u64>,
+    /// auto falls back to worker where io_uring is blocked
+    #[arg(long, default_value = "auto", global = true, help_heading = "Resources")]
+    #[arg(value_parser = one_of(&[IoMethod::Auto, IoMethod::IoUring, IoMethod::Worker, IoMethod::Sync]))]
+    io_method: IoMethod,
+    /// auto uses what is cached, and a large scan leaves the cache as it was; bypass is direct I/O
+    #[arg(long, default_value = "auto", global = true, help_heading = "Resources")]
+    #[arg(value_parser = one_of(&[OsCache::Auto, OsCache::Use, OsCache::Bypass]))]
+    pub os_cache: OsCache,
+    /// Reads in flight for a stream; 0 reads nothing ahead [default: 128]
+    #[arg(long, value_name = "N", global = true, help_heading = "Resources")]
+    io_concurrency: Option<usize>,
+    /// The largest read, from 8kB to 8MB [default: 256kB]
+    #[arg(long, value_name = "SIZE", value_parser = combine_limit, global = true, help_heading = "Resources")]
+    io_combine_limit: Option<usize>,
+
+    /// On standard error: hits, reads, joins, read sizes, look-ahead distance, time waited
+    #[arg(long, global = true, help_heading = "Output")]
+    pub stats: bool,
+    /// Give a report as JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+}
+
+impl Shared {
+    pub fn source(&self) -> Result<&Path> {
+        let source = self.source.as_deref().filter(|path| !path.as_os_str().is_empty());
+        source.ok_or_else(|| {
+            Error::invalid("no data directory was given")
+                .with_hint("name it with -D, or set PGDATA")
+        })
+    }
+
+    pub fn open_options(&self) -> OpenOptions {
+        let mut pool = PoolOptions::new().io_method(self.io_method).os_cache(self.os_cache);
+        pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
+        pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
+        pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
+        let options =
+            self.sql_ascii_as.iter().fold(OpenOptions::new().pool(pool), OpenOptions::sql_ascii_as);
+        self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new))
+    }
+
+    pub fn open(&self) -> Result<Cluster> {
+        Cluster::open(self.source()?, self.open_options())
+    }
+}
+
+/// Takes each value by the name that it is shown with.
+fn one_of<T: ToString + Copy + Send + Sync>(
+    values: &'static [T],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(values.iter().map(T::to_string)).map(|name| {
+        *values
+            .iter()
+            .find(|value| value.to_string().eq_ignore_ascii_case(&name))
+            .expect("it is a possible value")
+    })
+}
+
+fn relocation(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let sides = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
+    sides
+        .map(|(old, new)| (old.to_owned(), new.into()))
+        .ok_or("write OLD=NEW, as in 16385=/mnt/snapshot/fast")
+}
+
+fn combine_limit(text: &str) -> Result<usize, String> {
+    let bytes = Some(size::parse(text)?).filter(|bytes| (8 << 10..=8 << 20).contains(bytes));
+    bytes.map(|bytes| bytes as usize).ok_or_else(|| "it must be from 8kB to 8MB".into())
+}

@@ -1,0 +1,83 @@
+//! `pgsluice export`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use pgsluice::export::{Export, Format, Summary};
+use pgsluice::{Error, Result};
+use pgsluice_cluster::list_names;
+
+use crate::Status;
+use crate::arguments::{self, Shared};
+use crate::messages::{self, counted};
+use crate::stats::StatsOnExit;
+use crate::watch::Watch;
+
+pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
+    if shared.json {
+        return Err(Error::invalid("--json is for reports, and export writes rows")
+            .with_hint("use --format jsonl"));
+    }
+    let output = arguments.output.as_deref().filter(|path| *path != Path::new("-"));
+    let fills_terminal = output.is_none() && io::stdout().is_terminal();
+    if let Some(format @ (Format::Parquet | Format::Arrow)) =
+        arguments.format.filter(|_| fills_terminal)
+    {
+        return Err(Error::invalid(format_args!("{format} is not for a terminal"))
+            .with_hint("name a file with -o"));
+    }
+    let cluster = shared.open()?;
+    let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
+
+    let mut export = Export::new(&arguments.database.open(&cluster)?).force(arguments.force);
+    export = arguments.tables.iter().fold(export, Export::table);
+    export = arguments.excluded.iter().fold(export, Export::exclude_table);
+    export = arguments.as_text.iter().fold(export, Export::as_text);
+    export = arguments.raw_type.iter().fold(export, Export::raw_type);
+    export = arguments.format.into_iter().fold(export, Export::format);
+    export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
+
+    let watch = Watch { shows_bar: !fills_terminal, cleans_up: output.is_some() };
+    let summary = watch.run(|progress| match output {
+        Some(path) => export.progress(progress).to_path(path),
+        None => export.progress(progress).to_writer(unbuffered_stdout()?),
+    })?;
+    report(&summary, output);
+    Ok(if summary.is_complete() { Status::Done } else { Status::Incomplete })
+}
+
+/// The standard one would search every piece for its last line.
+fn unbuffered_stdout() -> Result<File> {
+    io::stdout()
+        .as_fd()
+        .try_clone_to_owned()
+        .map(File::from)
+        .map_err(|error| Error::io("cannot write the output", &error))
+}
+
+fn report(summary: &Summary, output: Option<&Path>) {
+    summary.failed.iter().for_each(|table| messages::error(&table.error));
+    summary.notes.iter().for_each(messages::note);
+    if let Some(path) = output {
+        let (tables, rows) =
+            (summary.written.len() as u64, summary.written.iter().map(|table| table.rows).sum());
+        match tables {
+            0 => messages::note(format_args!("wrote no table to {}", path.display())),
+            _ => messages::note(format_args!(
+                "wrote {} of {} to {}",
+                counted(rows, "row"),
+                counted(tables, "table"),
+                path.display()
+            )),
+        }
+    }
+    if summary.failed.len() + summary.written.len() > 1 && !summary.is_complete() {
+        let names = list_names(summary.failed.iter().map(|table| &table.name));
+        messages::note(format_args!(
+            "{} failed: {names}",
+            counted(summary.failed.len() as u64, "table")
+        ));
+    }
+}

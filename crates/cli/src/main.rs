@@ -1,0 +1,47 @@
+//! The `pgsluice` command.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod commands;
+mod messages;
+mod report;
+mod size;
+mod stats;
+mod watch;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+use pgsluice::ErrorKind;
+
+use crate::arguments::{Arguments, Command};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    /// Damage was found, or the result is incomplete.
+    Incomplete = 1,
+    CouldNotRun = 2,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    messages::show_library_warnings();
+    let shared = &arguments.shared;
+    let result = match &arguments.command {
+        Command::Info => commands::info::run(shared),
+        Command::Ls(ls) => commands::ls::run(shared, ls),
+        Command::Export(export) => commands::export::run(shared, export),
+    };
+    let status = result.unwrap_or_else(|error| {
+        // The reader has what it wanted, as with `| head`.
+        if error.io_kind() == Some(io::ErrorKind::BrokenPipe) {
+            return Status::Done;
+        }
+        messages::error(&error);
+        if error.kind() == ErrorKind::Damaged { Status::Incomplete } else { Status::CouldNotRun }
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,71 @@
+//! What goes to standard error.
+
+use std::fmt::{self, Display};
+use std::io::Write;
+
+use pgsluice::Error;
+use tracing::field::Field;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::FmtContext;
+use tracing_subscriber::fmt::format::{FormatEvent, FormatFields, Writer};
+use tracing_subscriber::registry::LookupSpan;
+
+/// Names come from the cluster, and must not be able to steer a terminal.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for character in text.to_string().chars() {
+        if character.is_control() {
+            shown.extend(character.escape_default())
+        } else {
+            shown.push(character)
+        }
+    }
+    shown
+}
+
+/// A closed standard error is no reason to stop.
+pub fn say(text: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
+}
+
+pub fn note(text: impl Display) {
+    say(format_args!("pgsluice: {text}"));
+}
+
+pub fn error(error: &Error) {
+    note(format_args!("error: {error}"));
+    if let Some(hint) = error.hint() {
+        note(format_args!("hint: {hint}"));
+    }
+}
+
+/// "1 row", "2 rows".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn show_library_warnings() {
+    tracing_subscriber::fmt()
+        .with_max_level(Level::INFO)
+        .event_format(OneLine)
+        .with_writer(std::io::stderr)
+        .init();
+}
+
+struct OneLine;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for OneLine
+{
+    fn format_event(
+        &self,
+        _: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let mut message = String::new();
+        event.record(&mut |_: &Field, value: &dyn fmt::Debug| message += &format!("{value:?}"));
+        let label = if *event.metadata().level() == Level::INFO { "" } else { "warning: " };
+        writeln!(writer, "pgsluice: {label}{}", printable(message))
+    }
+}

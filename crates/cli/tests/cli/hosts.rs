@@ -1,0 +1,76 @@
+//! Machines that allow less.
+
+use std::collections::BTreeMap;
+
+use pgsluice_testkit::{copy_folder, run, unprivileged};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use crate::*;
+
+/// As Docker's default profile does. The filter binds one thread of ours and its children.
+fn without_io_uring(words: &str) -> Ran {
+    const IO_URING_SETUP: i64 = 425;
+    const EPERM: u32 = 1;
+    let architecture = std::env::consts::ARCH.try_into().unwrap();
+    let filter = SeccompFilter::new(
+        BTreeMap::from([(IO_URING_SETUP, Vec::new())]),
+        SeccompAction::Allow,
+        SeccompAction::Errno(EPERM),
+        architecture,
+    );
+    let program: BpfProgram = filter.unwrap().try_into().unwrap();
+    std::thread::scope(|scope| {
+        scope
+            .spawn(|| seccompiler::apply_filter(&program).map(|()| pgsluice(&sample(), words)))
+            .join()
+    })
+    .unwrap()
+    .unwrap()
+}
+
+#[test]
+fn blocked_io_uring_falls_back_unless_it_was_asked_for() {
+    let ran = without_io_uring("export -t orders --stats").ends(0, &["io method:  worker"]);
+    assert_eq!(ran.stdout, std::fs::read(sample().join("../orders.csv")).unwrap());
+    without_io_uring("export -t orders --io-method io_uring")
+        .ends(2, &["io_uring is not available", "worker"]);
+}
+
+/// The binary, where an ordinary user can reach it, under the shell's `limits`.
+pub fn as_ordinary_user(folder: &Path, limits: &str, source: &Path, words: &str) -> Ran {
+    let binary = folder.join("pgsluice");
+    if !binary.exists() {
+        copy_folder(Path::new(env!("CARGO_BIN_EXE_pgsluice")), &binary);
+    }
+    let mut shell = unprivileged(Command::new("sh"));
+    shell.env_remove("PGDATABASE").args(["-c", &format!(r#"{limits} exec "$@""#), "sh"]);
+    Ran::of(shell.arg(binary).args(words.split_whitespace()).arg("-D").arg(source))
+}
+
+#[test]
+fn an_ordinary_user_with_few_descriptors_reads_a_read_only_source() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql("create table parted (n int) partition by list (n);
+        select format('create table p%s partition of parted for values in (%1$s); insert into parted values (%1$s)', n) from generate_series(1, 200) n \\gexec");
+    let theirs = server.bytes("postgres", "copy (table parted) to stdout");
+    server.stop();
+    if pgsluice_testkit::is_root() {
+        run(Command::new("chown").args(["-R", "0:0"]).arg(server.data()));
+    }
+    let chmod = |mode: &str| run(Command::new("chmod").args(["-R", mode]).arg(server.data()));
+    let export = || {
+        as_ordinary_user(
+            server.scratch(),
+            "ulimit -n 64; ulimit -l 8192;",
+            server.data(),
+            "export -t parted --format copy",
+        )
+    };
+    chmod("a=rX");
+    let ran = export();
+    run(Command::new("chmod").arg("0").arg(server.data().join("global/pg_control")));
+    let refused = export();
+    chmod("u=rwX");
+    assert_eq!(ran.bytes(), theirs);
+    refused.ends(2, &["Permission denied", "the files belong to", "sudo -u"]);
+}

@@ -1,0 +1,142 @@
+//! The built binary, judged by real PostgreSQL servers.
+
+mod columnar;
+mod encodings;
+mod files;
+mod histories;
+mod hosts;
+mod judge;
+mod output;
+mod refusals;
+mod reports;
+mod rows;
+mod script;
+mod types;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use judge::Judgement;
+use pgsluice_testkit::{Postgres, Server, scratch_folder};
+
+/// Makes a test of `$check(&Postgres)` for each major version.
+macro_rules! on_every_version {
+    ($($check:ident),*) => {$(
+        mod $check {
+            crate::on_every_version!(@ $check: v14 14, v15 15, v16 16, v17 17, v18 18);
+        }
+    )*};
+    (@ $check:ident: $($name:ident $version:literal),*) => {$(
+        #[test]
+        fn $name() {
+            pgsluice_testkit::Postgres::of_version($version).inspect(super::$check);
+        }
+    )*};
+}
+use on_every_version;
+
+fn sample() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample/cluster")
+}
+
+/// `pgsluice COMMAND -D source ...`, from words that spaces separate.
+fn command(source: &Path, words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pgsluice"));
+    command
+        .env_remove("PGDATABASE")
+        .env_remove("PGDATA")
+        .args(words.split_whitespace())
+        .arg("-D")
+        .arg(source);
+    command
+}
+
+fn pgsluice(source: &Path, words: &str) -> Ran {
+    Ran::of(&mut command(source, words))
+}
+
+/// With last arguments that may hold spaces.
+fn pgsluice_with(source: &Path, words: &str, more: &[impl AsRef<OsStr>]) -> Ran {
+    Ran::of(command(source, words).args(more))
+}
+
+struct Ran {
+    status: Option<i32>,
+    stdout: Vec<u8>,
+    stderr: String,
+}
+
+impl Ran {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: output.stdout,
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    #[track_caller]
+    fn ends(self, status: i32, phrases: &[&str]) -> Self {
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
+        for phrase in phrases {
+            assert!(self.stderr.contains(phrase), "{phrase:?} is not in: {}", self.stderr);
+        }
+        self
+    }
+
+    #[track_caller]
+    fn bytes(self) -> Vec<u8> {
+        self.ends(0, &[]).stdout
+    }
+
+    #[track_caller]
+    fn text(self) -> String {
+        String::from_utf8(self.bytes()).unwrap()
+    }
+
+    #[track_caller]
+    fn json(self) -> serde_json::Value {
+        serde_json::from_slice(&self.bytes()).unwrap()
+    }
+}
+
+/// A cleanly stopped cluster of the newest version.
+fn stopped(script: &str) -> Server {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(script);
+    server.stop();
+    server
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let mut names: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+fn patch(file: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = std::fs::read(file).unwrap();
+    change(&mut bytes);
+    std::fs::write(file, bytes).unwrap();
+}
+
+#[track_caller]
+fn assert_same(ours: &[u8], theirs: &[u8], what: &str) {
+    if ours != theirs {
+        let at = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+        let around = |bytes: &[u8]| {
+            bytes[at.saturating_sub(100)..bytes.len().min(at + 100)].escape_ascii().to_string()
+        };
+        panic!(
+            "{what} differs at byte {at}:\n  ours: {}\ntheirs: {}",
+            around(ours),
+            around(theirs)
+        );
+    }
+}

@@ -1,0 +1,234 @@
+//! What we keep of each catalog's rows.
+
+use pgsluice_format::Oid;
+use pgsluice_format::tuple::Storage;
+use pgsluice_values::EnumLabel;
+use pgsluice_values::stored::{self, Array};
+
+use super::CatalogRow;
+use crate::{Error, Name, RelationKind, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Persistence {
+    Permanent,
+    Unlogged,
+    Temporary,
+}
+
+pub(crate) struct ClassRow {
+    pub(crate) oid: Oid,
+    pub(crate) name: Name,
+    pub(crate) schema: Oid,
+    pub(crate) access_method: Oid,
+    pub(crate) file_number: Oid,
+    pub(crate) tablespace: Oid,
+    /// As of the last vacuum or analyze, like `estimated_rows`.
+    pub(crate) estimated_pages: u32,
+    pub(crate) estimated_rows: f32,
+    pub(crate) toast: Oid,
+    pub(crate) persistence: Persistence,
+    pub(crate) kind: RelationKind,
+    pub(crate) attribute_count: i16,
+    pub(crate) may_have_children: bool,
+    pub(crate) is_populated: bool,
+}
+
+impl ClassRow {
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        Ok(Self {
+            oid: row.get("oid")?,
+            name: row.name("relname")?,
+            schema: row.get("relnamespace")?,
+            access_method: row.get("relam")?,
+            file_number: row.get("relfilenode")?,
+            tablespace: row.get("reltablespace")?,
+            estimated_pages: row.get("relpages")?,
+            estimated_rows: row.get("reltuples")?,
+            toast: row.get("reltoastrelid")?,
+            persistence: match row.get::<u8>("relpersistence")? {
+                b'u' => Persistence::Unlogged,
+                b't' => Persistence::Temporary,
+                _ => Persistence::Permanent,
+            },
+            kind: RelationKind::from_code(row.get("relkind")?)
+                .ok_or_else(|| Error::damaged("relkind is invalid"))?,
+            attribute_count: row.get("relnatts")?,
+            may_have_children: row.get("relhassubclass")?,
+            is_populated: row.get("relispopulated")?,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Generated {
+    No,
+    Stored,
+    /// Computed when read, and so not in the files.
+    Virtual,
+}
+
+pub(crate) struct AttributeRow {
+    pub(crate) name: Name,
+    pub(crate) type_oid: Oid,
+    pub(crate) number: i16,
+    pub(crate) storage: Storage,
+    pub(crate) modifier: i32,
+    pub(crate) is_not_null: bool,
+    pub(crate) generated: Generated,
+    pub(crate) is_dropped: bool,
+    /// The value in rows that were written before the column was added.
+    pub(crate) missing: Option<Box<[u8]>>,
+}
+
+impl AttributeRow {
+    /// None for a system column.
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Option<(Oid, Self)>> {
+        let number = row.get("attnum")?;
+        if number < 1 {
+            return Ok(None);
+        }
+        let storage = Storage::from_catalog(row.get("attlen")?, row.get("attalign")?)
+            .map_err(Error::damaged)?;
+        let has_missing = row.get("atthasmissing")? && row.has("attmissingval");
+        let missing =
+            has_missing.then(|| only_element(&row.bytes("attmissingval")?, storage)).transpose()?;
+        let table = row.get("attrelid")?;
+        let attribute = Self {
+            name: row.name("attname")?,
+            type_oid: row.get("atttypid")?,
+            modifier: row.get("atttypmod")?,
+            is_not_null: row.get("attnotnull")?,
+            generated: match row.get::<u8>("attgenerated")? {
+                0 => Generated::No,
+                b's' => Generated::Stored,
+                _ => Generated::Virtual,
+            },
+            is_dropped: row.get("attisdropped")?,
+            number,
+            storage,
+            missing: missing.flatten(),
+        };
+        Ok(Some((table, attribute)))
+    }
+}
+
+fn only_element(array: &[u8], storage: Storage) -> Result<Option<Box<[u8]>>> {
+    let element = Array::parse(array).and_then(|array| array.elements(storage).next().transpose());
+    Ok(element.map_err(Error::damaged)?.flatten().map(Into::into))
+}
+
+/// What a type is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TypeKind {
+    Base,
+    Array { element: Oid },
+    Domain { base: Oid, modifier: i32 },
+    Enum,
+    Range,
+    Multirange,
+    Composite { class: Oid },
+}
+
+pub(crate) struct TypeRow {
+    pub(crate) name: Name,
+    pub(crate) schema: Oid,
+    pub(crate) storage: Storage,
+    pub(crate) delimiter: u8,
+    pub(crate) kind: TypeKind,
+}
+
+impl TypeRow {
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        /// Types such as `point` have an element type too, and are no arrays.
+        const ARRAY_OUT: Oid = Oid(751);
+        let (name, schema, len) =
+            (row.name("typname")?, row.get("typnamespace")?, row.get("typlen")?);
+        let (code, delimiter): (u8, u8) = (row.get("typtype")?, row.get("typdelim")?);
+        let kind = match code {
+            b'b' if row.get::<Oid>("typoutput")? == ARRAY_OUT => {
+                TypeKind::Array { element: row.get("typelem")? }
+            }
+            b'd' => {
+                TypeKind::Domain { base: row.get("typbasetype")?, modifier: row.get("typtypmod")? }
+            }
+            b'e' => TypeKind::Enum,
+            b'r' => TypeKind::Range,
+            b'm' => TypeKind::Multirange,
+            b'c' => TypeKind::Composite { class: row.get("typrelid")? },
+            _ => TypeKind::Base,
+        };
+        let storage = Storage::from_catalog(len, row.get("typalign")?).map_err(Error::damaged)?;
+        Ok(Self { name, schema, storage, delimiter, kind })
+    }
+}
+
+pub(super) fn parse_enum_label(row: &CatalogRow<'_>) -> Result<(Oid, EnumLabel)> {
+    let label = stored::name(&row.bytes("enumlabel")?).into();
+    Ok((
+        row.get("enumtypid")?,
+        EnumLabel { oid: row.get("oid")?, sort_order: row.get("enumsortorder")?, label },
+    ))
+}
+
+pub(crate) struct RangeRow {
+    pub(crate) range: Oid,
+    pub(crate) subtype: Oid,
+    pub(crate) multirange: Oid,
+    pub(crate) collation: Oid,
+}
+
+impl RangeRow {
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        Ok(Self {
+            range: row.get("rngtypid")?,
+            subtype: row.get("rngsubtype")?,
+            multirange: row.get("rngmultitypid")?,
+            collation: row.get("rngcollation")?,
+        })
+    }
+}
+
+/// Parent and child. A partition whose detaching has begun no longer counts.
+pub(super) fn parse_inheritance(row: &CatalogRow<'_>) -> Result<Option<(Oid, Oid)>> {
+    let link = (row.get("inhparent")?, row.get("inhrelid")?);
+    Ok((!row.get::<bool>("inhdetachpending")?).then_some(link))
+}
+
+pub(crate) struct IndexRow {
+    pub(crate) oid: Oid,
+    pub(crate) is_valid: bool,
+    pub(crate) is_partial: bool,
+    /// The table's column for each of the index's, keys first. Zero is an expression.
+    pub(crate) columns: Vec<i16>,
+    /// These three have an entry for each key column.
+    pub(crate) collations: Vec<Oid>,
+    pub(crate) operator_classes: Vec<Oid>,
+    pub(crate) options: Vec<i16>,
+}
+
+impl IndexRow {
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<(Oid, Self)> {
+        let (oid, table) = (row.get("indexrelid")?, row.get("indrelid")?);
+        let index = Self {
+            oid,
+            is_valid: row.get("indisvalid")? && row.get("indisready")? && row.get("indislive")?,
+            columns: row.list("indkey")?,
+            collations: row.list("indcollation")?,
+            operator_classes: row.list("indclass")?,
+            options: row.list("indoption")?,
+            is_partial: row.has("indpred"),
+        };
+        Ok((table, index))
+    }
+}
+
+pub(crate) struct AccessMethodRow {
+    pub(crate) name: Name,
+    pub(crate) handler: Oid,
+}
+
+impl AccessMethodRow {
+    pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        Ok(Self { name: row.name("amname")?, handler: row.get("amhandler")? })
+    }
+}

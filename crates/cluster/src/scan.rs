@@ -1,0 +1,24 @@
+//! Scans. Each is a small producer of block numbers in front of a read stream.
+//!
+//! ```text
+//!  Scan ─► one PartScan after another
+//!            ├─ source    the visible tuples: sequential, or through an index
+//!            ├─ backlog   holds tuples back while their TOAST pages are read ahead
+//!            └─ decoder   finds the wanted values, and fetches and decompresses them
+//! ```
+
+mod backlog;
+mod decoder;
+mod options;
+mod parallel;
+mod part_scan;
+mod row;
+pub(crate) mod sequential;
+mod table_scan;
+mod toast;
+
+pub use options::{Direction, ScanOptions};
+pub use parallel::ParallelScan;
+pub use part_scan::{BlockRanges, PartScan, Projection};
+pub use row::{FromValue, Row};
+pub use table_scan::Scan;

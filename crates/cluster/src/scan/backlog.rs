@@ -1,0 +1,54 @@
+//! Copies of the tuples that come next, kept so that their TOAST pages can be read ahead.
+
+use std::collections::VecDeque;
+
+use pgsluice_format::Tid;
+
+/// At 8 kB a tuple at most, this bounds the copies to 2 MB.
+const MAX_TUPLES: usize = 256;
+
+pub(super) struct HeldTuple {
+    pub(super) tid: Tid,
+    pub(super) bytes: Vec<u8>,
+    /// The size of its wanted values that are in TOAST.
+    pub(super) external_bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    waiting: VecDeque<HeldTuple>,
+    current: Option<HeldTuple>,
+    /// The buffer of a tuple that is done with.
+    spare: Vec<u8>,
+    /// Grows by one with each tuple, so that a reader who stops early pays for little.
+    target: usize,
+}
+
+impl Backlog {
+    pub(super) fn wants_more(&self) -> bool {
+        self.waiting.len() <= self.target
+    }
+
+    pub(super) fn push(&mut self, tid: Tid, tuple: &[u8], external_bytes: usize) {
+        let mut bytes = std::mem::take(&mut self.spare);
+        bytes.clear();
+        bytes.extend_from_slice(tuple);
+        self.waiting.push_back(HeldTuple { tid, bytes, external_bytes });
+    }
+
+    pub(super) fn advance(&mut self) -> Option<Tid> {
+        self.target = (self.target + 1).min(MAX_TUPLES);
+        if let Some(done) = std::mem::replace(&mut self.current, self.waiting.pop_front()) {
+            self.spare = done.bytes;
+        }
+        Some(self.current.as_ref()?.tid)
+    }
+
+    pub(super) fn current(&self) -> Option<&HeldTuple> {
+        self.current.as_ref()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.waiting.len()
+    }
+}

@@ -1,0 +1,130 @@
+//! What a scan reads, and how.
+
+use std::ops::{Bound, RangeBounds};
+
+use pgsluice_format::Tid;
+use pgsluice_pool::StreamOptions;
+
+use crate::RelationFile;
+use crate::storage::Storage;
+
+/// Which way a scan goes through a table or an index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Direction {
+    /// From the first row to the last.
+    #[default]
+    Forward,
+    /// From the last row to the first.
+    Backward,
+}
+
+/// The settings of a [`Scan`](super::Scan).
+#[derive(Clone, Debug, Default)]
+pub struct ScanOptions {
+    pub(crate) columns: Option<Vec<String>>,
+    pub(crate) direction: Direction,
+    pub(crate) tids: TidRange,
+    stream: StreamOptions,
+    keeps_pages: Option<bool>,
+}
+
+impl ScanOptions {
+    /// All columns of all rows, forward, for a reader that may stop at any time.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decodes only these columns, by their exact names. Rows then number them in this order.
+    #[must_use]
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The direction in which the scan starts.
+    #[must_use]
+    pub fn direction(mut self, direction: Direction) -> Self {
+        self.direction = direction;
+        self
+    }
+
+    /// Gives only the rows whose `ctid` is in this range, in each partition or child.
+    #[must_use]
+    pub fn tids(mut self, tids: impl RangeBounds<Tid>) -> Self {
+        self.tids = TidRange::new(tids);
+        self
+    }
+
+    /// The reader will take every row, so look-ahead starts at its full distance.
+    #[must_use]
+    pub fn reads_everything(mut self, yes: bool) -> Self {
+        self.stream = self.stream.reads_everything(yes);
+        self
+    }
+
+    /// Whether the pages read are worth keeping in the pool. By default they are, except in a
+    /// sequential scan of a table that is larger than a quarter of the pool.
+    #[must_use]
+    pub fn keeps_pages(mut self, yes: bool) -> Self {
+        self.keeps_pages = Some(yes);
+        self
+    }
+
+    /// For a stream that goes through `file` from end to end.
+    pub(crate) fn sweep(&self, storage: &Storage, file: &RelationFile) -> StreamOptions {
+        let is_large = file.page_count() as usize > storage.pool.capacity_pages() / 4;
+        self.stream.recycles_frames(self.keeps_pages.map_or(is_large, |keeps| !keeps))
+    }
+}
+
+/// TIDs as numbers, so that "just after" and "just before" need no cases.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TidRange {
+    start: u64,
+    end: u64,
+}
+
+impl Default for TidRange {
+    fn default() -> Self {
+        Self::new(..)
+    }
+}
+
+#[inline]
+fn number(tid: Tid) -> u64 {
+    u64::from(tid.block.0) << 16 | u64::from(tid.offset)
+}
+
+impl TidRange {
+    pub(crate) fn new(tids: impl RangeBounds<Tid>) -> Self {
+        let start = match tids.start_bound() {
+            Bound::Included(tid) => number(*tid),
+            Bound::Excluded(tid) => number(*tid) + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match tids.end_bound() {
+            Bound::Included(tid) => number(*tid) + 1,
+            Bound::Excluded(tid) => number(*tid),
+            Bound::Unbounded => 1 << 48,
+        };
+        Self { start, end }
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, tid: Tid) -> bool {
+        (self.start..self.end).contains(&number(tid))
+    }
+
+    /// What is left for a scan that stands on `tid` and goes on in `direction`.
+    pub(crate) fn beyond(self, tid: Tid, direction: Direction) -> Self {
+        match direction {
+            Direction::Forward => Self { start: self.start.max(number(tid) + 1), ..self },
+            Direction::Backward => Self { end: self.end.min(number(tid)), ..self },
+        }
+    }
+
+    pub(crate) fn blocks(&self, page_count: u32) -> std::ops::Range<u32> {
+        let clamp = |block: u64| block.min(page_count.into()) as u32;
+        clamp(self.start >> 16)..clamp(self.end.div_ceil(1 << 16))
+    }
+}

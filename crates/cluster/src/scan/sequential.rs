@@ -1,0 +1,189 @@
+//! The visible tuples of a heap, in the order of its pages.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pgsluice_format::heap::HeapTuple;
+use pgsluice_format::page::{LinePointer, LineState, Page};
+use pgsluice_format::{BlockNumber, Malformed, Tid};
+use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
+
+use super::options::TidRange;
+use super::{BlockRanges, Direction};
+use crate::visibility::Transactions;
+use crate::{RelationFile, Result};
+
+/// The stream has prefetched this page's header by now, so looking at it costs no wait.
+const PREFETCH_PAGES_AHEAD: usize = 6;
+const PREFETCH_TUPLES_AHEAD: usize = 8;
+
+struct Blocks {
+    file: FileId,
+    direction: Direction,
+    current: Range<u32>,
+    /// Asked only when `current` is used up: in a parallel scan, asking takes the range.
+    later: Option<BlockRanges>,
+}
+
+impl Iterator for Blocks {
+    type Item = (FileId, u32, ());
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.current.is_empty() {
+            self.current = self.later.as_mut()?.next()?;
+        }
+        let block = if self.direction == Direction::Forward {
+            self.current.next()
+        } else {
+            self.current.next_back()
+        };
+        Some((self.file, block?, ()))
+    }
+}
+
+pub(crate) struct SeqScan {
+    file: Arc<RelationFile>,
+    stream: ReadStream<Blocks, ()>,
+    tids: TidRange,
+    pub(super) prefetches_tuples: bool,
+    block: BlockNumber,
+    /// The current page's visible tuples, in the order of the scan.
+    visible: Vec<(u16, LinePointer)>,
+    delivered: usize,
+}
+
+impl SeqScan {
+    pub(crate) fn whole(
+        file: Arc<RelationFile>,
+        pins: &mut Reservation,
+        options: StreamOptions,
+    ) -> Self {
+        Self::new(file, pins, options, TidRange::default(), Direction::Forward, None)
+    }
+
+    /// Reads the blocks of `tids`, or else those of `ranges`.
+    pub(super) fn new(
+        file: Arc<RelationFile>,
+        pins: &mut Reservation,
+        options: StreamOptions,
+        tids: TidRange,
+        direction: Direction,
+        ranges: Option<BlockRanges>,
+    ) -> Self {
+        let current = if ranges.is_some() { 0..0 } else { tids.blocks(file.page_count()) };
+        Self {
+            stream: pins
+                .stream(Blocks { file: file.id(), direction, current, later: ranges }, options),
+            file,
+            tids,
+            prefetches_tuples: false,
+            block: BlockNumber(0),
+            visible: Vec::new(),
+            delivered: 0,
+        }
+    }
+
+    pub(super) fn restart(&mut self, tids: TidRange, direction: Direction) {
+        let current = tids.blocks(self.file.page_count());
+        *self.stream.producer_mut() =
+            Blocks { file: self.file.id(), direction, current, later: None };
+        self.stream.reset();
+        self.visible.clear();
+        (self.tids, self.delivered) = (tids, 0);
+    }
+
+    #[inline]
+    pub(crate) fn advance(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
+        while self.delivered == self.visible.len() {
+            if !self.next_page(transactions)? {
+                return Ok(None);
+            }
+        }
+        self.delivered += 1;
+        Ok(Some(Tid { block: self.block, offset: self.visible[self.delivered - 1].0 }))
+    }
+
+    /// The tuple that `advance` came to.
+    #[inline]
+    pub(crate) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
+        let page = Page::new(self.stream.current().expect("the scan stands on a tuple").bytes());
+        if self.prefetches_tuples
+            && let Some((_, line)) = self.visible.get(self.delivered + PREFETCH_TUPLES_AHEAD)
+        {
+            prefetch_tuple(page, *line);
+        }
+        HeapTuple::new(page.item(self.visible[self.delivered - 1].1)?)
+    }
+
+    /// Counts the tuples that are left.
+    pub(super) fn count(&mut self, transactions: &mut Transactions) -> Result<u64> {
+        let mut count = (self.visible.len() - self.delivered) as u64;
+        while self.next_page(transactions)? {
+            count += self.visible.len() as u64;
+        }
+        Ok(count)
+    }
+
+    #[inline]
+    fn next_page(&mut self, transactions: &mut Transactions) -> Result<bool> {
+        self.visible.clear();
+        self.delivered = 0;
+        let Some((page, ())) = self.stream.next_page()? else { return Ok(false) };
+        let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
+        self.block = block;
+        let is_all_visible = page.is_all_visible();
+        for (offset, line) in page.lines() {
+            let tid = Tid { block, offset };
+            if line.state() != LineState::Normal || !self.tids.contains(tid) {
+                continue;
+            }
+            if !is_all_visible {
+                let verdict = is_visible(&self.file, page, tid, line, transactions);
+                // A page gives all of its rows or none.
+                if !verdict.inspect_err(|_| self.visible.clear())? {
+                    continue;
+                }
+            }
+            self.visible.push((offset, line));
+        }
+        if self.stream.producer().direction == Direction::Backward {
+            self.visible.reverse();
+        }
+        if self.prefetches_tuples
+            && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
+        {
+            let ahead = Page::new(ahead.bytes());
+            ahead
+                .lines()
+                .take(PREFETCH_TUPLES_AHEAD)
+                .for_each(|(_, line)| prefetch_tuple(ahead, line));
+        }
+        Ok(true)
+    }
+
+    pub(super) fn release_look_ahead(&mut self) {
+        self.stream.release_look_ahead();
+    }
+
+    pub(super) fn stats(&self) -> pgsluice_pool::Stats {
+        self.stream.stats()
+    }
+}
+
+fn is_visible(
+    file: &RelationFile,
+    page: Page<'_>,
+    tid: Tid,
+    line: LinePointer,
+    transactions: &mut Transactions,
+) -> Result<bool> {
+    let tuple =
+        page.item(line).and_then(HeapTuple::new).map_err(|error| file.damage(tid.block, error))?;
+    transactions.is_visible(tuple).map_err(|error| file.locate(tid, error))
+}
+
+#[inline]
+pub(crate) fn prefetch_tuple(page: Page<'_>, line: LinePointer) {
+    prefetch(&page.bytes()[line.offset() % pgsluice_format::PAGE_SIZE]);
+}

@@ -1,0 +1,191 @@
+//! A scan over all the parts of a table, which can turn round and start again like a cursor.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pgsluice_format::Tid;
+use pgsluice_pool::Stats;
+
+use super::parallel::Shares;
+use super::{Direction, PartScan, Projection, Row, ScanOptions};
+use crate::{Column, Error, Result, Table};
+
+/// Where a scan finds its rows.
+pub(super) enum Plan {
+    Sequential,
+    Shared(Arc<Shares>),
+}
+
+#[derive(Clone, Copy)]
+enum Position {
+    BeforeFirst,
+    /// In this part, and on this row once one has been reached.
+    In(usize, Option<Tid>),
+    AfterLast,
+}
+
+/// Gives a table's rows one by one. It holds a few pages of the pool until it ends or is dropped.
+pub struct Scan {
+    table: Table,
+    projection: Arc<Projection>,
+    options: ScanOptions,
+    plan: Plan,
+    direction: Direction,
+    position: Position,
+    current: Option<PartScan>,
+    finished_stats: Stats,
+}
+
+impl Table {
+    /// Reads the rows in the order in which they are stored, one partition or child after another.
+    pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
+        Ok(Scan::new(self.clone(), Projection::of(self, &options)?, options, Plan::Sequential))
+    }
+}
+
+impl Scan {
+    pub(super) fn new(
+        table: Table,
+        projection: Arc<Projection>,
+        options: ScanOptions,
+        plan: Plan,
+    ) -> Self {
+        let direction = options.direction;
+        let position = start(direction);
+        Self {
+            table,
+            projection,
+            options,
+            plan,
+            direction,
+            position,
+            current: None,
+            finished_stats: Stats::default(),
+        }
+    }
+
+    /// The columns that rows have, in their order.
+    pub fn columns(&self) -> &[Column] {
+        &self.projection.columns
+    }
+
+    #[doc(hidden)]
+    pub fn encoding(&self) -> pgsluice_values::Encoding {
+        self.projection.encoding
+    }
+
+    /// The next row, or `None` at the end.
+    #[inline]
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        loop {
+            if let (Some(scan), Position::In(_, tid)) = (&mut self.current, &mut self.position)
+                && let Some(reached) = scan.advance()?
+            {
+                *tid = Some(reached);
+                return self.current.as_mut().map(PartScan::row).transpose();
+            }
+            if !self.open_next_part()? {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Runs to the end and counts the rows on the way, which is faster than taking them.
+    pub fn count_rows(&mut self) -> Result<u64> {
+        let mut count = self.current.as_mut().map_or(Ok(0), PartScan::count)?;
+        while self.open_next_part()? {
+            count += self.current.as_mut().map_or(Ok(0), PartScan::count)?;
+        }
+        Ok(count)
+    }
+
+    /// Goes on from the current row in `direction`, as a scrollable cursor does. Only a scan from
+    /// [`Table::scan`] can turn.
+    pub fn set_direction(&mut self, direction: Direction) -> Result<()> {
+        if direction == self.direction {
+            return Ok(());
+        }
+        if !matches!(self.plan, Plan::Sequential) {
+            return Err(Error::invalid("only a plain sequential scan can change its direction"));
+        }
+        self.direction = direction;
+        match (&mut self.current, self.position) {
+            (Some(scan), Position::In(_, Some(tid))) => {
+                scan.restart(self.options.tids.beyond(tid, direction), direction)
+            }
+            _ => self.close_part(),
+        }
+        Ok(())
+    }
+
+    /// Starts again from the beginning, in the first direction. A worker of a parallel scan cannot.
+    pub fn rescan(&mut self) -> Result<()> {
+        if matches!(self.plan, Plan::Shared(_)) {
+            return Err(Error::invalid("a worker of a parallel scan cannot start again"));
+        }
+        self.close_part();
+        self.direction = self.options.direction;
+        self.position = start(self.direction);
+        Ok(())
+    }
+
+    /// Gives the pages that were read ahead back to the pool. Call it before a long pause.
+    pub fn release_look_ahead(&mut self) {
+        self.current.iter_mut().for_each(PartScan::release_look_ahead);
+    }
+
+    /// The scan's reads so far.
+    pub fn stats(&self) -> Stats {
+        let mut stats = self.finished_stats.clone();
+        self.current.iter().for_each(|scan| stats += &scan.stats());
+        stats
+    }
+
+    fn close_part(&mut self) {
+        if let Some(scan) = self.current.take() {
+            self.finished_stats += &scan.stats();
+        }
+    }
+
+    /// The old part's pins go back before the new one's are reserved (the pool's rule 8).
+    #[inline(never)]
+    fn open_next_part(&mut self) -> Result<bool> {
+        self.close_part();
+        let parts = self.table.parts();
+        let next = match (self.position, self.direction) {
+            (Position::BeforeFirst, Direction::Forward) => Some(0),
+            (Position::In(index, _), Direction::Forward) => Some(index + 1),
+            (Position::In(index, _), Direction::Backward) => index.checked_sub(1),
+            (Position::AfterLast, Direction::Backward) => parts.len().checked_sub(1),
+            _ => None,
+        };
+        let Some((index, part)) = next.and_then(|index| Some((index, parts.get(index)?))) else {
+            self.position = if self.direction == Direction::Forward {
+                Position::AfterLast
+            } else {
+                Position::BeforeFirst
+            };
+            return Ok(false);
+        };
+        let options = self.options.clone().direction(self.direction);
+        let ranges = match &self.plan {
+            Plan::Sequential => None,
+            Plan::Shared(shares) => Some(shares.ranges_of(index)),
+        };
+        let mut pins = part.storage.pool.reserve(PartScan::sequential_pins(part))?;
+        self.current =
+            Some(PartScan::sequential(part, &self.projection, &options, ranges, &mut pins));
+        self.position = Position::In(index, None);
+        Ok(true)
+    }
+}
+
+fn start(direction: Direction) -> Position {
+    if direction == Direction::Forward { Position::BeforeFirst } else { Position::AfterLast }
+}
+
+impl fmt::Debug for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan").field("table", &self.table).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,338 @@
+//! The SQL that makes tables again in an empty database: schemas, the types that they need,
+//! columns with NOT NULL, primary keys and sequences.
+//!
+//! Expressions are stored as node trees, which only a server can turn back into SQL. So defaults,
+//! checks, generation expressions and partition bounds are not here. It is all bytes and not text,
+//! as names in a `SQL_ASCII` database need not be UTF-8.
+
+mod type_names;
+
+use std::collections::{HashMap, HashSet};
+
+use pgsluice_format::Oid;
+use pgsluice_format::catalog::{
+    FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND, PG_LARGEOBJECT_METADATA,
+    PG_SEQUENCE,
+};
+
+use crate::catalog::rows::{Generated, TypeKind};
+use crate::catalog::{Catalog, CatalogRow};
+use crate::{Database, Error, Name, Persistence, QualifiedName, Result, Table};
+
+/// Joins pieces of SQL of any kind of bytes.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! sql {
+    ($($piece:expr),* $(,)?) => { [$(AsRef::<[u8]>::as_ref(&$piece)),*].concat() };
+}
+
+pub fn literal(text: &[u8]) -> Vec<u8> {
+    sql!("'", text.split(|byte| *byte == b'\'').collect::<Vec<_>>().join(&b"''"[..]), "'")
+}
+
+pub fn comma_separated(pieces: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
+    pieces.collect::<Vec<_>>().join(&b", "[..])
+}
+
+struct Constraint {
+    name: Name,
+    kind: u8,
+    is_deferrable: bool,
+    is_deferred: bool,
+    is_validated: bool,
+    has_period: bool,
+    columns: Vec<i16>,
+}
+
+impl Constraint {
+    fn parse(row: &CatalogRow<'_>) -> Result<(Oid, Self)> {
+        let kind = row.get("contype")?;
+        let constraint = Self {
+            name: row.name("conname")?,
+            kind,
+            is_deferrable: row.get("condeferrable")?,
+            is_deferred: row.get("condeferred")?,
+            is_validated: row.get("convalidated")?,
+            has_period: row.has("conperiod") && row.get("conperiod")?,
+            columns: if matches!(kind, b'p' | b'n') && row.has("conkey") {
+                row.list("conkey")?
+            } else {
+                Vec::new()
+            },
+        };
+        Ok((row.get("conrelid")?, constraint))
+    }
+}
+
+/// Writes definitions, each thing once and after all that it needs.
+pub struct Definitions<'a> {
+    catalog: &'a Catalog,
+    constraints: HashMap<Oid, Vec<Constraint>>,
+    sequences: HashMap<Oid, Vec<u8>>,
+    /// The tables of the script. Another's row type is made as a plain composite type.
+    tables: HashMap<Oid, &'a Table>,
+    schemas: HashSet<Name>,
+    defined: HashSet<Oid>,
+    script: Vec<u8>,
+}
+
+impl<'a> Definitions<'a> {
+    pub fn new(database: &'a Database, tables: impl Iterator<Item = &'a Table>) -> Result<Self> {
+        let catalog = &*database.catalog;
+        Ok(Self {
+            catalog,
+            constraints: crate::catalog::grouped(catalog.read(&PG_CONSTRAINT, Constraint::parse)?),
+            sequences: catalog.read(&PG_SEQUENCE, sequence_options)?.into_iter().collect(),
+            tables: tables.map(|table| (table.relation().oid, table)).collect(),
+            schemas: HashSet::from(["public".into(), "pg_catalog".into()]),
+            defined: HashSet::new(),
+            script: Vec::new(),
+        })
+    }
+
+    /// What has not been given yet of the statements that make the table or sequence.
+    pub fn create(&mut self, table: &Table) -> Result<Vec<u8>> {
+        self.define_table(table)?;
+        Ok(std::mem::take(&mut self.script))
+    }
+
+    /// To be run after the rows are loaded. None also where rows of inheritance children are mixed
+    /// in, since the key does not hold across them.
+    pub fn primary_key(&self, table: &Table) -> Option<Vec<u8>> {
+        let relation = table.relation();
+        let key = self
+            .constraints
+            .get(&relation.oid)?
+            .iter()
+            .find(|c| c.kind == b'p' && !c.has_period)?;
+        if relation.kind != crate::RelationKind::PartitionedTable && table.parts().len() > 1 {
+            return None;
+        }
+        let column = |number: &i16| {
+            Some(table.columns().iter().find(|column| column.number == *number)?.name.sql())
+        };
+        let columns = comma_separated(
+            key.columns.iter().map(column).collect::<Option<Vec<_>>>()?.into_iter(),
+        );
+        let timing = match (key.is_deferrable, key.is_deferred) {
+            (false, _) => "",
+            (true, false) => " DEFERRABLE",
+            (true, true) => " DEFERRABLE INITIALLY DEFERRED",
+        };
+        Some(sql!(
+            "ALTER TABLE ",
+            relation.name.sql(),
+            " ADD CONSTRAINT ",
+            key.name.sql(),
+            " PRIMARY KEY (",
+            columns,
+            ")",
+            timing,
+            ";\n"
+        ))
+    }
+
+    fn define_table(&mut self, table: &Table) -> Result<()> {
+        let relation = table.relation();
+        if !self.defined.insert(relation.oid) {
+            return Ok(());
+        }
+        let name = self.in_schema(&relation.name);
+        if let Some(options) = self.sequences.get(&relation.oid) {
+            self.script.extend(sql!("CREATE SEQUENCE ", name, options, ";\n"));
+            return Ok(());
+        }
+        let mut lines = Vec::new();
+        for (index, column) in table.columns().iter().enumerate() {
+            let not_null = if column.is_not_null && self.holds_no_nulls(table, index)? {
+                " NOT NULL"
+            } else {
+                ""
+            };
+            lines.push(sql!(
+                "\n    ",
+                column.name.sql(),
+                " ",
+                self.type_name(column.type_oid, column.modifier)?,
+                not_null
+            ));
+        }
+        let kind = if relation.persistence == Persistence::Unlogged {
+            "UNLOGGED TABLE "
+        } else {
+            "TABLE "
+        };
+        self.script.extend(sql!("CREATE ", kind, name, " (", lines.join(&b','), "\n);\n"));
+        Ok(())
+    }
+
+    /// A child may have dropped the constraint, and from version 18 on it may be `NOT VALID`.
+    fn holds_no_nulls(&self, table: &Table, column: usize) -> Result<bool> {
+        for part in table.parts() {
+            let attribute = &self.catalog.attributes(self.catalog.class(part.relation.oid)?)?
+                [part.positions[column]];
+            let is_unproven = |c: &Constraint| {
+                c.kind == b'n' && !c.is_validated && c.columns == [attribute.number]
+            };
+            if !attribute.is_not_null
+                || self
+                    .constraints
+                    .get(&part.relation.oid)
+                    .is_some_and(|all| all.iter().any(is_unproven))
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn in_schema(&mut self, name: &QualifiedName) -> Vec<u8> {
+        if self.schemas.insert(name.schema.clone()) {
+            self.script.extend(sql!("CREATE SCHEMA IF NOT EXISTS ", name.schema.sql(), ";\n"));
+        }
+        name.sql()
+    }
+
+    /// The type as a column would name it. It is defined first if it has to be.
+    fn type_name(&mut self, oid: Oid, modifier: i32) -> Result<Vec<u8>> {
+        let catalog = self.catalog;
+        let row = catalog.type_row(oid)?;
+        let name = catalog.qualified(row.schema, &row.name)?;
+        Ok(match row.kind {
+            TypeKind::Array { element } => sql!(self.type_name(element, modifier)?, "[]"),
+            TypeKind::Base if catalog.extension_type(oid)?.is_some() => {
+                self.in_schema(&name);
+                if self.defined.insert(oid) {
+                    let schema = name.schema.sql();
+                    self.script.extend(sql!(
+                        "CREATE EXTENSION IF NOT EXISTS ",
+                        name.name.sql(),
+                        " WITH SCHEMA ",
+                        schema,
+                        ";\n"
+                    ));
+                }
+                sql!(
+                    name.sql(),
+                    if modifier >= 0 { format!("({modifier})") } else { String::new() }
+                )
+            }
+            TypeKind::Base => {
+                type_names::built_in(oid, &name, modifier, catalog.storage.control.version)
+                    .into_bytes()
+            }
+            _ if oid < FIRST_USER_OID => name.sql(),
+            _ => {
+                self.define_type(oid, &name)?;
+                name.sql()
+            }
+        })
+    }
+
+    fn define_type(&mut self, oid: Oid, name: &QualifiedName) -> Result<()> {
+        if !self.defined.insert(oid) {
+            return Ok(());
+        }
+        let (catalog, name) = (self.catalog, self.in_schema(name));
+        let statement = match catalog.type_row(oid)?.kind {
+            TypeKind::Domain { base, modifier, .. } => {
+                sql!("CREATE DOMAIN ", name, " AS ", self.type_name(base, modifier)?)
+            }
+            TypeKind::Enum => sql!("CREATE TYPE ", name, " AS ENUM (", self.enum_labels(oid)?, ")"),
+            TypeKind::Range => {
+                sql!("CREATE TYPE ", name, " AS RANGE (", self.range_options(oid)?, ")")
+            }
+            TypeKind::Composite { class } => match self.tables.get(&class).copied() {
+                Some(table) => return self.define_table(table),
+                None => sql!("CREATE TYPE ", name, " AS (", self.composite_fields(class)?, ")"),
+            },
+            // A multirange type comes with its range type.
+            _ => return self.type_name(catalog.range(oid)?.range, -1).map(drop),
+        };
+        self.script.extend(sql!(statement, ";\n"));
+        Ok(())
+    }
+
+    fn enum_labels(&self, oid: Oid) -> Result<Vec<u8>> {
+        let mut labels: Vec<_> = self.catalog.enum_labels(oid)?.iter().collect();
+        labels.sort_by(|a, b| a.sort_order.total_cmp(&b.sort_order));
+        Ok(comma_separated(
+            labels
+                .iter()
+                .map(|label| literal(Name::decode(&label.label, self.catalog.encoding).as_bytes())),
+        ))
+    }
+
+    fn range_options(&mut self, oid: Oid) -> Result<Vec<u8>> {
+        const DEFAULT_COLLATION: Oid = Oid(100);
+        let (catalog, range) = (self.catalog, self.catalog.range(oid)?);
+        let multirange = catalog.type_row(range.multirange)?;
+        let multirange = self.in_schema(&catalog.qualified(multirange.schema, &multirange.name)?);
+        let mut options = sql!(
+            "SUBTYPE = ",
+            self.type_name(range.subtype, -1)?,
+            ", MULTIRANGE_TYPE_NAME = ",
+            multirange
+        );
+        // Under another collation the bounds could be the wrong way round.
+        if range.collation > DEFAULT_COLLATION && range.collation < FIRST_USER_OID {
+            let names = catalog.read_by_oid(&PG_COLLATION, |row| row.name("collname"))?;
+            options.extend(
+                names
+                    .get(&range.collation)
+                    .map(|name| sql!(", COLLATION = ", name.sql()))
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(options)
+    }
+
+    fn composite_fields(&mut self, class: Oid) -> Result<Vec<u8>> {
+        let attributes =
+            self.catalog.attributes(self.catalog.class(class)?)?.iter().filter(|a| !a.is_dropped);
+        let field = |a: &crate::catalog::rows::AttributeRow| match a.generated {
+            Generated::Virtual => {
+                Err(Error::unsupported(format_args!("the field {} is computed on reading", a.name)))
+            }
+            _ => Ok(sql!(a.name.sql(), " ", self.type_name(a.type_oid, a.modifier)?)),
+        };
+        Ok(comma_separated(attributes.map(field).collect::<Result<Vec<_>>>()?.into_iter()))
+    }
+}
+
+fn sequence_options(row: &CatalogRow<'_>) -> Result<(Oid, Vec<u8>)> {
+    let ty = match row.get::<Oid>("seqtypid")?.0 {
+        21 => "smallint",
+        23 => "integer",
+        _ => "bigint",
+    };
+    let mut options = format!(" AS {ty}");
+    for (clause, column) in [
+        ("START", "seqstart"),
+        ("INCREMENT", "seqincrement"),
+        ("MINVALUE", "seqmin"),
+        ("MAXVALUE", "seqmax"),
+        ("CACHE", "seqcache"),
+    ] {
+        options += &format!(" {clause} {}", row.get::<i64>(column)?);
+    }
+    Ok((row.get("seqrelid")?, sql!(options, if row.get("seqcycle")? { " CYCLE" } else { "" })))
+}
+
+#[doc(hidden)]
+impl Database {
+    /// Each `serial` or identity column's table, with what it owns: its sequence, among other things.
+    pub fn owned_relations(&self) -> Result<Vec<(Oid, Oid)>> {
+        let owned = self.catalog.read(&PG_DEPEND, |row| {
+            let is_owned = [row.get::<Oid>("classid")?, row.get("refclassid")?]
+                == [PG_CLASS.oid; 2]
+                && matches!(row.get::<u8>("deptype")?, b'a' | b'i');
+            Ok(is_owned.then_some((row.get("refobjid")?, row.get("objid")?)))
+        })?;
+        Ok(owned.into_iter().flatten().collect())
+    }
+
+    pub fn large_object_count(&self) -> Result<usize> {
+        Ok(self.catalog.read(&PG_LARGEOBJECT_METADATA, |_| Ok(()))?.len())
+    }
+}

@@ -1,0 +1,111 @@
+//! One fork of a relation, open in the pool.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pgsluice_format::page::Page;
+use pgsluice_format::relation::{Fork, Locator, SegmentName};
+use pgsluice_format::{BlockNumber, PAGE_SIZE, Tid};
+use pgsluice_io::File;
+use pgsluice_pool::{FileId, FileOptions, PoolFile};
+use pgsluice_source::Folder;
+
+use super::{Storage, list, missing};
+use crate::{Error, Result};
+
+pub struct RelationFile {
+    /// None for a fork that the relation does not have.
+    file: Option<PoolFile>,
+    folder: PathBuf,
+    name: SegmentName,
+    segment_pages: u32,
+}
+
+impl RelationFile {
+    pub(super) fn open(storage: &Storage, locator: Locator, fork: Fork) -> Result<Self> {
+        let folder = storage.folder(locator.tablespace, locator.database)?;
+        let name = SegmentName { file_number: locator.file_number, fork, segment: 0 };
+        let segment_pages = storage.control.segment_pages;
+        let mut segments = storage.segments(locator, fork)?;
+        if segments.is_empty() && fork == Fork::Main {
+            return Err(missing(&folder, &name.to_string()));
+        }
+        // Truncation empties segments and leaves them.
+        while segments.len() > 1 && segments.pop_if(|segment| segment.size() == 0).is_some() {}
+        check_sizes(&segments, u64::from(segment_pages) * PAGE_SIZE as u64, &folder, name)?;
+
+        let has_checksums = storage.control.has_checksums;
+        let options = FileOptions::new().segment_pages(segment_pages).check(move |block, page| {
+            Ok(Page::new(page).verify(BlockNumber(block), has_checksums)?)
+        });
+        let file = (!segments.is_empty())
+            .then(|| storage.pool.open_files(segments, options))
+            .transpose()?;
+        Ok(Self { file, folder: folder.location(), name, segment_pages })
+    }
+
+    /// Only a fork that has pages may be asked.
+    #[inline]
+    pub fn id(&self) -> FileId {
+        self.file.as_ref().expect("the fork exists").id()
+    }
+
+    #[inline]
+    pub fn page_count(&self) -> u32 {
+        self.file.as_ref().map_or(0, PoolFile::page_count)
+    }
+
+    #[cold]
+    pub(crate) fn damage(&self, block: BlockNumber, what: impl Display) -> Error {
+        Error::damaged(what)
+            .within(format_args!("block {block} in {}", self.path_of(block).display()))
+    }
+
+    /// Says which row an error is about.
+    #[cold]
+    pub(crate) fn locate(&self, tid: Tid, error: Error) -> Error {
+        error.within(format_args!("row {tid} in {}", self.path_of(tid.block).display()))
+    }
+
+    fn path_of(&self, block: BlockNumber) -> PathBuf {
+        self.folder
+            .join(SegmentName { segment: block.0 / self.segment_pages, ..self.name }.to_string())
+    }
+}
+
+/// PostgreSQL takes the first short or missing segment for the end, and would lose the rest in silence.
+fn check_sizes(
+    segments: &[Arc<dyn File>],
+    full_bytes: u64,
+    folder: &Folder,
+    name: SegmentName,
+) -> Result<()> {
+    for (index, segment) in segments.iter().enumerate() {
+        let (size, is_last) = (segment.size(), index + 1 == segments.len());
+        let fault = match size {
+            _ if size > full_bytes => format!("a segment has at most {full_bytes}"),
+            _ if size < full_bytes && !is_last => {
+                format!("it should have {full_bytes}, as another follows it")
+            }
+            _ if !size.is_multiple_of(PAGE_SIZE as u64) => {
+                "it ends in the middle of a page".to_owned()
+            }
+            _ => continue,
+        };
+        return Err(Error::damaged(format_args!("{} has {size} bytes: {fault}", segment.name())));
+    }
+    if segments.last().is_some_and(|last| last.size() == full_bytes) {
+        let next = SegmentName { segment: segments.len() as u32, ..name };
+        let is_later =
+            |other: &SegmentName| *other > next && SegmentName { segment: 0, ..*other } == name;
+        for later in
+            list(folder)?.iter().filter_map(|name| SegmentName::parse(name)).filter(is_later)
+        {
+            if super::find(folder, &later.to_string())?.is_some_and(|file| file.size() > 0) {
+                return Err(missing(folder, &next.to_string()));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! Where tablespaces are, and whether their links may be followed.
+//!
+//! In a copy of a cluster the links in `pg_tblspc` still lead to the original's live files. Reading
+//! those with the copy's catalogs and transaction logs would give wrong rows without any error.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+
+use pgsluice_format::{Oid, Version};
+use pgsluice_source::Folder;
+
+use super::list;
+use crate::{Error, Name, Result, list_names};
+
+pub(crate) struct Tablespaces {
+    root: Folder,
+    is_original: bool,
+    /// From a backup's `tablespace_map`.
+    recorded: HashMap<Oid, PathBuf>,
+    relocated: RwLock<HashMap<Oid, Folder>>,
+}
+
+impl Tablespaces {
+    pub(super) fn new(root: &Folder) -> Result<Self> {
+        let reading = |error: std::io::Error| Error::reading(&root.location(), &error);
+        let recorded = pgsluice_source::tablespace_map(root).map_err(reading)?;
+        Ok(Self {
+            root: root.clone(),
+            is_original: pgsluice_source::is_original(root).map_err(reading)?,
+            recorded: recorded.into_iter().map(|(oid, path)| (Oid(oid), path)).collect(),
+            relocated: RwLock::default(),
+        })
+    }
+
+    fn link(&self, oid: Oid) -> Folder {
+        self.root.join("pg_tblspc").join(oid.to_string())
+    }
+
+    fn link_target(&self, oid: Oid) -> Result<Option<PathBuf>> {
+        let link = self.link(oid);
+        link.outside_link().map_err(|error| Error::reading(&link.location(), &error))
+    }
+
+    /// Where the tablespace was when the source was made, if that is outside it.
+    pub(crate) fn former_path(&self, oid: Oid) -> Result<Option<PathBuf>> {
+        Ok(self.link_target(oid)?.or_else(|| self.recorded.get(&oid).cloned()))
+    }
+
+    pub(super) fn relocated(&self) -> Vec<Folder> {
+        self.relocated.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+    }
+
+    pub(crate) fn folder(&self, oid: Oid) -> Result<Folder> {
+        if let Some(folder) =
+            self.relocated.read().unwrap_or_else(PoisonError::into_inner).get(&oid)
+        {
+            return Ok(folder.clone());
+        }
+        if let Some(target) =
+            self.link_target(oid)?.filter(|target| !self.is_original && target.exists())
+        {
+            let shown = target.display();
+            return Err(Error::invalid(format_args!(
+                "tablespace {oid} is a link to {shown}, outside the data directory; in a copy, that is still the original's"
+            ))
+            .with_hint(format_args!(
+                "if those files belong to this copy, add --tablespace {}; otherwise put the path of their copy after the =",
+                shell_word(&format!("{oid}={shown}"))
+            )));
+        }
+        if list(&self.link(oid))?.is_empty() {
+            let was = self
+                .former_path(oid)?
+                .map(|path| format!("; it was at {}", path.display()))
+                .unwrap_or_default();
+            return Err(Error::invalid(format_args!(
+                "tablespace {oid} is not in the data directory{was}"
+            ))
+            .with_hint(format_args!("say where it is now with --tablespace {oid}=PATH")));
+        }
+        Ok(self.link(oid))
+    }
+
+    /// `old` is the OID, the name or the former path of one of the `known` tablespaces.
+    pub(crate) fn relocate(
+        &self,
+        old: &str,
+        new: &Path,
+        known: &[(Oid, Name)],
+        version: Version,
+    ) -> Result<()> {
+        let old_paths = [Some(PathBuf::from(old)), Path::new(old).canonicalize().ok()];
+        let is_meant = |(oid, name): &&(Oid, Name)| {
+            let was_there = || {
+                self.former_path(*oid).is_ok_and(|path| path.is_some() && old_paths.contains(&path))
+            };
+            old == oid.to_string() || old == name.as_str() || was_there()
+        };
+        let Some((oid, _)) = known.iter().find(is_meant) else {
+            let there_are =
+                list_names(known.iter().map(|(oid, name)| format!("{name} (OID {oid})")));
+            return Err(Error::invalid(format_args!(
+                "no tablespace has the path, name or OID {old}"
+            ))
+            .with_hint(if known.is_empty() {
+                "the cluster has none".into()
+            } else {
+                format!("there are: {there_are}")
+            }));
+        };
+        let folder = self.root.open_another(new).map_err(|error| Error::reading(new, &error))?;
+        if !list(&folder)?.contains(&version.tablespace_folder()) {
+            return Err(Error::invalid(format_args!(
+                "{} is not a tablespace of this cluster",
+                new.display()
+            ))
+            .with_hint(format_args!(
+                "give the folder that holds {}",
+                version.tablespace_folder()
+            )));
+        }
+        self.relocated.write().unwrap_or_else(PoisonError::into_inner).insert(*oid, folder);
+        Ok(())
+    }
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "=/._-".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

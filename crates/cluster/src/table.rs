@@ -1,0 +1,209 @@
+//! A table: its columns, and the parts that store its rows.
+
+mod part;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use part::Part;
+pub(crate) use part::{StoredAttribute, Toast};
+use pgsluice_format::Oid;
+use pgsluice_values::Type;
+
+use crate::catalog::TypeResolver;
+use crate::catalog::rows::{AttributeRow, Generated};
+use crate::{Database, Error, Name, QualifiedName, Relation, RelationKind, Result, list_names};
+
+/// A table, materialized view or sequence. Clones are cheap.
+#[derive(Clone)]
+pub struct Table(Arc<Inner>);
+
+struct Inner {
+    database: Database,
+    relation: Relation,
+    columns: Vec<Column>,
+    virtual_columns: Vec<Name>,
+    parts: Vec<Arc<Part>>,
+}
+
+/// A column that is stored in the table's files.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(crate) name: Name,
+    pub(crate) number: i16,
+    pub(crate) ty: Type,
+    pub(crate) type_oid: Oid,
+    pub(crate) modifier: i32,
+    pub(crate) is_not_null: bool,
+    is_generated: bool,
+    unknown_types: Vec<QualifiedName>,
+}
+
+impl Column {
+    fn new(database: &Database, attribute: &AttributeRow) -> Result<Self> {
+        let mut resolver = TypeResolver::new(&database.catalog);
+        let ty = resolver.resolve(attribute.type_oid, attribute.modifier);
+        Ok(Self {
+            name: attribute.name.clone(),
+            number: attribute.number,
+            ty: ty.map_err(|error| error.within(format_args!("column {}", attribute.name)))?,
+            type_oid: attribute.type_oid,
+            modifier: attribute.modifier,
+            is_not_null: attribute.is_not_null,
+            is_generated: attribute.generated == Generated::Stored,
+            unknown_types: resolver.unknown,
+        })
+    }
+
+    /// The column's name, without quotes.
+    pub fn name(&self) -> &str {
+        self.name.as_str()
+    }
+
+    /// The OID of its type.
+    pub fn type_oid(&self) -> Oid {
+        self.type_oid
+    }
+
+    /// Whether it is a stored generated column, which `COPY` leaves out.
+    pub fn is_generated(&self) -> bool {
+        self.is_generated
+    }
+}
+
+#[doc(hidden)]
+impl Column {
+    pub fn identifier(&self) -> &Name {
+        &self.name
+    }
+
+    #[inline]
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    /// The base types in it that we do not know, and read as raw bytes.
+    pub fn unknown_types(&self) -> &[QualifiedName] {
+        &self.unknown_types
+    }
+
+    pub fn refuse_unknown(&self, ty: &QualifiedName) -> Error {
+        let short = if ty.is_system() || ty.schema.as_str() == "public" {
+            ty.name.to_string()
+        } else {
+            ty.to_string()
+        };
+        Error::unsupported(format_args!(
+            "column {} holds the type {short}, which pgsluice does not know",
+            self.name
+        ))
+        .with_hint(format_args!("add --raw-type {short} to take its stored bytes as a bytea"))
+    }
+}
+
+impl Table {
+    pub(crate) fn open(
+        database: &Database,
+        relation: &Relation,
+        with_children: bool,
+    ) -> Result<Self> {
+        Self::read_catalogs(database, relation, with_children)
+            .map_err(|error| error.within(place(relation)))
+    }
+
+    fn read_catalogs(
+        database: &Database,
+        relation: &Relation,
+        with_children: bool,
+    ) -> Result<Self> {
+        let catalog = &database.catalog;
+        let attributes =
+            catalog.attributes(catalog.class(relation.oid)?)?.iter().filter(|a| !a.is_dropped);
+        let (computed, stored): (Vec<_>, Vec<_>) =
+            attributes.partition(|a| a.generated == Generated::Virtual);
+        let columns = stored
+            .iter()
+            .map(|attribute| Column::new(database, attribute))
+            .collect::<Result<Vec<_>>>()?;
+
+        let is_partitioned = |relation: &Relation| relation.kind == RelationKind::PartitionedTable;
+        let family = if with_children || is_partitioned(relation) {
+            database.family(relation.oid)?
+        } else {
+            vec![relation.clone()]
+        };
+        let open_part = |member: &Relation| match Part::open(database, member, &columns) {
+            Err(error) if member.oid != relation.oid => {
+                Err(error.within(format_args!("its part {}", member.name)))
+            }
+            other => other.map(Arc::new),
+        };
+        let parts = family
+            .iter()
+            .filter(|member| !is_partitioned(member))
+            .map(open_part)
+            .collect::<Result<_>>()?;
+        let virtual_columns = computed.iter().map(|attribute| attribute.name.clone()).collect();
+        Ok(Self(Arc::new(Inner {
+            database: database.clone(),
+            relation: relation.clone(),
+            columns,
+            virtual_columns,
+            parts,
+        })))
+    }
+
+    /// The schema's name, without quotes.
+    pub fn schema(&self) -> &str {
+        self.0.relation.name.schema.as_str()
+    }
+
+    /// The table's name, without quotes.
+    pub fn name(&self) -> &str {
+        self.0.relation.name.name.as_str()
+    }
+
+    /// The columns in their order. Virtual generated columns are not stored, and are not among them.
+    pub fn columns(&self) -> &[Column] {
+        &self.0.columns
+    }
+}
+
+#[doc(hidden)]
+impl Table {
+    pub fn database(&self) -> &Database {
+        &self.0.database
+    }
+
+    pub fn relation(&self) -> &Relation {
+        &self.0.relation
+    }
+
+    pub fn virtual_columns(&self) -> &[Name] {
+        &self.0.virtual_columns
+    }
+
+    pub fn parts(&self) -> &[Arc<Part>] {
+        &self.0.parts
+    }
+
+    pub fn column_position(&self, name: &str) -> Result<usize> {
+        self.columns().iter().position(|column| column.name() == name).ok_or_else(|| {
+            Error::invalid(format_args!("{} has no stored column {name:?}", place(self.relation())))
+                .with_hint(format_args!(
+                    "it has: {}",
+                    list_names(self.columns().iter().map(Column::name))
+                ))
+        })
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Table").field(&self.0.relation.name.to_string()).finish()
+    }
+}
+
+pub(crate) fn place(relation: &Relation) -> String {
+    format!("{} {}", relation.kind, relation.name)
+}

@@ -1,0 +1,145 @@
+//! One heap that stores rows of a table: the table's own, a partition's or a child's.
+
+use std::sync::Arc;
+
+use pgsluice_format::Oid;
+use pgsluice_format::catalog::HEAP_HANDLER;
+use pgsluice_format::relation::Fork;
+use pgsluice_format::tuple;
+
+use crate::catalog::Catalog;
+use crate::catalog::rows::{ClassRow, Generated};
+use crate::storage::{RelationFile, Storage};
+use crate::{Column, Database, Error, Persistence, Relation, RelationKind, Result};
+
+pub struct Part {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) relation: Relation,
+    pub(crate) file: Arc<RelationFile>,
+    pub(crate) toast: Option<Toast>,
+    /// Every column that its tuples may hold, the dropped ones too.
+    pub(crate) attributes: Vec<StoredAttribute>,
+    /// Where each of the table's columns is among `attributes`. Children may order theirs otherwise.
+    pub(crate) positions: Vec<usize>,
+}
+
+pub(crate) struct StoredAttribute {
+    pub(crate) storage: tuple::Storage,
+    pub(crate) missing: Option<Box<[u8]>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Toast {
+    pub(crate) oid: Oid,
+    pub(crate) chunks: Arc<RelationFile>,
+    pub(crate) index: Arc<RelationFile>,
+}
+
+impl Part {
+    pub(super) fn open(
+        database: &Database,
+        relation: &Relation,
+        columns: &[Column],
+    ) -> Result<Self> {
+        let catalog = &database.catalog;
+        let class = catalog.class(relation.oid)?;
+        refuse_unless_heap(catalog, class)?;
+        let attributes = catalog.attributes(class)?;
+        let position = |(index, column): (usize, &Column)| {
+            // The search starts where the column most likely is, and so is not quadratic.
+            let mut candidates = (index..attributes.len()).chain(0..index.min(attributes.len()));
+            match candidates
+                .find(|at| attributes[*at].name == column.name)
+                .map(|at| (at, &attributes[at]))
+            {
+                Some((_, found)) if found.generated == Generated::Virtual => {
+                    Err(Error::unsupported(format_args!(
+                        "column {} is computed on reading, and not stored",
+                        column.name
+                    ))
+                    .with_hint("export this part and the others by their own names"))
+                }
+                Some((at, found)) if found.type_oid == column.type_oid => Ok(at),
+                _ => Err(Error::damaged(format_args!(
+                    "it lacks its parent's column {}",
+                    column.name
+                ))),
+            }
+        };
+        Ok(Self {
+            storage: catalog.storage.clone(),
+            relation: relation.clone(),
+            file: main_fork(catalog, class)?,
+            toast: relation.toast.map(|oid| open_toast(catalog, oid)).transpose()?.flatten(),
+            positions: columns.iter().enumerate().map(position).collect::<Result<_>>()?,
+            attributes: attributes
+                .iter()
+                .map(|a| StoredAttribute { storage: a.storage, missing: a.missing.clone() })
+                .collect(),
+        })
+    }
+
+    pub fn relation(&self) -> &Relation {
+        &self.relation
+    }
+
+    pub fn page_count(&self) -> u32 {
+        self.file.page_count()
+    }
+
+    pub fn toast_page_count(&self) -> u32 {
+        self.toast.as_ref().map_or(0, |toast| toast.chunks.page_count())
+    }
+}
+
+fn refuse_unless_heap(catalog: &Catalog, class: &ClassRow) -> Result<()> {
+    let (reason, hint) = match class.kind {
+        RelationKind::View => ("a view stores no rows".into(), "name the tables that it reads"),
+        RelationKind::ForeignTable => {
+            ("a foreign table's rows are elsewhere".into(), "name the other tables or partitions")
+        }
+        _ if !class.is_populated => {
+            ("it has not been populated".into(), "name the tables that it reads")
+        }
+        RelationKind::Sequence => return Ok(()),
+        _ => match catalog.access_method(class.access_method)? {
+            method if method.handler == HEAP_HANDLER => return Ok(()),
+            method => (
+                format!("it is stored by {}, and only heaps can be read", method.name),
+                "read it with a server",
+            ),
+        },
+    };
+    Err(Error::unsupported(reason).with_hint(hint))
+}
+
+fn main_fork(catalog: &Catalog, class: &ClassRow) -> Result<Arc<RelationFile>> {
+    let file = catalog.storage.relation(catalog.required_locator(class)?, Fork::Main)?;
+    // A file cut at a page's end looks whole. The count can also be stale, so this is no error.
+    if class.persistence == Persistence::Permanent
+        && (1..=i32::MAX as u32).contains(&class.estimated_pages.saturating_sub(file.page_count()))
+    {
+        tracing::warn!(
+            "{} has {} pages, but had {} when it was last vacuumed or analyzed; its files may be incomplete",
+            class.name,
+            file.page_count(),
+            class.estimated_pages
+        );
+    }
+    Ok(file)
+}
+
+/// None if there is nothing in it.
+fn open_toast(catalog: &Catalog, oid: Oid) -> Result<Option<Toast>> {
+    let open = || {
+        let chunks = main_fork(catalog, catalog.class(oid)?)?;
+        if chunks.page_count() == 0 {
+            return Ok(None);
+        }
+        // A failed `REINDEX CONCURRENTLY` leaves a second index.
+        let index = catalog.indexes(oid)?.iter().find(|index| index.is_valid);
+        let index = index.ok_or_else(|| Error::damaged("it has no valid index"))?;
+        Ok(Some(Toast { oid, chunks, index: main_fork(catalog, catalog.class(index.oid)?)? }))
+    };
+    open().map_err(|error: Error| error.within("its TOAST table"))
+}

@@ -1,0 +1,217 @@
+//! The columns of the system catalogs in each major version, as far as we read them.
+
+use crate::Oid;
+use crate::Version::{self, *};
+use crate::tuple::Storage;
+
+/// OIDs from here on were made after `initdb`.
+pub const FIRST_USER_OID: Oid = Oid(16384);
+pub const PG_CATALOG_SCHEMA: Oid = Oid(11);
+pub const HEAP_HANDLER: Oid = Oid(3);
+pub const BTREE_METHOD: Oid = Oid(403);
+
+pub struct Catalog {
+    pub name: &'static str,
+    pub oid: Oid,
+    columns: &'static [Column],
+}
+
+impl Catalog {
+    /// In the order in which they are stored. Those after the last that we use are left out.
+    pub fn columns(&self, version: Version) -> impl Iterator<Item = (&'static str, Storage)> {
+        let exists = move |column: &&Column| (column.since..=column.until).contains(&version);
+        self.columns.iter().filter(exists).map(|column| (column.name, column.storage))
+    }
+}
+
+struct Column {
+    name: &'static str,
+    storage: Storage,
+    since: Version,
+    until: Version,
+}
+
+impl Column {
+    const fn since(self, since: Version) -> Self {
+        Self { since, ..self }
+    }
+
+    const fn until(self, until: Version) -> Self {
+        Self { until, ..self }
+    }
+}
+
+const fn column(name: &'static str, storage: Storage) -> Column {
+    Column { name, storage, since: V14, until: V18 }
+}
+
+/// `bool` or `"char"`.
+const fn byte(name: &'static str) -> Column {
+    column(name, Storage::fixed(1, 1))
+}
+
+const fn short(name: &'static str) -> Column {
+    column(name, Storage::fixed(2, 2))
+}
+
+/// `oid`, `int4`, `float4` or `xid`.
+const fn word(name: &'static str) -> Column {
+    column(name, Storage::fixed(4, 4))
+}
+
+const fn long(name: &'static str) -> Column {
+    column(name, Storage::fixed(8, 8))
+}
+
+const fn name(name: &'static str) -> Column {
+    column(name, Storage::fixed(64, 1))
+}
+
+const fn varlena(name: &'static str) -> Column {
+    column(name, Storage::varlena(4))
+}
+
+#[rustfmt::skip]
+pub const PG_DATABASE: Catalog = Catalog { name: "pg_database", oid: Oid(1262), columns: &[
+    word("oid"), name("datname"), word("datdba"), word("encoding"),
+    name("datcollate").until(V14), name("datctype").until(V14), byte("datlocprovider").since(V15),
+    byte("datistemplate"), byte("datallowconn"), byte("dathasloginevt").since(V17), word("datconnlimit"),
+    word("datlastsysoid").until(V14), word("datfrozenxid"), word("datminmxid"), word("dattablespace"),
+    varlena("datcollate").since(V15),
+]};
+
+#[rustfmt::skip]
+pub const PG_TABLESPACE: Catalog = Catalog { name: "pg_tablespace", oid: Oid(1213), columns: &[
+    word("oid"), name("spcname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_NAMESPACE: Catalog = Catalog { name: "pg_namespace", oid: Oid(2615), columns: &[
+    word("oid"), name("nspname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_CLASS: Catalog = Catalog { name: "pg_class", oid: Oid(1259), columns: &[
+    word("oid"), name("relname"), word("relnamespace"), word("reltype"), word("reloftype"), word("relowner"),
+    word("relam"), word("relfilenode"), word("reltablespace"), word("relpages"), word("reltuples"),
+    word("relallvisible"), word("relallfrozen").since(V18), word("reltoastrelid"), byte("relhasindex"),
+    byte("relisshared"), byte("relpersistence"), byte("relkind"), short("relnatts"), short("relchecks"),
+    byte("relhasrules"), byte("relhastriggers"), byte("relhassubclass"), byte("relrowsecurity"),
+    byte("relforcerowsecurity"), byte("relispopulated"), byte("relreplident"), byte("relispartition"),
+]};
+
+#[rustfmt::skip]
+pub const PG_ATTRIBUTE: Catalog = Catalog { name: "pg_attribute", oid: Oid(1249), columns: &[
+    word("attrelid"), name("attname"), word("atttypid"), word("attstattarget").until(V15), short("attlen"),
+    short("attnum"), word("attndims").until(V15), word("attcacheoff").until(V17), word("atttypmod"),
+    short("attndims").since(V16), byte("attbyval"), byte("attalign"), byte("attstorage"),
+    byte("attcompression"), byte("attnotnull"), byte("atthasdef"), byte("atthasmissing"), byte("attidentity"),
+    byte("attgenerated"), byte("attisdropped"), byte("attislocal"), word("attinhcount").until(V15),
+    short("attinhcount").since(V16), short("attstattarget").since(V16).until(V16), word("attcollation"),
+    short("attstattarget").since(V17), varlena("attacl").until(V15),
+    column("attacl", Storage::varlena(8)).since(V16), varlena("attoptions"), varlena("attfdwoptions"),
+    column("attmissingval", Storage::varlena(8)),
+]};
+
+#[rustfmt::skip]
+pub const PG_TYPE: Catalog = Catalog { name: "pg_type", oid: Oid(1247), columns: &[
+    word("oid"), name("typname"), word("typnamespace"), word("typowner"), short("typlen"), byte("typbyval"),
+    byte("typtype"), byte("typcategory"), byte("typispreferred"), byte("typisdefined"), byte("typdelim"),
+    word("typrelid"), word("typsubscript"), word("typelem"), word("typarray"), word("typinput"),
+    word("typoutput"), word("typreceive"), word("typsend"), word("typmodin"), word("typmodout"),
+    word("typanalyze"), byte("typalign"), byte("typstorage"), byte("typnotnull"), word("typbasetype"),
+    word("typtypmod"),
+]};
+
+#[rustfmt::skip]
+pub const PG_ENUM: Catalog = Catalog { name: "pg_enum", oid: Oid(3501), columns: &[
+    word("oid"), word("enumtypid"), word("enumsortorder"), name("enumlabel"),
+]};
+
+#[rustfmt::skip]
+pub const PG_RANGE: Catalog = Catalog { name: "pg_range", oid: Oid(3541), columns: &[
+    word("rngtypid"), word("rngsubtype"), word("rngmultitypid"), word("rngcollation"),
+]};
+
+#[rustfmt::skip]
+pub const PG_INHERITS: Catalog = Catalog { name: "pg_inherits", oid: Oid(2611), columns: &[
+    word("inhrelid"), word("inhparent"), word("inhseqno"), byte("inhdetachpending"),
+]};
+
+#[rustfmt::skip]
+pub const PG_INDEX: Catalog = Catalog { name: "pg_index", oid: Oid(2610), columns: &[
+    word("indexrelid"), word("indrelid"), short("indnatts"), short("indnkeyatts"), byte("indisunique"),
+    byte("indnullsnotdistinct").since(V15), byte("indisprimary"), byte("indisexclusion"), byte("indimmediate"),
+    byte("indisclustered"), byte("indisvalid"), byte("indcheckxmin"), byte("indisready"), byte("indislive"),
+    byte("indisreplident"), varlena("indkey"), varlena("indcollation"), varlena("indclass"),
+    varlena("indoption"), varlena("indexprs"), varlena("indpred"),
+]};
+
+#[rustfmt::skip]
+pub const PG_AM: Catalog = Catalog { name: "pg_am", oid: Oid(2601), columns: &[
+    word("oid"), name("amname"), word("amhandler"),
+]};
+
+#[rustfmt::skip]
+pub const PG_OPCLASS: Catalog = Catalog { name: "pg_opclass", oid: Oid(2616), columns: &[
+    word("oid"), word("opcmethod"), name("opcname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_COLLATION: Catalog = Catalog { name: "pg_collation", oid: Oid(3456), columns: &[
+    word("oid"), name("collname"), word("collnamespace"), word("collowner"), byte("collprovider"),
+    byte("collisdeterministic"), word("collencoding"), name("collcollate").until(V14),
+    varlena("collcollate").since(V15),
+]};
+
+#[rustfmt::skip]
+pub const PG_CONSTRAINT: Catalog = Catalog { name: "pg_constraint", oid: Oid(2606), columns: &[
+    word("oid"), name("conname"), word("connamespace"), byte("contype"), byte("condeferrable"),
+    byte("condeferred"), byte("conenforced").since(V18), byte("convalidated"), word("conrelid"),
+    word("contypid"), word("conindid"), word("conparentid"), word("confrelid"), byte("confupdtype"),
+    byte("confdeltype"), byte("confmatchtype"), byte("conislocal"), word("coninhcount").until(V15),
+    short("coninhcount").since(V16), byte("connoinherit"), byte("conperiod").since(V18), varlena("conkey"),
+]};
+
+#[rustfmt::skip]
+pub const PG_SEQUENCE: Catalog = Catalog { name: "pg_sequence", oid: Oid(2224), columns: &[
+    word("seqrelid"), word("seqtypid"), long("seqstart"), long("seqincrement"), long("seqmax"), long("seqmin"),
+    long("seqcache"), byte("seqcycle"),
+]};
+
+#[rustfmt::skip]
+pub const PG_DEPEND: Catalog = Catalog { name: "pg_depend", oid: Oid(2608), columns: &[
+    word("classid"), word("objid"), word("objsubid"), word("refclassid"), word("refobjid"), word("refobjsubid"),
+    byte("deptype"),
+]};
+
+#[rustfmt::skip]
+pub const PG_EXTENSION: Catalog = Catalog { name: "pg_extension", oid: Oid(3079), columns: &[
+    word("oid"), name("extname"), word("extowner"), word("extnamespace"),
+]};
+
+#[rustfmt::skip]
+pub const PG_LARGEOBJECT_METADATA: Catalog = Catalog { name: "pg_largeobject_metadata", oid: Oid(2995), columns: &[
+    word("oid"),
+]};
+
+pub const ALL: [&Catalog; 18] = [
+    &PG_DATABASE,
+    &PG_TABLESPACE,
+    &PG_NAMESPACE,
+    &PG_CLASS,
+    &PG_ATTRIBUTE,
+    &PG_TYPE,
+    &PG_ENUM,
+    &PG_RANGE,
+    &PG_INHERITS,
+    &PG_INDEX,
+    &PG_AM,
+    &PG_OPCLASS,
+    &PG_COLLATION,
+    &PG_CONSTRAINT,
+    &PG_SEQUENCE,
+    &PG_DEPEND,
+    &PG_EXTENSION,
+    &PG_LARGEOBJECT_METADATA,
+];

@@ -1,0 +1,86 @@
+//! The page checksum: 32 FNV-like sums side by side, one for each word of a 128-byte row.
+//!
+//! The loop is written once and compiled for each instruction set, which is picked at run time.
+
+#![allow(unsafe_code)]
+
+use crate::{BlockNumber, PageBytes};
+
+const LANES: usize = 32;
+const ROW_BYTES: usize = LANES * 4;
+const MULTIPLIER: u32 = 16_777_619;
+const SEEDS: [u32; LANES] = [
+    0x5B1F36E9, 0xB8525960, 0x02AB50AA, 0x1DE66D2A, 0x79FF467A, 0x9BB9F8A3, 0x217E7CD2, 0x83E13D2C,
+    0xF8D4474F, 0xE39EB970, 0x42C6AE16, 0x993216FA, 0x7B093B5D, 0x98DAFF3C, 0xF718902A, 0x0B1C9CDB,
+    0xE58F764B, 0x187636BC, 0x5D7B3BB1, 0xE73DE7DE, 0x92BEC979, 0xCCA6C0B2, 0x304A0979, 0x85AA43D4,
+    0x783125BB, 0x6CA8EAA2, 0xE407EAC6, 0x4B5CFC3E, 0x9FBF8C76, 0x15CA20BE, 0xF2CA9FD3, 0x959BD756,
+];
+
+/// `block` is the page's number in its fork, not in its segment.
+pub fn page_checksum(page: &PageBytes, block: BlockNumber) -> u16 {
+    ((fastest_hash(page) ^ block.0) % 65535 + 1) as u16
+}
+
+fn fastest_hash(page: &PageBytes) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx512f")]
+        fn avx512(page: &PageBytes) -> u32 {
+            hash(page)
+        }
+        #[target_feature(enable = "avx2")]
+        fn avx2(page: &PageBytes) -> u32 {
+            hash(page)
+        }
+        #[target_feature(enable = "sse4.1")]
+        fn sse41(page: &PageBytes) -> u32 {
+            hash(page)
+        }
+        // SAFETY: each is called only on a CPU that has its instructions.
+        unsafe {
+            if is_x86_feature_detected!("avx512f") {
+                return avx512(page);
+            } else if is_x86_feature_detected!("avx2") {
+                return avx2(page);
+            } else if is_x86_feature_detected!("sse4.1") {
+                return sse41(page);
+            }
+        }
+    }
+    hash(page)
+}
+
+#[inline(always)]
+fn hash(page: &PageBytes) -> u32 {
+    let (rows, _) = page.as_chunks::<ROW_BYTES>();
+    let mut sums = SEEDS;
+    // The stored checksum counts as zero. A row is mixed in by XOR, so XOR takes it out again.
+    sums[2] ^= u32::from(u16::from_le_bytes([page[8], page[9]]));
+    for row in rows {
+        mix(&mut sums, row);
+    }
+    mix(&mut sums, &[0; ROW_BYTES]);
+    mix(&mut sums, &[0; ROW_BYTES]);
+    sums.iter().fold(0, |all, sum| all ^ sum)
+}
+
+#[inline(always)]
+fn mix(sums: &mut [u32; LANES], row: &[u8; ROW_BYTES]) {
+    for (sum, word) in sums.iter_mut().zip(row.as_chunks().0) {
+        let mixed = *sum ^ u32::from_le_bytes(*word);
+        *sum = mixed.wrapping_mul(MULTIPLIER) ^ (mixed >> 17);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// That the result is PostgreSQL's is shown by every test that reads a real cluster.
+    #[test]
+    fn the_chosen_instructions_agree_with_the_portable_loop() {
+        let mut page = [0; crate::PAGE_SIZE];
+        for seed in 0..20 {
+            fastrand::Rng::with_seed(seed).fill(&mut page);
+            assert_eq!(super::fastest_hash(&page), super::hash(&page));
+        }
+    }
+}

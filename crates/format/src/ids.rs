@@ -1,0 +1,105 @@
+//! The numbers that name things.
+
+use std::fmt;
+
+use crate::Scalar;
+
+macro_rules! identifiers {
+    ($($(#[$attribute:meta])* $name:ident($number:ty);)*) => {$(
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $name(pub $number);
+
+        impl Scalar for $name {
+            const SIZE: usize = size_of::<$number>();
+
+            #[inline]
+            fn read(bytes: &[u8]) -> Option<Self> {
+                <$number as Scalar>::read(bytes).map(Self)
+            }
+        }
+    )*};
+}
+
+identifiers! {
+    /// An object's identifier in the catalogs.
+    #[derive(PartialOrd, Ord)]
+    Oid(u32);
+    /// A page's number within one fork of a relation.
+    #[derive(PartialOrd, Ord)]
+    BlockNumber(u32);
+    /// A position in the WAL.
+    #[derive(PartialOrd, Ord)]
+    Lsn(u64);
+    /// A transaction's identifier. They wrap around, and so have no total order.
+    Xid(u32);
+    /// Names a set of transactions that lock one row, of which one may have updated it.
+    MultiXactId(u32);
+}
+
+impl Xid {
+    /// 0 is no transaction; 1 (bootstrap) and 2 (frozen) count as committed for ever.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_normal(self) -> bool {
+        self.0 >= 3
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn precedes(self, other: Self) -> bool {
+        (self.0.wrapping_sub(other.0) as i32) < 0
+    }
+}
+
+/// Where a row is: its `ctid`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tid {
+    /// The page.
+    pub block: BlockNumber,
+    /// The line pointer on that page, counted from 1.
+    pub offset: u16,
+}
+
+impl Tid {
+    /// The TID that PostgreSQL writes as `(block,offset)`.
+    #[inline]
+    pub const fn new(block: u32, offset: u16) -> Self {
+        Self { block: BlockNumber(block), offset }
+    }
+}
+
+impl Scalar for Tid {
+    const SIZE: usize = 6;
+
+    /// The block is stored as two halves, the high one first.
+    #[inline]
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let [a, b, c, d, e, f] = *bytes.first_chunk()?;
+        Some(Self::new(u32::from_le_bytes([c, d, a, b]), u16::from_le_bytes([e, f])))
+    }
+}
+
+macro_rules! display_as_number {
+    ($($name:ident),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )*};
+}
+
+display_as_number!(Oid, BlockNumber, Xid, MultiXactId);
+
+impl fmt::Display for Lsn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:X}/{:X}", self.0 >> 32, self.0 as u32)
+    }
+}
+
+impl fmt::Display for Tid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({},{})", self.block, self.offset)
+    }
+}

@@ -1,0 +1,218 @@
+//! Writes tables, or a whole database, in one of several formats.
+//!
+//! ```
+//! use pgsluice::export::{Export, Format};
+//! use pgsluice::{Cluster, OpenOptions};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+//! let database = Cluster::open(path, OpenOptions::new())?.database("shop")?;
+//! let mut csv = Vec::new();
+//! let summary = Export::new(&database).table("orders").format(Format::Csv).to_writer(&mut csv)?;
+//! assert!(summary.is_complete() && csv.starts_with(b"id,"));
+//! # Ok::<(), pgsluice::Error>(())
+//! ```
+
+#[cfg(feature = "arrow")]
+mod columnar;
+mod format;
+mod job;
+mod lanes;
+mod merge;
+mod script;
+mod selection;
+mod staging;
+mod summary;
+mod text;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+pub use format::Format;
+pub use summary::{FailedTable, Summary, WrittenTable};
+
+use self::job::{Job, Stop};
+use self::selection::Selection;
+use self::staging::Staging;
+use crate::{Database, Error, Progress, Result};
+
+/// What to export and how. With no table named, it is the whole database.
+///
+/// An `Err` means that the export could not start, or that its output failed. A table that fails
+/// does not stop the others, and is named in the [`Summary`]: check [`Summary::is_complete`].
+#[derive(Clone, Debug)]
+pub struct Export {
+    database: Database,
+    included: Vec<String>,
+    excluded: Vec<String>,
+    format: Option<Format>,
+    threads: usize,
+    text_columns: Vec<String>,
+    raw_types: Vec<String>,
+    replaces_files: bool,
+    progress: Progress,
+}
+
+impl Export {
+    /// An export of the whole database, on all cores.
+    pub fn new(database: &Database) -> Self {
+        Self {
+            database: database.clone(),
+            included: Vec::new(),
+            excluded: Vec::new(),
+            format: None,
+            threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            text_columns: Vec::new(),
+            raw_types: Vec::new(),
+            replaces_files: false,
+            progress: Progress::new(),
+        }
+    }
+
+    /// Adds the tables that a name or a `pg_dump` pattern matches. A name gives one output with the
+    /// rows of all partitions or children. A pattern gives one for each table that stores rows.
+    #[must_use]
+    pub fn table(mut self, pattern: impl Into<String>) -> Self {
+        self.included.push(pattern.into());
+        self
+    }
+
+    /// Leaves out the tables that a name or pattern matches, with their partitions or children.
+    #[must_use]
+    pub fn exclude_table(mut self, pattern: impl Into<String>) -> Self {
+        self.excluded.push(pattern.into());
+        self
+    }
+
+    /// Default: by the extension of the path, else [`Format::Csv`].
+    #[must_use]
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// The most threads that scan and encode. The rows keep their order with any number.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads.max(1);
+        self
+    }
+
+    /// In Parquet and Arrow, gives columns of this name as PostgreSQL's text, which holds any value.
+    /// The name is as in SQL, may be a pattern, and may follow a table's: `orders.price`.
+    #[must_use]
+    pub fn as_text(mut self, column: impl Into<String>) -> Self {
+        self.text_columns.push(column.into());
+        self
+    }
+
+    /// Takes values of a type that pgsluice does not know as their stored bytes, like a `bytea`.
+    #[must_use]
+    pub fn raw_type(mut self, type_name: impl Into<String>) -> Self {
+        self.raw_types.push(type_name.into());
+        self
+    }
+
+    /// Whether files that exist may be replaced. Default: no.
+    #[must_use]
+    pub fn force(mut self, yes: bool) -> Self {
+        self.replaces_files = yes;
+        self
+    }
+
+    /// Reports to `progress`, and stops when that is cancelled.
+    #[must_use]
+    pub fn progress(mut self, progress: &Progress) -> Self {
+        self.progress = progress.clone();
+        self
+    }
+
+    /// Writes one table, or any number as [`Format::Sql`]. If the summary is not complete, what was
+    /// written is not whole.
+    pub fn to_writer(&self, mut out: impl Write + Send) -> Result<Summary> {
+        let format = self.format.unwrap_or_default();
+        let (jobs, summary) = self.plan(&Selection::new(self, format)?, format)?;
+        self.write_stream(&jobs, format, &mut out, summary)
+    }
+
+    /// Writes one named table, or a SQL script, to the file `path`. Otherwise `path` is a folder that
+    /// gets a file `schema.table.ext` for each table. No file appears before all is done.
+    pub fn to_path(&self, path: impl AsRef<Path>) -> Result<Summary> {
+        let path = path.as_ref();
+        let format = self.format.or_else(|| Format::of_path(path)).unwrap_or_default();
+        let selection = Selection::new(self, format)?;
+        let names_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let (jobs, mut summary) = self.plan(&selection, format)?;
+        if staging::is_stream(path) {
+            return self.write_stream(&jobs, format, &mut staging::open_stream(path)?, summary);
+        }
+        let mut staging = Staging::new(&self.database, self.replaces_files);
+        if format == Format::Sql || selection.is_one_name && !names_folder {
+            let mut file = staging.create(&staging.vet_file(path)?)?;
+            summary = self.write_stream(&jobs, format, file.as_file_mut(), summary)?;
+            if summary.is_complete() {
+                summary.written.iter_mut().for_each(|table| table.path = Some(path.to_owned()));
+                staging.keep(file, path);
+            } else {
+                summary.written.clear();
+            }
+        } else {
+            self.write_folder(&jobs, format, path, &mut staging, &mut summary)?;
+        }
+        self.progress.check()?;
+        staging.publish()?;
+        Ok(summary)
+    }
+
+    fn plan(&self, selection: &Selection, format: Format) -> Result<(Vec<Job>, Summary)> {
+        let mut summary = Summary { notes: selection.notes.clone(), ..Summary::default() };
+        let jobs = job::plan(self, selection, format, &mut summary)?;
+        self.progress.expect(jobs.iter().map(Job::source_bytes).sum());
+        Ok((jobs, summary))
+    }
+
+    fn write_stream(
+        &self,
+        jobs: &[Job],
+        format: Format,
+        out: &mut (dyn Write + Send),
+        mut summary: Summary,
+    ) -> Result<Summary> {
+        match (format, jobs, summary.failed.len()) {
+            (Format::Sql, ..) => script::write(self, jobs, out, &mut summary)?,
+            (_, [job], 0) => _ = summary.record(job, job.write(self, format, out), None)?,
+            (_, [], 1) => {}
+            _ => {
+                let count = jobs.len() + summary.failed.len();
+                return Err(Error::invalid(format_args!(
+                    "{count} tables cannot be written as one stream of {format}"
+                ))
+                .with_hint("name one table with -t, give a folder with -o, or use --format sql"));
+            }
+        }
+        out.flush().map_err(|error| Stop::output_error(&error))?;
+        Ok(summary)
+    }
+
+    fn write_folder(
+        &self,
+        jobs: &[Job],
+        format: Format,
+        folder: &Path,
+        staging: &mut Staging,
+        summary: &mut Summary,
+    ) -> Result<()> {
+        staging.make_folder(folder)?;
+        let path_of = |job: &Job| {
+            staging.vet_file(&folder.join(staging::file_name(job.table.relation(), format)))
+        };
+        for (job, path) in jobs.iter().zip(jobs.iter().map(path_of).collect::<Result<Vec<_>>>()?) {
+            let mut file = staging.create(&path)?;
+            if summary.record(job, job.write(self, format, file.as_file_mut()), Some(&path))? {
+                staging.keep(file, &path);
+            }
+        }
+        summary.notes.extend(staging.note_on_leftovers(folder)?);
+        Ok(())
+    }
+}

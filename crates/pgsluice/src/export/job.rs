@@ -1,0 +1,175 @@
+//! One table of an export: its columns, checked before anything is written.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use pgsluice_cluster::scan::Projection;
+use pgsluice_cluster::{Pattern, QualifiedName, list_names};
+use pgsluice_format::PAGE_SIZE;
+
+use super::selection::Selection;
+use super::{Export, FailedTable, Format, Summary, text};
+use crate::{Column, Error, ErrorKind, Result, Table};
+
+pub(super) struct Job {
+    pub(super) table: Table,
+    pub(super) projection: Arc<Projection>,
+    text_columns: Arc<[Pattern]>,
+}
+
+pub(super) enum Stop {
+    /// The other tables can still be written.
+    Table(Error),
+    Export(Error),
+}
+
+impl Stop {
+    pub(super) fn output_error(error: &io::Error) -> Error {
+        let this = Error::io("cannot write the output", error);
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                this.with_hint("make room, or write to another disk")
+            }
+            _ => this,
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        if error.kind() == ErrorKind::Cancelled { Self::Export(error) } else { Self::Table(error) }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Export(Self::output_error(&error))
+    }
+}
+
+pub(super) fn plan(
+    export: &Export,
+    selection: &Selection,
+    format: Format,
+    summary: &mut Summary,
+) -> Result<Vec<Job>> {
+    let parse = |texts: &[String]| {
+        texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Arc<[_]>>>()
+    };
+    let (raw_types, text_columns) = (parse(&export.raw_types)?, parse(&export.text_columns)?);
+    let is_columnar = matches!(format, Format::Parquet | Format::Arrow);
+    if is_columnar && !cfg!(feature = "arrow") {
+        return Err(Error::unsupported(format_args!("this build cannot write {format}"))
+            .with_hint("build it with the feature arrow"));
+    }
+    if !is_columnar && !text_columns.is_empty() {
+        return Err(Error::invalid(format_args!(
+            "--as-text is for parquet and arrow, and {format} already holds every value"
+        )));
+    }
+    let mut jobs = Vec::new();
+    for (relation, with_children) in &selection.tables {
+        let table = export.database.open_table(relation, *with_children);
+        match table.and_then(|table| Job::new(table, format, &raw_types, &text_columns)) {
+            Ok(job) => jobs.push(job),
+            Err(error) if selection.is_one_name => return Err(error),
+            Err(error) => {
+                summary.failed.push(FailedTable { name: relation.name.to_string(), error })
+            }
+        }
+    }
+    for (pattern, text) in text_columns.iter().zip(&export.text_columns) {
+        let names_one =
+            |job: &Job| job.projection.columns.iter().any(|column| job.names(pattern, column));
+        if !jobs.iter().any(names_one) && summary.is_complete() {
+            return Err(Error::invalid(format_args!("--as-text {text} matches no column"))
+                .with_hint("write column or table.column"));
+        }
+    }
+    summary.notes.extend(note_on_generated_columns(&jobs));
+    Ok(jobs)
+}
+
+impl Job {
+    fn new(
+        table: Table,
+        format: Format,
+        raw_types: &[Pattern],
+        text_columns: &Arc<[Pattern]>,
+    ) -> Result<Self> {
+        let is_like_copy = matches!(format, Format::Csv | Format::Copy);
+        let positions = (0..table.columns().len())
+            .filter(|at| !(is_like_copy && table.columns()[*at].is_generated()));
+        let projection = Projection::new(&table, positions.collect());
+        let place = || format!("table {}", table.relation().name);
+        for column in &projection.columns {
+            let is_refused = |ty: &&QualifiedName| {
+                !raw_types.iter().any(|pattern| pattern.matches_in_any_schema(ty))
+            };
+            if let Some(ty) = column.unknown_types().iter().find(is_refused) {
+                return Err(column.refuse_unknown(ty).within(place()));
+            }
+        }
+        if format == Format::Parquet && projection.columns.is_empty() {
+            return Err(Error::unsupported("Parquet cannot hold rows with no columns")
+                .with_hint("use another format")
+                .within(place()));
+        }
+        Ok(Self { table, projection, text_columns: text_columns.clone() })
+    }
+
+    /// A table and its column are matched as a schema and its table would be.
+    fn names(&self, pattern: &Pattern, column: &Column) -> bool {
+        let table = self.table.relation().name.name.clone();
+        pattern.matches_in_any_schema(&QualifiedName {
+            schema: table,
+            name: column.identifier().clone(),
+        })
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(super) fn wants_text(&self, column: &Column) -> bool {
+        self.text_columns.iter().any(|pattern| self.names(pattern, column))
+    }
+
+    pub(super) fn source_bytes(&self) -> u64 {
+        let pages = self
+            .table
+            .parts()
+            .iter()
+            .map(|part| u64::from(part.page_count()) + u64::from(part.toast_page_count()));
+        pages.sum::<u64>() * PAGE_SIZE as u64
+    }
+
+    /// Returns the count of rows.
+    pub(super) fn write(
+        &self,
+        export: &Export,
+        format: Format,
+        out: &mut (dyn Write + Send),
+    ) -> Result<u64, Stop> {
+        match format {
+            #[cfg(feature = "arrow")]
+            Format::Parquet => super::columnar::write_parquet(export, self, out),
+            #[cfg(feature = "arrow")]
+            Format::Arrow => super::columnar::write_arrow(export, self, out),
+            _ => text::write(export, self, format, out),
+        }
+    }
+}
+
+fn note_on_generated_columns(jobs: &[Job]) -> Option<String> {
+    let left_out = jobs.iter().flat_map(|job| {
+        let all_are_there = job.projection.columns.len() == job.table.columns().len();
+        let stored = job
+            .table
+            .columns()
+            .iter()
+            .filter(move |column| column.is_generated() && !all_are_there);
+        let names = stored.map(Column::identifier).chain(job.table.virtual_columns());
+        names.map(|name| format!("{}.{name}", job.table.relation().name))
+    });
+    Some(list_names(left_out))
+        .filter(|names| !names.is_empty())
+        .map(|names| format!("left out: generated columns: {names}"))
+}

@@ -1,0 +1,172 @@
+//! Scans a table on several threads, and keeps its order.
+//!
+//! The blocks are cut into chunks, which are dealt out in turn: chunk `n` goes to lane `n % lanes`.
+//! Each lane so knows all its blocks in advance and reads ahead across its chunks, and the writer
+//! only has to take from the lanes in turn.
+
+use std::sync::Arc;
+use std::thread;
+
+use pgsluice_cluster::Part;
+use pgsluice_cluster::scan::PartScan;
+use pgsluice_format::PAGE_SIZE;
+
+use super::Export;
+use super::job::{Job, Stop};
+use super::merge::{Merge, Message};
+use crate::{Error, Progress, Result, Row, ScanOptions};
+
+/// A row that brings in more than this waits until the queues have room for it.
+const LARGE_ROW_BYTES: usize = 256 << 10;
+
+/// Turns rows into pieces of output, on a lane's thread.
+pub(super) trait Encoder: Send {
+    type Piece: Send;
+
+    fn push(&mut self, row: &Row<'_>) -> Result<()>;
+
+    fn is_full(&self) -> bool;
+
+    /// The rows since the last call, if there were any, and the memory that they take.
+    fn take(&mut self) -> Result<Option<(Self::Piece, usize)>>;
+}
+
+/// How a format wants the work divided.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub(super) chunk_bytes: u64,
+    pub(super) max_lanes: usize,
+    /// What may wait to be written, from all lanes together.
+    pub(super) queue_bytes: usize,
+}
+
+/// Returns the count of rows.
+pub(super) fn run<E: Encoder>(
+    export: &Export,
+    job: &Job,
+    shape: Shape,
+    mut new_encoder: impl FnMut() -> E,
+    mut write: impl FnMut(E::Piece) -> Result<(), Stop>,
+) -> Result<u64, Stop> {
+    let mut rows = 0;
+    for part in job.table.parts() {
+        export.progress.check()?;
+        let mut lanes = open_lanes(export, job, part, shape, &mut new_encoder)?;
+        rows += match &mut lanes[..] {
+            [only] => only.run(&mut |message, _, _| match message {
+                Message::Piece(piece) => write(piece),
+                _ => Ok(()),
+            })?,
+            _ => run_in_parallel(lanes, shape, &mut write)?,
+        };
+    }
+    Ok(rows)
+}
+
+fn open_lanes<E>(
+    export: &Export,
+    job: &Job,
+    part: &Arc<Part>,
+    shape: Shape,
+    new_encoder: &mut impl FnMut() -> E,
+) -> Result<Vec<Lane<E>>> {
+    let pages = part.page_count();
+    // A page stands for its share of the TOAST table too.
+    let bytes_per_page = (u64::from(pages) + u64::from(part.toast_page_count())) * PAGE_SIZE as u64
+        / u64::from(pages.max(1));
+    let chunk_pages = (shape.chunk_bytes / bytes_per_page.max(1)).clamp(1, u32::MAX.into()) as u32;
+    // All lanes reserve at once: one that waited for pins could hold up those that have them.
+    let (pool, pins_per_lane) = (export.database.pool(), PartScan::sequential_pins(part));
+    let most = export.threads.min(shape.max_lanes).min(pool.capacity_pages() / 2 / pins_per_lane);
+    let count = (pages.div_ceil(chunk_pages) as usize).clamp(1, most);
+    let mut pins = pool.reserve(count * pins_per_lane)?;
+    let options = ScanOptions::new().reads_everything(true).keeps_pages(false);
+    let lane = |index: usize| {
+        let starts = (0..pages).step_by(chunk_pages as usize).skip(index).step_by(count);
+        let chunks = starts.map(move |start| start..start.saturating_add(chunk_pages).min(pages));
+        Lane {
+            scan: PartScan::sequential(
+                part,
+                &job.projection,
+                &options,
+                Some(Box::new(chunks.clone())),
+                &mut pins,
+            ),
+            chunks: Box::new(chunks),
+            encoder: new_encoder(),
+            progress: export.progress.clone(),
+            bytes_per_page,
+        }
+    };
+    Ok((0..count).map(lane).collect())
+}
+
+struct Lane<E> {
+    scan: PartScan,
+    chunks: pgsluice_cluster::scan::BlockRanges,
+    encoder: E,
+    progress: Progress,
+    bytes_per_page: u64,
+}
+
+/// Takes a message and its size in memory. It gets the scan, to idle it while it waits.
+type Outlet<'a, P> = dyn FnMut(Message<P>, usize, &mut PartScan) -> Result<(), Stop> + 'a;
+
+impl<E: Encoder> Lane<E> {
+    fn run(&mut self, send: &mut Outlet<'_, E::Piece>) -> Result<u64, Stop> {
+        let (mut rows, mut next) = (0, self.scan.advance()?);
+        while let Some(chunk) = self.chunks.next() {
+            while next.is_some_and(|tid| tid.block.0 < chunk.end) {
+                if let bytes @ LARGE_ROW_BYTES.. = self.scan.external_bytes() {
+                    self.progress.check()?;
+                    send(Message::Room, 2 * bytes, &mut self.scan)?;
+                }
+                self.encoder.push(&self.scan.row()?)?;
+                rows += 1;
+                if self.encoder.is_full() {
+                    self.flush(send)?;
+                }
+                next = self.scan.advance()?;
+            }
+            self.flush(send)?;
+            send(Message::EndOfChunk, size_of::<Message<E::Piece>>(), &mut self.scan)?;
+            self.progress.advance(chunk.len() as u64 * self.bytes_per_page);
+        }
+        Ok(rows)
+    }
+
+    fn flush(&mut self, send: &mut Outlet<'_, E::Piece>) -> Result<(), Stop> {
+        self.progress.check()?;
+        self.encoder
+            .take()?
+            .map_or(Ok(()), |(piece, bytes)| send(Message::Piece(piece), bytes, &mut self.scan))
+    }
+}
+
+fn run_in_parallel<E: Encoder>(
+    lanes: Vec<Lane<E>>,
+    shape: Shape,
+    write: &mut impl FnMut(E::Piece) -> Result<(), Stop>,
+) -> Result<u64, Stop> {
+    let merge = &Merge::new(lanes.len(), shape.queue_bytes);
+    thread::scope(|scope| {
+        let _unblocks_lanes = merge.close_on_drop();
+        for (index, mut lane) in lanes.into_iter().enumerate() {
+            let work = move || {
+                let mut sender = merge.sender(index);
+                let outcome = lane.run(&mut |message, bytes, scan| {
+                    sender.send(message, bytes, || scan.release_look_ahead())
+                });
+                sender.finish(outcome);
+            };
+            let spawned =
+                thread::Builder::new().name("pgsluice-scan".into()).spawn_scoped(scope, work);
+            spawned.map_err(|error| {
+                Stop::Export(
+                    Error::io("cannot start a thread", &error).with_hint("use fewer with -j"),
+                )
+            })?;
+        }
+        merge.drain(write)
+    })
+}

@@ -1,0 +1,66 @@
+//! Reads PostgreSQL's files with no server, and gives exactly PostgreSQL's answer.
+//!
+//! Open a [`Cluster`], pick a [`Database`] and a [`Table`], then [scan](Table::scan) it or
+//! [export](export::Export) it. The source directory is never written.
+//!
+//! ```
+//! use pgsluice::{Cluster, OpenOptions, ScanOptions};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+//! let cluster = Cluster::open(path, OpenOptions::new())?;
+//! let orders = cluster.database("shop")?.table("orders")?;
+//! let mut scan = orders.scan(ScanOptions::new().columns(["id", "placed"]))?;
+//! while let Some(row) = scan.next_row()? {
+//!     println!("{:?} {:?}", row.get::<i64>(0)?, row.get::<String>(1)?);
+//! }
+//! # Ok::<(), pgsluice::Error>(())
+//! ```
+//!
+//! The buffer pool and the read stream under it all know nothing of PostgreSQL; see [`pool`].
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+#[cfg(feature = "arrow")]
+mod batches;
+pub mod export;
+mod progress;
+
+/// The version of Arrow that batches belong to.
+#[cfg(feature = "arrow")]
+pub use arrow;
+#[cfg(feature = "arrow")]
+pub use batches::Batches;
+pub use pgsluice_cluster::scan::{Direction, FromValue, ParallelScan, Row, Scan, ScanOptions};
+pub use pgsluice_cluster::{
+    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Result, Table,
+};
+pub use pgsluice_format::{BlockNumber, Oid, Tid};
+pub use progress::Progress;
+
+/// A buffer pool and read streams over any read-only files of fixed-size pages.
+///
+/// Whoever reads pages says which ones come next. The stream then reads ahead as far as it pays,
+/// combines neighbouring pages into large reads, and joins reads that are already in flight.
+///
+/// ```
+/// use pgsluice::pool::{FileOptions, Pool, PoolOptions, StreamOptions};
+///
+/// # let path = tempfile::NamedTempFile::new()?;
+/// # std::fs::write(&path, vec![7; 100 * 4096])?;
+/// let pool = Pool::new(PoolOptions::new().page_size(4096).size_bytes(16 << 20))?;
+/// let file = pool.open([&path], FileOptions::new())?;
+/// let backward = (0..file.page_count()).rev().map(|block| (file.id(), block, "any payload"));
+/// let mut stream = pool.stream(backward, StreamOptions::new());
+/// while let Some((page, _payload)) = stream.next_page()? {
+///     assert_eq!(page[0], 7);
+/// }
+/// assert!(stream.stats().reads < 20);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod pool {
+    pub use pgsluice_pool::{
+        CheckError, Error, ErrorKind, FileId, FileOptions, IoMethod, OsCache, Page, PageReader,
+        Pool, PoolFile, PoolOptions, ReadStream, Reservation, Stats, StreamOptions, prefetch,
+    };
+}

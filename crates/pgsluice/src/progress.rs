@@ -1,0 +1,55 @@
+//! Lets another thread watch a long job, and stop it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::{Error, ErrorKind, Result};
+
+/// How far a job has come, in bytes of the source. Clones refer to the same counts.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<Counts>);
+
+#[derive(Debug, Default)]
+struct Counts {
+    total_bytes: AtomicU64,
+    done_bytes: AtomicU64,
+    is_cancelled: AtomicBool,
+}
+
+impl Progress {
+    /// Nothing to do yet, and nothing done.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What the job has to go through. Zero until it knows.
+    pub fn total_bytes(&self) -> u64 {
+        self.0.total_bytes.load(Relaxed)
+    }
+
+    /// What it has gone through.
+    pub fn done_bytes(&self) -> u64 {
+        self.0.done_bytes.load(Relaxed)
+    }
+
+    /// Makes the job end soon with [`ErrorKind::Cancelled`], leaving no file behind.
+    pub fn cancel(&self) {
+        self.0.is_cancelled.store(true, Relaxed);
+    }
+
+    pub(crate) fn expect(&self, bytes: u64) {
+        self.0.total_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn advance(&self, bytes: u64) {
+        self.0.done_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.is_cancelled.load(Relaxed) {
+            Err(Error::new(ErrorKind::Cancelled, "interrupted"))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! A Python with the libraries that read back what we write.
+
+use std::process::Command;
+
+use crate::install::conda_create;
+use crate::{announce, apt_install, cache_folder, install_once, try_run};
+
+const PACKAGES: [&str; 4] = ["pyarrow", "duckdb", "pytz", "psycopg[binary]"];
+
+pub fn python() -> Command {
+    let folder = cache_folder().join("python");
+    let make_environment = |base: &std::path::Path| {
+        try_run(Command::new(base).args(["-m", "venv"]).arg(&folder)).map(drop)
+    };
+    let base = base_python();
+    let installed = install_once(&folder, || {
+        announce(&format!("Installing {} into {}", PACKAGES.join(", "), folder.display()));
+        make_environment(&base)
+            .or_else(|_| apt_install(&["python3-venv"]).and_then(|()| make_environment(&base)))?;
+        try_run(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(PACKAGES))
+            .map(drop)
+    });
+    installed.unwrap_or_else(|why| panic!("Python 3 with venv is needed: {why}"));
+    Command::new(folder.join("bin/python"))
+}
+
+fn base_python() -> std::path::PathBuf {
+    let folder = cache_folder().join("python-base");
+    let from_conda =
+        || conda_create(&folder, &["python=3.12"])?.ok().map(|()| folder.join("bin/python"));
+    crate::on_path("python3").or_else(from_conda).unwrap_or_else(|| "python3".into())
+}

@@ -1,0 +1,193 @@
+//! One server on a Unix socket in a scratch folder. It listens on no network.
+
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::{Postgres, Session, copy_folder, run, scratch_folder, try_run};
+
+/// Quick to start and stop, and does nothing behind a test's back.
+const TEST_SETTINGS: [&str; 6] = [
+    "fsync=off",
+    "autovacuum=off",
+    "shared_buffers=32MB",
+    "max_prepared_transactions=20",
+    "synchronize_seqscans=off",
+    "max_parallel_workers_per_gather=0",
+];
+/// The text forms that pgsluice promises.
+const TEXT_FORMS: &str = "-c DateStyle=ISO -c TimeZone=UTC -c IntervalStyle=postgres -c bytea_output=hex -c lc_monetary=C -c client_min_messages=warning";
+
+pub struct Server {
+    pub postgres: Postgres,
+    /// Passed at each start, as `name=value`. Later ones win.
+    pub settings: Vec<String>,
+    data: PathBuf,
+    is_running: bool,
+    scratch: TempDir,
+}
+
+impl Server {
+    /// A new, running cluster with checksums.
+    pub fn new(postgres: &Postgres) -> Self {
+        let mut server = Self::init(postgres, true, &[]);
+        server.start();
+        server
+    }
+
+    /// A new cluster that is not running yet.
+    pub fn init(postgres: &Postgres, checksums: bool, initdb_options: &[&str]) -> Self {
+        let server = Self::in_scratch(postgres);
+        server.initdb(checksums, initdb_options);
+        server
+    }
+
+    /// A server whose data directory is still to be made.
+    pub fn in_scratch(postgres: &Postgres) -> Self {
+        let (scratch, settings) = (scratch_folder(), TEST_SETTINGS.map(String::from).into());
+        Self {
+            postgres: postgres.clone(),
+            settings,
+            data: scratch.path().join("data"),
+            is_running: false,
+            scratch,
+        }
+    }
+
+    /// A server with PostgreSQL's own settings, on a data directory that outlives it.
+    pub fn at(postgres: &Postgres, data: &Path) -> Self {
+        let mut server = Self::in_scratch(postgres);
+        (server.data, server.settings) = (data.to_owned(), Vec::new());
+        server
+    }
+
+    pub fn initdb(&self, checksums: bool, options: &[&str]) {
+        let checksum_option = match (checksums, self.postgres.version) {
+            (true, _) => Some("--data-checksums"),
+            (false, 18..) => Some("--no-data-checksums"),
+            (false, _) => None,
+        };
+        let standard =
+            ["--no-sync", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"];
+        run(self
+            .postgres
+            .command("initdb")
+            .args(standard)
+            .args(checksum_option)
+            .args(options)
+            .arg(&self.data));
+    }
+
+    /// A stopped server on a copy of the files as they are now.
+    pub fn copy(&self) -> Self {
+        let mut copy = Self::in_scratch(&self.postgres);
+        copy.settings = self.settings.clone();
+        copy_folder(&self.data, &copy.data);
+        copy
+    }
+
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
+    /// A folder beside the data directory, which the server may write to. It also holds the socket.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.scratch().join("log")).unwrap_or_default())
+            .into_owned()
+    }
+
+    pub fn start(&mut self) {
+        let own = [
+            "listen_addresses=''".to_owned(),
+            format!("unix_socket_directories='{}'", self.scratch().display()),
+        ];
+        let options: String =
+            own.iter().chain(&self.settings).map(|setting| format!("-c {setting} ")).collect();
+        self.is_running = true;
+        let started = try_run(
+            self.pg_ctl("start")
+                .args(["--timeout=900", "-o", &options, "-l"])
+                .arg(self.scratch().join("log")),
+        );
+        started.unwrap_or_else(|why| panic!("{why}\n{}", self.log()));
+    }
+
+    pub fn stop(&mut self) {
+        run(self.pg_ctl("stop").args(["--timeout=900", "--mode=fast"]));
+        self.is_running = false;
+    }
+
+    /// Stops with no checkpoint, as a crash would.
+    pub fn crash(&mut self) {
+        run(self.pg_ctl("stop").arg("--mode=immediate"));
+        self.is_running = false;
+    }
+
+    pub fn pg_ctl(&self, action: &str) -> Command {
+        let mut command = self.postgres.command("pg_ctl");
+        command.arg(action).arg("-D").arg(&self.data);
+        command
+    }
+
+    /// One of PostgreSQL's client programs, aimed at this server.
+    pub fn client(&self, program: &str) -> Command {
+        let mut command = self.postgres.command(program);
+        command
+            .env("PGHOST", self.scratch())
+            .env("PGOPTIONS", TEXT_FORMS)
+            .env("PGCLIENTENCODING", "UTF8");
+        command
+    }
+
+    /// Prints bare rows, and stops at the first error.
+    pub fn psql(&self, database: &str) -> Command {
+        let mut command = self.client("psql");
+        command.env("PGDATABASE", database).args(["-XqAt", "-v", "ON_ERROR_STOP=1"]);
+        command
+    }
+
+    pub fn try_script(&self, database: &str, script: &[u8]) -> Result<Vec<u8>, String> {
+        let mut input = tempfile::tempfile().expect("a temporary file");
+        input.write_all(script).and_then(|()| input.rewind()).expect("room for the script");
+        try_run(self.psql(database).stdin(input))
+    }
+
+    /// Runs statements, each in a transaction of its own, and returns exactly what they printed.
+    pub fn bytes(&self, database: &str, script: impl AsRef<[u8]>) -> Vec<u8> {
+        self.try_script(database, script.as_ref()).unwrap_or_else(|why| panic!("{why}"))
+    }
+
+    /// Like `bytes`, in the database `postgres`, without the last newline.
+    pub fn sql(&self, script: &str) -> String {
+        String::from_utf8_lossy(&self.bytes("postgres", script)).trim_end_matches('\n').to_owned()
+    }
+
+    pub fn session(&self, database: &str) -> Session {
+        Session::new(self.psql(database))
+    }
+
+    /// The first segment of a relation in the database `postgres`.
+    pub fn file_of(&self, relation: &str) -> PathBuf {
+        self.data.join(self.sql(&format!("select pg_relation_filepath('{relation}')")))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if self.is_running {
+            // A data directory that outlives us should be left clean.
+            let mode = if self.data.starts_with(self.scratch()) {
+                "--mode=immediate"
+            } else {
+                "--mode=fast"
+            };
+            let _ = try_run(self.pg_ctl("stop").arg(mode));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Takes stored values apart. Text, JSON and Arrow are all made from these views.
+
+mod array;
+mod composite;
+mod hstore;
+mod numeric;
+mod range;
+
+use std::borrow::Cow;
+
+pub use array::Array;
+pub use composite::composite_fields;
+pub use hstore::hstore_pairs;
+pub use numeric::{Decimal, Numeric};
+use pgsluice_format::tuple::Storage;
+use pgsluice_format::varlena::Form;
+use pgsluice_format::{Malformed, Oid, Reader, Scalar, compression, read_at};
+pub use range::{Bound, Range, multirange};
+
+use crate::EnumLabel;
+
+type Result<T> = std::result::Result<T, Malformed>;
+
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+/// Dates and timestamps count from 2000-01-01, which is this many days after 1970-01-01.
+pub const EPOCH_UNIX_DAYS: i32 = 10_957;
+
+#[inline]
+pub fn scalar<T: Scalar>(bytes: &[u8]) -> Result<T> {
+    read_at(bytes, 0, "a value")
+}
+
+/// A `name` is padded with zeros.
+pub fn name(bytes: &[u8]) -> &[u8] {
+    bytes.split(|byte| *byte == 0).next().unwrap_or_default()
+}
+
+pub fn enum_label<'a>(labels: &'a [EnumLabel], bytes: &[u8]) -> Result<&'a EnumLabel> {
+    let index = labels.binary_search_by_key(&scalar::<Oid>(bytes)?, |label| label.oid);
+    Ok(&labels[index.map_err(|_| Malformed::Invalid("an enum value"))?])
+}
+
+/// The numbers in one of pgvector's vectors.
+pub fn vector(bytes: &[u8]) -> Result<impl Iterator<Item = f32>> {
+    let mut reader = Reader::new(bytes, "a vector");
+    let (count, _unused): (u16, u16) = (reader.read()?, reader.read()?);
+    Ok(reader.take(usize::from(count) * 4)?.as_chunks().0.iter().copied().map(f32::from_le_bytes))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interval {
+    NegativeInfinity,
+    Finite { months: i32, days: i32, micros: i64 },
+    Infinity,
+}
+
+impl Interval {
+    pub fn parse(bytes: &[u8], has_infinity: bool) -> Result<Self> {
+        let mut reader = Reader::new(bytes, "an interval");
+        Ok(match (reader.read()?, reader.read()?, reader.read()?) {
+            (i64::MIN, i32::MIN, i32::MIN) if has_infinity => Self::NegativeInfinity,
+            (i64::MAX, i32::MAX, i32::MAX) if has_infinity => Self::Infinity,
+            (micros, days, months) => Self::Finite { months, days, micros },
+        })
+    }
+}
+
+/// The next value inside another. It may be compressed, but is never in TOAST by itself.
+fn inner_value<'a>(storage: Storage, data: &'a [u8], offset: &mut usize) -> Result<Cow<'a, [u8]>> {
+    match storage.locate(data, offset)? {
+        (Form::Plain, range) => Ok(Cow::Borrowed(&data[range])),
+        (Form::Compressed, range) => {
+            let mut value = Vec::new();
+            compression::decompress(&data[range], &mut value)?;
+            Ok(Cow::Owned(value))
+        }
+        (Form::External, _) => Err(Malformed::Invalid("a TOAST pointer inside a value")),
+    }
+}

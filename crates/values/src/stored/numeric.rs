@@ -1,0 +1,116 @@
+//! `numeric`: a header in a short or a long form, then digits in base 10,000.
+
+use std::cmp::Ordering;
+
+use pgsluice_format::{Malformed, Reader};
+
+use super::Result;
+
+const WHAT: &str = "a numeric";
+const BASE: u16 = 10_000;
+
+/// Ordered as PostgreSQL orders them, with NaN above all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Numeric<'a> {
+    NegativeInfinity,
+    Finite(Decimal<'a>),
+    Infinity,
+    NaN,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Decimal<'a> {
+    pub is_negative: bool,
+    /// The first digit counts 10,000 to this power.
+    pub weight: i32,
+    /// How many decimal places are shown.
+    pub scale: u16,
+    digits: &'a [[u8; 2]],
+}
+
+impl<'a> Numeric<'a> {
+    #[inline]
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let mut reader = Reader::new(bytes, WHAT);
+        let (is_negative, weight, scale) = match reader.read::<u16>()? {
+            0xC000 => return Ok(Self::NaN),
+            0xD000 => return Ok(Self::Infinity),
+            0xF000 => return Ok(Self::NegativeInfinity),
+            0xC001.. => return Err(Malformed::Invalid(WHAT)),
+            short @ 0x8000.. => (short & 0x2000 != 0, (short as i16) << 9 >> 9, short >> 7 & 0x3F),
+            long => (long & 0x4000 != 0, reader.read()?, long & 0x3FFF),
+        };
+        let (digits, odd_byte) = reader.rest().as_chunks();
+        let in_range = digits.iter().all(|digit| u16::from_le_bytes(*digit) < BASE);
+        Malformed::unless(in_range && odd_byte.is_empty(), WHAT)?;
+        Ok(Self::Finite(Decimal { is_negative, weight: weight.into(), scale, digits }))
+    }
+}
+
+impl Decimal<'_> {
+    /// The digit that counts 10,000 to the power `weight`.
+    #[inline]
+    pub fn digit(&self, weight: i32) -> u16 {
+        self.digits
+            .get((self.weight - weight) as usize)
+            .map_or(0, |digit| u16::from_le_bytes(*digit))
+    }
+
+    /// The value times ten to the power `scale`, if that is a whole number and fits.
+    #[inline]
+    pub fn scaled(&self, scale: u16) -> Option<i128> {
+        if self.digits.is_empty() {
+            return Some(0);
+        }
+        let (whole_digits, places_left) = (i32::from(scale / 4), u32::from(scale % 4));
+        let last_weight = self.weight + 1 - self.digits.len() as i32;
+        let divisor = 10u16.pow(4 - places_left);
+        let partial = self.digit(-whole_digits - 1);
+        if last_weight < -whole_digits - 1 || !partial.is_multiple_of(divisor) {
+            return None;
+        }
+        let mut weights = (-whole_digits..=self.weight).rev();
+        let append = |sum: u128, base: u16, digit: u16| {
+            sum.checked_mul(base.into())?.checked_add(digit.into())
+        };
+        let sum = weights.try_fold(0, |sum, weight| append(sum, BASE, self.digit(weight)))?;
+        let magnitude = i128::try_from(append(sum, BASE / divisor, partial / divisor)?).ok()?;
+        Some(if self.is_negative { -magnitude } else { magnitude })
+    }
+
+    fn sign(&self) -> i8 {
+        match (self.digits.is_empty(), self.is_negative) {
+            (true, _) => 0,
+            (false, true) => -1,
+            (false, false) => 1,
+        }
+    }
+}
+
+impl Ord for Decimal<'_> {
+    /// Stored digits have no zero at either end.
+    fn cmp(&self, other: &Self) -> Ordering {
+        let number = |digit: &[u8; 2]| u16::from_le_bytes(*digit);
+        let magnitude = (self.weight.cmp(&other.weight))
+            .then_with(|| self.digits.iter().map(number).cmp(other.digits.iter().map(number)));
+        self.sign().cmp(&other.sign()).then(match self.sign() {
+            0 => Ordering::Equal,
+            1 => magnitude,
+            _ => magnitude.reverse(),
+        })
+    }
+}
+
+impl PartialOrd for Decimal<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Decimal<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Decimal<'_> {}

@@ -1,0 +1,34 @@
+-- The sample cluster's contents. `cargo xtask sample` runs this and writes sample/cluster.
+-- All data is made up by the expressions below.
+select setseed(0.5);
+create type order_status as enum ('new', 'paid', 'shipped', 'returned');
+create table products (
+    id int primary key, name text not null, price numeric(8, 2) not null, tags text[], details jsonb
+);
+insert into products
+select n, initcap(colour || ' ' || item), round((2 + random() * 90)::numeric, 2), array[colour, item],
+       jsonb_build_object('grams', (random() * 2000)::int, 'fragile', item in ('mug', 'lamp'))
+from (select row_number() over () as n, colour, item
+      from unnest(array['red', 'green', 'blue', 'plain']) colour,
+           unnest(array['mug', 'lamp', 'kettle', 'blanket', 'notebook']) item) combinations;
+
+create table orders (
+    id bigint primary key, product int not null references products, placed timestamptz not null,
+    status order_status not null, quantity smallint not null, total numeric(10, 2) not null, note text
+);
+insert into orders
+select n, products.id, timestamptz '2025-01-01 09:00+00' + n * interval '4 hours 17 minutes',
+       (enum_range(null::order_status))[1 + (random() * 3)::int], quantity, quantity * price,
+       case when n % 7 = 0 then 'Leave at the door, please' end
+from generate_series(1, 1000) n, lateral (select 1 + n * n % 5) ordered (quantity), products
+where products.id = 1 + n * 7 % 20
+order by n;
+create index orders_placed on orders (placed);
+vacuum analyze;
+
+-- Rows that are in the files and must not be in an export.
+delete from orders where id % 100 = 0;
+update orders set status = 'returned' where id % 97 = 0;
+begin;
+delete from orders;
+rollback;

@@ -1,0 +1,55 @@
+//! The benchmarks. docs/benchmarks.md gives the method and the current figures.
+
+mod exports;
+mod lab;
+mod measure;
+mod memory;
+mod peers;
+mod report;
+mod scans;
+
+use anyhow::{Result, bail};
+
+use self::lab::Lab;
+use self::report::Report;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The groups to run [default: all]
+    #[arg(value_parser = GROUPS.map(|(name, _)| name))]
+    groups: Vec<String>,
+    /// The size of the workloads; 0.1 suits quick work
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// Timed runs of each side, after one that is discarded
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+}
+
+type Group = fn(&Lab, &mut Report) -> Result<()>;
+
+const GROUPS: [(&str, Group); 7] = [
+    ("hot", scans::hot),
+    ("warm", scans::warm),
+    ("cold", scans::cold),
+    ("export", exports::formats),
+    ("toast", exports::toast),
+    ("switches", scans::switches),
+    ("memory", memory::run),
+];
+
+pub fn run(options: &Options) -> Result<()> {
+    if cfg!(debug_assertions) {
+        bail!("benchmarks need a release build: run `cargo xtask bench`");
+    }
+    let lab = Lab::new(options.scale, options.runs.into())?;
+    let mut report = Report::new(&lab)?;
+    for (name, group) in GROUPS {
+        if options.groups.is_empty() || options.groups.iter().any(|wanted| wanted == name) {
+            eprintln!("== {name}");
+            group(&lab, &mut report)?;
+        }
+    }
+    println!("{report}");
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! Sequential scans of `sparse`, where a scan's cost is that of reaching a page.
+
+use anyhow::Result;
+use pgsluice::{Database, ScanOptions};
+use pgsluice_pool::Switches;
+
+use super::lab::{Files, Lab};
+use super::measure::{Run, alternate, timed};
+use super::peers::{Peer, fio_sequential, with_better_method};
+use super::report::{Report, Target};
+
+#[derive(Clone, Copy)]
+enum Work {
+    Count,
+    Sum,
+}
+
+impl Work {
+    fn expression(self) -> &'static str {
+        match self {
+            Self::Count => "count(*)",
+            Self::Sum => "sum(i)",
+        }
+    }
+
+    fn label(self, state: &str) -> String {
+        format!("`{}` of `sparse`, {state}", self.expression())
+    }
+
+    fn theirs(self, peer: &mut Peer) -> Result<Run> {
+        Ok(peer.session.timed(&format!("select {} from sparse", self.expression())))
+    }
+
+    /// The catalogs are read before the clock starts, as the peer's session has them cached.
+    fn ours(self, database: &Database) -> Result<Run> {
+        let (table, options) =
+            (database.table("sparse")?, ScanOptions::new().reads_everything(true));
+        timed(|| match self {
+            Self::Count => Ok(table.scan(options.columns([""; 0]))?.count_rows()? as i64),
+            Self::Sum => {
+                let (mut scan, mut sum) = (table.scan(options.columns(["i"]))?, 0);
+                while let Some(row) = scan.next_row()? {
+                    sum += i64::from(row.get::<i32>(0)?.unwrap_or(0));
+                }
+                Ok(sum)
+            }
+        })
+    }
+}
+
+fn sparse(lab: &Lab) -> Result<Files> {
+    lab.need("sparse")?;
+    lab.files_of("sparse")
+}
+
+fn prewarmed(lab: &Lab, switches: Switches) -> Result<Database> {
+    let database = lab.open(switches)?;
+    database
+        .table("sparse")?
+        .scan(ScanOptions::new().reads_everything(true).keeps_pages(true))?
+        .count_rows()?;
+    Ok(database)
+}
+
+pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
+    sparse(lab)?;
+    let (database, mut peer) = (prewarmed(lab, Switches::default())?, Peer::start(lab, "worker"));
+    peer.session.run("select pg_prewarm('sparse')");
+    for work in [Work::Count, Work::Sum] {
+        let [ours, theirs] =
+            alternate(lab.runs, [&mut || work.ours(&database), &mut || work.theirs(&mut peer)])?;
+        report.ratio(
+            Some(Target { row: 1, must: 6.0, goal: 15.0 }),
+            &work.label("hot"),
+            &ours,
+            "PostgreSQL",
+            &theirs,
+        );
+    }
+    Ok(())
+}
+
+pub fn warm(lab: &Lab, report: &mut Report) -> Result<()> {
+    let files = sparse(lab)?;
+    for work in [Work::Count, Work::Sum] {
+        let (method, [ours, theirs]) = with_better_method(lab, |peer| {
+            let mut ours =
+                || files.make_warm().and_then(|()| work.ours(&lab.open(Switches::default())?));
+            alternate(
+                lab.runs,
+                [&mut ours, &mut || {
+                    peer.evict("sparse");
+                    files.make_warm().and_then(|()| work.theirs(peer))
+                }],
+            )
+        })?;
+        report.ratio(
+            Some(Target { row: 2, must: 2.0, goal: 3.5 }),
+            &work.label("warm"),
+            &ours,
+            &format!("PostgreSQL, {method}"),
+            &theirs,
+        );
+    }
+    Ok(())
+}
+
+pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
+    let files = sparse(lab)?;
+    let ours =
+        |work: Work| files.make_cold().and_then(|()| work.ours(&lab.open(Switches::default())?));
+    for work in [Work::Count, Work::Sum] {
+        let [ours, fio] = alternate(
+            lab.runs,
+            [&mut || ours(work), &mut || files.make_cold().and_then(|()| fio_sequential(&files))],
+        )?;
+        report.ratio(
+            Some(Target { row: 3, must: 0.85, goal: 1.0 }),
+            &work.label("cold"),
+            &ours,
+            "fio, 128 kB, depth 16",
+            &fio,
+        );
+    }
+    let (method, [ours, theirs]) = with_better_method(lab, |peer| {
+        alternate(
+            lab.runs,
+            [&mut || ours(Work::Sum), &mut || {
+                peer.evict("sparse");
+                files.make_cold().and_then(|()| Work::Sum.theirs(peer))
+            }],
+        )
+    })?;
+    report.ratio(None, &Work::Sum.label("cold"), &ours, &format!("PostgreSQL, {method}"), &theirs);
+    Ok(())
+}
+
+pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
+    let (files, on) = (sparse(lab)?, Switches::default());
+    let all_on = prewarmed(lab, on)?;
+    for (technique, off) in [
+        ("Fast path", Switches { fast_path: false, ..on }),
+        ("Prefetch of page headers", Switches { header_prefetch: false, ..on }),
+        ("Prefetch of tuples", Switches { tuple_prefetch: false, ..on }),
+        ("Both prefetches", Switches { header_prefetch: false, tuple_prefetch: false, ..on }),
+    ] {
+        let one_off = prewarmed(lab, off)?;
+        let [with, without] = alternate(
+            lab.runs,
+            [&mut || Work::Sum.ours(&all_on), &mut || Work::Sum.ours(&one_off)],
+        )?;
+        report.switch(technique, &Work::Sum.label("hot"), &with, &without);
+    }
+    drop(all_on);
+    for (technique, off, state) in [
+        ("Combining", Switches { combining: false, ..on }, "warm"),
+        ("Combining", Switches { combining: false, ..on }, "cold"),
+        ("Look-ahead", Switches { look_ahead: false, ..on }, "cold"),
+    ] {
+        let run = |switches: Switches| {
+            if state == "warm" { files.make_warm() } else { files.make_cold() }?;
+            Work::Sum.ours(&lab.open(switches)?)
+        };
+        let [with, without] = alternate(lab.runs, [&mut || run(on), &mut || run(off)])?;
+        report.switch(technique, &Work::Sum.label(state), &with, &without);
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! The benchmarks. docs/benchmarks.md gives the method and the current figures.
 
 mod exports;
+mod indexes;
 mod lab;
 mod measure;
 mod memory;
@@ -28,13 +29,16 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 7] = [
+const GROUPS: [(&str, Group); 10] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
+    ("index-cold", indexes::cold),
+    ("index-hot", indexes::hot),
     ("export", exports::formats),
     ("toast", exports::toast),
     ("switches", scans::switches),
+    ("index-switches", indexes::switches),
     ("memory", memory::run),
 ];
 

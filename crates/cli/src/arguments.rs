@@ -91,6 +91,18 @@ pub struct Export {
     /// Take a type that pgsluice does not know as raw bytes; may be repeated
     #[arg(long, value_name = "TYPE")]
     pub raw_type: Vec<String>,
+    /// Give one table's rows in the order of this B-tree index
+    #[arg(long, value_name = "NAME")]
+    pub index: Option<String>,
+    /// The first key, in the index's order; repeat it for each further column
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    pub start_key: Vec<String>,
+    /// The last key, in the index's order; repeat it for each further column
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    pub end_key: Vec<String>,
+    /// Go from the end key to the start key
+    #[arg(long)]
+    pub backward: bool,
 }
 
 /// The options that every command takes.

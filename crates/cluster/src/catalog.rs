@@ -30,11 +30,13 @@ pub(crate) struct Catalog {
     types: OnceLock<HashMap<Oid, TypeRow>>,
     enums: OnceLock<HashMap<Oid, Vec<pgsluice_values::EnumLabel>>>,
     ranges: OnceLock<Vec<RangeRow>>,
-    extensions: OnceLock<Vec<(Name, Oid)>>,
+    extensions: OnceLock<Vec<(Name, Oid, Name)>>,
     children: OnceLock<HashMap<Oid, Vec<Oid>>>,
     indexes: OnceLock<HashMap<Oid, Vec<IndexRow>>>,
     owners: OnceLock<HashMap<Oid, Oid>>,
     access_methods: OnceLock<HashMap<Oid, AccessMethodRow>>,
+    operator_classes: OnceLock<HashMap<Oid, Name>>,
+    collations: OnceLock<HashMap<Oid, (Name, bool)>>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -83,6 +85,8 @@ impl Catalog {
             indexes: OnceLock::new(),
             owners: OnceLock::new(),
             access_methods: OnceLock::new(),
+            operator_classes: OnceLock::new(),
+            collations: OnceLock::new(),
         })
     }
 
@@ -186,10 +190,12 @@ impl Catalog {
         found.ok_or_else(|| Error::damaged(format_args!("pg_range has no row for OID {type_oid}")))
     }
 
-    pub(crate) fn has_extension(&self, name: &Name, schema: Oid) -> Result<bool> {
-        let parse = |row: &CatalogRow<'_>| Ok((row.name("extname")?, row.get("extnamespace")?));
-        Ok(once(&self.extensions, || self.read(&layouts::PG_EXTENSION, parse))?
-            .contains(&(name.clone(), schema)))
+    pub(crate) fn extension_version(&self, name: &Name, schema: Oid) -> Result<Option<&Name>> {
+        let parse = |row: &CatalogRow<'_>| {
+            Ok((row.name("extname")?, row.get("extnamespace")?, row.name("extversion")?))
+        };
+        let all = once(&self.extensions, || self.read(&layouts::PG_EXTENSION, parse))?;
+        Ok(all.iter().find(|it| it.0 == *name && it.1 == schema).map(|it| &it.2))
     }
 
     /// Partitions and inheritance children, in the order of their OIDs.
@@ -237,6 +243,18 @@ impl Catalog {
             oid,
             layout,
         )
+    }
+
+    pub(crate) fn operator_class(&self, oid: Oid) -> Result<&Name> {
+        let layout = &layouts::PG_OPCLASS;
+        let read = || self.read_by_oid(layout, |row| row.name("opcname"));
+        lookup(once(&self.operator_classes, read)?, oid, layout)
+    }
+
+    /// Its name, and whether it orders text by its bytes.
+    pub(crate) fn collation(&self, oid: Oid) -> Result<&(Name, bool)> {
+        let layout = &layouts::PG_COLLATION;
+        lookup(once(&self.collations, || self.read_by_oid(layout, parse_collation))?, oid, layout)
     }
 
     pub(crate) fn read_by_oid<T>(

@@ -13,7 +13,7 @@ mod catalog;
 mod cluster;
 mod database;
 mod error;
-mod index;
+pub mod index;
 mod name;
 mod pattern;
 mod relation;

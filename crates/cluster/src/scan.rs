@@ -9,11 +9,14 @@
 
 mod backlog;
 mod decoder;
+mod entries;
+mod indexed;
 mod options;
 mod parallel;
 mod part_scan;
 mod row;
 pub(crate) mod sequential;
+mod stats;
 mod table_scan;
 mod toast;
 
@@ -21,4 +24,6 @@ pub use options::{Direction, ScanOptions};
 pub use parallel::ParallelScan;
 pub use part_scan::{BlockRanges, PartScan, Projection};
 pub use row::{FromValue, Row};
+pub use stats::ScanStats;
+pub(crate) use table_scan::Plan;
 pub use table_scan::Scan;

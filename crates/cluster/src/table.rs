@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use part::Part;
-pub(crate) use part::{StoredAttribute, Toast};
+pub(crate) use part::{StoredAttribute, Toast, main_fork};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
 

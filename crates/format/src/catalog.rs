@@ -187,7 +187,8 @@ pub const PG_DEPEND: Catalog = Catalog { name: "pg_depend", oid: Oid(2608), colu
 
 #[rustfmt::skip]
 pub const PG_EXTENSION: Catalog = Catalog { name: "pg_extension", oid: Oid(3079), columns: &[
-    word("oid"), name("extname"), word("extowner"), word("extnamespace"),
+    word("oid"), name("extname"), word("extowner"), word("extnamespace"), byte("extrelocatable"),
+    varlena("extversion"),
 ]};
 
 #[rustfmt::skip]

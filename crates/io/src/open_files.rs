@@ -13,12 +13,13 @@ use rustix::process::{Resource, getrlimit};
 use crate::lock;
 
 /// Where a file remembers its descriptor. Empty once [`OpenFiles`] has closed it.
-pub(crate) type Slot = Arc<Mutex<Option<Arc<OwnedFd>>>>;
+pub(crate) type Slot = Arc<SlotContents>;
+type SlotContents = Mutex<Option<Arc<OwnedFd>>>;
 
 /// The descriptors that a set of files shares. A read under way keeps its own one alive.
 pub struct OpenFiles {
     limit: usize,
-    oldest_first: Mutex<VecDeque<Weak<Mutex<Option<Arc<OwnedFd>>>>>>,
+    oldest_first: Mutex<VecDeque<Weak<SlotContents>>>,
 }
 
 impl Default for OpenFiles {

@@ -12,6 +12,7 @@
 //! # Ok::<(), pgsluice::Error>(())
 //! ```
 
+mod by_index;
 #[cfg(feature = "arrow")]
 mod columnar;
 mod format;
@@ -31,6 +32,7 @@ use std::path::Path;
 pub use format::Format;
 pub use summary::{FailedTable, Summary, WrittenTable};
 
+use self::by_index::ByIndex;
 use self::job::{Job, Stop};
 use self::selection::Selection;
 use self::staging::Staging;
@@ -49,6 +51,7 @@ pub struct Export {
     threads: usize,
     text_columns: Vec<String>,
     raw_types: Vec<String>,
+    by_index: ByIndex,
     replaces_files: bool,
     progress: Progress,
 }
@@ -64,6 +67,7 @@ impl Export {
             threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             text_columns: Vec::new(),
             raw_types: Vec::new(),
+            by_index: ByIndex::default(),
             replaces_files: false,
             progress: Progress::new(),
         }
@@ -110,6 +114,35 @@ impl Export {
     #[must_use]
     pub fn raw_type(mut self, type_name: impl Into<String>) -> Self {
         self.raw_types.push(type_name.into());
+        self
+    }
+
+    /// Gives one table's rows in the order of this B-tree index. The table need not be named.
+    #[must_use]
+    pub fn index(mut self, name: impl Into<String>) -> Self {
+        self.by_index.name = Some(name.into());
+        self
+    }
+
+    /// Leaves out what comes before this key in the [`index`](Self::index), and rows whose first key
+    /// column is null. Each call gives the value of one more column, as PostgreSQL prints it.
+    #[must_use]
+    pub fn start_key(mut self, value: impl Into<String>) -> Self {
+        self.by_index.start.push(value.into());
+        self
+    }
+
+    /// Like [`start_key`](Self::start_key), for what comes after this key.
+    #[must_use]
+    pub fn end_key(mut self, value: impl Into<String>) -> Self {
+        self.by_index.end.push(value.into());
+        self
+    }
+
+    /// Goes through the [`index`](Self::index) from the end key to the start key.
+    #[must_use]
+    pub fn backward(mut self, yes: bool) -> Self {
+        self.by_index.is_backward = yes;
         self
     }
 

@@ -31,7 +31,10 @@ mod progress;
 pub use arrow;
 #[cfg(feature = "arrow")]
 pub use batches::Batches;
-pub use pgsluice_cluster::scan::{Direction, FromValue, ParallelScan, Row, Scan, ScanOptions};
+pub use pgsluice_cluster::index::{Condition, Index};
+pub use pgsluice_cluster::scan::{
+    Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
+};
 pub use pgsluice_cluster::{
     Cluster, Column, Database, Error, ErrorKind, OpenOptions, Result, Table,
 };

@@ -22,6 +22,22 @@ pub use server::Server;
 pub use session::Session;
 use tempfile::TempDir;
 
+/// Makes a test of `$check(&Postgres)` for each major version.
+#[macro_export]
+macro_rules! on_every_version {
+    ($($check:ident),*) => {$(
+        mod $check {
+            $crate::on_every_version!(@ $check: v14 14, v15 15, v16 16, v17 17, v18 18);
+        }
+    )*};
+    (@ $check:ident: $($name:ident $version:literal),*) => {$(
+        #[test]
+        fn $name() {
+            $crate::Postgres::of_version($version).inspect(super::$check);
+        }
+    )*};
+}
+
 /// `nobody`. A server refuses to run as root.
 const UNPRIVILEGED_ID: u32 = 65534;
 

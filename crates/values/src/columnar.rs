@@ -78,7 +78,7 @@ fn data_type(ty: &Type, mapping: Mapping) -> DataType {
             ]);
             DataType::Map(Arc::new(required("entries", DataType::Struct(pair))), false)
         }
-        Type::Vector => list_of(field("item", &Type::Float4, mapping)),
+        Type::Vector { .. } => list_of(field("item", &Type::Float4, mapping)),
         Type::Array(element) | Type::CatalogVector(element) => {
             list_of(field("item", &element.ty, mapping))
         }

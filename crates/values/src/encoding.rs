@@ -98,6 +98,18 @@ impl Encoding {
         }
     }
 
+    /// The way back: `text` as it would be stored, if it can be.
+    pub fn encode(self, text: &str) -> Option<Vec<u8>> {
+        let Some(upper_half) = self.upper_half else { return Some(text.into()) };
+        let byte = |character: char| match character.is_ascii() {
+            true => Some(character as u8),
+            false => {
+                upper_half.iter().position(|it| *it == Some(character)).map(|at| 128 + at as u8)
+            }
+        };
+        text.chars().map(byte).collect()
+    }
+
     fn convert_by_table(self, upper_half: &UpperHalf, text: &[u8], out: &mut Vec<u8>) -> Result {
         for &byte in text {
             match byte.checked_sub(128).map(|index| upper_half[usize::from(index)]) {

@@ -12,6 +12,7 @@ pub mod columnar;
 pub mod copy;
 mod encoding;
 pub mod json;
+pub mod key;
 pub mod stored;
 pub mod text;
 mod types;

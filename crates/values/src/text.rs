@@ -75,7 +75,10 @@ fn write_less_common(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<
         Type::Lsn => append_format(out, format_args!("{}", scalar::<Lsn>(bytes)?)),
         Type::Tid => append_format(out, format_args!("{}", scalar::<Tid>(bytes)?)),
         Type::Hstore => container::hstore(bytes, encoding, out)?,
-        Type::Vector => float::list(stored::vector(bytes)?, ["[", "]"], out),
+        Type::Vector { shows_doubles: false } => {
+            float::list(stored::vector(bytes)?, ["[", "]"], out)
+        }
+        Type::Vector { .. } => float::list(stored::vector(bytes)?.map(f64::from), ["[", "]"], out),
         Type::Enum(labels) => encoding.convert(&stored::enum_label(labels, bytes)?.label, out)?,
         Type::Array(element) => container::array(element, bytes, encoding, out)?,
         Type::CatalogVector(element) => container::catalog_vector(element, bytes, out)?,

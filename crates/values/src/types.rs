@@ -59,7 +59,10 @@ pub enum Type {
     Lsn,
     Tid,
     Hstore,
-    Vector,
+    /// pgvector's. Before its version 0.4 it shows each number as a `float8`.
+    Vector {
+        shows_doubles: bool,
+    },
     /// Sorted by OID.
     Enum(Arc<[EnumLabel]>),
     Array(Arc<Element>),
@@ -151,11 +154,13 @@ impl Type {
     }
 
     /// A type that has the name of the extension that made it.
-    pub fn of_extension(name: &str) -> Option<Self> {
+    pub fn of_extension(name: &str, version: &str) -> Option<Self> {
         match name {
             "citext" => Some(Self::Text),
             "hstore" => Some(Self::Hstore),
-            "vector" => Some(Self::Vector),
+            "vector" => Some(Self::Vector {
+                shows_doubles: ["0.1.", "0.2.", "0.3."].iter().any(|old| version.starts_with(old)),
+            }),
             _ => None,
         }
     }

@@ -78,6 +78,12 @@ pub fn fio_sequential(files: &Files) -> Result<Run> {
     )
 }
 
+/// Makes `reads` direct reads of 8 kB at random, at depth 128.
+pub fn fio_random(files: &Files, reads: u64) -> Result<Run> {
+    let size = format!("--io_size={}", (reads * 8192).max(64 << 20));
+    fio(files, &["--rw=randread", "--bs=8k", "--iodepth=128", "--norandommap", &size], reads * 8192)
+}
+
 /// The time that `bytes` take at the rate that fio reports, which leaves out its own start.
 fn fio(files: &Files, options: &[&str], bytes: u64) -> Result<Run> {
     need_program("fio")?;

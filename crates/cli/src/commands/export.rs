@@ -36,6 +36,9 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     export = arguments.excluded.iter().fold(export, Export::exclude_table);
     export = arguments.as_text.iter().fold(export, Export::as_text);
     export = arguments.raw_type.iter().fold(export, Export::raw_type);
+    export = arguments.index.iter().fold(export, Export::index).backward(arguments.backward);
+    export = arguments.start_key.iter().fold(export, Export::start_key);
+    export = arguments.end_key.iter().fold(export, Export::end_key);
     export = arguments.format.into_iter().fold(export, Export::format);
     export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
 

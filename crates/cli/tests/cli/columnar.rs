@@ -6,7 +6,7 @@ use crate::*;
 
 /// Prints the tables whose rows differ from those that were read back.
 const COMPARE: &str = "
-select format($$select %L where array(select t::text from %1$I t) is distinct from array(select t::text from back_%1$s t)$$, substr(relname, 6)),
+select format($$select %L where array(select t::text from %1$I t order by 1) is distinct from array(select t::text from back_%1$s t order by 1)$$, substr(relname, 6)),
        format('drop table %I', relname)
 from pg_class where relname ~ '^back_' and relkind = 'r'
 \\gexec";
@@ -23,10 +23,10 @@ fn assert_reads_back(server: &Server, reader: &str, folder: &Path) -> String {
 #[test]
 fn pyarrow_and_duckdb_read_back_equal_values() {
     let mut server = types::server_with_every_type(&Postgres::newest());
-    // The reader's script cannot tell these lists from arrays when they are nested.
+    // The reader's script writes every list as an array with commas, which these are not.
     server.sql(
         "select format('drop table %I', relname) from pg_class
-         where relname ~ '(multirange|_vector)_(nested|array)$' and relkind = 'r' \\gexec",
+         where relname ~ '(multirange|_vector|_box)_(nested|array)$' and relkind = 'r' \\gexec",
     );
     server.sql(include_str!("data/toast.sql"));
     server.stop();

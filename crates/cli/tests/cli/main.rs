@@ -5,6 +5,7 @@ mod encodings;
 mod files;
 mod histories;
 mod hosts;
+mod indexes;
 mod judge;
 mod output;
 mod refusals;
@@ -18,23 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use judge::Judgement;
-use pgsluice_testkit::{Postgres, Server, scratch_folder};
-
-/// Makes a test of `$check(&Postgres)` for each major version.
-macro_rules! on_every_version {
-    ($($check:ident),*) => {$(
-        mod $check {
-            crate::on_every_version!(@ $check: v14 14, v15 15, v16 16, v17 17, v18 18);
-        }
-    )*};
-    (@ $check:ident: $($name:ident $version:literal),*) => {$(
-        #[test]
-        fn $name() {
-            pgsluice_testkit::Postgres::of_version($version).inspect(super::$check);
-        }
-    )*};
-}
-use on_every_version;
+use pgsluice_testkit::{Postgres, Server, on_every_version, scratch_folder};
 
 fn sample() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample/cluster")
@@ -43,12 +28,8 @@ fn sample() -> PathBuf {
 /// `pgsluice COMMAND -D source ...`, from words that spaces separate.
 fn command(source: &Path, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pgsluice"));
-    command
-        .env_remove("PGDATABASE")
-        .env_remove("PGDATA")
-        .args(words.split_whitespace())
-        .arg("-D")
-        .arg(source);
+    command.env_remove("PGDATABASE").env_remove("PGDATA");
+    command.arg("-D").arg(source).args(words.split_whitespace());
     command
 }
 

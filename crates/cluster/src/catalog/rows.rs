@@ -197,6 +197,7 @@ pub(super) fn parse_inheritance(row: &CatalogRow<'_>) -> Result<Option<(Oid, Oid
 pub(crate) struct IndexRow {
     pub(crate) oid: Oid,
     pub(crate) is_valid: bool,
+    pub(crate) is_unique: bool,
     pub(crate) is_partial: bool,
     /// The table's column for each of the index's, keys first. Zero is an expression.
     pub(crate) columns: Vec<i16>,
@@ -211,6 +212,7 @@ impl IndexRow {
         let (oid, table) = (row.get("indexrelid")?, row.get("indrelid")?);
         let index = Self {
             oid,
+            is_unique: row.get("indisunique")?,
             is_valid: row.get("indisvalid")? && row.get("indisready")? && row.get("indislive")?,
             columns: row.list("indkey")?,
             collations: row.list("indcollation")?,
@@ -231,4 +233,11 @@ impl AccessMethodRow {
     pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
         Ok(Self { name: row.name("amname")?, handler: row.get("amhandler")? })
     }
+}
+
+/// Its name, and whether it orders text by its bytes.
+pub(super) fn parse_collation(row: &CatalogRow<'_>) -> Result<(Name, bool)> {
+    let locale = row.has("collcollate").then(|| row.name("collcollate")).transpose()?;
+    let locale = locale.as_ref().map_or("", Name::as_str);
+    Ok((row.name("collname")?, crate::index::sorts_bytewise(row.get("collprovider")?, locale)))
 }

@@ -100,7 +100,7 @@ impl Catalog {
     /// A name alone proves nothing: the extension of that name must be there, in the type's schema.
     pub(crate) fn extension_type(&self, oid: Oid) -> Result<Option<Type>> {
         let row = self.type_row(oid)?;
-        let Some(ty) = Type::of_extension(row.name.as_str()) else { return Ok(None) };
-        Ok(self.has_extension(&row.name, row.schema)?.then_some(ty))
+        let version = self.extension_version(&row.name, row.schema)?;
+        Ok(version.and_then(|version| Type::of_extension(row.name.as_str(), version.as_str())))
     }
 }

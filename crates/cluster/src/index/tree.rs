@@ -36,6 +36,11 @@ impl Tree {
         level: u32,
         walk: &mut Walk,
     ) -> Result<Node<'r>> {
+        self.check_step(block, walk)?;
+        self.node(reader.read(self.file.id(), block.0)?, block, level)
+    }
+
+    pub(super) fn check_step(&self, block: BlockNumber, walk: &mut Walk) -> Result<()> {
         if block == META_BLOCK || block.0 >= self.file.page_count() {
             return Err(self
                 .file
@@ -48,12 +53,22 @@ impl Tree {
         if walk.steps.is_power_of_two() {
             walk.remembered = block;
         }
-        let node = Node::new(Page::new(reader.read(self.file.id(), block.0)?));
-        let at_level = |node: Node<'r>| {
+        Ok(())
+    }
+
+    pub(super) fn node<'p>(
+        &self,
+        page: &'p [u8],
+        block: BlockNumber,
+        level: u32,
+    ) -> Result<Node<'p>> {
+        let at_level = |node: Node<'p>| {
             Malformed::unless(node.level == level || node.is_ignored(), "the page's level")
                 .map(|()| node)
         };
-        node.and_then(at_level).map_err(|error| self.file.damage(block, error))
+        Node::new(Page::new(page))
+            .and_then(at_level)
+            .map_err(|error| self.file.damage(block, error))
     }
 
     /// The page on `level` that the parents give for the first tuple that is not `is_before`. That

@@ -18,6 +18,12 @@ pub enum Direction {
     Backward,
 }
 
+impl Direction {
+    pub(crate) fn reversed(self) -> Self {
+        if self == Self::Forward { Self::Backward } else { Self::Forward }
+    }
+}
+
 /// The settings of a [`Scan`](super::Scan).
 #[derive(Clone, Debug, Default)]
 pub struct ScanOptions {
@@ -68,6 +74,11 @@ impl ScanOptions {
     pub fn keeps_pages(mut self, yes: bool) -> Self {
         self.keeps_pages = Some(yes);
         self
+    }
+
+    /// For a stream that follows an index. It meets pages again, so they are kept unless told not to.
+    pub(crate) fn here_and_there(&self) -> StreamOptions {
+        self.stream.recycles_frames(self.keeps_pages == Some(false))
     }
 
     /// For a stream that goes through `file` from end to end.

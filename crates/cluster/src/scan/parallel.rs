@@ -16,7 +16,7 @@ const MIN_RANGE_PAGES: u32 = 32;
 const RANGES_AHEAD: u32 = 64;
 
 /// For each part, the next block that nobody has taken, and the end.
-pub(super) struct Shares(Vec<(AtomicU32, u32)>);
+pub(crate) struct Shares(Vec<(AtomicU32, u32)>);
 
 impl Shares {
     pub(super) fn ranges_of(self: &Arc<Self>, part: usize) -> BlockRanges {

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid};
-use pgsluice_pool::{Reservation, Stats};
+use pgsluice_pool::Reservation;
 use pgsluice_values::Encoding;
 
 use super::backlog::Backlog;
 use super::decoder::Decoder;
+use super::indexed::IndexedScan;
 use super::options::TidRange;
 use super::sequential::SeqScan;
 use super::toast::ToastReader;
-use super::{Direction, Row, ScanOptions};
+use super::{Direction, Row, ScanOptions, ScanStats};
+use crate::index::{Access, Search};
 use crate::table::place;
 use crate::visibility::Transactions;
 use crate::{Column, Error, Part, Result, Table};
@@ -36,7 +38,7 @@ impl Projection {
         Arc::new(Self { columns, positions, encoding: table.database().encoding() })
     }
 
-    pub(super) fn of(table: &Table, options: &ScanOptions) -> Result<Arc<Self>> {
+    pub(crate) fn of(table: &Table, options: &ScanOptions) -> Result<Arc<Self>> {
         let positions = match &options.columns {
             Some(names) => {
                 names.iter().map(|name| table.column_position(name)).collect::<Result<_>>()?
@@ -47,8 +49,13 @@ impl Projection {
     }
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost the plain scan a load for each row"
+)]
 enum Source {
     Sequential(SeqScan),
+    Indexed(Box<IndexedScan>),
 }
 
 impl Source {
@@ -56,6 +63,7 @@ impl Source {
     fn advance(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
         match self {
             Self::Sequential(scan) => scan.advance(transactions),
+            Self::Indexed(scan) => scan.advance(transactions),
         }
     }
 
@@ -63,12 +71,16 @@ impl Source {
     fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
         match self {
             Self::Sequential(scan) => scan.tuple(),
+            Self::Indexed(scan) => scan.tuple(),
         }
     }
 
     #[inline]
     fn fields(&self) -> Result<Fields<'_>, Malformed> {
-        self.tuple()?.fields()
+        match self {
+            Self::Sequential(scan) => scan.tuple()?.fields(),
+            Self::Indexed(scan) => scan.fields(),
+        }
     }
 }
 
@@ -103,6 +115,32 @@ impl PartScan {
         Self::on_heap(Source::Sequential(scan), part, projection, options, pins)
     }
 
+    pub fn indexed_pins(part: &Part) -> usize {
+        Self::sequential_pins(part) - 1 + IndexedScan::PINS
+    }
+
+    /// For an index-only scan, the index must hold every column of the projection.
+    pub fn indexed(
+        part: &Arc<Part>,
+        projection: &Arc<Projection>,
+        options: &ScanOptions,
+        (access, search): (Access, &Arc<Search>),
+        pins: &mut Reservation,
+    ) -> Result<Self> {
+        let scan = IndexedScan::new(part, access, search.clone(), options, pins)?;
+        let source = Source::Indexed(Box::new(scan));
+        if access != Access::IndexOnly {
+            return Ok(Self::on_heap(source, part, projection, options, pins));
+        }
+        let held_at = |position: &usize| {
+            let at = search.index.positions.iter().position(|held| *held == Some(*position));
+            at.expect("the index holds the column")
+        };
+        let outputs = projection.positions.iter().map(held_at).collect();
+        let decoder = Decoder::new(&search.index.attributes, outputs);
+        Ok(Self::new(source, part, projection, decoder, pins))
+    }
+
     fn on_heap(
         source: Source,
         part: &Arc<Part>,
@@ -123,6 +161,16 @@ impl PartScan {
             );
             Box::new((reader, Backlog::default()))
         });
+        Self { toast, ..Self::new(source, part, projection, decoder, pins) }
+    }
+
+    fn new(
+        source: Source,
+        part: &Arc<Part>,
+        projection: &Arc<Projection>,
+        decoder: Decoder,
+        pins: &mut Reservation,
+    ) -> Self {
         let transactions = Transactions::new(part.storage.clone(), pins.reader());
         Self {
             part: part.clone(),
@@ -130,7 +178,7 @@ impl PartScan {
             source,
             transactions,
             decoder,
-            toast,
+            toast: None,
             tid: Tid::new(0, 0),
         }
     }
@@ -208,14 +256,19 @@ impl PartScan {
         self.forget_backlog();
         let rest = match &mut self.source {
             Source::Sequential(scan) => scan.count(&mut self.transactions),
+            Source::Indexed(scan) => {
+                std::iter::from_fn(|| scan.advance(&mut self.transactions).transpose())
+                    .try_fold(0, |count, row| row.map(|_| count + 1))
+            }
         };
         Ok(held + rest.map_err(|error| error.within(place(&self.part.relation)))?)
     }
 
+    /// For a sequential scan alone.
     pub(super) fn restart(&mut self, tids: TidRange, direction: Direction) {
         self.forget_backlog();
-        match &mut self.source {
-            Source::Sequential(scan) => scan.restart(tids, direction),
+        if let Source::Sequential(scan) = &mut self.source {
+            scan.restart(tids, direction);
         }
     }
 
@@ -229,19 +282,25 @@ impl PartScan {
     pub fn release_look_ahead(&mut self) {
         match &mut self.source {
             Source::Sequential(scan) => scan.release_look_ahead(),
+            Source::Indexed(scan) => scan.release_look_ahead(),
         }
         if let Some(toast) = &mut self.toast {
             toast.0.release_look_ahead();
         }
     }
 
-    pub fn stats(&self) -> Stats {
-        let mut stats = match &self.source {
+    pub fn stats(&self) -> ScanStats {
+        let mut table = match &self.source {
             Source::Sequential(scan) => scan.stats(),
+            Source::Indexed(scan) => scan.table_stats(),
         };
         if let Some(toast) = &self.toast {
-            toast.0.add_stats(&mut stats);
+            toast.0.add_stats(&mut table);
         }
-        stats
+        let (index, index_searches) = match &self.source {
+            Source::Sequential(_) => Default::default(),
+            Source::Indexed(scan) => scan.index_stats(),
+        };
+        ScanStats { table, index, index_searches }
     }
 }

@@ -4,16 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use pgsluice_format::Tid;
-use pgsluice_pool::Stats;
 
 use super::parallel::Shares;
-use super::{Direction, PartScan, Projection, Row, ScanOptions};
+use super::{BlockRanges, Direction, PartScan, Projection, Row, ScanOptions, ScanStats};
+use crate::index::{Access, Search};
 use crate::{Column, Error, Result, Table};
 
 /// Where a scan finds its rows.
-pub(super) enum Plan {
+pub(crate) enum Plan {
     Sequential,
     Shared(Arc<Shares>),
+    Indexed(Access, Arc<Search>),
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +34,7 @@ pub struct Scan {
     direction: Direction,
     position: Position,
     current: Option<PartScan>,
-    finished_stats: Stats,
+    finished_stats: ScanStats,
 }
 
 impl Table {
@@ -44,7 +45,7 @@ impl Table {
 }
 
 impl Scan {
-    pub(super) fn new(
+    pub(crate) fn new(
         table: Table,
         projection: Arc<Projection>,
         options: ScanOptions,
@@ -60,7 +61,7 @@ impl Scan {
             direction,
             position,
             current: None,
-            finished_stats: Stats::default(),
+            finished_stats: ScanStats::default(),
         }
     }
 
@@ -135,7 +136,7 @@ impl Scan {
     }
 
     /// The scan's reads so far.
-    pub fn stats(&self) -> Stats {
+    pub fn stats(&self) -> ScanStats {
         let mut stats = self.finished_stats.clone();
         self.current.iter().for_each(|scan| stats += &scan.stats());
         stats
@@ -168,13 +169,19 @@ impl Scan {
             return Ok(false);
         };
         let options = self.options.clone().direction(self.direction);
-        let ranges = match &self.plan {
-            Plan::Sequential => None,
-            Plan::Shared(shares) => Some(shares.ranges_of(index)),
+        let (pool, projection) = (&part.storage.pool, &self.projection);
+        let sequential = |ranges: Option<BlockRanges>| {
+            let mut pins = pool.reserve(PartScan::sequential_pins(part))?;
+            Ok::<_, Error>(PartScan::sequential(part, projection, &options, ranges, &mut pins))
         };
-        let mut pins = part.storage.pool.reserve(PartScan::sequential_pins(part))?;
-        self.current =
-            Some(PartScan::sequential(part, &self.projection, &options, ranges, &mut pins));
+        self.current = Some(match &self.plan {
+            Plan::Sequential => sequential(None)?,
+            Plan::Shared(shares) => sequential(Some(shares.ranges_of(index)))?,
+            Plan::Indexed(access, search) => {
+                let mut pins = pool.reserve(PartScan::indexed_pins(part))?;
+                PartScan::indexed(part, projection, &options, (*access, search), &mut pins)?
+            }
+        });
         self.position = Position::In(index, None);
         Ok(true)
     }

@@ -233,8 +233,11 @@ impl ToastReader {
     }
 }
 
+/// The value that a chunk belongs to, its number there, and its bytes.
+type Chunk<'a> = (Oid, u32, &'a [u8]);
+
 /// The row that points here is visible, and so its chunks are; they need no check of their own.
-fn chunk(page: Page<'_>, offset: u16) -> Result<Option<(Oid, u32, &[u8])>, Malformed> {
+fn chunk(page: Page<'_>, offset: u16) -> Result<Option<Chunk<'_>>, Malformed> {
     const WHAT: &str = "a chunk";
     let Some(line) = page.line(offset).filter(|line| line.state() == LineState::Normal) else {
         return Ok(None);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::HEAP_HANDLER;
-use pgsluice_format::relation::Fork;
+use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::tuple;
 
 use crate::catalog::Catalog;
@@ -15,6 +15,7 @@ use crate::{Column, Database, Error, Persistence, Relation, RelationKind, Result
 pub struct Part {
     pub(crate) storage: Arc<Storage>,
     pub(crate) relation: Relation,
+    pub(crate) locator: Locator,
     pub(crate) file: Arc<RelationFile>,
     pub(crate) toast: Option<Toast>,
     /// Every column that its tuples may hold, the dropped ones too.
@@ -69,6 +70,7 @@ impl Part {
         Ok(Self {
             storage: catalog.storage.clone(),
             relation: relation.clone(),
+            locator: catalog.required_locator(class)?,
             file: main_fork(catalog, class)?,
             toast: relation.toast.map(|oid| open_toast(catalog, oid)).transpose()?.flatten(),
             positions: columns.iter().enumerate().map(position).collect::<Result<_>>()?,
@@ -113,7 +115,7 @@ fn refuse_unless_heap(catalog: &Catalog, class: &ClassRow) -> Result<()> {
     Err(Error::unsupported(reason).with_hint(hint))
 }
 
-fn main_fork(catalog: &Catalog, class: &ClassRow) -> Result<Arc<RelationFile>> {
+pub(crate) fn main_fork(catalog: &Catalog, class: &ClassRow) -> Result<Arc<RelationFile>> {
     let file = catalog.storage.relation(catalog.required_locator(class)?, Fork::Main)?;
     // A file cut at a page's end looks whole. The count can also be stale, so this is no error.
     if class.persistence == Persistence::Permanent

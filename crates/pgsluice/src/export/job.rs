@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use pgsluice_cluster::index::Search;
 use pgsluice_cluster::scan::Projection;
 use pgsluice_cluster::{Pattern, QualifiedName, list_names};
 use pgsluice_format::PAGE_SIZE;
@@ -14,6 +15,8 @@ use crate::{Column, Error, ErrorKind, Result, Table};
 pub(super) struct Job {
     pub(super) table: Table,
     pub(super) projection: Arc<Projection>,
+    /// Where the rows come through an index.
+    pub(super) search: Option<Arc<Search>>,
     text_columns: Arc<[Pattern]>,
 }
 
@@ -78,6 +81,10 @@ pub(super) fn plan(
             }
         }
     }
+    // Any after the first are the sequences that it owns.
+    if let Some(job) = jobs.first_mut() {
+        job.search = export.by_index.search(&job.table)?;
+    }
     for (pattern, text) in text_columns.iter().zip(&export.text_columns) {
         let names_one =
             |job: &Job| job.projection.columns.iter().any(|column| job.names(pattern, column));
@@ -115,7 +122,7 @@ impl Job {
                 .with_hint("use another format")
                 .within(place()));
         }
-        Ok(Self { table, projection, text_columns: text_columns.clone() })
+        Ok(Self { table, projection, search: None, text_columns: text_columns.clone() })
     }
 
     /// A table and its column are matched as a schema and its table would be.

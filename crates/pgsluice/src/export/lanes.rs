@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::thread;
 
 use pgsluice_cluster::Part;
+use pgsluice_cluster::index::{Access, Search};
 use pgsluice_cluster::scan::PartScan;
 use pgsluice_format::PAGE_SIZE;
 
@@ -51,7 +52,10 @@ pub(super) fn run<E: Encoder>(
     let mut rows = 0;
     for part in job.table.parts() {
         export.progress.check()?;
-        let mut lanes = open_lanes(export, job, part, shape, &mut new_encoder)?;
+        let mut lanes = match &job.search {
+            Some(search) => vec![open_index_lane(export, job, part, search, new_encoder())?],
+            None => open_lanes(export, job, part, shape, &mut new_encoder)?,
+        };
         rows += match &mut lanes[..] {
             [only] => only.run(&mut |message, _, _| match message {
                 Message::Piece(piece) => write(piece),
@@ -96,9 +100,37 @@ fn open_lanes<E>(
             encoder: new_encoder(),
             progress: export.progress.clone(),
             bytes_per_page,
+            bytes_per_row: 0,
         }
     };
     Ok((0..count).map(lane).collect())
+}
+
+/// An index gives blocks in no order, so all are one chunk, and progress goes by the rows' share.
+fn open_index_lane<E>(
+    export: &Export,
+    job: &Job,
+    part: &Arc<Part>,
+    search: &Arc<Search>,
+    encoder: E,
+) -> Result<Lane<E>> {
+    let mut pins = export.database.pool().reserve(PartScan::indexed_pins(part))?;
+    let options = ScanOptions::new().reads_everything(true).direction(export.by_index.direction());
+    let rows = part.relation().estimated_rows.unwrap_or(f32::INFINITY).max(1.0);
+    Ok(Lane {
+        scan: PartScan::indexed(
+            part,
+            &job.projection,
+            &options,
+            (Access::Ordered, search),
+            &mut pins,
+        )?,
+        chunks: Box::new(std::iter::once(0..u32::MAX)),
+        encoder,
+        progress: export.progress.clone(),
+        bytes_per_page: 0,
+        bytes_per_row: (job.source_bytes() as f32 / rows) as u64,
+    })
 }
 
 struct Lane<E> {
@@ -107,6 +139,7 @@ struct Lane<E> {
     encoder: E,
     progress: Progress,
     bytes_per_page: u64,
+    bytes_per_row: u64,
 }
 
 /// Takes a message and its size in memory. It gets the scan, to idle it while it waits.
@@ -114,7 +147,7 @@ type Outlet<'a, P> = dyn FnMut(Message<P>, usize, &mut PartScan) -> Result<(), S
 
 impl<E: Encoder> Lane<E> {
     fn run(&mut self, send: &mut Outlet<'_, E::Piece>) -> Result<u64, Stop> {
-        let (mut rows, mut next) = (0, self.scan.advance()?);
+        let (mut rows, mut rows_shown, mut next) = (0, 0, self.scan.advance()?);
         while let Some(chunk) = self.chunks.next() {
             while next.is_some_and(|tid| tid.block.0 < chunk.end) {
                 if let bytes @ LARGE_ROW_BYTES.. = self.scan.external_bytes() {
@@ -124,6 +157,8 @@ impl<E: Encoder> Lane<E> {
                 self.encoder.push(&self.scan.row()?)?;
                 rows += 1;
                 if self.encoder.is_full() {
+                    self.progress.advance((rows - rows_shown) * self.bytes_per_row);
+                    rows_shown = rows;
                     self.flush(send)?;
                 }
                 next = self.scan.advance()?;

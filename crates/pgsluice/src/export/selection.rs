@@ -48,7 +48,14 @@ impl Selection {
         for pattern in patterns.iter().filter(|pattern| pattern.has_wildcards()) {
             selection.add_leaves(database, Database::matching(&relations, pattern, "table")?)?;
         }
-        if patterns.is_empty() {
+        if patterns.is_empty()
+            && let Some(table) = export.by_index.implied_table(database)?
+        {
+            selection.add_named(database, &table)?;
+            selection.is_one_name = true;
+        }
+        export.by_index.check(selection.is_one_name)?;
+        if patterns.is_empty() && !selection.is_one_name {
             selection.add_leaves(
                 database,
                 relations.iter().filter(|relation| !relation.name.is_system()),

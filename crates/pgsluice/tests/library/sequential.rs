@@ -99,12 +99,12 @@ fn a_first_row_costs_one_page_and_a_second_scan_none() {
     let row = scan.next_row().unwrap().unwrap();
     assert_eq!((row.tid(), row.get::<i32>(0).unwrap()), (Tid::new(0, 1), Some(1)));
     assert!(row.get::<i64>(0).unwrap_err().to_string().contains("column id cannot be read as i64"));
-    assert_eq!(scan.stats().read_bytes, 8192);
+    assert_eq!(scan.stats().table.read_bytes, 8192);
 
     let rows = 1 + scan.count_rows().unwrap();
     assert_eq!(rows.to_string(), twins.server.sql("select count(*) from t"));
     let mut again = table.scan(ScanOptions::new()).unwrap();
-    assert_eq!((again.count_rows().unwrap(), again.stats().reads), (rows, 0));
+    assert_eq!((again.count_rows().unwrap(), again.stats().table.reads), (rows, 0));
 }
 
 #[cfg(feature = "arrow")]

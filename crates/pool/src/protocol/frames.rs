@@ -270,7 +270,7 @@ impl Frames {
 
     fn lock_chain(&self, tag: Tag) -> MutexGuard<'_, ()> {
         // Neighbouring buckets share a cache line, and so a lock.
-        lock(&self.stripes[self.bucket(tag) / 32 % STRIPES].0)
+        lock(&self.stripes[self.bucket(tag) / 32 % self.stripes.len()].0)
     }
 
     #[inline]

@@ -155,7 +155,7 @@ impl ColumnBuilder {
         match &self.ty {
             Type::Array(element) => items.push_array(element, bytes, 1)?,
             Type::CatalogVector(element) => items.push_array(element, bytes, 0)?,
-            Type::Vector => stored::vector(bytes)?
+            Type::Vector { .. } => stored::vector(bytes)?
                 .try_for_each(|number| items.push(Some(&number.to_le_bytes())))?,
             Type::Multirange(element) => {
                 for range in stored::multirange(bytes, element.storage)? {
@@ -269,7 +269,7 @@ fn children<'a>(ty: &Type, data_type: &'a DataType) -> Vec<(Type, &'a Field)> {
             let item_type = match ty {
                 Type::Array(element) | Type::CatalogVector(element) => element.ty.clone(),
                 Type::Multirange(element) => Type::Range(element.clone()),
-                Type::Vector => Type::Float4,
+                Type::Vector { .. } => Type::Float4,
                 _ => Type::Hstore,
             };
             return vec![(item_type, item)];

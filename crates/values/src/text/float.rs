@@ -128,12 +128,15 @@ impl Decimal {
         };
         let ours = odd_and_power(product, self.power);
         let (mantissa, exponent) = mantissa_and_exponent(number.into());
-        number.neighbours().into_iter().any(|neighbour| {
-            let (other_mantissa, other_exponent) = mantissa_and_exponent(neighbour.into());
-            let low = exponent.min(other_exponent);
-            let sum = (mantissa << (exponent - low)) + (other_mantissa << (other_exponent - low));
-            odd_and_power(sum, low - 1) == ours
-        })
+        number.neighbours().into_iter().filter(|neighbour| (*neighbour).into().is_finite()).any(
+            |neighbour| {
+                let (other_mantissa, other_exponent) = mantissa_and_exponent(neighbour.into());
+                let low = exponent.min(other_exponent);
+                let sum =
+                    (mantissa << (exponent - low)) + (other_mantissa << (other_exponent - low));
+                odd_and_power(sum, low - 1) == ours
+            },
+        )
     }
 }
 

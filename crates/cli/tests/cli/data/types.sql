@@ -144,7 +144,7 @@ call make('t_nothing', 'nothing', array['()']);
 
 select format('create domain %s_domain as %s', relname, type),
        format('create type %s_pair as (flag bool, v %s, vs %1$s_domain[])', relname, type),
-       format('create table %s_nested as select v::%1$s_domain as domain, (true, v, array[v::%1$s_domain, null])::%1$s_pair as pair
+       format('create table %s_nested as select v::%1$s_domain as domain, (true, v, array[v::%1$s_domain, null::%1$s_domain])::%1$s_pair as pair
                from %1$s limit 30', relname),
        case when typcategory <> 'A' then format('create table %s_array as select array_agg(v) as v from (select v from %1$s limit 30) s', relname) end
 from (select relname, format_type(atttypid, atttypmod) as type, typcategory

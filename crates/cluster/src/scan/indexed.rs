@@ -1,0 +1,185 @@
+//! The visible tuples that an index points at.
+
+use std::sync::Arc;
+
+use pgsluice_format::heap::{HeapTuple, MAX_TUPLES_PER_PAGE};
+use pgsluice_format::page::{LinePointer, LineState, Page};
+use pgsluice_format::relation::Fork;
+use pgsluice_format::tuple::Fields;
+use pgsluice_format::{Malformed, Tid, Xid};
+use pgsluice_pool::{ReadStream, Reservation, Stats};
+
+use super::ScanOptions;
+use super::entries::{Entries, Feed, IndexOnly, Need};
+use super::sequential::prefetch_tuple;
+use crate::index::{Access, Bitmap, Cursor, Search};
+use crate::visibility::Transactions;
+use crate::{Error, Part, RelationFile, Result};
+
+/// Tuples are prefetched on the page that comes this many after the next.
+const PREFETCH_PAGES_AHEAD: usize = 1;
+
+pub(super) struct IndexedScan {
+    file: Arc<RelationFile>,
+    stream: ReadStream<Entries, ()>,
+    index_attribute_count: usize,
+    prefetches_tuples: bool,
+    line: LinePointer,
+    /// Of the current page. After it failed to come, its other entries are passed over.
+    is_page_there: bool,
+}
+
+impl IndexedScan {
+    pub(super) const PINS: usize = Cursor::PINS + 2;
+
+    pub(super) fn new(
+        part: &Part,
+        access: Access,
+        search: Arc<Search>,
+        options: &ScanOptions,
+        pins: &mut Reservation,
+    ) -> Result<Self> {
+        let feed = match access {
+            Access::Ordered => Feed::Ordered,
+            Access::Bitmap { max_tids } => Feed::Sorted(Bitmap::new(max_tids, options.direction)),
+            Access::IndexOnly => {
+                let map = part.storage.relation(part.locator, Fork::Visibility)?;
+                Feed::IndexOnly(Box::new(IndexOnly::new(map, pins.reader())))
+            }
+        };
+        let index_attribute_count = search.index.attributes.len();
+        let cursor = Cursor::new(search, options.direction, options.here_and_there(), pins);
+        let entries = Entries::new(cursor, feed, part.file.clone(), options.tids);
+        Ok(Self {
+            file: part.file.clone(),
+            stream: pins.stream(entries, options.here_and_there()),
+            index_attribute_count,
+            prefetches_tuples: part.storage.pool.switches().tuple_prefetch,
+            line: LinePointer(0),
+            is_page_there: false,
+        })
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
+        loop {
+            let entries = self.stream.producer_mut();
+            let Some(entry) = entries.waiting.pop_front() else {
+                if entries.refill() {
+                    continue;
+                }
+                return entries.failure.take().map_or(Ok(None), Err);
+            };
+            let root = Tid { block: entry.block, offset: entry.offset };
+            let mut is_index_only = false;
+            if let Feed::IndexOnly(only) = &mut entries.feed {
+                is_index_only = true;
+                if entry.has_next_tuple {
+                    only.advance();
+                }
+            }
+            match entry.need {
+                Need::Nothing => return Ok(Some(root)),
+                Need::NextPage => self.next_page()?,
+                Need::SamePage => {}
+            }
+            let Some(page) = self.stream.current().filter(|_| self.is_page_there) else { continue };
+            let found = visible_version(Page::new(page.bytes()), root.offset, transactions);
+            if let Some((offset, line)) = found.map_err(|error| self.file.locate(root, error))? {
+                self.line = line;
+                return Ok(Some(if is_index_only { root } else { Tid { offset, ..root } }));
+            }
+        }
+    }
+
+    fn next_page(&mut self) -> Result<()> {
+        self.is_page_there = false;
+        self.stream.resume();
+        self.is_page_there = self.stream.next_page()?.is_some();
+        if self.prefetches_tuples
+            && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
+        {
+            let (page, mut pages_passed) = (Page::new(ahead.bytes()), 0);
+            for entry in self.stream.producer().waiting.iter().take(MAX_TUPLES_PER_PAGE) {
+                pages_passed += usize::from(entry.need == Need::NextPage);
+                if pages_passed > PREFETCH_PAGES_AHEAD + 1 {
+                    break;
+                } else if pages_passed > PREFETCH_PAGES_AHEAD {
+                    page.line(entry.offset).inspect(|line| prefetch_tuple(page, *line));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The tuple that `advance` came to, unless the scan is index-only.
+    #[inline]
+    pub(super) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
+        let page = Page::new(self.stream.current().expect("the scan stands on a tuple").bytes());
+        HeapTuple::new(page.item(self.line)?)
+    }
+
+    #[inline]
+    pub(super) fn fields(&self) -> Result<Fields<'_>, Malformed> {
+        match &self.stream.producer().feed {
+            Feed::IndexOnly(only) => only.tuple()?.fields(self.index_attribute_count),
+            _ => self.tuple()?.fields(),
+        }
+    }
+
+    pub(super) fn release_look_ahead(&mut self) {
+        self.stream.release_look_ahead();
+        self.stream.producer_mut().cursor.release_look_ahead();
+    }
+
+    pub(super) fn table_stats(&self) -> Stats {
+        self.stream.stats()
+    }
+
+    /// The index's reads, and how often it was searched from its root.
+    pub(super) fn index_stats(&self) -> (Stats, u64) {
+        let mut stats = Stats::default();
+        self.stream.producer().add_stats(&mut stats);
+        (stats, self.stream.producer().cursor.descents)
+    }
+}
+
+/// Follows a HOT chain from its root. An entry may outlive its row, so finding nothing is no fault.
+#[inline]
+fn visible_version(
+    page: Page<'_>,
+    root: u16,
+    transactions: &mut Transactions,
+) -> Result<Option<(u16, LinePointer)>> {
+    let (mut offset, mut updater): (u16, Option<Xid>) = (root, None);
+    for steps in 0..=MAX_TUPLES_PER_PAGE {
+        let line = page.line(offset).unwrap_or(LinePointer(0));
+        match line.state() {
+            LineState::Normal => {}
+            LineState::Redirect if steps == 0 => {
+                offset = line.offset() as u16;
+                continue;
+            }
+            _ => return Ok(None),
+        }
+        let tuple = page.item(line).and_then(HeapTuple::new).map_err(Error::damaged)?;
+        if steps == 0 && tuple.is_heap_only() || updater.is_some_and(|xid| xid != tuple.xmin()) {
+            return Ok(None);
+        }
+        if page.is_all_visible() {
+            return Ok(Some((offset, line)));
+        }
+        if !transactions.was_created(tuple)? {
+            return Ok(None);
+        }
+        updater = transactions.remover(tuple)?;
+        if updater.is_none() {
+            return Ok(Some((offset, line)));
+        }
+        if !tuple.is_hot_updated() {
+            return Ok(None);
+        }
+        offset = tuple.ctid().offset;
+    }
+    Err(Error::damaged("its versions point at each other in a circle"))
+}

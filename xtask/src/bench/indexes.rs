@@ -1,0 +1,203 @@
+//! Index scans, where PostgreSQL reads the table one page at a time.
+
+use anyhow::{Context, Result, ensure};
+use pgsluice::{Condition, Database, Direction, Index, ScanOptions};
+use pgsluice_pool::Switches;
+
+use super::lab::{Files, Lab};
+use super::measure::{Run, Times, alternate, timed};
+use super::peers::{Peer, fio_random, with_better_method};
+use super::report::{Report, Target};
+
+const LOOK_UPS: i64 = 100_000;
+const FIO: &str = "fio, as many random 8 kB reads, depth 128";
+
+#[derive(Clone, Copy)]
+enum Work {
+    Backward(&'static str),
+    Customers,
+    CustomersByBitmap,
+}
+
+impl Work {
+    fn table(self) -> &'static str {
+        if let Self::Backward(table) = self { table } else { "orders" }
+    }
+
+    fn label(self, state: &str) -> String {
+        match self {
+            Self::Backward(table) => format!("Index scan of `{table}`, backward, {state}"),
+            Self::Customers => format!("Index scan of `orders`, 1,000 customers, {state}"),
+            Self::CustomersByBitmap => format!("Bitmap scan of `orders`, 1,000 customers, {state}"),
+        }
+    }
+
+    fn files(self, lab: &Lab) -> Result<Files> {
+        lab.need(if let Self::Backward(_) = self { "index" } else { "orders" })?;
+        lab.files_of(self.table())
+    }
+
+    fn keys(self, lab: &Lab) -> [i64; 2] {
+        match self {
+            Self::Backward(_) => [16336.0, 49103.0].map(|key| (key * lab.scale) as i64),
+            _ => [1000, 1999],
+        }
+    }
+
+    fn theirs(self, lab: &Lab, peer: &mut Peer) -> Result<Run> {
+        let [low, high] = self.keys(lab);
+        let by_customer =
+            format!("select sum(price) from orders where customer between {low} and {high}");
+        let (query, node) = match self {
+            Self::Backward(table) => (
+                format!(
+                    "select sum(length(b)) from (select b from {table} where a between {low} and {high} order by a desc limit 2000000) s"
+                ),
+                "Index Scan Backward",
+            ),
+            Self::Customers => (by_customer, "  Index Scan using"),
+            Self::CustomersByBitmap => (by_customer, "Bitmap Heap Scan"),
+        };
+        let by_bitmap = matches!(self, Self::CustomersByBitmap);
+        peer.session.run(&format!(
+            "set enable_seqscan = off; set enable_bitmapscan = {by_bitmap}; set enable_indexscan = {}",
+            !by_bitmap
+        ));
+        ensure!(
+            peer.session.run(&format!("explain {query}")).contains(node),
+            "no {node} for {query}"
+        );
+        Ok(peer.session.timed(&query))
+    }
+
+    fn theirs_cold(self, lab: &Lab, peer: &mut Peer, files: &Files) -> Result<Run> {
+        peer.evict(self.table());
+        files.make_cold()?;
+        self.theirs(lab, peer)
+    }
+
+    fn index(self, database: &Database) -> Result<Index> {
+        let column = if let Self::Backward(_) = self { "a" } else { "customer" };
+        Ok(database.table(self.table())?.index(&format!("{}_{column}", self.table()))?)
+    }
+
+    /// Also returns how many reads it made of the table.
+    fn ours(self, lab: &Lab, database: &Database) -> Result<(Run, u64)> {
+        let (index, [low, high], mut reads) = (self.index(database)?, self.keys(lab), 0);
+        let run = timed(|| {
+            let by_customer = [Condition::range("customer", low..=high)];
+            let prices = ScanOptions::new().columns(["price"]);
+            let mut scan = match self {
+                Self::Backward(_) => index.scan(
+                    [Condition::range("a", low..=high)],
+                    ScanOptions::new().columns(["b"]).direction(Direction::Backward),
+                )?,
+                Self::Customers => index.scan(by_customer, prices)?,
+                Self::CustomersByBitmap => index.bitmap_scan(by_customer, prices)?,
+            };
+            let mut sum = 0;
+            while let Some(row) = scan.next_row()? {
+                sum += match self {
+                    Self::Backward(_) => row.get::<&str>(0)?.map_or(0, |b| b.chars().count()),
+                    _ => row.get::<String>(0)?.context("not null")?.replace('.', "").parse()?,
+                };
+            }
+            reads = scan.stats().table.reads;
+            Ok(match self {
+                Self::Backward(_) => sum.to_string(),
+                _ => format!("{}.{:02}", sum / 100, sum % 100),
+            })
+        })?;
+        Ok((run, reads))
+    }
+
+    fn ours_cold(self, lab: &Lab, files: &Files, switches: Switches) -> Result<(Run, u64)> {
+        files.make_cold()?;
+        self.ours(lab, &lab.open(switches)?)
+    }
+}
+
+pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
+    let mut index_scan: Option<Times> = None;
+    for (work, target) in [
+        (Work::Backward("nearby"), Some(Target { row: 4, must: 8.0, goal: 20.0 })),
+        (Work::Backward("scattered"), Some(Target { row: 5, must: 6.0, goal: 15.0 })),
+        (Work::Customers, Some(Target { row: 6, must: 5.0, goal: 9.0 })),
+        (Work::CustomersByBitmap, None),
+    ] {
+        let files = work.files(lab)?;
+        let (_, reads) = work.ours_cold(lab, &files, Switches::default())?;
+        let (method, [ours, fio, theirs]) = with_better_method(lab, |peer| {
+            alternate(
+                lab.runs,
+                [
+                    &mut || Ok(work.ours_cold(lab, &files, Switches::default())?.0),
+                    &mut || fio_random(&files, reads),
+                    &mut || work.theirs_cold(lab, peer, &files),
+                ],
+            )
+        })?;
+        let (label, peer) = (work.label("cold"), format!("PostgreSQL, {method}"));
+        report.ratio(target, &label, &ours, &peer, &theirs);
+        report.ratio(None, &label, &ours, FIO, &fio);
+        if let (Work::CustomersByBitmap, Some(index_scan)) = (work, index_scan.replace(ours)) {
+            let peer = format!("PostgreSQL's bitmap scan, {method}");
+            report.ratio(None, &Work::Customers.label("cold"), &index_scan, &peer, &theirs);
+        }
+    }
+    Ok(())
+}
+
+pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
+    for work in ["nearby", "scattered"].map(Work::Backward) {
+        work.files(lab)?;
+        let (database, mut peer) = (lab.open(Switches::default())?, Peer::start(lab, "worker"));
+        peer.session.run(&format!("select pg_prewarm('{0}'), pg_prewarm('{0}_a')", work.table()));
+        // The discarded first round fills our pool.
+        let [ours, theirs] = alternate(
+            lab.runs,
+            [&mut || Ok(work.ours(lab, &database)?.0), &mut || work.theirs(lab, &mut peer)],
+        )?;
+        let target = Target { row: 7, must: 3.0, goal: 8.0 };
+        report.ratio(Some(target), &work.label("hot"), &ours, "PostgreSQL", &theirs);
+    }
+    Ok(())
+}
+
+pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
+    let (on, work) = (Switches::default(), Work::Backward("nearby"));
+    let files = work.files(lab)?;
+    for (technique, off) in [
+        ("Joining", Switches { joining: false, ..on }),
+        ("Descending combining", Switches { descending_combining: false, ..on }),
+        ("Look-ahead", Switches { look_ahead: false, ..on }),
+    ] {
+        let run = |switches: Switches| Ok(work.ours_cold(lab, &files, switches)?.0);
+        let [with, without] = alternate(lab.runs, [&mut || run(on), &mut || run(off)])?;
+        report.switch(technique, &work.label("cold"), &with, &without);
+    }
+    let compare = |off: Switches, run: &dyn Fn(&Database) -> Result<Run>| {
+        let [all_on, one_off] = [lab.open(on)?, lab.open(off)?];
+        alternate(lab.runs, [&mut || run(&all_on), &mut || run(&one_off)])
+    };
+    let no_prefetch = Switches { tuple_prefetch: false, ..on };
+    let [with, without] = compare(no_prefetch, &|database| Ok(work.ours(lab, database)?.0))?;
+    report.switch("Prefetch of tuples", &work.label("hot"), &with, &without);
+    let [with, without] = compare(Switches { look_ahead: false, ..on }, &|it| look_up(lab, it))?;
+    report.switch("Look-ahead", "100,000 look-ups of one key of `orders`, hot", &with, &without);
+    Ok(())
+}
+
+fn look_up(lab: &Lab, database: &Database) -> Result<Run> {
+    lab.need("orders")?;
+    let index = database.table("orders")?.index("orders_pkey")?;
+    let (options, rows) = (ScanOptions::new().columns(["customer"]), (6e6 * lab.scale) as i64);
+    timed(|| {
+        (0..LOOK_UPS).try_fold(0, |sum, count| {
+            let mut scan =
+                index.scan([Condition::equal("id", 1 + count * 7919 % rows)], options.clone())?;
+            let row = scan.next_row()?.context("every key has a row")?;
+            Ok(sum + i64::from(row.get::<i32>(0)?.unwrap_or(0)))
+        })
+    })
+}

@@ -1,5 +1,7 @@
 //! The command line. Scripts depend on these spellings: add to them, and change none.
 
+mod caches;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +11,7 @@ use pgsluice::export::Format;
 use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
 use pgsluice::{Cluster, Database, Error, OpenOptions, Result};
 
+pub use self::caches::{Cache, Prewarm, Relations};
 use crate::size;
 
 /// Reads PostgreSQL's files with no server. Nothing is ever written under -D.
@@ -39,6 +42,14 @@ pub enum Command {
         pgsluice export -D /backups/last-night -d shop --format parquet -o shop/\n  \
         pgsluice export -D /backups/last-night -d shop -t 'sales.*' --format sql | psql rescue")]
     Export(Export),
+    /// Load relations into the OS cache, before or while their server runs
+    #[command(after_help = "Examples:\n  \
+        pgsluice prewarm -D $PGDATA -d shop -t orders --indexes\n  \
+        pgsluice prewarm -D $PGDATA --from hot.set --rate-limit 200MB")]
+    Prewarm(Prewarm),
+    /// Show, empty or save what the OS cache holds
+    #[command(subcommand, after_help = "Example:\n  pgsluice cache status -D $PGDATA -d shop")]
+    Cache(Cache),
 }
 
 #[derive(Args)]
@@ -171,6 +182,10 @@ impl Shared {
         let options =
             self.sql_ascii_as.iter().fold(OpenOptions::new().pool(pool), OpenOptions::sql_ascii_as);
         self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new))
+    }
+
+    pub fn open_as_found(&self) -> Result<Cluster> {
+        Cluster::open(self.source()?, self.open_options().files_as_found(true))
     }
 
     pub fn open(&self) -> Result<Cluster> {

@@ -26,6 +26,14 @@ enum Status {
     CouldNotRun = 2,
 }
 
+impl Status {
+    /// Shows the failures of a job that went on past them.
+    fn after(failures: &[pgsluice::Error]) -> Self {
+        failures.iter().for_each(messages::error);
+        if failures.is_empty() { Self::Done } else { Self::Incomplete }
+    }
+}
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     messages::show_library_warnings();
@@ -34,6 +42,8 @@ fn main() -> ExitCode {
         Command::Info => commands::info::run(shared),
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
+        Command::Prewarm(prewarm) => commands::prewarm::run(shared, prewarm),
+        Command::Cache(cache) => commands::cache::run(shared, cache),
     };
     let status = result.unwrap_or_else(|error| {
         // The reader has what it wanted, as with `| head`.

@@ -49,3 +49,13 @@ pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
         .map(|(label, value)| format!("{:<19}{}\n", format!("{label}:"), printable(value)))
         .collect()
 }
+
+/// 0% and 100% are shown only when they are exact.
+pub fn percent(part: u64, whole: u64) -> String {
+    match part {
+        _ if whole == 0 => "-".into(),
+        0 => "0%".into(),
+        _ if part >= whole => "100%".into(),
+        _ => format!("{:.1}%", (100.0 * part as f64 / whole as f64).clamp(0.1, 99.9)),
+    }
+}

@@ -9,6 +9,7 @@ pub fn parse(text: &str) -> Result<u64, String> {
     let power = UNITS.iter().position(|known| known.eq_ignore_ascii_case(unit.trim_start()));
     match (number.parse::<f64>(), power) {
         (Ok(number), Some(power)) => Ok((number * (1u64 << (10 * power)) as f64) as u64),
+        (Ok(0.0), None) if unit.is_empty() => Ok(0),
         _ => Err("write a number and one of the units B, kB, MB, GB and TB, as in 64MB".into()),
     }
 }

@@ -265,7 +265,7 @@ impl Catalog {
         let rows = self.read(layout, |row| Ok((row.get::<Oid>("oid")?, parse(row)?)))?;
         let count = rows.len();
         let by_oid: HashMap<_, _> = rows.into_iter().collect();
-        if by_oid.len() == count {
+        if by_oid.len() == count || self.storage.is_unsettled {
             return Ok(by_oid);
         }
         Err(Error::damaged(format_args!("{} has two live rows with one OID", layout.name)))

@@ -11,7 +11,7 @@ use pgsluice_pool::{Pool, PoolOptions};
 use pgsluice_values::Encoding;
 
 use crate::catalog::{self, Catalog, CatalogRow};
-use crate::storage::{self, Storage};
+use crate::storage::{self, Files, Storage};
 use crate::{Database, Error, Name, Result, list_names};
 
 /// How to open a [`Cluster`].
@@ -20,6 +20,7 @@ pub struct OpenOptions {
     pool: PoolOptions,
     tablespaces: Vec<(String, PathBuf)>,
     sql_ascii_as: Option<String>,
+    files_as_found: bool,
 }
 
 impl OpenOptions {
@@ -47,6 +48,14 @@ impl OpenOptions {
     #[must_use]
     pub fn sql_ascii_as(mut self, encoding: impl Into<String>) -> Self {
         self.sql_ascii_as = Some(encoding.into());
+        self
+    }
+
+    /// Takes the files as they lie, with no WAL replay, even under a running server. That serves for
+    /// work on caches. The catalogs may then lag behind, and reading a table is refused.
+    #[must_use]
+    pub fn files_as_found(mut self, yes: bool) -> Self {
+        self.files_as_found = yes;
         self
     }
 }
@@ -95,8 +104,11 @@ pub struct Cluster {
 impl Cluster {
     /// Opens the data directory at `path`. Nothing in it is ever written.
     pub fn open(path: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
-        let storage = Storage::open(path.as_ref(), options.pool.clone())?;
-        if let Some(reason) = why_replay_is_needed(&storage)? {
+        let mut storage = Storage::open(path.as_ref(), options.pool.clone())?;
+        let replay_reason = why_replay_is_needed(&storage)?;
+        storage.is_as_found = options.files_as_found;
+        storage.is_unsettled = options.files_as_found && replay_reason.is_some();
+        if let Some(reason) = replay_reason.filter(|_| !options.files_as_found) {
             return Err(Error::unsupported(format_args!(
                 "{} needs WAL replay: {reason}",
                 path.as_ref().display()
@@ -154,8 +166,11 @@ impl Cluster {
                 return Err(Error::unsupported("it was being dropped")
                     .with_hint("use a backup from before that"));
             }
-            let encoding =
-                Some(encoding(info.encoding)?).filter(|encoding| *encoding != Encoding::SQL_ASCII);
+            // Names in plain ASCII are the same in every encoding, and enough to find files by.
+            let encoding = match encoding(info.encoding) {
+                Err(_) if self.storage.is_as_found => None,
+                known => Some(known?).filter(|encoding| *encoding != Encoding::SQL_ASCII),
+            };
             Catalog::open(self.storage.clone(), info.clone(), encoding.unwrap_or(self.sql_ascii_as))
         };
         Ok(Database::new(
@@ -166,10 +181,8 @@ impl Cluster {
 
 #[doc(hidden)]
 impl Cluster {
-    /// Takes the files as they lie, even under a running server. The catalogs may then lag behind,
-    /// and rows must not be read.
-    pub fn open_as_found(path: &Path, options: OpenOptions) -> Result<Self> {
-        Self::on(Arc::new(Storage::open(path, options.pool.clone())?), &options)
+    pub fn files(&self) -> Files {
+        Files(self.storage.clone())
     }
 
     pub fn path(&self) -> PathBuf {

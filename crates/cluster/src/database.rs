@@ -2,7 +2,6 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use pgsluice_format::Oid;
@@ -13,6 +12,7 @@ use pgsluice_values::Encoding;
 
 use crate::catalog::Catalog;
 use crate::catalog::rows::ClassRow;
+use crate::output::SourceFolders;
 use crate::{DatabaseInfo, Error, Pattern, Persistence, Relation, RelationKind, Result, Table};
 
 /// One database of a [`Cluster`](crate::Cluster). Clones share its catalogs.
@@ -83,8 +83,7 @@ impl Database {
         &self.catalog.storage.pool
     }
 
-    /// The folders that hold the source's files, and so must never be written to.
-    pub fn source_folders(&self) -> Vec<PathBuf> {
+    pub fn source_folders(&self) -> SourceFolders {
         self.catalog.storage.source_folders()
     }
 
@@ -95,8 +94,10 @@ impl Database {
             .classes()?
             .values()
             .filter(|class| class.persistence != Persistence::Temporary);
-        let mut relations =
-            lasting.map(|class| self.describe(class)).collect::<Result<Vec<_>>>()?;
+        let storage = &self.catalog.storage;
+        let described =
+            lasting.filter_map(|class| storage.tolerate(self.describe(class)).transpose());
+        let mut relations = described.collect::<Result<Vec<_>>>()?;
         relations.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(relations)
     }
@@ -138,7 +139,9 @@ impl Database {
         let (mut family, mut seen, mut waiting) =
             (Vec::new(), HashSet::from([root]), VecDeque::from([root]));
         while let Some(oid) = waiting.pop_front() {
-            let class = self.catalog.class(oid)?;
+            let Some(class) = self.catalog.storage.tolerate(self.catalog.class(oid))? else {
+                continue;
+            };
             if class.persistence != Persistence::Temporary {
                 family.push(self.describe(class)?);
             }

@@ -1,14 +1,16 @@
 //! The cluster's files, opened in the pool: relations, transaction logs and relation maps.
 
+mod files;
 mod identify;
 mod relation_file;
 mod tablespaces;
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use files::{Files, StoredFork};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
@@ -21,13 +23,19 @@ use pgsluice_source::Folder;
 pub use relation_file::RelationFile;
 pub(crate) use tablespaces::Tablespaces;
 
-use crate::{Error, Result};
+use crate::output::SourceFolders;
+use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Storage {
     pub(crate) root: Folder,
     pub(crate) control: Control,
     pub(crate) pool: Pool,
     pub(crate) tablespaces: Tablespaces,
+    /// Opened to look at its files, not its rows.
+    pub(crate) is_as_found: bool,
+    /// The files are taken without the WAL that they need, and a server may be writing them. What
+    /// looks damaged in the catalogs is then passed over, and no table can be read.
+    pub(crate) is_unsettled: bool,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
     relations: Opened<(Locator, Fork), RelationFile>,
     slru_segments: Opened<(Slru, u32), PoolFile>,
@@ -36,14 +44,17 @@ pub(crate) struct Storage {
 struct Opened<K, V>(Mutex<HashMap<K, Arc<V>>>);
 
 impl<K: Hash + Eq, V> Opened<K, V> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<K, Arc<V>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The lock is not held while opening, which may be slow. Of two who race, the first wins.
     fn get(&self, key: K, open: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(opened) = lock().get(&key) {
+        if let Some(opened) = self.lock().get(&key) {
             return Ok(opened.clone());
         }
         let opened = Arc::new(open()?);
-        Ok(lock().entry(key).or_insert(opened).clone())
+        Ok(self.lock().entry(key).or_insert(opened).clone())
     }
 }
 
@@ -53,6 +64,8 @@ impl Storage {
         Ok(Self {
             tablespaces: Tablespaces::new(&root)?,
             root,
+            is_as_found: false,
+            is_unsettled: false,
             control,
             pool: Pool::new(pool.page_size(PAGE_SIZE))?,
             relations: Opened(Mutex::default()),
@@ -62,23 +75,34 @@ impl Storage {
 
     /// Where a database keeps its files in a tablespace.
     pub(crate) fn folder(&self, tablespace: Oid, database: Oid) -> Result<Folder> {
-        let parent = match tablespace {
-            GLOBAL_TABLESPACE => return Ok(self.root.join("global")),
-            DEFAULT_TABLESPACE => self.root.join("base"),
-            _ => {
-                self.tablespaces.folder(tablespace)?.join(self.control.version.tablespace_folder())
-            }
-        };
-        Ok(parent.join(database.to_string()))
+        if tablespace == GLOBAL_TABLESPACE {
+            return Ok(self.root.join("global"));
+        }
+        Ok(self.tablespace_folder(tablespace)?.join(database.to_string()))
     }
 
-    pub(crate) fn source_folders(&self) -> Vec<PathBuf> {
+    fn tablespace_folder(&self, tablespace: Oid) -> Result<Folder> {
+        if tablespace == DEFAULT_TABLESPACE {
+            return Ok(self.root.join("base"));
+        }
+        Ok(self.tablespaces.folder(tablespace)?.join(self.control.version.tablespace_folder()))
+    }
+
+    /// None in place of damage that is to be expected.
+    pub(crate) fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.is_unsettled && error.kind() == ErrorKind::Damaged => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub(crate) fn source_folders(&self) -> SourceFolders {
         let oids = self.root.join("pg_tblspc").list().unwrap_or_default();
         let links = oids.iter().map(|oid| self.root.join("pg_tblspc").join(oid));
         let folders = links
             .chain(self.tablespaces.relocated())
             .chain([self.root.clone(), self.root.join("pg_wal")]);
-        folders.filter_map(|folder| folder.location().canonicalize().ok()).collect()
+        SourceFolders(folders.filter_map(|folder| folder.location().canonicalize().ok()).collect())
     }
 
     /// The files of a fork as they lie there, up to the first that is missing.

@@ -107,6 +107,10 @@ impl Table {
         relation: &Relation,
         with_children: bool,
     ) -> Result<Self> {
+        if database.catalog.storage.is_unsettled {
+            return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
+                .with_hint("open it without files_as_found to read its tables"));
+        }
         Self::read_catalogs(database, relation, with_children)
             .map_err(|error| error.within(place(relation)))
     }

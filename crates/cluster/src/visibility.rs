@@ -66,6 +66,10 @@ impl Transactions {
         if !xid.is_normal() {
             return Ok(xid != Xid(0));
         }
+        if self.storage.is_unsettled {
+            let page = self.page(Slru::Xact, xact::page_of(xid));
+            return Ok(page.is_ok_and(|page| xact::is_committed(page, xid)));
+        }
         let next = self.storage.control.checkpoint.next_xid;
         if !xid.precedes(next) {
             return Err(Error::damaged(format_args!(

@@ -36,6 +36,11 @@ pub trait File: Send + Sync {
     fn residency(&self, _bytes: Range<u64>) -> io::Result<Residency> {
         Err(io::ErrorKind::Unsupported.into())
     }
+
+    /// Which parts of `bytes` the OS cache holds, in order, to the nearest OS page.
+    fn cached_ranges(&self, _bytes: Range<u64>) -> io::Result<Vec<Range<u64>>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 impl dyn File {

@@ -150,4 +150,13 @@ impl File for OsFile {
         }
         page_cache::residency(&*self.buffered_fd()?, &self.path, bytes)
     }
+
+    fn cached_ranges(&self, bytes: Range<u64>) -> io::Result<Vec<Range<u64>>> {
+        let bytes = bytes.start..bytes.end.min(self.size);
+        match self.residency(bytes.clone())? {
+            Residency { cached: 0, .. } => Ok(Vec::new()),
+            Residency { cached, pages, .. } if cached >= pages => Ok(vec![bytes]),
+            _ => page_cache::cached_ranges(&*self.buffered_fd()?, &self.path, bytes),
+        }
+    }
 }

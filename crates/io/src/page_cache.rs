@@ -16,6 +16,7 @@ use crate::Residency;
 /// Linux 6.5; the same number on every architecture that we build for.
 const SYS_CACHESTAT: libc::c_long = 451;
 const OVERLAYFS_MAGIC: u64 = 0x794c_7630;
+const ZFS_MAGIC: u64 = 0x2fc1_2fc1;
 /// Bounds the mapping and the vector of one `mincore` call.
 const MINCORE_STEP_PAGES: u64 = 1 << 18;
 
@@ -23,9 +24,9 @@ pub(crate) fn residency(fd: &OwnedFd, path: &Path, bytes: Range<u64>) -> io::Res
     let page_size = rustix::param::page_size() as u64;
     let pages = bytes.start / page_size..bytes.end.div_ceil(page_size);
     let count = pages.end - pages.start;
-    match cachestat(fd, bytes) {
+    match cachestat(fd, bytes.clone()) {
         // On overlayfs it may describe the overlay's inode, which never holds a page.
-        Ok([0, ..]) if rustix::fs::fstatfs(fd)?.f_type as u64 == OVERLAYFS_MAGIC => {}
+        Ok([0, ..]) if [OVERLAYFS_MAGIC, ZFS_MAGIC].contains(&file_system(fd)?) => {}
         Ok([cached, dirty, writeback, evicted, recently_evicted]) => {
             return Ok(Residency {
                 pages: count,
@@ -38,14 +39,39 @@ pub(crate) fn residency(fd: &OwnedFd, path: &Path, bytes: Range<u64>) -> io::Res
         }
         Err(_) => {}
     }
+    let cached: u64 =
+        cached_ranges(fd, path, bytes)?.iter().map(|range| range.end - range.start).sum();
+    Ok(Residency { pages: count, cached: cached / page_size, ..Residency::default() })
+}
+
+pub(crate) fn cached_ranges(
+    fd: &OwnedFd,
+    path: &Path,
+    bytes: Range<u64>,
+) -> io::Result<Vec<Range<u64>>> {
+    if file_system(fd)? == ZFS_MAGIC {
+        return Err(io::Error::new(io::ErrorKind::Unsupported, "ZFS keeps a cache of its own"));
+    }
     if !mincore_is_truthful(fd, path)? {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
-    let mut cached = 0;
+    let page_size = rustix::param::page_size() as u64;
+    let pages = bytes.start / page_size..bytes.end.div_ceil(page_size);
+    let mut ranges: Vec<Range<u64>> = Vec::new();
     for first in pages.clone().step_by(MINCORE_STEP_PAGES as usize) {
-        cached += mincore(fd, first..pages.end.min(first + MINCORE_STEP_PAGES), page_size)?;
+        let flags = mincore(fd, first..pages.end.min(first + MINCORE_STEP_PAGES), page_size)?;
+        for (page, _) in (first..).zip(flags).filter(|(_, flag)| flag & 1 == 1) {
+            match ranges.last_mut() {
+                Some(last) if last.end == page * page_size => last.end += page_size,
+                _ => ranges.push(page * page_size..(page + 1) * page_size),
+            }
+        }
     }
-    Ok(Residency { pages: count, cached, ..Residency::default() })
+    Ok(ranges)
+}
+
+fn file_system(fd: &OwnedFd) -> io::Result<u64> {
+    Ok(rustix::fs::fstatfs(fd)?.f_type as u64)
 }
 
 fn cachestat(fd: &OwnedFd, bytes: Range<u64>) -> io::Result<[u64; 5]> {
@@ -65,7 +91,7 @@ fn mincore_is_truthful(fd: &OwnedFd, path: &Path) -> io::Result<bool> {
         || rustix::fs::accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS).is_ok())
 }
 
-fn mincore(fd: &OwnedFd, pages: Range<u64>, page_size: u64) -> io::Result<u64> {
+fn mincore(fd: &OwnedFd, pages: Range<u64>, page_size: u64) -> io::Result<Vec<u8>> {
     let mut flags = vec![0u8; (pages.end - pages.start) as usize];
     let len = flags.len() * page_size as usize;
     let offset = pages.start * page_size;
@@ -79,7 +105,7 @@ fn mincore(fd: &OwnedFd, pages: Range<u64>, page_size: u64) -> io::Result<u64> {
         rustix::mm::munmap(map, len)?;
         failure.map_or(Ok(()), Err)?;
     }
-    Ok(flags.iter().filter(|flag| *flag & 1 == 1).count() as u64)
+    Ok(flags)
 }
 
 #[cfg(test)]
@@ -91,6 +117,6 @@ mod tests {
         let page_size = rustix::param::page_size();
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&vec![1; 3 * page_size]).unwrap();
-        assert_eq!(super::mincore(&file.into(), 1..3, page_size as u64).unwrap(), 2);
+        assert_eq!(super::mincore(&file.into(), 1..3, page_size as u64).unwrap(), [1, 1]);
     }
 }

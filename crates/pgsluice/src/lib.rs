@@ -24,7 +24,6 @@
 #[cfg(feature = "arrow")]
 mod batches;
 pub mod export;
-mod progress;
 
 /// The version of Arrow that batches belong to.
 #[cfg(feature = "arrow")]
@@ -36,10 +35,31 @@ pub use pgsluice_cluster::scan::{
     Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
 };
 pub use pgsluice_cluster::{
-    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Result, Table,
+    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Progress, Result, Table,
 };
+pub use pgsluice_format::relation::Fork;
 pub use pgsluice_format::{BlockNumber, Oid, Tid};
-pub use progress::Progress;
+
+/// Warms, inspects, saves and restores caches: the operating system's, and a cluster's own pool.
+///
+/// With [`OpenOptions::files_as_found`] it works beside a running server too.
+///
+/// ```
+/// use pgsluice::cache::{Prewarm, Selection};
+/// use pgsluice::{Cluster, OpenOptions};
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+/// let cluster = Cluster::open(path, OpenOptions::new().files_as_found(true))?;
+/// let orders = Selection::new(&cluster).database("shop").relation("orders").indexes(true);
+/// let done = Prewarm::new(orders).run()?;
+/// assert_eq!(done.loaded_blocks, done.selected_blocks);
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
+pub mod cache {
+    pub use pgsluice_cache::{
+        Advice, Autoprewarm, HotSet, Mode, Pages, Prewarm, Prewarmed, Residency, Selection, Status,
+    };
+}
 
 /// A buffer pool and read streams over any read-only files of fixed-size pages.
 ///

@@ -53,6 +53,16 @@ impl Error {
         }
     }
 
+    #[doc(hidden)]
+    pub fn file(&self) -> Option<&str> {
+        match &*self.0 {
+            Cause::Invalid(_) | Cause::System { .. } => None,
+            Cause::Read { file, .. } | Cause::PastEnd { file, .. } | Cause::Check { file, .. } => {
+                Some(file)
+            }
+        }
+    }
+
     /// The block that could not be delivered, if the failure is about one.
     pub fn block(&self) -> Option<u32> {
         match *self.0 {

@@ -1,6 +1,6 @@
 //! `pgsluice info`.
 
-use pgsluice::{Cluster, Result};
+use pgsluice::Result;
 use serde::Serialize;
 
 use crate::arguments::Shared;
@@ -46,7 +46,7 @@ struct TablespaceEntry {
 }
 
 pub fn run(shared: &Shared) -> Result<Status> {
-    let cluster = Cluster::open_as_found(shared.source()?, shared.open_options())?;
+    let cluster = shared.open_as_found()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let (control, replay_reason) = (cluster.control(), cluster.why_replay_is_needed()?);
     let databases = cluster.databases().iter().map(|database| DatabaseEntry {

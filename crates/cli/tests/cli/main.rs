@@ -1,5 +1,6 @@
 //! The built binary, judged by real PostgreSQL servers.
 
+mod caches;
 mod columnar;
 mod encodings;
 mod files;

@@ -100,10 +100,13 @@ pub(super) fn read<T>(
         let file = storage.relation(locator, Fork::Main)?;
         let mut pins = storage.pool.reserve(2)?;
         let mut transactions = Transactions::new(storage.clone(), pins.reader());
-        let mut scan =
-            SeqScan::whole(file.clone(), &mut pins, StreamOptions::new().reads_everything(true));
+        // The rows are kept, so the pages need stay in no cache.
+        let options =
+            StreamOptions::new().reads_everything(true).recycles_frames(storage.is_as_found);
+        let mut scan = SeqScan::whole(file.clone(), &mut pins, options);
         let (mut rows, mut values) = (Vec::new(), Vec::new());
-        while let Some(tid) = scan.advance(&mut transactions)? {
+        let mut next_row = || {
+            let Some(tid) = scan.advance(&mut transactions)? else { return Ok(None) };
             let fields = scan.tuple().and_then(|tuple| tuple.fields());
             let data = fields.and_then(|fields| locate_all(fields, &columns, &mut values));
             let data = data.map_err(|error| file.damage(tid.block, error))?;
@@ -114,9 +117,14 @@ pub(super) fn read<T>(
                 encoding,
                 search_from: Cell::new(0),
             };
-            rows.push(parse(&row).map_err(|error| file.damage(tid.block, error))?);
+            parse(&row).map(Some).map_err(|error| file.damage(tid.block, error))
+        };
+        loop {
+            match storage.tolerate(next_row())? {
+                Some(None) => return Ok(rows),
+                row => rows.extend(row.flatten()),
+            }
         }
-        Ok(rows)
     };
     scan_all().map_err(|error: Error| error.within(layout.name))
 }

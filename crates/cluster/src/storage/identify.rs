@@ -42,8 +42,14 @@ pub(super) fn identify(path: &Path) -> Result<(Folder, Control)> {
         ))
         .with_hint("read it with a server of its own version, or upgrade a copy with pg_upgrade")
     })?;
-    let bytes = read(&root, CONTROL_FILE)?.ok_or_else(|| missing(&root, CONTROL_FILE))?;
-    let control = Control::parse(&bytes, version).map_err(|error| match error {
+    let read_control = || read(&root, CONTROL_FILE)?.ok_or_else(|| missing(&root, CONTROL_FILE));
+    let mut control = Control::parse(&read_control()?, version);
+    if control.is_err() {
+        // A running server rewrites it in place, and a read at that instant sees half of each.
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        control = Control::parse(&read_control()?, version);
+    }
+    let control = control.map_err(|error| match error {
         ControlError::Malformed(_) => {
             Error::damaged(error).within(root.location().join(CONTROL_FILE).display())
         }

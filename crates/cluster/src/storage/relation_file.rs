@@ -33,7 +33,12 @@ impl RelationFile {
         }
         // Truncation empties segments and leaves them.
         while segments.len() > 1 && segments.pop_if(|segment| segment.size() == 0).is_some() {}
-        check_sizes(&segments, u64::from(segment_pages) * PAGE_SIZE as u64, &folder, name)?;
+        storage.tolerate(check_sizes(
+            &segments,
+            u64::from(segment_pages) * PAGE_SIZE as u64,
+            &folder,
+            name,
+        ))?;
 
         let has_checksums = storage.control.has_checksums;
         let options = FileOptions::new().segment_pages(segment_pages).check(move |block, page| {

@@ -47,6 +47,11 @@ impl Tablespaces {
         Ok(self.link_target(oid)?.or_else(|| self.recorded.get(&oid).cloned()))
     }
 
+    pub(super) fn exists(&self, oid: Oid) -> Result<bool> {
+        Ok(self.recorded.contains_key(&oid)
+            || list(&self.root.join("pg_tblspc"))?.contains(&oid.to_string()))
+    }
+
     pub(super) fn relocated(&self) -> Vec<Folder> {
         self.relocated.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }

@@ -17,6 +17,7 @@ pub(super) struct Job {
     pub(super) projection: Arc<Projection>,
     /// Where the rows come through an index.
     pub(super) search: Option<Arc<Search>>,
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
     text_columns: Arc<[Pattern]>,
 }
 

@@ -6,8 +6,9 @@ use std::fmt::Write;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use pgsluice_cluster::output::{SourceFolders, cannot_write, exists, parent};
 use pgsluice_cluster::{Relation, list_names};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -20,7 +21,7 @@ const MAX_SINGLE_SYNCS: usize = 16;
 const MAX_STEM_BYTES: usize = 230;
 
 pub(super) struct Staging {
-    source_folders: Vec<PathBuf>,
+    source: SourceFolders,
     replaces_files: bool,
     finished: Vec<(TempPath, PathBuf)>,
     /// Removed again if nothing is published in it.
@@ -30,28 +31,15 @@ pub(super) struct Staging {
 impl Staging {
     pub(super) fn new(database: &Database, replaces_files: bool) -> Self {
         Self {
-            source_folders: database.source_folders(),
+            source: database.source_folders(),
             replaces_files,
             finished: Vec::new(),
             new_folder: None,
         }
     }
 
-    fn refuse_inside_source(&self, path: &Path) -> Result<()> {
-        let resolved = resolve(path).map_err(|error| cannot_write(path, &error))?;
-        match self.source_folders.iter().find(|source| resolved.starts_with(source)) {
-            Some(source) => Err(Error::invalid(format_args!(
-                "{} lies inside {}, which is never written to",
-                path.display(),
-                source.display()
-            ))
-            .with_hint("give -o a place outside the cluster")),
-            None => Ok(()),
-        }
-    }
-
     pub(super) fn make_folder(&mut self, folder: &Path) -> Result<()> {
-        self.refuse_inside_source(folder)?;
+        self.source.refuse_inside(folder, "-o")?;
         if folder.exists() && !folder.is_dir() {
             return Err(Error::invalid(format_args!(
                 "{} is a file, and several tables need a folder",
@@ -65,7 +53,7 @@ impl Staging {
 
     /// Checks, before any work is done, that a file may be put at `path`.
     pub(super) fn vet_file(&self, path: &Path) -> Result<PathBuf> {
-        self.refuse_inside_source(parent(path))?;
+        self.source.refuse_inside(parent(path), "-o")?;
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(Error::invalid(format_args!("{} is a folder", path.display()))
                 .with_hint("give -o the name of a file"));
@@ -194,36 +182,4 @@ pub(super) fn is_stream(path: &Path) -> bool {
 
 pub(super) fn open_stream(path: &Path) -> Result<File> {
     File::options().append(true).open(path).map_err(|error| cannot_write(path, &error))
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Follows links as far as the path exists.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for component in std::path::absolute(path)?.components() {
-        if component == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
-        }
-    }
-    Ok(resolved)
-}
-
-fn exists(path: &Path) -> Error {
-    Error::invalid(format_args!("{} already exists", path.display()))
-        .with_hint("add --force to replace it, or choose another -o")
-}
-
-fn cannot_write(path: &Path, error: &io::Error) -> Error {
-    let this = Error::io(format_args!("cannot write {}", path.display()), error);
-    if parent(path).exists() {
-        this
-    } else {
-        this.with_hint(format_args!("make the folder {} first", parent(path).display()))
-    }
 }

@@ -1,5 +1,6 @@
 //! The library's scans, judged by a real server.
 
+mod caches;
 mod indexes;
 mod sequential;
 

@@ -36,16 +36,19 @@ impl Progress {
     pub fn cancel(&self) {
         self.0.is_cancelled.store(true, Relaxed);
     }
+}
 
-    pub(crate) fn expect(&self, bytes: u64) {
+#[doc(hidden)]
+impl Progress {
+    pub fn expect(&self, bytes: u64) {
         self.0.total_bytes.fetch_add(bytes, Relaxed);
     }
 
-    pub(crate) fn advance(&self, bytes: u64) {
+    pub fn advance(&self, bytes: u64) {
         self.0.done_bytes.fetch_add(bytes, Relaxed);
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.0.is_cancelled.load(Relaxed) {
             Err(Error::new(ErrorKind::Cancelled, "interrupted"))
         } else {

@@ -1,18 +1,21 @@
 //! The command line. Scripts depend on these spellings: add to them, and change none.
 
 mod caches;
+mod time;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use pgsluice::export::Format;
 use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
-use pgsluice::{Cluster, Database, Error, OpenOptions, Result};
+use pgsluice::{Cluster, Database, Error, Lsn, OpenOptions, Result};
 
 pub use self::caches::{Cache, Prewarm, Relations};
-use crate::size;
+use crate::watch::{self, Watch};
+use crate::{messages, size};
 
 /// Reads PostgreSQL's files with no server. Nothing is ever written under -D.
 #[derive(Parser)]
@@ -50,6 +53,11 @@ pub enum Command {
     /// Show, empty or save what the OS cache holds
     #[command(subcommand, after_help = "Example:\n  pgsluice cache status -D $PGDATA -d shop")]
     Cache(Cache),
+    /// List the commits in the WAL: time, XID, LSN, and what each changed
+    #[command(after_help = "Examples:\n  \
+        pgsluice wal -D backup/ --wal-dir archive/ -d shop -t orders\n  \
+        pgsluice wal -D backup/ --wal-dir archive/ --since '2030-01-31 14:00 UTC' --largest")]
+    Wal(Wal),
 }
 
 #[derive(Args)]
@@ -116,10 +124,29 @@ pub struct Export {
     pub backward: bool,
 }
 
+#[derive(Args)]
+pub struct Wal {
+    /// The database [default: the whole cluster]
+    #[arg(short = 'd', long = "dbname", value_name = "DB")]
+    pub database: Option<String>,
+    /// Only commits that changed this table, under any name that it had; may be repeated
+    #[arg(short = 't', long = "table", value_name = "TABLE")]
+    pub tables: Vec<String>,
+    /// Only commits from this time on; --until-time sets the other end
+    #[arg(long, value_name = "T", value_parser = time::parse)]
+    pub since: Option<SystemTime>,
+    /// Drops and truncations first, then the commits that changed the most rows
+    #[arg(long)]
+    pub largest: bool,
+    /// The most commits to list [default: all, or 20 with --largest]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
 /// The options that every command takes.
 #[derive(Args)]
 pub struct Shared {
-    /// A data directory, or a copy of one
+    /// A data directory, a snapshot of one, or a base backup, plain or tar
     #[arg(
         short = 'D',
         long = "pgdata",
@@ -136,7 +163,26 @@ pub struct Shared {
     #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
     sql_ascii_as: Option<String>,
 
-    /// Threads that scan and decode [default: the cores available]
+    /// More WAL, such as an archive or a live pg_wal; may be repeated
+    #[arg(long, value_name = "DIR", global = true, help_heading = "WAL")]
+    wal_dir: Vec<PathBuf>,
+    /// Read the cluster as of this time, which needs a zone: '2030-01-31 14:05 UTC'
+    #[arg(long, value_name = "T", value_parser = time::parse, global = true, help_heading = "WAL")]
+    until_time: Option<SystemTime>,
+    /// Read the cluster as of this position in the WAL
+    #[arg(long, value_name = "LSN", global = true, help_heading = "WAL")]
+    until_lsn: Option<Lsn>,
+    /// Read the cluster as it was just before this transaction ended
+    #[arg(long, value_name = "XID", global = true, help_heading = "WAL")]
+    before_xid: Option<u64>,
+    /// The timeline to follow [default: the latest]
+    #[arg(long, value_name = "N", global = true, help_heading = "WAL")]
+    timeline: Option<u32>,
+
+    /// Scratch space [default: $TMPDIR, else /var/tmp]
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Resources")]
+    temp_dir: Option<PathBuf>,
+    /// Threads that scan, decode or replay [default: the cores available]
     #[arg(short = 'j', long, value_name = "N", global = true, help_heading = "Resources")]
     pub threads: Option<NonZeroUsize>,
     /// The buffer pool, such as 8GB [default: a quarter of memory, up to 8GB]
@@ -174,22 +220,53 @@ impl Shared {
         })
     }
 
-    pub fn open_options(&self) -> OpenOptions {
+    pub fn open_options(&self) -> Result<OpenOptions> {
+        let targets =
+            [self.until_time.is_some(), self.until_lsn.is_some(), self.before_xid.is_some()];
+        if targets.into_iter().filter(|is_given| *is_given).count() > 1 {
+            return Err(Error::invalid("replay can stop at one point only")
+                .with_hint("give one of --until-time, --until-lsn and --before-xid"));
+        }
+        if let Some(folder) = self.temp_dir.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Error::invalid(format_args!("{} is not a folder", folder.display()))
+                .with_hint("give --temp-dir one that exists"));
+        }
         let mut pool = PoolOptions::new().io_method(self.io_method).os_cache(self.os_cache);
         pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
         pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
         pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
-        let options =
-            self.sql_ascii_as.iter().fold(OpenOptions::new().pool(pool), OpenOptions::sql_ascii_as);
-        self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new))
+        let mut options = OpenOptions::new().pool(pool).progress(watch::progress());
+        options = self.sql_ascii_as.iter().fold(options, OpenOptions::sql_ascii_as);
+        options = self.wal_dir.iter().fold(options, OpenOptions::wal_dir);
+        options = self.until_time.into_iter().fold(options, OpenOptions::until_time);
+        options = self.until_lsn.into_iter().fold(options, OpenOptions::until_lsn);
+        options = self.before_xid.into_iter().fold(options, OpenOptions::before_xid);
+        options = self.timeline.into_iter().fold(options, OpenOptions::timeline);
+        options = self.temp_dir.iter().fold(options, OpenOptions::temp_dir);
+        options = self.threads.into_iter().map(usize::from).fold(options, OpenOptions::threads);
+        Ok(self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new)))
     }
 
+    pub fn open_with(&self, options: OpenOptions) -> Result<Cluster> {
+        let source = self.source()?;
+        Watch { shows_bar: true, cleans_up: false }.run(|_| Cluster::open(source, options))
+    }
+
+    /// For work on caches.
     pub fn open_as_found(&self) -> Result<Cluster> {
-        Cluster::open(self.source()?, self.open_options().files_as_found(true))
+        let cluster = self.open_with(self.open_options()?.files_as_found(true))?;
+        if !cluster.path().is_dir() {
+            return Err(Error::invalid("no server reads a tar file, so its cache is of no use")
+                .with_hint("give -D the data directory"));
+        }
+        Ok(cluster)
     }
 
+    /// For reading rows.
     pub fn open(&self) -> Result<Cluster> {
-        Cluster::open(self.source()?, self.open_options())
+        let cluster = self.open_with(self.open_options()?)?;
+        messages::replayed(&cluster);
+        Ok(cluster)
     }
 }
 

@@ -5,3 +5,4 @@ pub mod export;
 pub mod info;
 pub mod ls;
 pub mod prewarm;
+pub mod wal;

@@ -43,6 +43,7 @@ fn main() -> ExitCode {
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
         Command::Prewarm(prewarm) => commands::prewarm::run(shared, prewarm),
+        Command::Wal(wal) => commands::wal::run(shared, wal),
         Command::Cache(cache) => commands::cache::run(shared, cache),
     };
     let status = result.unwrap_or_else(|error| {

@@ -39,6 +39,18 @@ pub fn error(error: &Error) {
     }
 }
 
+pub fn replayed(cluster: &pgsluice::Cluster) {
+    if let Some(reach) = cluster.reach() {
+        let last = reach
+            .last_commit
+            .map_or("it holds no commit".into(), |time| format!("the last commit was at {time}"));
+        note(format_args!(
+            "replayed the WAL up to {} on timeline {}; {last}",
+            reach.end, reach.timeline
+        ));
+    }
+}
+
 /// "1 row", "2 rows".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })

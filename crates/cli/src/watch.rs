@@ -1,9 +1,9 @@
 //! Runs a long job with a progress bar, and lets it clean up on Ctrl-C or SIGTERM.
 
 use std::io::IsTerminal;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,12 @@ const BAR_DELAY: Duration = Duration::from_millis(300);
 const BAR: &str =
     "{wide_bar} {binary_bytes}/{binary_total_bytes}  {binary_bytes_per_sec}  {eta} left";
 
+/// One for the process, so that a signal also stops the replay that a job's reads set off.
+pub fn progress() -> &'static Progress {
+    static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::new);
+    &PROGRESS
+}
+
 pub struct Watch {
     pub shows_bar: bool,
     /// Otherwise a signal ends the process at once, which is right when there is nothing to remove.
@@ -27,21 +33,22 @@ pub struct Watch {
 impl Watch {
     /// If a signal came, the process ends by that signal once the job has returned.
     pub fn run<T>(self, job: impl FnOnce(&Progress) -> T) -> T {
-        let (progress, signal) = (Progress::new(), Arc::new(AtomicUsize::new(0)));
+        let (progress, signal) = (progress(), Arc::new(AtomicUsize::new(0)));
+        progress.restart();
         if self.cleans_up {
             catch_signals(&signal).expect("these signals can be caught");
         }
         let shows_bar = self.shows_bar && std::io::stderr().is_terminal();
         let (job_is_running, job_has_ended) = channel::<()>();
         let result = thread::scope(|scope| {
-            let (progress, signal) = (&progress, &signal);
+            let signal = &signal;
             let watcher = move || {
                 let (start, mut bar) = (Instant::now(), None);
                 while job_has_ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                     if signal.load(Relaxed) != 0 {
                         progress.cancel();
                     }
-                    if shows_bar && start.elapsed() > BAR_DELAY {
+                    if shows_bar && start.elapsed() > BAR_DELAY && progress.total_bytes() > 0 {
                         let bar: &ProgressBar = bar.get_or_insert_with(new_bar);
                         bar.set_length(progress.total_bytes());
                         bar.set_position(progress.done_bytes());

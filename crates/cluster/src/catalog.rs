@@ -11,7 +11,7 @@ use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
 use pgsluice_values::Encoding;
-pub(crate) use reader::{CatalogRow, read_shared};
+pub(crate) use reader::{CatalogRow, read_shared, read_versions};
 pub(crate) use types::TypeResolver;
 
 use self::rows::*;

@@ -6,59 +6,14 @@ use std::sync::Arc;
 
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
-use pgsluice_format::control::{Control, State};
-use pgsluice_pool::{Pool, PoolOptions};
+use pgsluice_format::control::Control;
+use pgsluice_pool::Pool;
+use pgsluice_redo::Reach;
 use pgsluice_values::Encoding;
 
 use crate::catalog::{self, Catalog, CatalogRow};
-use crate::storage::{self, Files, Storage};
-use crate::{Database, Error, Name, Result, list_names};
-
-/// How to open a [`Cluster`].
-#[derive(Clone, Debug, Default)]
-pub struct OpenOptions {
-    pool: PoolOptions,
-    tablespaces: Vec<(String, PathBuf)>,
-    sql_ascii_as: Option<String>,
-    files_as_found: bool,
-}
-
-impl OpenOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The settings of the cluster's pool. Its page size is always PostgreSQL's.
-    #[must_use]
-    pub fn pool(mut self, pool: PoolOptions) -> Self {
-        self.pool = pool;
-        self
-    }
-
-    /// Says where a tablespace is now. `old` is its former path, its name or its OID. Without this,
-    /// a link that leaves the data directory is followed only in the original cluster.
-    #[must_use]
-    pub fn tablespace(mut self, old: impl Into<String>, new: impl Into<PathBuf>) -> Self {
-        self.tablespaces.push((old.into(), new.into()));
-        self
-    }
-
-    /// The encoding, by PostgreSQL's name for it, that text in `SQL_ASCII` databases really has.
-    #[must_use]
-    pub fn sql_ascii_as(mut self, encoding: impl Into<String>) -> Self {
-        self.sql_ascii_as = Some(encoding.into());
-        self
-    }
-
-    /// Takes the files as they lie, with no WAL replay, even under a running server. That serves for
-    /// work on caches. The catalogs may then lag behind, and reading a table is refused.
-    #[must_use]
-    pub fn files_as_found(mut self, yes: bool) -> Self {
-        self.files_as_found = yes;
-        self
-    }
-}
+use crate::storage::{Condition, Files, Storage};
+use crate::{Database, Error, Name, OpenOptions, Replayed, Result, list_names};
 
 /// A row of `pg_database`.
 #[derive(Clone, Debug)]
@@ -75,7 +30,7 @@ pub struct DatabaseInfo {
 }
 
 impl DatabaseInfo {
-    fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+    pub(crate) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
         let provider = if row.has("datlocprovider") { row.get("datlocprovider")? } else { b'c' };
         Ok(Self {
             oid: row.get("oid")?,
@@ -95,27 +50,20 @@ impl DatabaseInfo {
 /// A PostgreSQL data directory, open for reading. Clones share its pool.
 #[derive(Clone)]
 pub struct Cluster {
-    storage: Arc<Storage>,
+    pub(crate) storage: Arc<Storage>,
     databases: Arc<[DatabaseInfo]>,
     tablespaces: Arc<[(Oid, Name)]>,
     sql_ascii_as: Encoding,
 }
 
 impl Cluster {
-    /// Opens the data directory at `path`. Nothing in it is ever written.
+    /// Opens a data directory, a snapshot of one, or a base backup, plain or in tar files. Nothing in
+    /// it is ever written.
+    ///
+    /// If it was not stopped cleanly, its WAL is checked now, and each table is replayed when it is
+    /// first read. One whose server is running is refused.
     pub fn open(path: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
-        let mut storage = Storage::open(path.as_ref(), options.pool.clone())?;
-        let replay_reason = why_replay_is_needed(&storage)?;
-        storage.is_as_found = options.files_as_found;
-        storage.is_unsettled = options.files_as_found && replay_reason.is_some();
-        if let Some(reason) = replay_reason.filter(|_| !options.files_as_found) {
-            return Err(Error::unsupported(format_args!(
-                "{} needs WAL replay: {reason}",
-                path.as_ref().display()
-            ))
-            .with_hint("start PostgreSQL on a copy of it, stop that cleanly, and read the copy"));
-        }
-        Self::on(Arc::new(storage), &options)
+        Self::on(Arc::new(Storage::open(path.as_ref(), &options)?), &options)
     }
 
     fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {
@@ -146,6 +94,21 @@ impl Cluster {
     /// The pool that holds the cluster's pages.
     pub fn pool(&self) -> &Pool {
         &self.storage.pool
+    }
+
+    /// None if no WAL was replayed.
+    pub fn replayed(&self) -> Option<Replayed> {
+        self.reach().map(|reach| Replayed {
+            end_lsn: reach.end,
+            timeline: reach.timeline,
+            last_commit: reach.last_commit.map(Into::into),
+        })
+    }
+
+    /// Fails if a server has been at work on the files since they were opened. Call it after reading
+    /// from files that a server could be started on. Exports do.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.storage.check_unchanged()
     }
 
     /// The names of all databases, templates too, in order.
@@ -193,8 +156,16 @@ impl Cluster {
         &self.storage.control
     }
 
-    pub fn why_replay_is_needed(&self) -> Result<Option<&'static str>> {
-        why_replay_is_needed(&self.storage)
+    pub fn condition(&self) -> &Condition {
+        &self.storage.condition
+    }
+
+    pub fn reach(&self) -> Option<&Reach> {
+        self.storage.replay.as_ref().map(|replay| replay.reach())
+    }
+
+    pub fn scratch_folder(&self) -> &Path {
+        self.storage.root.workspace().scratch.folder()
     }
 
     pub fn databases(&self) -> &[DatabaseInfo] {
@@ -240,14 +211,5 @@ fn encoding(name: &str) -> Result<Encoding> {
         Error::unsupported(format_args!("the encoding {name} cannot be read")).with_hint(
             "UTF8, SQL_ASCII and the single-byte encodings, such as LATIN1 and WIN1252, can",
         )
-    })
-}
-
-fn why_replay_is_needed(storage: &Storage) -> Result<Option<&'static str>> {
-    Ok(match storage.control.state {
-        _ if storage::find(&storage.root, "backup_label")?.is_some() => Some("it is a base backup"),
-        State::ShutDown => None,
-        State::ShutDownInRecovery | State::InArchiveRecovery => Some("it is a standby"),
-        _ => Some("its server is running, or was not stopped cleanly"),
     })
 }

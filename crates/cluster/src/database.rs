@@ -79,6 +79,10 @@ impl Database {
         self.catalog.encoding
     }
 
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.catalog.storage.check_unchanged()
+    }
+
     pub fn pool(&self) -> &Pool {
         &self.catalog.storage.pool
     }

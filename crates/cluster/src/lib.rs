@@ -11,13 +11,12 @@
 
 mod catalog;
 mod cluster;
+pub mod commits;
 mod database;
-mod error;
 pub mod index;
 mod name;
-pub mod output;
+mod options;
 mod pattern;
-mod progress;
 mod relation;
 pub mod scan;
 pub mod schema;
@@ -25,12 +24,12 @@ mod storage;
 mod table;
 mod visibility;
 
-pub use cluster::{Cluster, DatabaseInfo, OpenOptions};
+pub use cluster::{Cluster, DatabaseInfo};
 pub use database::Database;
-pub use error::{Error, ErrorKind, Result};
 pub use name::{Name, QualifiedName, list_names};
+pub use options::{OpenOptions, Replayed};
 pub use pattern::Pattern;
-pub use progress::Progress;
+pub use pgsluice_source::{Error, ErrorKind, Progress, Result, output};
 pub use relation::{Persistence, Relation, RelationKind};
 pub use storage::{Files, RelationFile, StoredFork};
 pub use table::{Column, Part, Table};

@@ -127,6 +127,7 @@ impl Pattern {
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
         let error = Error::invalid(format_args!("no {noun} matches {}", self.text));
+        scored.dedup();
         match list_names(scored.iter().take(3).map(|(_, name)| name)) {
             nearest if nearest.is_empty() => error.with_hint("`pgsluice ls` lists what there is"),
             nearest => error.with_hint(format_args!("did you mean {nearest}?")),

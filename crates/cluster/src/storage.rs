@@ -2,6 +2,7 @@
 
 mod files;
 mod identify;
+mod recovery;
 mod relation_file;
 mod tablespaces;
 
@@ -16,19 +17,25 @@ use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
 };
 use pgsluice_format::slru::Slru;
+use pgsluice_format::wal::event::Place;
 use pgsluice_format::{Oid, PAGE_SIZE, relmap};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, Pool, PoolFile, PoolOptions};
-use pgsluice_source::Folder;
+use pgsluice_pool::{FileOptions, Pool, PoolFile};
+use pgsluice_redo::{MapSource, Replay};
+use pgsluice_source::{Folder, Workspace};
+pub use recovery::Condition;
 pub use relation_file::RelationFile;
 pub(crate) use tablespaces::Tablespaces;
 
+use crate::options::Purpose;
 use crate::output::SourceFolders;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, OpenOptions, Result};
 
 pub(crate) struct Storage {
     pub(crate) root: Folder,
     pub(crate) control: Control,
+    pub(crate) condition: Condition,
+    pub(crate) replay: Option<Arc<Replay>>,
     pub(crate) pool: Pool,
     pub(crate) tablespaces: Tablespaces,
     /// Opened to look at its files, not its rows.
@@ -59,18 +66,24 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 }
 
 impl Storage {
-    pub(crate) fn open(path: &Path, pool: PoolOptions) -> Result<Self> {
-        let (root, control) = identify::identify(path)?;
-        Ok(Self {
+    pub(crate) fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let workspace = Workspace::new(options.temp_dir.clone(), options.progress.clone());
+        let (root, control) = identify::identify(path, &workspace)?;
+        let mut storage = Self {
             tablespaces: Tablespaces::new(&root)?,
+            condition: Condition::of(&root, &control)?,
             root,
-            is_as_found: false,
+            replay: None,
+            is_as_found: options.purpose == Purpose::Files,
             is_unsettled: false,
             control,
-            pool: Pool::new(pool.page_size(PAGE_SIZE))?,
+            pool: Pool::new(options.pool.clone().page_size(PAGE_SIZE))?,
             relations: Opened(Mutex::default()),
             slru_segments: Opened(Mutex::default()),
-        })
+        };
+        storage.source_folders().refuse_inside(workspace.scratch.folder(), "--temp-dir")?;
+        storage.recover(options)?;
+        Ok(storage)
     }
 
     /// Where a database keeps its files in a tablespace.
@@ -85,7 +98,16 @@ impl Storage {
         if tablespace == DEFAULT_TABLESPACE {
             return Ok(self.root.join("base"));
         }
-        Ok(self.tablespaces.folder(tablespace)?.join(self.control.version.tablespace_folder()))
+        // One that was made after the backup is all in the WAL.
+        let is_logged =
+            self.replay.as_ref().is_some_and(|replay| replay.creates_tablespace(tablespace));
+        let folder = match self.tablespaces.folder(tablespace) {
+            Err(_) if is_logged && !self.tablespaces.exists(tablespace)? => {
+                self.tablespaces.link(tablespace)
+            }
+            folder => folder?,
+        };
+        Ok(folder.join(self.control.version.tablespace_folder()))
     }
 
     /// None in place of damage that is to be expected.
@@ -99,14 +121,25 @@ impl Storage {
     pub(crate) fn source_folders(&self) -> SourceFolders {
         let oids = self.root.join("pg_tblspc").list().unwrap_or_default();
         let links = oids.iter().map(|oid| self.root.join("pg_tblspc").join(oid));
-        let folders = links
-            .chain(self.tablespaces.relocated())
-            .chain([self.root.clone(), self.root.join("pg_wal")]);
-        SourceFolders(folders.filter_map(|folder| folder.location().canonicalize().ok()).collect())
+        let links = links.chain([self.root.join("pg_wal")]).map(|folder| folder.location());
+        let others = self.tablespaces.relocated().into_iter().flat_map(|folder| folder.holdings());
+        let paths = links.chain(others).chain(self.root.holdings());
+        SourceFolders(paths.filter_map(|path| path.canonicalize().ok()).collect())
     }
 
-    /// The files of a fork as they lie there, up to the first that is missing.
+    /// The files of a fork, up to the first that is missing.
     pub(crate) fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
+        match &self.replay {
+            Some(replay) => replay.segments(locator, fork, self),
+            None => self.stored_segments(locator, fork),
+        }
+    }
+
+    pub(crate) fn stored_segments(
+        &self,
+        locator: Locator,
+        fork: Fork,
+    ) -> Result<Vec<Arc<dyn File>>> {
         let folder = self.folder(locator.tablespace, locator.database)?;
         let name = |segment: u32| {
             SegmentName { file_number: locator.file_number, fork, segment }.to_string()
@@ -127,12 +160,26 @@ impl Storage {
     }
 
     pub(crate) fn relation_map(&self, tablespace: Oid, database: Oid) -> Result<HashMap<Oid, Oid>> {
-        let folder = self.folder(tablespace, database)?;
-        let bytes =
-            read(&folder, relmap::FILE_NAME)?.ok_or_else(|| missing(&folder, relmap::FILE_NAME))?;
-        relmap::parse(&bytes, self.control.version).map_err(|error| {
-            Error::damaged(error).within(folder.location().join(relmap::FILE_NAME).display())
-        })
+        let place = Place { tablespace, database };
+        self.read_relation_map(
+            self.replay
+                .as_ref()
+                .map_or(MapSource::Stored(place), |replay| replay.relation_map(place)),
+        )
+    }
+
+    pub(crate) fn read_relation_map(&self, source: MapSource<'_>) -> Result<HashMap<Oid, Oid>> {
+        let (bytes, place) = match source {
+            MapSource::Logged(bytes) => (bytes.to_vec(), "the WAL".into()),
+            MapSource::Stored(place) => {
+                let folder = self.folder(place.tablespace, place.database)?;
+                let bytes = read(&folder, relmap::FILE_NAME)?
+                    .ok_or_else(|| missing(&folder, relmap::FILE_NAME))?;
+                (bytes, folder.location().join(relmap::FILE_NAME))
+            }
+        };
+        relmap::parse(&bytes, self.control.version)
+            .map_err(|error| Error::damaged(error).within(place.display()))
     }
 }
 

@@ -66,11 +66,17 @@ impl Transactions {
         if !xid.is_normal() {
             return Ok(xid != Xid(0));
         }
+        let replay = self.storage.replay.as_ref();
+        let next =
+            replay.map_or(self.storage.control.checkpoint.next_xid, |replay| replay.next_xid());
+        let logged = replay.and_then(|replay| replay.is_committed(xid));
+        if let Some(is_committed) = logged.filter(|_| xid.precedes(next)) {
+            return Ok(is_committed);
+        }
         if self.storage.is_unsettled {
             let page = self.page(Slru::Xact, xact::page_of(xid));
             return Ok(page.is_ok_and(|page| xact::is_committed(page, xid)));
         }
-        let next = self.storage.control.checkpoint.next_xid;
         if !xid.precedes(next) {
             return Err(Error::damaged(format_args!(
                 "transaction {xid} lies in the future, as the next one is {next}"
@@ -88,7 +94,12 @@ impl Transactions {
     }
 
     fn find_updater(&mut self, multi: MultiXactId) -> Result<Xid> {
-        let checkpoint = self.storage.control.checkpoint;
+        let replay = self.storage.replay.as_ref();
+        if let Some(updater) = replay.and_then(|replay| replay.updater(multi)) {
+            return Ok(updater);
+        }
+        let checkpoint =
+            replay.map_or(self.storage.control.checkpoint, |replay| replay.checkpoint());
         let (first, successor) = (self.first_member(multi)?, offsets::successor(multi));
         let is_newest = successor.0 == checkpoint.next_multi.0.max(1);
         let end =

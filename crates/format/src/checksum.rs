@@ -21,6 +21,38 @@ pub fn page_checksum(page: &PageBytes, block: BlockNumber) -> u16 {
     ((fastest_hash(page) ^ block.0) % 65535 + 1) as u16
 }
 
+/// The CRC-32C of a WAL record: its body, then its header. Most records are so short that the
+/// library's set-up for long inputs would cost more than the sum.
+#[inline]
+pub(crate) fn record_crc(body: &[u8], header: &[u8]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if body.len() < 1024 && is_x86_feature_detected!("sse4.2") {
+        use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u16, _mm_crc32_u32, _mm_crc32_u64};
+        #[target_feature(enable = "sse4.2")]
+        fn short(parts: [&[u8]; 2]) -> u32 {
+            let mut crc = u32::MAX;
+            for part in parts {
+                let (words, mut rest) = part.as_chunks();
+                crc = words
+                    .iter()
+                    .fold(crc.into(), |crc, word| _mm_crc32_u64(crc, u64::from_le_bytes(*word)))
+                    as u32;
+                if let Some((half, after)) = rest.split_first_chunk() {
+                    (crc, rest) = (_mm_crc32_u32(crc, u32::from_le_bytes(*half)), after);
+                }
+                if let Some((quarter, after)) = rest.split_first_chunk() {
+                    (crc, rest) = (_mm_crc32_u16(crc, u16::from_le_bytes(*quarter)), after);
+                }
+                crc = rest.first().map_or(crc, |byte| _mm_crc32_u8(crc, *byte));
+            }
+            !crc
+        }
+        // SAFETY: the CPU has the instructions.
+        return unsafe { short([body, header]) };
+    }
+    crc32c::crc32c_append(crc32c::crc32c(body), header)
+}
+
 fn fastest_hash(page: &PageBytes) -> u32 {
     #[cfg(target_arch = "x86_64")]
     {

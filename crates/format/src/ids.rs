@@ -50,6 +50,13 @@ impl Xid {
     pub fn precedes(self, other: Self) -> bool {
         (self.0.wrapping_sub(other.0) as i32) < 0
     }
+
+    /// Any normal one is newer than the special ones.
+    #[doc(hidden)]
+    #[inline]
+    pub fn newer(self, other: Self) -> Self {
+        if other.is_normal() && (!self.is_normal() || self.precedes(other)) { other } else { self }
+    }
 }
 
 /// Where a row is: its `ctid`.
@@ -101,5 +108,18 @@ impl fmt::Display for Lsn {
 impl fmt::Display for Tid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "({},{})", self.block, self.offset)
+    }
+}
+
+impl std::str::FromStr for Lsn {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let half = |digits: &str| u32::from_str_radix(digits, 16).ok().map(u64::from);
+        let lsn = text
+            .trim()
+            .split_once('/')
+            .and_then(|(high, low)| Some(half(high)? << 32 | half(low)?));
+        lsn.map(Self).ok_or("write an LSN as PostgreSQL does, as in 0/1A2B3C8")
     }
 }

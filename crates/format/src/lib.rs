@@ -4,6 +4,7 @@
 //! of 64-bit little-endian servers with 8 kB pages; the control file tells any other apart. Bad
 //! bytes give a [`Malformed`], never a panic.
 
+pub mod backup_label;
 pub mod btree;
 mod bytes;
 pub mod catalog;
@@ -21,6 +22,7 @@ pub mod tuple;
 pub mod varlena;
 mod version;
 pub mod visibility_map;
+pub mod wal;
 
 pub use bytes::{Reader, Scalar, read_at};
 pub use error::Malformed;

@@ -27,6 +27,11 @@ pub trait File: Send + Sync {
         None
     }
 
+    /// Whether reading any of it means unpacking it all.
+    fn is_packed(&self) -> bool {
+        false
+    }
+
     /// Tells the OS cache how `bytes` will be used.
     fn advise(&self, _bytes: Range<u64>, _advice: Advice) -> io::Result<()> {
         Ok(())

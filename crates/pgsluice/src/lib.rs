@@ -35,10 +35,10 @@ pub use pgsluice_cluster::scan::{
     Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
 };
 pub use pgsluice_cluster::{
-    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Progress, Result, Table,
+    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Progress, Replayed, Result, Table,
 };
 pub use pgsluice_format::relation::Fork;
-pub use pgsluice_format::{BlockNumber, Oid, Tid};
+pub use pgsluice_format::{BlockNumber, Lsn, Oid, Tid};
 
 /// Warms, inspects, saves and restores caches: the operating system's, and a cluster's own pool.
 ///

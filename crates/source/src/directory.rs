@@ -15,8 +15,7 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
-    pub(crate) fn open(path: &Path, open_files: Arc<OpenFiles>) -> io::Result<Self> {
-        let root = path.canonicalize()?;
+    pub(crate) fn open(root: PathBuf, open_files: Arc<OpenFiles>) -> io::Result<Self> {
         if root.is_dir() {
             Ok(Self { root, open_files })
         } else {
@@ -58,5 +57,9 @@ impl Store for Directory {
 
     fn location(&self, path: &Path) -> PathBuf {
         self.root.components().chain(path.components()).collect()
+    }
+
+    fn holdings(&self) -> Vec<PathBuf> {
+        vec![self.root.clone()]
     }
 }

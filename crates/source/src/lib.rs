@@ -1,16 +1,29 @@
-//! Internal to pgsluice, with no stable interface: a data directory as named, read-only files.
+//! Internal to pgsluice, with no stable interface: a data directory, a tar backup or a WAL archive
+//! as named, read-only files. The crates above it share its error type.
 
 #![forbid(unsafe_code)]
 
+mod archive;
+mod backup;
+mod codec;
 mod directory;
+mod error;
 mod origin;
+pub mod output;
+mod progress;
+mod scratch;
+mod section;
+pub mod wal_files;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use origin::{is_original, tablespace_map};
+pub use error::{Error, ErrorKind, Result, shell_word};
+pub use origin::{is_original, running_server, tablespace_map};
 use pgsluice_io::{File, OpenFiles};
+pub use progress::Progress;
+pub use scratch::Scratch;
 
 /// What holds the files. A missing file or folder is no error: copies lose their empty folders.
 trait Store: Send + Sync {
@@ -23,6 +36,35 @@ trait Store: Send + Sync {
 
     /// The path to show to a person.
     fn location(&self, path: &Path) -> PathBuf;
+
+    /// The files and folders of the file system that it is made of.
+    fn holdings(&self) -> Vec<PathBuf>;
+
+    /// Hands over the contents of every file that only a pass through a compressed archive can
+    /// reach, without keeping them.
+    fn stream_packed(&self, _visit: &mut Visitor<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Gets a file's location and its contents.
+pub type Visitor<'a> = dyn FnMut(&Path, &mut dyn io::Read) -> Result<()> + 'a;
+
+/// What the folders of one source share.
+pub struct Workspace {
+    pub scratch: Arc<Scratch>,
+    pub progress: Progress,
+    open_files: Arc<OpenFiles>,
+}
+
+impl Workspace {
+    pub fn new(temp_dir: Option<PathBuf>, progress: Progress) -> Arc<Self> {
+        Arc::new(Self {
+            scratch: Arc::new(Scratch::new(temp_dir)),
+            progress,
+            open_files: Arc::default(),
+        })
+    }
 }
 
 /// A folder of a source. It offers no way to write.
@@ -30,22 +72,30 @@ trait Store: Send + Sync {
 pub struct Folder {
     store: Arc<dyn Store>,
     path: PathBuf,
-    open_files: Arc<OpenFiles>,
+    workspace: Arc<Workspace>,
 }
 
 impl Folder {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        Self::open_with(path, Arc::default())
+    /// A folder, a tar file, or a folder that holds the tar files of `pg_basebackup`.
+    pub fn open(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Self> {
+        let path = path.canonicalize()?;
+        let store: Arc<dyn Store> = match backup::Backup::find(&path, workspace)? {
+            Some(backup) => Arc::new(backup),
+            None => Arc::new(directory::Directory::open(path, workspace.open_files.clone())?),
+        };
+        Ok(Self { store, path: PathBuf::new(), workspace: workspace.clone() })
     }
 
-    /// Opens a folder somewhere else that shares this one's limit on open files.
-    pub fn open_another(&self, path: &Path) -> io::Result<Self> {
-        Self::open_with(path, self.open_files.clone())
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
     }
 
-    fn open_with(path: &Path, open_files: Arc<OpenFiles>) -> io::Result<Self> {
-        let store = Arc::new(directory::Directory::open(path, open_files.clone())?);
-        Ok(Self { store, path: PathBuf::new(), open_files })
+    pub fn holdings(&self) -> Vec<PathBuf> {
+        self.store.holdings()
+    }
+
+    pub fn stream_packed(&self, visit: &mut Visitor<'_>) -> Result<()> {
+        self.store.stream_packed(visit)
     }
 
     #[must_use]

@@ -1,7 +1,8 @@
 //! What a data directory says about where it, and its tablespaces, once were.
 
-use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::Folder;
 
@@ -19,6 +20,37 @@ pub fn is_original(root: &Folder) -> io::Result<bool> {
         path.is_absolute() && path.canonicalize().is_ok_and(|path| path == root.location())
     };
     Ok(recorded.is_some_and(is_here))
+}
+
+/// The pid of a server that is at work on these very files. A copy carries the original's pid file,
+/// and a container's server has another pid outside it, so it is the working directory that tells.
+pub fn running_server(root: &Folder) -> io::Result<Option<u32>> {
+    let (Some(pid_file), Ok(ours)) =
+        (root.read_text("postmaster.pid")?, root.location().metadata())
+    else {
+        return Ok(None);
+    };
+    let recorded = pid_file
+        .lines()
+        .next()
+        .and_then(|line| line.trim().parse::<i32>().ok())
+        .map(i32::unsigned_abs);
+    let is_at_work_here = |pid: &u32| {
+        let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+        matches!(name.trim(), "postgres" | "postmaster")
+            && match fs::metadata(format!("/proc/{pid}/cwd")) {
+                Ok(theirs) => (theirs.dev(), theirs.ino()) == (ours.dev(), ours.ino()),
+                // Another user's process hides its directory. The pid file's own path must do.
+                Err(error) => {
+                    error.kind() == io::ErrorKind::PermissionDenied
+                        && recorded == Some(*pid)
+                        && is_original(root).unwrap_or(false)
+                }
+            }
+    };
+    let all = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok(recorded.into_iter().chain(all).find(is_at_work_here))
 }
 
 /// `postmaster.opts` has the program's path, then each argument in double quotes.

@@ -88,6 +88,25 @@ impl Server {
         copy
     }
 
+    /// A stopped server on a base backup of this one, taken with these options of `pg_basebackup`.
+    pub fn base_backup(&self, options: &str) -> Self {
+        let mut backup = Self::in_scratch(&self.postgres);
+        backup.settings = self.settings.clone();
+        run(self
+            .client("pg_basebackup")
+            .args(["--checkpoint=fast", "--no-sync", "-D"])
+            .arg(&backup.data)
+            .args(options.split_whitespace()));
+        backup
+    }
+
+    /// Waits until a query gives `t`.
+    pub fn wait_for(&self, query: &str) {
+        while self.sql(query) != "t" {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+
     pub fn data(&self) -> &Path {
         &self.data
     }
@@ -127,6 +146,28 @@ impl Server {
     pub fn crash(&mut self) {
         run(self.pg_ctl("stop").arg("--mode=immediate"));
         self.is_running = false;
+    }
+
+    /// Kills the server and all its children at once, with no chance to finish a write.
+    pub fn kill(&mut self) {
+        let pid_file =
+            std::fs::read_to_string(self.data.join("postmaster.pid")).expect("it is running");
+        let pid = pid_file.lines().next().expect("the pid comes first");
+        run(Command::new("kill").args(["-STOP", pid]));
+        let family = self.processes();
+        let _ = try_run(Command::new("kill").arg("-KILL").args(family));
+        while !self.processes().is_empty() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        self.is_running = false;
+    }
+
+    /// The pids of the server and its children, which work in its data directory.
+    fn processes(&self) -> Vec<std::ffi::OsString> {
+        let all = std::fs::read_dir("/proc").expect("/proc is mounted").flatten();
+        all.filter(|entry| entry.path().join("cwd").read_link().is_ok_and(|cwd| cwd == self.data))
+            .map(|entry| entry.file_name())
+            .collect()
     }
 
     pub fn pg_ctl(&self, action: &str) -> Command {

@@ -18,6 +18,13 @@ struct Info {
     needs_replay: bool,
     #[serde(skip)]
     replay_reason: Option<&'static str>,
+    running: bool,
+    /// Null while a server is running.
+    wal_suffices: Option<bool>,
+    /// These three are null if no WAL was read.
+    consistent_lsn: Option<String>,
+    end_lsn: Option<String>,
+    last_commit_time: Option<String>,
     checksums: bool,
     timeline: u32,
     checkpoint_lsn: String,
@@ -46,9 +53,10 @@ struct TablespaceEntry {
 }
 
 pub fn run(shared: &Shared) -> Result<Status> {
-    let cluster = shared.open_as_found()?;
+    let cluster = shared.open_with(shared.open_options()?.for_inspection())?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
-    let (control, replay_reason) = (cluster.control(), cluster.why_replay_is_needed()?);
+    let (control, condition, reach) = (cluster.control(), cluster.condition(), cluster.reach());
+    let replay_reason = condition.replay_reason;
     let databases = cluster.databases().iter().map(|database| DatabaseEntry {
         name: database.name.as_str().to_owned(),
         oid: database.oid.0,
@@ -67,6 +75,11 @@ pub fn run(shared: &Shared) -> Result<Status> {
         state: control.state.to_string(),
         needs_replay: replay_reason.is_some(),
         replay_reason,
+        running: condition.server.is_some(),
+        wal_suffices: condition.server.is_none().then_some(condition.faults.is_empty()),
+        consistent_lsn: reach.and_then(|reach| reach.consistent).map(|lsn| lsn.to_string()),
+        end_lsn: reach.map(|reach| reach.end.to_string()),
+        last_commit_time: reach.and_then(|reach| reach.last_commit).map(|time| time.to_string()),
         checksums: control.has_checksums,
         timeline: control.checkpoint.timeline,
         checkpoint_lsn: control.checkpoint_lsn.to_string(),
@@ -81,7 +94,25 @@ pub fn run(shared: &Shared) -> Result<Status> {
         tablespaces: tablespaces.collect(),
     };
     info.print(shared.json)?;
-    Ok(Status::Done)
+    Ok(Status::after(&condition.faults))
+}
+
+impl Info {
+    fn wal_for_people(&self) -> String {
+        let reach =
+            self.end_lsn.as_ref().map(|end| match (&self.consistent_lsn, &self.last_commit_time) {
+                (Some(from), Some(time)) => {
+                    format!("; consistent from {from}, ends at {end}, last commit at {time}")
+                }
+                (Some(from), None) => format!("; consistent from {from}, ends at {end}, no commit"),
+                (None, _) => format!("; ends at {end}"),
+            });
+        match (self.wal_suffices, reach) {
+            (Some(false), reach) => format!("does not suffice{}", reach.unwrap_or_default()),
+            (_, Some(reach)) => format!("suffices{reach}"),
+            _ => "not read".into(),
+        }
+    }
 }
 
 impl Report for Info {
@@ -97,6 +128,7 @@ impl Report for Info {
                 self.replay_reason
                     .map_or("not needed".into(), |reason| format!("needed: {reason}")),
             ),
+            ("WAL", self.wal_for_people()),
             (
                 "Last checkpoint",
                 format!("{} on timeline {}, at {time}", self.checkpoint_lsn, self.timeline),

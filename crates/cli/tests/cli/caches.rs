@@ -9,8 +9,8 @@ use crate::hosts::as_ordinary_user;
 use crate::*;
 
 const TABLES: &str = "
-    create table big (n int, body text) with (fillfactor = 10);
-    insert into big select n, repeat('x', 500) from generate_series(1, 4000) n;
+    create table big (n int, body varchar(450)) with (fillfactor = 10);
+    insert into big select n, repeat('x', 450) from generate_series(1, 4000) n;
     create index big_n on big (n);
     create table parted (n int, body text) partition by range (n);
     create table low partition of parted for values from (0) to (50);

@@ -1,5 +1,6 @@
 //! The built binary, judged by real PostgreSQL servers.
 
+mod backups;
 mod caches;
 mod columnar;
 mod encodings;
@@ -9,11 +10,14 @@ mod hosts;
 mod indexes;
 mod judge;
 mod output;
+mod pages;
 mod refusals;
+mod replay;
 mod reports;
 mod rows;
 mod script;
 mod types;
+mod wal_faults;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

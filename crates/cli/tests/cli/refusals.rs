@@ -98,12 +98,3 @@ fn damage_names_the_table_the_file_and_the_block() {
     fs::remove_file(server.data().join("pg_xact/0000")).unwrap();
     pgsluice(server.data(), "export -t good").ends(1, &["pg_xact/0000 is missing"]);
 }
-
-#[test]
-fn a_cluster_that_needs_replay_is_refused() {
-    let mut server = Server::new(&Postgres::newest());
-    server.sql("create table t as select 1");
-    server.crash();
-    pgsluice(server.data(), "export -t t").ends(2, &["needs WAL replay"]);
-    assert_eq!(pgsluice(server.data(), "info --json").json()["needs_replay"], true);
-}

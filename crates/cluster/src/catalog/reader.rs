@@ -2,14 +2,18 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pgsluice_format::catalog::Catalog as Layout;
+use pgsluice_format::heap::HeapTuple;
+use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::relation::{Fork, GLOBAL_TABLESPACE, Locator};
 use pgsluice_format::tuple::{self, Fields};
 use pgsluice_format::varlena::Form;
-use pgsluice_format::{Malformed, Oid, Scalar, compression};
+use pgsluice_format::{Malformed, Oid, PageBytes, Scalar, Xid, compression};
 use pgsluice_pool::StreamOptions;
 use pgsluice_values::Encoding;
 use pgsluice_values::stored::Array;
@@ -127,6 +131,41 @@ pub(super) fn read<T>(
         }
     };
     scan_all().map_err(|error: Error| error.within(layout.name))
+}
+
+/// Every version of a row that the catalog had from the start of replay to its end, with the
+/// transaction that wrote it; some more than once. What cannot be read is passed over.
+pub(crate) fn read_versions<T: Send + Eq + Hash>(
+    storage: &Storage,
+    locators: impl IntoIterator<Item = Locator>,
+    (layout, encoding): (&Layout, Encoding),
+    parse: impl Fn(&CatalogRow<'_>) -> Result<T> + Sync,
+) -> Result<HashSet<(Xid, T)>> {
+    let (names, columns): (Vec<_>, Vec<_>) = layout.columns(storage.control.version).unzip();
+    let (rows, replay) =
+        (Mutex::new(HashSet::new()), storage.replay.as_ref().expect("the WAL was read"));
+    let visit = |page: &PageBytes| {
+        let (page, mut values) = (Page::new(page), Vec::new());
+        let found = page.lines().filter(|(_, line)| line.state() == LineState::Normal).filter_map(
+            |(_, line)| {
+                let tuple = page.item(line).and_then(HeapTuple::new).ok()?;
+                let data = locate_all(tuple.fields().ok()?, &columns, &mut values).ok()?;
+                let row = CatalogRow {
+                    names: &names,
+                    values: &values,
+                    data,
+                    encoding,
+                    search_from: Cell::new(0),
+                };
+                Some((tuple.xmin(), parse(&row).ok()?))
+            },
+        );
+        rows.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+    };
+    for locator in locators.into_iter().collect::<HashSet<_>>() {
+        replay.visit_versions(locator, storage, &visit)?;
+    }
+    Ok(rows.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
 fn locate_all<'a>(

@@ -1,6 +1,6 @@
 //! A cluster's relation files by their numbers, with no catalog.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use pgsluice_format::Oid;
@@ -60,6 +60,16 @@ impl Files {
                 }
             }
         }
+        if let Some(replay) = &self.0.replay {
+            let logged = replay
+                .changed_forks()
+                .filter(|(locator, _)| database.is_none_or(|only| only == locator.database));
+            let keys: BTreeSet<_> =
+                forks.drain(..).map(|stored| (stored.locator, stored.fork)).chain(logged).collect();
+            forks.extend(
+                keys.into_iter().filter_map(|(locator, fork)| self.find(locator, fork).ok()?),
+            );
+        }
         forks.sort_by_key(|fork| (fork.locator.database, fork.locator, fork.fork));
         Ok(forks)
     }
@@ -84,7 +94,12 @@ impl Files {
     /// None if there is no such file, as when its relation or tablespace was dropped.
     pub fn find(&self, locator: Locator, fork: Fork) -> Result<Option<StoredFork>> {
         let is_built_in = [DEFAULT_TABLESPACE, GLOBAL_TABLESPACE].contains(&locator.tablespace);
-        if !is_built_in && !self.0.tablespaces.exists(locator.tablespace)? {
+        let is_logged = self
+            .0
+            .replay
+            .as_ref()
+            .is_some_and(|replay| replay.creates_tablespace(locator.tablespace));
+        if !is_built_in && !is_logged && !self.0.tablespaces.exists(locator.tablespace)? {
             return Ok(None);
         }
         let segments: Vec<_> = (0..).zip(self.0.segments(locator, fork)?).collect();

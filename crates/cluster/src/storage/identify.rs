@@ -1,37 +1,45 @@
 //! Tells whether a path is a data directory that we can read, and if not, what it is.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pgsluice_format::Version;
 use pgsluice_format::control::{Control, ControlError};
-use pgsluice_source::Folder;
+use pgsluice_source::output::SourceFolders;
+use pgsluice_source::{Folder, Workspace};
 
 use super::{missing, read};
 use crate::{Error, Result, list_names};
 
-const CONTROL_FILE: &str = "global/pg_control";
-const WHAT_TO_GIVE: &str =
-    "give -D the data directory: the folder that holds PG_VERSION and global/pg_control";
+pub(super) const CONTROL_FILE: &str = "global/pg_control";
+const WHAT_TO_GIVE: &str = "give -D the data directory: the folder that holds PG_VERSION and global/pg_control, or a base backup";
+const DUMP_HINT: &str =
+    "load it with pg_restore or psql; pgsluice reads data directories and base backups";
 
-pub(super) fn identify(path: &Path) -> Result<(Folder, Control)> {
+pub(super) fn identify(path: &Path, workspace: &Arc<Workspace>) -> Result<(Folder, Control)> {
     let shown = path.display();
-    let root = Folder::open(path).map_err(|error| match error.kind() {
+    let root = Folder::open(path, workspace).map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             Error::invalid(format_args!("{shown} does not exist")).with_hint(WHAT_TO_GIVE)
         }
-        ErrorKind::NotADirectory => {
-            Error::invalid(format_args!("{shown} is not a folder")).with_hint(WHAT_TO_GIVE)
-        }
+        ErrorKind::NotADirectory => refuse_other_backups(path).err().unwrap_or_else(|| {
+            Error::invalid(format_args!("{shown} is not a folder or a tar file"))
+                .with_hint(WHAT_TO_GIVE)
+        }),
         _ => Error::reading(path, &error),
     })?;
+    SourceFolders(root.holdings()).refuse_inside(workspace.scratch.folder(), "--temp-dir")?;
     // A database's own folder has a PG_VERSION too.
     let version_text = read(&root, "PG_VERSION")?.filter(|_| !holds(&root, "pg_filenode.map"));
     let Some(version_text) = version_text else {
         return Err(if holds(&root, CONTROL_FILE) {
             missing(&root, "PG_VERSION")
         } else {
-            not_a_cluster(path, &root)
+            refuse_dump_folder(&root)
+                .and(refuse_other_backups(path))
+                .err()
+                .unwrap_or_else(|| not_a_cluster(path, &root))
         });
     };
     let version_text = String::from_utf8_lossy(&version_text);
@@ -65,6 +73,47 @@ fn holds(folder: &Folder, name: &str) -> bool {
     folder.file(name).is_ok_and(|file| file.is_some())
 }
 
+fn refuse_dump_folder(root: &Folder) -> Result<()> {
+    if !holds(root, "toc.dat") {
+        return Ok(());
+    }
+    Err(Error::unsupported(format_args!("{} was made by pg_dump", root.location().display()))
+        .with_hint(DUMP_HINT))
+}
+
+/// Backups in forms that only their own tools can read.
+pub(super) fn refuse_other_backups(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    let _ = std::fs::File::open(path).and_then(|file| file.take(200).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    let has = |names: &[&str]| names.iter().any(|name| path.join(name).exists());
+    let stanzas = || {
+        ["backup", "archive"]
+            .into_iter()
+            .flat_map(|folder| path.join(folder).read_dir().into_iter().flatten().flatten())
+    };
+    let (what, hint) = if start.starts_with("PGDMP") || start.contains("PostgreSQL database") {
+        ("was made by pg_dump", DUMP_HINT)
+    } else if has(&["backup.info", "archive.info", "backup.manifest"])
+        || stanzas().any(|stanza| {
+            ["backup.info", "archive.info"].iter().any(|name| stanza.path().join(name).exists())
+        })
+    {
+        (
+            "is a pgBackRest repository",
+            "fetch the files with `pgbackrest restore --pg1-path=DIR` and the WAL with `pgbackrest archive-get`, start no server, and read those",
+        )
+    } else if has(&["basebackups_005", "wal_005", "tar_partitions"]) {
+        (
+            "is a WAL-G repository",
+            "fetch the files with `wal-g backup-fetch DIR LATEST` and the WAL with `wal-g wal-fetch`, start no server, and read those",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::unsupported(format_args!("{} {what}", path.display())).with_hint(hint))
+}
+
 fn not_a_cluster(path: &Path, root: &Folder) -> Error {
     let error =
         Error::invalid(format_args!("{} is not a PostgreSQL data directory", path.display()));
@@ -86,13 +135,10 @@ fn not_a_cluster(path: &Path, root: &Folder) -> Error {
 /// Volumes and packages keep the data directory a few levels down, as in `18/docker`.
 fn clusters_below(folder: &Folder, depth: usize) -> Vec<PathBuf> {
     const MAX_ENTRIES: usize = 20;
-    if holds(folder, CONTROL_FILE) {
+    let mut names = folder.list().unwrap_or_default();
+    if holds(folder, CONTROL_FILE) || names.iter().any(|name| name.starts_with("base.tar")) {
         return vec![folder.location()];
     }
-    let names = if depth == 0 { Vec::new() } else { folder.list().unwrap_or_default() };
-    names
-        .iter()
-        .take(MAX_ENTRIES)
-        .flat_map(|name| clusters_below(&folder.join(name), depth - 1))
-        .collect()
+    names.truncate(if depth == 0 { 0 } else { MAX_ENTRIES });
+    names.iter().flat_map(|name| clusters_below(&folder.join(name), depth - 1)).collect()
 }

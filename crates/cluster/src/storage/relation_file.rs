@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
-use pgsluice_format::{BlockNumber, PAGE_SIZE, Tid};
+use pgsluice_format::{BlockNumber, Lsn, PAGE_SIZE, Tid};
 use pgsluice_io::File;
 use pgsluice_pool::{FileId, FileOptions, PoolFile};
 use pgsluice_source::Folder;
@@ -41,8 +41,18 @@ impl RelationFile {
         ))?;
 
         let has_checksums = storage.control.has_checksums;
+        let wal_end = storage
+            .replay
+            .as_ref()
+            .filter(|_| !storage.is_unsettled)
+            .map_or(Lsn(u64::MAX), |replay| replay.reach().end);
         let options = FileOptions::new().segment_pages(segment_pages).check(move |block, page| {
-            Ok(Page::new(page).verify(BlockNumber(block), has_checksums)?)
+            let page = Page::new(page);
+            page.verify(BlockNumber(block), has_checksums)?;
+            if page.lsn() > wal_end {
+                return Err(format!("the page was changed at {}, after the WAL ends at {wal_end}: the copy is inconsistent, or WAL is missing", page.lsn()).into());
+            }
+            Ok(())
         });
         let file = (!segments.is_empty())
             .then(|| storage.pool.open_files(segments, options))

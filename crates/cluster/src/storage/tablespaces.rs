@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
 use pgsluice_format::{Oid, Version};
-use pgsluice_source::Folder;
+use pgsluice_source::{Folder, shell_word};
 
 use super::list;
 use crate::{Error, Name, Result, list_names};
 
 pub(crate) struct Tablespaces {
     root: Folder,
-    is_original: bool,
+    pub(super) is_original: bool,
     /// From a backup's `tablespace_map`.
     recorded: HashMap<Oid, PathBuf>,
     relocated: RwLock<HashMap<Oid, Folder>>,
@@ -33,7 +33,7 @@ impl Tablespaces {
         })
     }
 
-    fn link(&self, oid: Oid) -> Folder {
+    pub(super) fn link(&self, oid: Oid) -> Folder {
         self.root.join("pg_tblspc").join(oid.to_string())
     }
 
@@ -71,7 +71,7 @@ impl Tablespaces {
             ))
             .with_hint(format_args!(
                 "if those files belong to this copy, add --tablespace {}; otherwise put the path of their copy after the =",
-                shell_word(&format!("{oid}={shown}"))
+                shell_word(format!("{oid}={shown}"))
             )));
         }
         if list(&self.link(oid))?.is_empty() {
@@ -114,7 +114,8 @@ impl Tablespaces {
                 format!("there are: {there_are}")
             }));
         };
-        let folder = self.root.open_another(new).map_err(|error| Error::reading(new, &error))?;
+        let folder = Folder::open(new, self.root.workspace())
+            .map_err(|error| Error::reading(new, &error))?;
         if !list(&folder)?.contains(&version.tablespace_folder()) {
             return Err(Error::invalid(format_args!(
                 "{} is not a tablespace of this cluster",
@@ -128,9 +129,4 @@ impl Tablespaces {
         self.relocated.write().unwrap_or_else(PoisonError::into_inner).insert(*oid, folder);
         Ok(())
     }
-}
-
-fn shell_word(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "=/._-".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -156,13 +156,16 @@ impl Job {
         format: Format,
         out: &mut (dyn Write + Send),
     ) -> Result<u64, Stop> {
-        match format {
+        let written = match format {
             #[cfg(feature = "arrow")]
             Format::Parquet => super::columnar::write_parquet(export, self, out),
             #[cfg(feature = "arrow")]
             Format::Arrow => super::columnar::write_arrow(export, self, out),
             _ => text::write(export, self, format, out),
-        }
+        };
+        // First, as it would also be the cause of any damage that was met.
+        export.database.check_unchanged().map_err(Stop::Export)?;
+        written
     }
 }
 

@@ -53,7 +53,7 @@ impl Staging {
 
     /// Checks, before any work is done, that a file may be put at `path`.
     pub(super) fn vet_file(&self, path: &Path) -> Result<PathBuf> {
-        self.source.refuse_inside(parent(path), "-o")?;
+        [parent(path), path].iter().try_for_each(|path| self.source.refuse_inside(path, "-o"))?;
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(Error::invalid(format_args!("{} is a folder", path.display()))
                 .with_hint("give -o the name of a file"));

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::{Error, Result};
 
 /// The folders that hold the source's files, with links resolved.
-pub struct SourceFolders(pub(crate) Vec<PathBuf>);
+pub struct SourceFolders(pub Vec<PathBuf>);
 
 impl SourceFolders {
     /// `option` is the one that gave the path.

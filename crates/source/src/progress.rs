@@ -44,6 +44,11 @@ impl Progress {
         self.0.total_bytes.fetch_add(bytes, Relaxed);
     }
 
+    pub fn restart(&self) {
+        self.0.total_bytes.store(0, Relaxed);
+        self.0.done_bytes.store(0, Relaxed);
+    }
+
     pub fn advance(&self, bytes: u64) {
         self.0.done_bytes.fetch_add(bytes, Relaxed);
     }

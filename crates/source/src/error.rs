@@ -84,6 +84,10 @@ impl Error {
 
     /// A refusal names the owner of the nearest part of the path that can be seen.
     pub fn reading(path: &Path, error: &io::Error) -> Self {
+        // A file that is replayed or unpacked as it is read has more to say than the system.
+        if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+            return ours.clone();
+        }
         let this = Self::io(format_args!("cannot read {}", path.display()), error);
         match path.ancestors().find_map(|path| path.metadata().ok()) {
             Some(metadata) if error.kind() == io::ErrorKind::PermissionDenied => {
@@ -109,6 +113,13 @@ impl Error {
         self.0.message = format!("{place}: {}", self.0.message);
         self
     }
+}
+
+/// As it must be typed at a shell.
+pub fn shell_word(word: impl Display) -> String {
+    let word = word.to_string();
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "=/._-".contains(c));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 /// In the form that `sudo -u` takes.

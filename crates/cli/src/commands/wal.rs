@@ -1,0 +1,208 @@
+//! `pgsluice wal`. There may be millions of commits, so each is printed as it comes.
+
+use std::cmp::Reverse;
+use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
+
+use pgsluice::{Cluster, Error, Result};
+use pgsluice_cluster::commits::{self, Commit, Fate, TableChange, Target, Time};
+use serde::Serialize;
+
+use crate::Status;
+use crate::arguments::{Shared, Wal};
+use crate::messages::{self, counted, printable};
+
+const DEFAULT_LARGEST: usize = 20;
+
+#[derive(Serialize)]
+struct CommitEntry<'a> {
+    time: String,
+    xid: u32,
+    lsn: String,
+    changes_catalogs: bool,
+    tables: Vec<TableEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct TableEntry<'a> {
+    database: &'a str,
+    table: &'a str,
+    inserted: u64,
+    updated: u64,
+    deleted: u64,
+    created: bool,
+    truncated: bool,
+    rewritten: bool,
+    dropped: bool,
+}
+
+/// All the WAL that was read, whatever the filters.
+#[derive(Serialize)]
+struct Covered {
+    start_lsn: String,
+    end_lsn: String,
+    timeline: u32,
+    /// Only points from here on can be targets. Null if the WAL does not get that far.
+    consistent_lsn: Option<String>,
+    last_commit_time: Option<String>,
+}
+
+pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
+    let mut options = shared.open_options()?;
+    let until = options.for_commits();
+    let cluster = shared.open_with(options)?;
+    let mut printer =
+        Printer { out: BufWriter::new(io::stdout().lock()), as_json: shared.json, count: 0 };
+    let limit =
+        arguments.limit.unwrap_or(if arguments.largest { DEFAULT_LARGEST } else { usize::MAX });
+    let (since, mut largest) = (arguments.since.map(Time::from), Vec::new());
+    let keep_largest = |commits: &mut Vec<Commit>| {
+        commits.sort_by_key(|commit| Reverse(weight(commit)));
+        commits.truncate(limit);
+    };
+    commits::for_each(&cluster, arguments.database.as_deref(), &arguments.tables, |commit| {
+        if printer.count == limit || until.is_some_and(|until| is_past(&commit, until)) {
+            return Ok(ControlFlow::Break(()));
+        }
+        match since.is_none_or(|since| commit.time >= since) {
+            true if arguments.largest => largest.push(commit),
+            true => printer.commit(&commit).map_err(cannot_write)?,
+            false => {}
+        }
+        if largest.len() / 2 > limit {
+            keep_largest(&mut largest);
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    keep_largest(&mut largest);
+    largest
+        .iter()
+        .try_for_each(|commit| printer.commit(commit))
+        .and_then(|()| printer.finish(&cluster))
+        .map_err(cannot_write)?;
+    Ok(Status::after(&cluster.condition().faults))
+}
+
+fn cannot_write(error: io::Error) -> Error {
+    Error::io("cannot write the output", &error)
+}
+
+fn is_past(commit: &Commit, until: Target) -> bool {
+    match until {
+        Target::Time(time) => commit.time > time,
+        Target::Lsn(lsn) => commit.lsn > lsn,
+        Target::BeforeXid(xid) => commit.xid == xid,
+    }
+}
+
+/// How many rows a truncation or a drop took is not in the WAL, and may be more than any other's.
+fn weight(commit: &Commit) -> (bool, u64) {
+    let empties = commit
+        .tables
+        .iter()
+        .any(|table| matches!(table.fate, Some(Fate::Truncated | Fate::Dropped)));
+    (
+        empties,
+        commit.tables.iter().map(|table| table.inserted + table.updated + table.deleted).sum(),
+    )
+}
+
+struct Printer<W> {
+    out: W,
+    as_json: bool,
+    count: usize,
+}
+
+impl<W: Write> Printer<W> {
+    fn commit(&mut self, commit: &Commit) -> io::Result<()> {
+        self.count += 1;
+        let (time, xid, lsn) = (commit.time.to_string(), commit.xid.0, commit.lsn.to_string());
+        if self.as_json {
+            self.out.write_all(if self.count == 1 { b"{\"commits\": [\n" } else { b",\n" })?;
+            let tables = commit.tables.iter().map(entry).collect();
+            let entry =
+                CommitEntry { time, xid, lsn, changes_catalogs: commit.changes_catalogs, tables };
+            return Ok(serde_json::to_writer(&mut self.out, &entry)?);
+        }
+        if self.count == 1 {
+            writeln!(self.out, "{:<27}  {:>10}  {:<12}  Changes", "Time", "XID", "LSN")?;
+        }
+        let mut changes = commit.tables.iter().map(describe);
+        let nothing = if commit.changes_catalogs { "(catalogs only)" } else { "(no table)" };
+        writeln!(
+            self.out,
+            "{time}  {xid:>10}  {lsn:<12}  {}",
+            changes.next().as_deref().unwrap_or(nothing)
+        )?;
+        changes.try_for_each(|change| writeln!(self.out, "{:55}{change}", ""))
+    }
+
+    fn finish(&mut self, cluster: &Cluster) -> io::Result<()> {
+        let reach = cluster.reach().expect("it was opened for its commits");
+        let covered = Covered {
+            start_lsn: reach.start.to_string(),
+            end_lsn: reach.end.to_string(),
+            timeline: reach.timeline,
+            consistent_lsn: reach.consistent.map(|lsn| lsn.to_string()),
+            last_commit_time: reach.last_commit.map(|time| time.to_string()),
+        };
+        if self.as_json {
+            let opening = if self.count == 0 { "{\"commits\": [" } else { "" };
+            writeln!(
+                self.out,
+                "{opening}\n], \"covered\": {}}}",
+                serde_json::to_string(&covered)?
+            )?;
+        }
+        self.out.flush()?;
+        let last = covered
+            .last_commit_time
+            .map_or("no commit".into(), |time| format!("its last commit at {time}"));
+        messages::note(format_args!(
+            "listed {}; the WAL from {} to {} on timeline {} was read, with {last}",
+            counted(self.count as u64, "commit"),
+            reach.start,
+            reach.end,
+            reach.timeline
+        ));
+        match reach.consistent {
+            Some(lsn) if lsn < reach.end => messages::note(format_args!(
+                "the cluster can be read as of any point from {lsn} on"
+            )),
+            _ => messages::note(
+                "an earlier state needs a backup from before it, and --wal-dir for the WAL since",
+            ),
+        }
+        Ok(())
+    }
+}
+
+fn entry(change: &TableChange) -> TableEntry<'_> {
+    TableEntry {
+        database: &change.database,
+        table: &change.table,
+        inserted: change.inserted,
+        updated: change.updated,
+        deleted: change.deleted,
+        created: change.fate == Some(Fate::Created),
+        truncated: change.fate == Some(Fate::Truncated),
+        rewritten: change.fate == Some(Fate::Rewritten),
+        dropped: change.fate == Some(Fate::Dropped),
+    }
+}
+
+fn describe(change: &TableChange) -> String {
+    let counts =
+        [(change.inserted, "inserted"), (change.updated, "updated"), (change.deleted, "deleted")];
+    let counts = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, verb)| format!("{count} {verb}"));
+    let parts: Vec<_> = change
+        .fate
+        .map(|fate| format!("{fate:?}").to_lowercase())
+        .into_iter()
+        .chain(counts)
+        .collect();
+    printable(format_args!("{}: {}: {}", change.database, change.table, parts.join(", ")))
+}

@@ -1,0 +1,160 @@
+//! How to open a cluster, and as of when.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pgsluice_format::{Lsn, Xid};
+use pgsluice_pool::PoolOptions;
+use pgsluice_redo::Target;
+
+use crate::Progress;
+
+/// How to open a [`Cluster`](crate::Cluster).
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    pub(crate) pool: PoolOptions,
+    pub(crate) tablespaces: Vec<(String, PathBuf)>,
+    pub(crate) sql_ascii_as: Option<String>,
+    pub(crate) purpose: Purpose,
+    pub(crate) wal_dirs: Vec<PathBuf>,
+    pub(crate) target: Option<Target>,
+    pub(crate) timeline: Option<u32>,
+    pub(crate) temp_dir: Option<PathBuf>,
+    pub(crate) threads: Option<usize>,
+    pub(crate) progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    #[default]
+    Rows,
+    Files,
+    /// Like `Rows`, but what is wrong with the WAL is kept for a report, and is no error.
+    Inspection,
+    /// Like `Inspection`, and the WAL is read even if it is not needed, or a server is writing it.
+    Commits,
+}
+
+impl OpenOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The settings of the cluster's pool. Its page size is always PostgreSQL's. WAL replay uses
+    /// up to half as much memory again.
+    #[must_use]
+    pub fn pool(mut self, pool: PoolOptions) -> Self {
+        self.pool = pool;
+        self
+    }
+
+    /// Says where a tablespace is now. `old` is its former path, its name or its OID. Without this,
+    /// a link that leaves the data directory is followed only in the original cluster.
+    #[must_use]
+    pub fn tablespace(mut self, old: impl Into<String>, new: impl Into<PathBuf>) -> Self {
+        self.tablespaces.push((old.into(), new.into()));
+        self
+    }
+
+    /// The encoding, by PostgreSQL's name for it, that text in `SQL_ASCII` databases really has.
+    #[must_use]
+    pub fn sql_ascii_as(mut self, encoding: impl Into<String>) -> Self {
+        self.sql_ascii_as = Some(encoding.into());
+        self
+    }
+
+    /// Takes the files as they lie, with no WAL replay, even under a running server. That serves for
+    /// work on caches. The catalogs may then lag behind, and reading a table is refused.
+    #[must_use]
+    pub fn files_as_found(mut self, yes: bool) -> Self {
+        self.purpose = if yes { Purpose::Files } else { Purpose::Rows };
+        self
+    }
+
+    /// Adds a folder of WAL segments, plain or compressed: an archive, or a live `pg_wal`.
+    #[must_use]
+    pub fn wal_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.wal_dirs.push(folder.into());
+        self
+    }
+
+    /// Replays the commits up to and including this time. The last target that is set counts;
+    /// with none, all the WAL is replayed.
+    #[must_use]
+    pub fn until_time(mut self, time: SystemTime) -> Self {
+        self.target = Some(Target::Time(time.into()));
+        self
+    }
+
+    /// Replays up to and including the first record at or after this position.
+    #[must_use]
+    pub fn until_lsn(mut self, lsn: Lsn) -> Self {
+        self.target = Some(Target::Lsn(lsn));
+        self
+    }
+
+    /// Stops just before this transaction ends. An epoch in the upper half is ignored.
+    #[must_use]
+    pub fn before_xid(mut self, xid: u64) -> Self {
+        self.target = Some(Target::BeforeXid(Xid(xid as u32)));
+        self
+    }
+
+    /// The timeline to follow. Default: the latest that leads on from these files.
+    #[must_use]
+    pub fn timeline(mut self, timeline: u32) -> Self {
+        self.timeline = Some(timeline);
+        self
+    }
+
+    /// Where replayed pages spill and compressed files are unpacked, in a file that has no name.
+    /// Default: `$TMPDIR`, else `/var/tmp`.
+    #[must_use]
+    pub fn temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.temp_dir = Some(folder.into());
+        self
+    }
+
+    /// The threads that replay. Default: the cores available.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads.max(1));
+        self
+    }
+
+    /// Reports the reading of archives and WAL to `progress`. Cancelling that stops them, also
+    /// later, when a table's first read replays it.
+    #[must_use]
+    pub fn progress(mut self, progress: &Progress) -> Self {
+        self.progress = progress.clone();
+        self
+    }
+}
+
+#[doc(hidden)]
+impl OpenOptions {
+    #[must_use]
+    pub fn for_inspection(mut self) -> Self {
+        self.purpose = Purpose::Inspection;
+        self
+    }
+
+    /// Returns the target, which is then only a filter.
+    pub fn for_commits(&mut self) -> Option<Target> {
+        self.purpose = Purpose::Commits;
+        self.target.take()
+    }
+}
+
+/// How far the WAL was replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// The end of the last record.
+    pub end_lsn: Lsn,
+    /// The timeline of that record.
+    pub timeline: u32,
+    /// The time of the last commit, if there was one.
+    pub last_commit: Option<SystemTime>,
+}

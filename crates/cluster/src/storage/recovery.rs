@@ -1,0 +1,186 @@
+//! Whether the source needs WAL replay, and setting that going.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+
+use pgsluice_format::PAGE_SIZE;
+use pgsluice_format::backup_label::{self, BackupLabel};
+use pgsluice_format::control::{Control, State};
+use pgsluice_format::relation::{Fork, Locator, SegmentName};
+use pgsluice_io::File;
+use pgsluice_redo::{Base, Options, Replay};
+use pgsluice_source::{Folder, shell_word, wal_files};
+
+use super::identify::{CONTROL_FILE, refuse_other_backups};
+use super::{Storage, read};
+use crate::options::Purpose;
+use crate::{Error, ErrorKind, OpenOptions, Result};
+
+/// What state the source is in.
+pub struct Condition {
+    /// Why it needs WAL replay, if it does.
+    pub replay_reason: Option<&'static str>,
+    /// The pid of a server that is running on it.
+    pub server: Option<u32>,
+    /// Why the WAL does not suffice.
+    pub faults: Vec<Error>,
+    label: Option<BackupLabel>,
+}
+
+impl Condition {
+    pub(super) fn of(root: &Folder, control: &Control) -> Result<Self> {
+        let path = root.location().join(backup_label::FILE_NAME);
+        let parse = |bytes: Vec<u8>| BackupLabel::parse(&String::from_utf8_lossy(&bytes));
+        let label = read(root, backup_label::FILE_NAME)?.map(parse).transpose();
+        let label = label.map_err(|error| Error::damaged(error).within(path.display()))?;
+        if label.is_some_and(|label| label.is_incremental) {
+            return Err(Error::unsupported(format_args!(
+                "{} is an incremental backup",
+                root.location().display()
+            ))
+            .with_hint(
+                "join it with the backups before it by pg_combinebackup, and read the result",
+            ));
+        }
+        let server = pgsluice_source::running_server(root)
+            .map_err(|error| Error::reading(&root.location(), &error))?;
+        let replay_reason = match control.state {
+            _ if server.is_some() => Some("its server is running"),
+            _ if label.is_some() => Some("it is a base backup"),
+            State::ShutDown => None,
+            State::ShutDownInRecovery | State::InArchiveRecovery => Some("it is a standby"),
+            _ => Some("it crashed, or was copied while its server ran"),
+        };
+        Ok(Self { replay_reason, server, faults: Vec::new(), label })
+    }
+}
+
+impl Storage {
+    pub(super) fn recover(&mut self, options: &OpenOptions) -> Result<()> {
+        let (purpose, is_running) = (options.purpose, self.condition.server.is_some());
+        let is_needed = self.condition.replay_reason.is_some();
+        let is_asked =
+            !options.wal_dirs.is_empty() || options.target.is_some() || options.timeline.is_some();
+        if let (Purpose::Rows, Some(pid)) = (purpose, self.condition.server) {
+            return Err(self.refuse_running(pid));
+        }
+        if purpose == Purpose::Files || purpose == Purpose::Inspection && is_running {
+            self.is_unsettled = is_needed;
+            return Ok(());
+        }
+        if !is_needed && !is_asked && purpose != Purpose::Commits {
+            return Ok(());
+        }
+        match self.start_replay(options) {
+            Ok(replay) => {
+                (self.condition.faults, self.replay) = (replay.reach().faults.clone(), Some(replay))
+            }
+            Err(error) if purpose == Purpose::Inspection && error.kind() == ErrorKind::Damaged => {
+                self.condition.faults.push(error)
+            }
+            Err(error) => return Err(error),
+        }
+        self.is_unsettled = is_running || !self.condition.faults.is_empty();
+        self.condition
+            .faults
+            .first()
+            .filter(|_| purpose == Purpose::Rows)
+            .cloned()
+            .map_or(Ok(()), Err)
+    }
+
+    fn start_replay(&self, options: &OpenOptions) -> Result<Arc<Replay>> {
+        let more_wal = options
+            .wal_dirs
+            .iter()
+            .map(|path| self.open_wal_dir(path))
+            .collect::<Result<Vec<_>>>()?;
+        let replay_options = Options {
+            own_wal: self.own_wal(more_wal.is_empty())?,
+            more_wal,
+            target: options.target,
+            timeline: options.timeline,
+            threads: options.threads.unwrap_or_else(|| {
+                std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+            }),
+            memory_bytes: (self.pool.capacity_pages() * PAGE_SIZE / 4) as u64,
+            pool: options.pool.clone(),
+            progress: options.progress.clone(),
+        };
+        Replay::run(
+            &self.control,
+            self.condition.label.as_ref(),
+            &replay_options,
+            self.root.workspace().scratch.clone(),
+        )
+    }
+
+    fn open_wal_dir(&self, path: &Path) -> Result<Folder> {
+        let folder = Folder::open(path, self.root.workspace()).map_err(|error| {
+            Error::reading(path, &error)
+                .with_hint("give --wal-dir a folder of WAL segments that you may read")
+        })?;
+        if wal_files::list(&folder)?.iter().all(|file| file.stem.len() != 24) {
+            refuse_other_backups(path)?;
+            tracing::warn!("{} holds no WAL segment", path.display());
+        }
+        Ok(folder)
+    }
+
+    /// In a copy, a link leads to the original's WAL, which has gone on since.
+    fn own_wal(&self, is_all_there_is: bool) -> Result<Option<Folder>> {
+        let folder = self.root.join("pg_wal");
+        match folder.outside_link().map_err(|error| Error::reading(&folder.location(), &error))? {
+            Some(target) if !self.tablespaces.is_original && is_all_there_is => Err(Error::invalid(format_args!(
+                "pg_wal is a link to {}, outside the data directory; in a copy, that is still the original's",
+                target.display()
+            ))
+            .with_hint(format_args!(
+                "if that WAL belongs to this copy, add --wal-dir {}; otherwise give the path of its copy",
+                shell_word(target.display())
+            ))),
+            Some(_) if !self.tablespaces.is_original => Ok(None),
+            _ => Ok(Some(folder)),
+        }
+    }
+
+    fn refuse_running(&self, pid: u32) -> Error {
+        let pid_file = self.root.read_text("postmaster.pid").ok().flatten().unwrap_or_default();
+        let option = |flag: &str, line: usize| {
+            pid_file
+                .lines()
+                .nth(line)
+                .map(str::trim)
+                .filter(|value| !value.is_empty())
+                .map(|value| format!(" {flag} {}", shell_word(value)))
+        };
+        let address: String = [option("-h", 4), option("-p", 3)].into_iter().flatten().collect();
+        Error::unsupported(format_args!("a server (pid {pid}) is running on {}, and its files are changing", self.root.location().display()))
+            .with_hint(format_args!("take a copy, and read that with -D copy: pg_basebackup{address} -D copy --checkpoint=fast"))
+    }
+
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        let now = read(&self.root, CONTROL_FILE)?
+            .map(|bytes| Control::parse(&bytes, self.control.version));
+        if now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {
+            return Err(pgsluice_redo::changed(
+                &self.root.location().join(CONTROL_FILE).display().to_string(),
+            ));
+        }
+        self.replay.as_ref().map_or(Ok(()), |replay| replay.check_unchanged())
+    }
+}
+
+impl Base for Storage {
+    fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
+        self.stored_segments(locator, fork)
+    }
+
+    fn name(&self, locator: Locator, fork: Fork, segment: u32) -> String {
+        let folder =
+            self.folder(locator.tablespace, locator.database).map(|folder| folder.location());
+        let name = SegmentName { file_number: locator.file_number, fork, segment };
+        folder.unwrap_or_default().join(name.to_string()).display().to_string()
+    }
+}

@@ -1,0 +1,34 @@
+//! `backup_label`, which says where the replay of a base backup starts.
+
+use crate::{Lsn, Malformed};
+
+pub const FILE_NAME: &str = "backup_label";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BackupLabel {
+    pub start: Lsn,
+    pub checkpoint: Lsn,
+    pub timeline: u32,
+    pub is_from_standby: bool,
+    pub is_incremental: bool,
+}
+
+impl BackupLabel {
+    pub fn parse(text: &str) -> Result<Self, Malformed> {
+        let lines = || text.trim_start_matches('\u{feff}').lines();
+        let field = |name: &str| {
+            lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+        };
+        let parse = || {
+            let (start, file) = field("START WAL LOCATION")?.split_once(" (file ")?;
+            Some(Self {
+                start: start.parse().ok()?,
+                checkpoint: field("CHECKPOINT LOCATION")?.parse().ok()?,
+                timeline: u32::from_str_radix(file.get(..8)?, 16).ok()?,
+                is_from_standby: field("BACKUP FROM")? == "standby",
+                is_incremental: field("INCREMENTAL FROM LSN").is_some(),
+            })
+        };
+        parse().ok_or(Malformed::Invalid("the backup's label"))
+    }
+}

@@ -1,0 +1,143 @@
+//! The write-ahead log: pages, and records that run across them.
+//!
+//! ```text
+//!  page:    │ header │ rest of the last record │ record │ record │ start of a rec
+//!  record:  │ header │ block headers │ data header │ images and block data │ main data │
+//! ```
+
+pub mod event;
+pub mod heap;
+mod record;
+pub mod timeline;
+
+pub use record::{BlockRef, Body, Image, Layout, RECORD_HEADER_BYTES, Record};
+
+use crate::{Lsn, Malformed, PAGE_SIZE, Reader, Version};
+
+/// Resource managers, by their numbers.
+pub mod manager {
+    pub const XLOG: u8 = 0;
+    pub const TRANSACTION: u8 = 1;
+    pub const STORAGE: u8 = 2;
+    pub const CLOG: u8 = 3;
+    pub const DATABASE: u8 = 4;
+    pub const TABLESPACE: u8 = 5;
+    pub const MULTIXACT: u8 = 6;
+    pub const RELATION_MAP: u8 = 7;
+    pub const STANDBY: u8 = 8;
+    pub const HEAP2: u8 = 9;
+    pub const HEAP: u8 = 10;
+    pub const BTREE: u8 = 11;
+    pub const HASH: u8 = 12;
+    pub const GIN: u8 = 13;
+    pub const GIST: u8 = 14;
+    pub const SEQUENCE: u8 = 15;
+    pub const SPGIST: u8 = 16;
+    pub const BRIN: u8 = 17;
+    pub const COMMIT_TIMESTAMP: u8 = 18;
+    pub const ORIGIN: u8 = 19;
+    pub const GENERIC: u8 = 20;
+    pub const LOGICAL_MESSAGE: u8 = 21;
+}
+
+/// The kinds of B-tree records.
+pub mod btree {
+    pub const INSERT_LEAF: u8 = 0x00;
+    pub const INSERT_UPPER: u8 = 0x10;
+    pub const INSERT_META: u8 = 0x20;
+    pub const SPLIT_LEFT: u8 = 0x30;
+    pub const SPLIT_RIGHT: u8 = 0x40;
+    pub const INSERT_POSTING: u8 = 0x50;
+    pub const DEDUPLICATE: u8 = 0x60;
+    pub const DELETE: u8 = 0x70;
+    pub const UNLINK: u8 = 0x80;
+    pub const UNLINK_META: u8 = 0x90;
+    pub const NEW_ROOT: u8 = 0xA0;
+    pub const MARK_HALF_DEAD: u8 = 0xB0;
+    pub const VACUUM: u8 = 0xC0;
+    pub const META_CLEANUP: u8 = 0xE0;
+}
+
+pub const PAGE_BYTES: u64 = PAGE_SIZE as u64;
+const SHORT_HEADER_BYTES: u64 = 24;
+pub const LONG_HEADER_BYTES: u64 = 40;
+
+/// What all of one cluster's WAL has in common.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub version: Version,
+    pub system_identifier: u64,
+    pub segment_bytes: u64,
+}
+
+/// How a page begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PageStart {
+    Record,
+    /// With a record from before, of which so many bytes are left.
+    Continuation(u32),
+    /// A crash lost the rest of the record from before, and the log goes on without it.
+    Overwrite,
+}
+
+impl Geometry {
+    #[inline]
+    pub fn header_bytes(self, page: Lsn) -> u64 {
+        if page.0 & (self.segment_bytes - 1) == 0 { LONG_HEADER_BYTES } else { SHORT_HEADER_BYTES }
+    }
+
+    /// Where a record lies that follows one ending at `end`.
+    #[inline]
+    pub fn record_start(self, end: Lsn) -> Lsn {
+        if end.0.is_multiple_of(PAGE_BYTES) { Lsn(end.0 + self.header_bytes(end)) } else { end }
+    }
+
+    /// A recycled segment still holds old pages, which their addresses give away.
+    #[inline]
+    pub fn check_page(self, page: &[u8], address: Lsn) -> Result<PageStart, Malformed> {
+        let mut reader = Reader::new(page, "a page of WAL");
+        let (magic, flags, _timeline): (u16, u16, u32) =
+            (reader.read()?, reader.read()?, reader.read()?);
+        let is_long = self.header_bytes(address) == LONG_HEADER_BYTES;
+        let is_sound = magic == self.page_magic() && flags < 0x10 && (flags & 2 != 0) == is_long;
+        Malformed::unless(is_sound && reader.read::<Lsn>()? == address, "the page's header")?;
+        Ok(match flags {
+            _ if flags & 8 != 0 => PageStart::Overwrite,
+            _ if flags & 1 != 0 => PageStart::Continuation(reader.read()?),
+            _ => PageStart::Record,
+        })
+    }
+
+    fn page_magic(self) -> u16 {
+        match self.version {
+            Version::V14 => 0xD10D,
+            Version::V15 => 0xD110,
+            Version::V16 => 0xD113,
+            Version::V17 => 0xD116,
+            Version::V18 => 0xD118,
+        }
+    }
+
+    pub fn segment_of(self, lsn: Lsn) -> u64 {
+        lsn.0 / self.segment_bytes
+    }
+
+    pub fn segment_name(self, timeline: u32, segment: u64) -> String {
+        let per_half = (1 << 32) / self.segment_bytes;
+        format!("{timeline:08X}{:08X}{:08X}", segment / per_half, segment % per_half)
+    }
+
+    /// The timeline and the segment's number.
+    pub fn parse_segment_name(self, name: &str) -> Option<(u32, u64)> {
+        let part = |at: usize| u32::from_str_radix(name.get(at..at + 8)?, 16).ok();
+        let per_half = (1 << 32) / self.segment_bytes;
+        let segment = u64::from(part(8)?) * per_half + u64::from(part(16)?) % per_half;
+        (name.len() == 24).then_some((part(0)?, segment))
+    }
+}
+
+/// The system identifier at the start of a segment, if that looks like WAL of any version.
+pub fn segment_owner(start: &[u8]) -> Option<u64> {
+    let is_wal = matches!(start, [_, 0xD0 | 0xD1, flags, 0, ..] if flags & 0xF2 == 2);
+    crate::read_at(start, 24, "a segment's header").ok().filter(|_| is_wal)
+}

@@ -1,0 +1,232 @@
+//! B-tree records. Each page of a record can be brought up to date without the others.
+
+mod posting;
+
+use pgsluice_format::btree::{
+    IndexTuple, META_MAGIC, Node, SPECIAL_BYTES, TUPLE_HEADER_BYTES, flags, info,
+};
+use pgsluice_format::page::{HEADER_BYTES, Page, at};
+use pgsluice_format::wal::btree::*;
+use pgsluice_format::wal::heap::offsets;
+use pgsluice_format::{MAX_ALIGN, Malformed, PAGE_SIZE, PageBytes, Reader, read_at};
+
+use super::page::{PageMut, put, tid_bytes};
+use crate::change::{Action, Change, NO_BLOCK};
+
+const WHAT: &str = "a B-tree record";
+/// Where the fields of the special space are.
+const LEFT: usize = PAGE_SIZE - SPECIAL_BYTES;
+const RIGHT: usize = LEFT + 4;
+const LEVEL: usize = LEFT + 8;
+const FLAGS: usize = LEFT + 12;
+const META_BYTES: usize = 48;
+
+impl PageMut<'_> {
+    fn init_node(&mut self, [left, right]: [u32; 2], level: u32, other_flags: u16) {
+        self.init(SPECIAL_BYTES);
+        put(self.0, LEFT, left.to_le_bytes());
+        put(self.0, RIGHT, right.to_le_bytes());
+        put(self.0, LEVEL, level.to_le_bytes());
+        self.set(FLAGS, (other_flags | if level == 0 { flags::LEAF } else { 0 }).into());
+    }
+
+    /// Moves the page to `spare`, and leaves it with its links and no tuples.
+    fn empty_into<'a>(&mut self, spare: &'a mut PageBytes) -> Result<Node<'a>, Malformed> {
+        *spare = *self.0;
+        self.init(SPECIAL_BYTES);
+        self.0[LEFT..].copy_from_slice(&spare[LEFT..]);
+        Node::new(Page::new(spare))
+    }
+
+    /// Tuples as they lay on a page: the last first.
+    fn push_reversed(&mut self, bytes: &[u8]) -> Result<(), Malformed> {
+        let (mut reader, mut tuples) = (Reader::new(bytes, WHAT), Vec::new());
+        while !reader.rest().is_empty() {
+            tuples.push(take_tuple(&mut reader)?);
+        }
+        tuples.iter().rev().try_for_each(|tuple| self.push(tuple))
+    }
+
+    /// Its one tuple leads to the top of the branch that is being removed.
+    fn init_half_dead(&mut self, [left, right, top]: [u32; 3]) -> Result<(), Malformed> {
+        self.init_node([left, right], 0, flags::HALF_DEAD);
+        self.push(
+            &[
+                &tid_bytes(top, 0)[..],
+                &(TUPLE_HEADER_BYTES as u16 | info::ALTERNATIVE_TID).to_le_bytes(),
+            ]
+            .concat(),
+        )
+    }
+}
+
+fn take_tuple<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
+    reader.take(IndexTuple::new(reader.rest())?.bytes().len().next_multiple_of(MAX_ALIGN))
+}
+
+pub(super) fn redo(
+    page: &mut PageMut<'_>,
+    change: &Change<'_>,
+    spare: &mut PageBytes,
+) -> Result<(), Malformed> {
+    if change.action == Action::Edit {
+        Node::new(page.view())?;
+    }
+    let short = |at: usize| read_at::<u16>(change.main, at, WHAT);
+    let word = |at: usize| read_at::<u32>(change.main, at, WHAT);
+    match (change.info, change.role) {
+        (INSERT_LEAF | INSERT_UPPER | INSERT_META, 0) => page.insert(short(0)?, change.data)?,
+        (INSERT_POSTING, 0) => {
+            let (mut data, offset) = (Reader::new(change.data, WHAT), short(0)?);
+            let (position, list_offset): (u16, u16) = (data.read()?, offset.wrapping_sub(1));
+            let (list, new) =
+                posting::split(Node::new(page.view())?.tuple(list_offset)?, data.rest(), position)?;
+            page.shrink(list_offset, &list)?;
+            page.insert(offset, &new)?;
+        }
+        // The child whose new right sibling now has its downlink.
+        (INSERT_UPPER | INSERT_META | NEW_ROOT, 1) | (SPLIT_LEFT | SPLIT_RIGHT, 3) => {
+            page.set_bits(FLAGS, flags::INCOMPLETE_SPLIT, false)
+        }
+        (INSERT_META | NEW_ROOT, 2) | (UNLINK_META, 4) | (META_CLEANUP, 0) => {
+            write_meta(page, change.data)?
+        }
+        (SPLIT_LEFT | SPLIT_RIGHT, 0) => keep_left_half(page, change, spare)?,
+        (SPLIT_LEFT | SPLIT_RIGHT, 1) => {
+            let [left, _, right] = change.blocks;
+            page.init_node([left, if right == NO_BLOCK { 0 } else { right }], word(0)?, 0);
+            page.push_reversed(change.data)?;
+        }
+        (SPLIT_LEFT | SPLIT_RIGHT, 2) => put(page.0, LEFT, change.blocks[1].to_le_bytes()),
+        (DEDUPLICATE, 0) => deduplicate(page, change.data, spare)?,
+        (VACUUM, 0) => remove(page, [short(0)?, short(2)?], change.data, spare)?,
+        (DELETE, 0) => remove(page, [short(4)?, short(6)?], change.data, spare)?,
+        (MARK_HALF_DEAD, 0) => page.init_half_dead([word(8)?, word(12)?, word(16)?])?,
+        (MARK_HALF_DEAD, 1) => {
+            // The key space goes to the right sibling, which takes over the downlink before its own.
+            let (offset, next) = (short(0)?, short(0)?.wrapping_add(1));
+            let (from, to) = (
+                page.locate(next, TUPLE_HEADER_BYTES)?.start,
+                page.locate(offset, TUPLE_HEADER_BYTES)?.start,
+            );
+            page.0.copy_within(from..from + 4, to);
+            page.remove([next].into_iter(), spare)?;
+        }
+        (UNLINK | UNLINK_META, 0) => {
+            page.init_node([word(0)?, word(4)?], word(8)?, flags::DELETED | flags::HAS_FULL_XID);
+            put::<8>(page.0, HEADER_BYTES, read_at(change.main, 16, WHAT)?);
+            page.set(at::LOWER, HEADER_BYTES + 8);
+        }
+        (UNLINK | UNLINK_META, 1) => put(page.0, RIGHT, word(4)?.to_le_bytes()),
+        (UNLINK | UNLINK_META, 2) => put(page.0, LEFT, word(0)?.to_le_bytes()),
+        (UNLINK | UNLINK_META, 3) => page.init_half_dead([word(24)?, word(28)?, word(32)?])?,
+        (NEW_ROOT, 0) => {
+            page.init_node([0, 0], word(4)?, flags::ROOT);
+            page.push_reversed(change.data)?;
+        }
+        _ => return Err(Malformed::Invalid(WHAT)),
+    }
+    Ok(())
+}
+
+fn write_meta(page: &mut PageMut<'_>, data: &[u8]) -> Result<(), Malformed> {
+    let mut data = Reader::new(data, WHAT);
+    let (counts, all_equal_image): ([u8; 24], [u8; 1]) = (data.read()?, data.read()?);
+    page.init(SPECIAL_BYTES);
+    put(page.0, HEADER_BYTES, META_MAGIC.to_le_bytes());
+    put(page.0, HEADER_BYTES + 4, counts);
+    // A count of heap tuples that is no longer kept.
+    put(page.0, HEADER_BYTES + 32, (-1f64).to_le_bytes());
+    put(page.0, HEADER_BYTES + 40, all_equal_image);
+    page.set(at::LOWER, HEADER_BYTES + META_BYTES);
+    page.set(FLAGS, flags::META.into());
+    Ok(())
+}
+
+fn keep_left_half(
+    page: &mut PageMut<'_>,
+    change: &Change<'_>,
+    spare: &mut PageBytes,
+) -> Result<(), Malformed> {
+    let (mut main, mut data) = (Reader::new(change.main, WHAT), Reader::new(change.data, WHAT));
+    let (level, first_right, new_offset, position): (u32, u16, u16, u16) =
+        (main.read()?, main.read()?, main.read()?, main.read()?);
+    let (old, is_on_left) = (page.empty_into(spare)?, change.info == SPLIT_LEFT);
+    let mut new =
+        if is_on_left || position != 0 { take_tuple(&mut data)?.to_vec() } else { Vec::new() };
+    let mut list = None;
+    if position != 0 {
+        let (changed_list, changed_new) =
+            posting::split(old.tuple(new_offset.wrapping_sub(1))?, &new, position)?;
+        (list, new) = (Some(changed_list), changed_new);
+    }
+    page.push(take_tuple(&mut data)?)?;
+    for offset in old.offsets().start..=first_right {
+        if is_on_left && offset == new_offset {
+            page.push(&new)?;
+        }
+        match &list {
+            _ if offset == first_right => {}
+            Some(list) if offset + 1 == new_offset => page.push(list)?,
+            _ => page.push(old.tuple(offset)?.bytes())?,
+        }
+    }
+    put(page.0, RIGHT, change.blocks[1].to_le_bytes());
+    // The flags, and after them the mark of a vacuum in progress.
+    put(
+        page.0,
+        FLAGS,
+        u32::from(flags::INCOMPLETE_SPLIT | if level == 0 { flags::LEAF } else { 0 }).to_le_bytes(),
+    );
+    Ok(())
+}
+
+/// `intervals` are pairs: the first tuple of a run of equal keys, and how many it has.
+fn deduplicate(
+    page: &mut PageMut<'_>,
+    intervals: &[u8],
+    spare: &mut PageBytes,
+) -> Result<(), Malformed> {
+    let old = page.empty_into(spare)?;
+    let (mut intervals, mut offset, mut rows) = (offsets(intervals).peekable(), 1, Vec::new());
+    while offset <= old.page.line_count() {
+        let count =
+            intervals.next_if_eq(&offset).and_then(|_| intervals.next()).unwrap_or(1).max(1);
+        if count == 1 {
+            page.push(old.tuple(offset)?.bytes())?;
+        } else {
+            rows.clear();
+            for merged in offset..offset.saturating_add(count) {
+                rows.extend_from_slice(old.tuple(merged)?.row_bytes()?);
+            }
+            page.push(&posting::form(old.tuple(offset)?, &rows)?)?;
+        }
+        offset += count;
+    }
+    page.set_bits(FLAGS, flags::HAS_GARBAGE, false);
+    Malformed::unless(intervals.next().is_none(), WHAT)
+}
+
+/// Takes rows out of posting lists, then whole tuples off the page.
+fn remove(
+    page: &mut PageMut<'_>,
+    [deleted, updated]: [u16; 2],
+    data: &[u8],
+    spare: &mut PageBytes,
+) -> Result<(), Malformed> {
+    let mut data = Reader::new(data, WHAT);
+    let (deleted, updated) =
+        (data.take(2 * usize::from(deleted))?, data.take(2 * usize::from(updated))?);
+    for offset in offsets(updated) {
+        let count: u16 = data.read()?;
+        let mut gone = offsets(data.take(2 * usize::from(count))?).peekable();
+        let list = Node::new(page.view())?.tuple(offset)?;
+        let rows =
+            (0..).zip(list.row_bytes()?).filter(|(index, _)| gone.next_if_eq(index).is_none());
+        let smaller = posting::form(list, &rows.map(|(_, row)| *row).collect::<Vec<_>>())?;
+        page.shrink(offset, &smaller)?;
+    }
+    page.remove(offsets(deleted), spare)?;
+    page.set_bits(FLAGS, flags::HAS_GARBAGE, false);
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! The commits in the WAL, with what each did to which file.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+
+use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_format::wal::event::{Ending, Event, EventError};
+use pgsluice_format::wal::heap::{HeapRecord, flags};
+use pgsluice_format::wal::{Body, Layout, Record, manager};
+use pgsluice_format::{Lsn, Version, Xid};
+use pgsluice_source::Result;
+use rustc_hash::FxHashMap;
+
+use crate::log::Log;
+use crate::reader::{Cursor, Reader, Stop};
+use crate::replay::changed;
+use crate::survey::cannot_replay;
+use crate::{Replay, Time};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FileChange {
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+    pub is_created: bool,
+    pub is_dropped: bool,
+}
+
+pub struct Commit {
+    pub xid: Xid,
+    pub lsn: Lsn,
+    pub time: Time,
+    /// With its subtransactions, but for those that were rolled back.
+    pub files: BTreeMap<Locator, FileChange>,
+}
+
+pub(crate) fn first_time(log: &Log, lsns: Range<Lsn>) -> Option<Time> {
+    let (mut cursor, mut layout, mut time) =
+        (Cursor { next: lsns.start, last: None }, Layout::default(), None);
+    let read = Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
+        let ending = layout
+            .parse(&record, log.geometry.version)
+            .and_then(|body| Ending::of(&record, body.main, log.geometry.version));
+        time =
+            ending.ok().flatten().filter(|ending| ending.is_commit).map(|ending| Time(ending.time));
+        Ok(if time.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    });
+    read.ok().and(time)
+}
+
+impl Replay {
+    /// In order, from the start of replay to its end.
+    pub fn for_each_commit(
+        &self,
+        mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let (log, lsns) = (&self.log, self.reach().start..self.reach().end);
+        let (mut cursor, mut layout, mut open) =
+            (Cursor { next: lsns.start, last: None }, Layout::default(), Open::default());
+        let stop =
+            Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
+                match open
+                    .note(&record, &mut layout, log.geometry.version)
+                    .map_err(|error| cannot_replay(log, record.lsn, error))?
+                {
+                    Some(commit) => visit(commit),
+                    None => Ok(ControlFlow::Continue(())),
+                }
+            })?;
+        if let Stop::Broken { at, .. } = stop { Err(changed(&log.name_at(at))) } else { Ok(()) }
+    }
+}
+
+/// The transactions and subtransactions that have not ended.
+#[derive(Default)]
+struct Open(FxHashMap<Xid, BTreeMap<Locator, FileChange>>);
+
+impl Open {
+    fn note(
+        &mut self,
+        record: &Record<'_>,
+        layout: &mut Layout,
+        version: Version,
+    ) -> Result<Option<Commit>, EventError> {
+        let body = layout.parse(record, version)?;
+        if let Some(ending) = Ending::of(record, body.main, version)? {
+            let mut files = self.0.remove(&ending.xid).unwrap_or_default();
+            for (locator, part) in
+                ending.subtransactions().filter_map(|xid| self.0.remove(&xid)).flatten()
+            {
+                let sum = files.entry(locator).or_default();
+                (sum.inserted, sum.updated, sum.deleted) = (
+                    sum.inserted + part.inserted,
+                    sum.updated + part.updated,
+                    sum.deleted + part.deleted,
+                );
+                sum.is_created |= part.is_created;
+            }
+            ending
+                .dropped()
+                .for_each(|locator| files.entry(locator).or_default().is_dropped = true);
+            return Ok(ending.is_commit.then_some(Commit {
+                xid: ending.xid,
+                lsn: record.lsn,
+                time: Time(ending.time),
+                files,
+            }));
+        }
+        if let Some(Event::CreateFork(locator, Fork::Main)) = Event::of(record, body.main, version)?
+        {
+            self.file(record.xid(), locator).is_created = true;
+        } else if matches!(record.manager(), manager::HEAP | manager::HEAP2) {
+            self.count_rows(record, &body)?;
+        }
+        Ok(None)
+    }
+
+    fn file(&mut self, xid: Xid, locator: Locator) -> &mut FileChange {
+        self.0.entry(xid).or_default().entry(locator).or_default()
+    }
+
+    fn count_rows(&mut self, record: &Record<'_>, body: &Body<'_>) -> Result<(), EventError> {
+        let Some(block) = body.block(0) else { return Ok(()) };
+        let (xid, locator) = (record.xid(), block.locator);
+        match HeapRecord::parse(record.manager(), record.info(), body.main)? {
+            // A speculative insertion counts when it is confirmed.
+            HeapRecord::Insert { flags, .. } if flags & flags::INSERT_IS_SPECULATIVE != 0 => {}
+            HeapRecord::Delete { flags, .. } if flags & flags::DELETE_IS_RETRACTION != 0 => {}
+            HeapRecord::Insert { .. } | HeapRecord::Confirm { .. } => {
+                self.file(xid, locator).inserted += 1
+            }
+            HeapRecord::InsertMany { count, .. } => {
+                self.file(xid, locator).inserted += u64::from(count)
+            }
+            HeapRecord::Update { .. } => self.file(xid, locator).updated += 1,
+            HeapRecord::Delete { .. } => self.file(xid, locator).deleted += 1,
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! Replays one fork.
+//!
+//! Its records are taken a batch at a time. The threads first decode a piece each and sort its changes
+//! by page, then take a share of the pages each and make all of a page's changes in one go, while it
+//! is in the CPU's cache. A page's base comes through a read stream, unless an image replaces it.
+
+mod pages;
+mod piece;
+mod shard;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_format::{Lsn, PAGE_SIZE, PageBytes};
+use pgsluice_io::File;
+use pgsluice_pool::{FileOptions, PoolFile};
+use pgsluice_source::Result;
+
+pub(crate) use self::pages::Pages;
+use self::piece::Piece;
+use self::shard::Shard;
+use crate::journal::{ForkRecords, MAX_SPAN_BYTES, Span};
+use crate::{Replay, parallel};
+
+/// Larger batches give each page more changes at a time, and fall out of the CPU's cache.
+const MAX_PIECE_BYTES: u64 = 32 << 20;
+/// Below this, more threads cost more than they save.
+const MIN_BYTES_PER_THREAD: u64 = 256 << 10;
+
+type Observer<'a> = &'a (dyn Fn(&PageBytes) + Sync);
+
+pub(crate) struct Plan {
+    pub(crate) replay: Arc<Replay>,
+    key: (Locator, Fork),
+    pub(crate) base: Vec<Arc<dyn File>>,
+    /// What no truncation has taken of the base.
+    pub(crate) kept_base_blocks: u32,
+    pub(crate) block_count: u32,
+    pub(crate) exists: bool,
+    /// The records that end within this count.
+    lsns: Range<Lsn>,
+    spans: Vec<Span>,
+    /// For each truncation, the fewest blocks that it or a later one leaves.
+    cuts: Vec<(Lsn, u32)>,
+}
+
+impl Plan {
+    pub(crate) fn new(
+        replay: Arc<Replay>,
+        key: (Locator, Fork),
+        base: Vec<Arc<dyn File>>,
+        records: &ForkRecords,
+        lsns: Range<Lsn>,
+    ) -> Self {
+        let spans: Vec<_> = records
+            .spans
+            .iter()
+            .filter(|span| span.lsns.end > lsns.start && span.lsns.start < lsns.end)
+            .cloned()
+            .collect();
+        let mut cuts: Vec<_> =
+            records.truncations.iter().filter(|(lsn, _)| lsns.contains(lsn)).copied().collect();
+        for index in (1..cuts.len()).rev() {
+            cuts[index - 1].1 = cuts[index - 1].1.min(cuts[index].1);
+        }
+        let last = base.iter().enumerate().rfind(|(_, file)| file.size() > 0);
+        let base_blocks = last.map_or(0, |(number, file)| {
+            number as u64 * u64::from(replay.control.segment_pages)
+                + file.size().div_ceil(PAGE_SIZE as u64)
+        });
+        let is_created = records.created.iter().any(|lsn| lsns.contains(lsn));
+        let mut plan = Self {
+            replay,
+            key,
+            exists: is_created || !base.is_empty(),
+            base,
+            kept_base_blocks: 0,
+            block_count: 0,
+            lsns,
+            spans,
+            cuts,
+        };
+        plan.kept_base_blocks = base_blocks.min(plan.surviving_blocks(Lsn(0)).into()) as u32;
+        let logged =
+            plan.spans.iter().map(|span| span.blocks.min(plan.surviving_blocks(span.lsns.end)));
+        plan.block_count = logged.fold(plan.kept_base_blocks, u32::max);
+        plan
+    }
+
+    /// A change to a block from this one on is lost to a later truncation.
+    #[inline]
+    fn surviving_blocks(&self, lsn: Lsn) -> u32 {
+        self.cuts
+            .get(self.cuts.partition_point(|(cut, _)| *cut <= lsn))
+            .map_or(u32::MAX, |(_, blocks)| *blocks)
+    }
+
+    pub(crate) fn changes_nothing(&self) -> bool {
+        let are_whole = self.base.iter().all(|file| file.size().is_multiple_of(PAGE_SIZE as u64));
+        self.spans.is_empty()
+            && self.cuts.is_empty()
+            && are_whole
+            && self.exists != self.base.is_empty()
+    }
+
+    pub(crate) fn run(&self) -> Result<Pages> {
+        self.run_observed(None)
+    }
+
+    pub(crate) fn visit_versions(mut self, visit: Observer<'_>) -> Result<()> {
+        (self.cuts, self.kept_base_blocks) = (Vec::new(), u32::MAX);
+        let page = &mut [0; PAGE_SIZE];
+        for file in &self.base {
+            for offset in (0..file.size()).step_by(PAGE_SIZE) {
+                if file.read_exact_at(page, offset).is_ok() {
+                    visit(page);
+                }
+            }
+        }
+        let pages = self.run_observed(Some(visit))?;
+        for block in pages.changed() {
+            if pages.read(&self, block, page).is_ok() {
+                visit(page);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_observed(&self, observer: Option<Observer<'_>>) -> Result<Pages> {
+        let replay = &self.replay;
+        let len = |span: &Span| span.lsns.end.0 - span.lsns.start.0;
+        let total_bytes: u64 = self.spans.iter().map(len).sum();
+        let threads = (replay.threads as u64).min(total_bytes / MIN_BYTES_PER_THREAD).max(1);
+        let piece_bytes =
+            (replay.memory_bytes.min(total_bytes) / threads).clamp(MAX_SPAN_BYTES, MAX_PIECE_BYTES);
+        let open = |file: &Arc<dyn File>| {
+            replay.log.pool.open_files(vec![file.clone()], FileOptions::new())
+        };
+        let base: Vec<PoolFile> = self.base.iter().map(open).collect::<Result<_, _>>()?;
+        let threads = threads as usize;
+        let mut shards: Vec<_> = (0..threads).map(|index| Shard::new(index, threads)).collect();
+        let (mut pieces, mut spans) =
+            ((0..threads).map(|_| Piece::default()).collect::<Vec<_>>(), &self.spans[..]);
+        while !spans.is_empty() {
+            let mut next_spans = || {
+                let mut bytes = 0;
+                let count = spans.iter().take_while(|span| {
+                    let before = bytes;
+                    bytes += len(span);
+                    before < piece_bytes
+                });
+                let count = count.count();
+                spans.split_off(..count).unwrap_or_default()
+            };
+            let work = pieces.iter_mut().map(|piece| (piece, next_spans())).collect();
+            parallel::map(threads, work, |(piece, spans)| piece.decode(self, spans))
+                .into_iter()
+                .collect::<Result<()>>()?;
+            let apply = |shard: &mut Shard| shard.apply(self, &pieces, &base, observer);
+            parallel::map(threads, shards.iter_mut().collect(), apply)
+                .into_iter()
+                .collect::<Result<()>>()?;
+        }
+        Ok(Pages::new(shards.into_iter().flat_map(Shard::into_slots)))
+    }
+}

@@ -1,0 +1,122 @@
+//! One fork's changes from a stretch of the WAL, sorted by page.
+
+use std::ops::ControlFlow;
+
+use pgsluice_format::relation::Fork;
+use pgsluice_format::wal::event::{Event, EventError};
+use pgsluice_format::wal::{Layout, Record, manager};
+use pgsluice_source::Result;
+
+use super::Plan;
+use crate::change::for_each_effect;
+use crate::journal::Span;
+use crate::reader::{Cursor, Reader, Stop};
+use crate::replay::changed;
+
+/// A change's block, then its place among the bytes, then whether it replaces the page.
+#[derive(Clone, Copy)]
+pub(super) struct Key(u64);
+
+impl Key {
+    #[inline]
+    pub(super) fn block(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline]
+    pub(super) fn place(self) -> usize {
+        (self.0 as u32 >> 1) as usize
+    }
+
+    #[inline]
+    pub(super) fn replaces_page(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Piece {
+    pub(super) bytes: Vec<u8>,
+    pub(super) keys: Vec<Key>,
+    spare_keys: Vec<Key>,
+}
+
+impl Piece {
+    pub(super) fn decode(&mut self, plan: &Plan, spans: &[Span]) -> Result<()> {
+        self.bytes.clear();
+        self.keys.clear();
+        let (log, mut layout) = (&plan.replay.log, Layout::default());
+        let mut reader = Reader::new(log, spans.iter().map(|span| span.lsns.clone()));
+        for span in spans {
+            let mut cursor = Cursor { next: span.lsns.start, last: None };
+            // The survey found all this sound.
+            let stop = reader.read(&mut cursor, span.lsns.end, |record| {
+                Ok(if self.add(plan, &record, &mut layout).is_ok() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(Stop::Asked)
+                })
+            })?;
+            if stop != Stop::Bound {
+                return Err(changed(&log.name_at(cursor.next)));
+            }
+        }
+        self.sort();
+        Ok(())
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        plan: &Plan,
+        record: &Record<'_>,
+        layout: &mut Layout,
+    ) -> Result<(), EventError> {
+        if record.manager() == manager::TRANSACTION
+            || record.end <= plan.lsns.start
+            || record.end >= plan.lsns.end
+        {
+            return Ok(());
+        }
+        let version = plan.replay.control.version;
+        let (body, before) = (layout.parse(record, version)?, self.keys.len());
+        let may_cut_map = plan.key.1 == Fork::Visibility && record.manager() == manager::STORAGE;
+        let event = if may_cut_map { Event::of(record, body.main, version)? } else { None };
+        for_each_effect(record, &body, event.as_ref(), |effect| {
+            if (effect.locator, effect.fork) == plan.key
+                && effect.block.0 < plan.surviving_blocks(record.end)
+            {
+                let place =
+                    (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
+                self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
+                effect.write(record, &body, &mut self.bytes);
+            }
+        })?;
+        if self.keys.len() > before {
+            record.check_crc()?;
+        }
+        Ok(())
+    }
+
+    /// A radix sort, which keeps each page's changes in the order of the WAL.
+    fn sort(&mut self) {
+        const BITS: u32 = 11;
+        if self.keys.is_sorted_by_key(|key| key.block()) {
+            return;
+        }
+        let varying =
+            self.keys.iter().fold(0, |bits, key| bits | (key.block() ^ self.keys[0].block()));
+        self.spare_keys.resize(self.keys.len(), Key(0));
+        for shift in (0..u32::BITS - varying.leading_zeros()).step_by(BITS as usize) {
+            let digit = |key: &Key| (key.block() >> shift) as usize % (1 << BITS);
+            let (mut starts, mut total) = ([0usize; 1 << BITS], 0);
+            self.keys.iter().for_each(|key| starts[digit(key)] += 1);
+            starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
+            for key in &self.keys {
+                self.spare_keys[starts[digit(key)]] = *key;
+                starts[digit(key)] += 1;
+            }
+            std::mem::swap(&mut self.keys, &mut self.spare_keys);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! One thread's share of a fork's pages, and the applying of a batch to them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use pgsluice_format::page::Page;
+use pgsluice_format::relation::Fork;
+use pgsluice_format::wal::manager;
+use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
+use pgsluice_pool::{FileId, PoolFile, StreamOptions, prefetch};
+use pgsluice_source::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use super::pages::{Fault, Slot};
+use super::piece::{Key, Piece};
+use super::{Observer, Plan};
+use crate::apply::Applier;
+use crate::change::Change;
+
+/// Neighbours stay together, so that their reads combine.
+const STRIPE_BLOCKS: u32 = 32;
+const PREFETCH_CHANGES_AHEAD: usize = 8;
+const CACHE_LINE_BYTES: usize = 64;
+
+pub(super) struct Shard {
+    index: usize,
+    count: usize,
+    slots: FxHashMap<u32, Slot>,
+    /// The batch's changes, by page, each with the number of its piece.
+    changes: Vec<(Key, u32)>,
+}
+
+impl Shard {
+    pub(super) fn new(index: usize, count: usize) -> Self {
+        Self { index, count, slots: FxHashMap::default(), changes: Vec::new() }
+    }
+
+    pub(super) fn into_slots(self) -> impl Iterator<Item = (u32, Slot)> {
+        self.slots.into_iter()
+    }
+
+    /// Leaves out the changes that a later image makes needless, unless `keeps_all`.
+    fn gather(&mut self, pieces: &[Piece], keeps_all: bool) {
+        self.changes.clear();
+        let mut rests: Vec<&[Key]> = pieces.iter().map(|piece| &piece.keys[..]).collect();
+        while let Some(block) = rests.iter().filter_map(|rest| Some(rest.first()?.block())).min() {
+            let (first, is_ours) =
+                (self.changes.len(), (block / STRIPE_BLOCKS) as usize % self.count == self.index);
+            for (piece, rest) in (0..).zip(&mut rests) {
+                let count = rest.iter().take_while(|key| key.block() == block).count();
+                for key in rest.split_off(..count).filter(|_| is_ours).unwrap_or_default() {
+                    if key.replaces_page() && !keeps_all {
+                        self.changes.truncate(first);
+                    }
+                    self.changes.push((*key, piece));
+                }
+            }
+        }
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        plan: &Plan,
+        pieces: &[Piece],
+        base: &[PoolFile],
+        observer: Option<Observer<'_>>,
+    ) -> Result<()> {
+        self.gather(pieces, observer.is_some());
+        let (replay, changes) = (&plan.replay, &self.changes[..]);
+        let groups = || changes.chunk_by(|a, b| a.0.block() == b.0.block());
+        let base_of = |first: Key, slots: &FxHashMap<u32, Slot>| {
+            locate(plan, base, first.block())
+                .filter(|_| !first.replaces_page() && !slots.contains_key(&first.block()))
+        };
+        let wanted: Vec<_> = groups()
+            .filter_map(|group| base_of(group[0].0, &self.slots))
+            .map(|(file, block)| (file, block, ()))
+            .collect();
+        let mut stream = replay.log.pool.stream(
+            wanted.into_iter(),
+            StreamOptions::new().reads_everything(true).recycles_frames(true),
+        );
+        let switches = replay.log.pool.switches();
+        let mut applier = Applier::new(replay.control.version, plan.key.1, switches.tuple_prefetch);
+        let bytes_of = |(key, piece): &(Key, u32)| &pieces[*piece as usize].bytes[key.place()..];
+        let (mut done, mut spare) = (0, None::<Box<PageBytes>>);
+        for group in groups() {
+            let (block, has_base) =
+                (group[0].0.block(), base_of(group[0].0, &self.slots).is_some());
+            let mut new_page = || spare.take().unwrap_or_else(|| Box::new([0; PAGE_SIZE]));
+            let (mut fault, mut place) = (None, None);
+            let (mut page, is_in_memory) = match self.slots.remove(&block) {
+                Some(Slot::Memory(page)) => (page, true),
+                slot => {
+                    let mut page = new_page();
+                    match slot {
+                        Some(Slot::Scratch(offset)) => {
+                            replay.scratch.read_exact_at(&mut page[..], *place.insert(offset))?
+                        }
+                        Some(Slot::Broken(known)) => fault = Some(*known),
+                        _ if has_base => {
+                            let (stored, ()) =
+                                stream.next_page().map_err(Error::from)?.expect("it was asked for");
+                            page.copy_from_slice(&stored);
+                            fault = check_base(plan, block, &mut page);
+                        }
+                        _ => page.fill(0),
+                    }
+                    (page, false)
+                }
+            };
+            let coming = changes.get(done + group.len()).filter(|_| switches.header_prefetch);
+            let mut coming_lines = match coming.and_then(|(key, _)| self.slots.get(&key.block())) {
+                Some(Slot::Memory(page)) => page.chunks(CACHE_LINE_BYTES),
+                _ => [].chunks(1),
+            };
+            let lines_per_change = (PAGE_SIZE / CACHE_LINE_BYTES).div_ceil(group.len()).min(16);
+            for entry in group {
+                done += 1;
+                if switches.header_prefetch {
+                    changes
+                        .get(done + PREFETCH_CHANGES_AHEAD)
+                        .into_iter()
+                        .flat_map(|entry| bytes_of(entry).iter().step_by(CACHE_LINE_BYTES).take(2))
+                        .for_each(prefetch);
+                    coming_lines
+                        .by_ref()
+                        .take(lines_per_change)
+                        .for_each(|line| prefetch(&line[0]));
+                }
+                let change = Change::read(bytes_of(entry));
+                if let Some(observer) = observer
+                    && fault.is_none()
+                    && (change.action.replaces_page() || change.manager == manager::HEAP2)
+                {
+                    observer(&page);
+                }
+                if fault.is_none() || change.action.replaces_page() {
+                    fault = applier
+                        .apply(&mut page, &change)
+                        .err()
+                        .map(|why| Fault { why, lsn: Some(change.lsn) });
+                }
+            }
+            let take_memory = || {
+                replay
+                    .pages_of_memory
+                    .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+                    .is_ok()
+            };
+            let slot = match fault {
+                Some(fault) => Slot::Broken(Box::new(fault)),
+                None if is_in_memory || place.is_none() && take_memory() => Slot::Memory(page),
+                None => {
+                    let offset = place.unwrap_or_else(|| replay.scratch.allocate(PAGE_SIZE as u64));
+                    replay.scratch.write_at(&page[..], offset)?;
+                    spare = Some(page);
+                    Slot::Scratch(offset)
+                }
+            };
+            self.slots.insert(block, slot);
+        }
+        Ok(())
+    }
+}
+
+fn locate(plan: &Plan, base: &[PoolFile], block: u32) -> Option<(FileId, u32)> {
+    let per_segment = plan.replay.control.segment_pages;
+    let file = base.get((block / per_segment) as usize)?;
+    (block < plan.kept_base_blocks && block % per_segment < file.page_count())
+        .then(|| (file.id(), block % per_segment))
+}
+
+/// A torn page of the visibility map is taken for empty, as the server does: that is always safe.
+fn check_base(plan: &Plan, block: u32, page: &mut PageBytes) -> Option<Fault> {
+    let why =
+        Page::new(page).verify(BlockNumber(block), plan.replay.control.has_checksums).err()?;
+    page.fill(0);
+    (plan.key.1 != Fork::Visibility).then_some(Fault { why, lsn: None })
+}

@@ -1,0 +1,204 @@
+//! The one pass over all of the WAL.
+//!
+//! Threads take chunks and each finds the first record in its own. The results are joined in order.
+//! A chunk that does not follow on from the last is read again from there, so the guess never matters.
+
+use std::ops::{ControlFlow, Range};
+
+use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_format::wal::event::{Ending, Event, EventError};
+use pgsluice_format::wal::{Layout, Record};
+use pgsluice_format::{Lsn, Version, Xid};
+use pgsluice_source::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::change::{Action, for_each_effect};
+use crate::journal::{Journal, MAX_GAP_BYTES, MAX_SPAN_BYTES, Span};
+use crate::log::Log;
+use crate::reader::{Cursor, Reader, Stop};
+use crate::{Target, Time, parallel};
+
+const MAX_CHUNK_BYTES: u64 = 16 << 20;
+const CHUNKS_PER_THREAD: usize = 4;
+
+pub(crate) struct Survey {
+    pub(crate) journal: Journal,
+    pub(crate) cursor: Cursor,
+    /// `Asked` at the target.
+    pub(crate) stop: Stop,
+}
+
+pub(crate) fn survey(
+    log: &Log,
+    start: Lsn,
+    target: Option<Target>,
+    threads: usize,
+) -> Result<Survey> {
+    let geometry = log.geometry;
+    let chunk_bytes = geometry.segment_bytes.min(MAX_CHUNK_BYTES);
+    let chunk_at = |lsn: Lsn| {
+        Lsn(lsn.0 - lsn.0 % chunk_bytes)
+            ..Lsn((lsn.0 - lsn.0 % chunk_bytes).saturating_add(chunk_bytes))
+    };
+    log.progress.expect(
+        log.segments_from(geometry.segment_of(start)).count() as u64 * geometry.segment_bytes,
+    );
+    let (mut journal, mut cursor, mut wave) =
+        (Journal::default(), Cursor { next: start, last: None }, 1);
+    loop {
+        let chunks =
+            std::iter::successors(Some(chunk_at(cursor.next)), |chunk| Some(chunk_at(chunk.end)))
+                .take(wave);
+        let starts = [Some(cursor)].into_iter().chain(std::iter::repeat(None));
+        let guesses = parallel::map(threads, chunks.zip(starts).collect(), |(chunk, start)| {
+            (scan(log, chunk.clone(), start, target), chunk)
+        });
+        for (guess, chunk) in guesses {
+            log.progress.advance(chunk_bytes);
+            if geometry.record_start(cursor.next) >= chunk.end {
+                continue;
+            }
+            let follows = |found: &Findings| {
+                found.first.is_some_and(|(lsn, previous)| {
+                    lsn == geometry.record_start(cursor.next)
+                        && cursor.last.is_none_or(|last| last == previous)
+                })
+            };
+            let (found, stop) = match guess {
+                Ok(scanned) if follows(&scanned.0) => scanned,
+                _ => scan(log, chunk, Some(cursor), target)?,
+            };
+            cursor = found.cursor;
+            found.add_to(&mut journal);
+            if stop != Stop::Bound {
+                return Ok(Survey { journal, cursor, stop });
+            }
+        }
+        // Growing slowly spares a short WAL the unpacking of segments past its target.
+        wave = (wave * 2).max(threads).min(threads * CHUNKS_PER_THREAD);
+    }
+}
+
+/// Of one chunk.
+struct Findings {
+    /// The first record's place, and that of the one it points back to.
+    first: Option<(Lsn, Lsn)>,
+    cursor: Cursor,
+    forks: FxHashMap<(Locator, Fork), Vec<Span>>,
+    committed: Vec<Xid>,
+    events: Vec<(Lsn, Event)>,
+    /// No span reaches across this truncation.
+    barrier: Lsn,
+    newest_xid: Xid,
+    last_commit: Option<Time>,
+}
+
+fn scan(
+    log: &Log,
+    chunk: Range<Lsn>,
+    start: Option<Cursor>,
+    target: Option<Target>,
+) -> Result<(Findings, Stop)> {
+    let mut reader = Reader::new(log, [start.map_or(chunk.start, |start| start.next)..chunk.end]);
+    let start = if start.is_some() { start } else { reader.seek(chunk.clone())? };
+    let mut cursor = start.unwrap_or(Cursor { next: chunk.end, last: None });
+    let mut found = Findings {
+        first: None,
+        cursor,
+        forks: FxHashMap::default(),
+        committed: Vec::new(),
+        events: Vec::new(),
+        barrier: Lsn(0),
+        newest_xid: Xid(0),
+        last_commit: None,
+    };
+    let (mut layout, mut last_wanted) = (Layout::default(), None);
+    let stop = reader.read_checked(&mut cursor, chunk.end, |record| {
+        if last_wanted.is_some() {
+            return Ok(ControlFlow::Break(()));
+        }
+        found.first.get_or_insert((record.lsn, record.previous()));
+        last_wanted = target.filter(|target| target.stops_after(&record));
+        found
+            .note(&record, &mut layout, log.geometry.version, target)
+            .map_err(|error| cannot_replay(log, record.lsn, error))
+    })?;
+    found.cursor = cursor;
+    Ok((found, if last_wanted.is_some() { Stop::Asked } else { stop }))
+}
+
+#[cold]
+pub(crate) fn cannot_replay(log: &Log, lsn: Lsn, error: EventError) -> Error {
+    let error = match error {
+        EventError::Malformed(_) => Error::damaged(error),
+        EventError::Unknown(..) => Error::unsupported(error)
+            .with_hint(format_args!("recover a copy with PostgreSQL and its extensions, or stop before it with --until-lsn {}", Lsn(lsn.0 - 1))),
+    };
+    error.within(format_args!("cannot replay the record at {lsn} in {}", log.name_at(lsn)))
+}
+
+impl Findings {
+    #[inline]
+    fn note(
+        &mut self,
+        record: &Record<'_>,
+        layout: &mut Layout,
+        version: Version,
+        target: Option<Target>,
+    ) -> Result<ControlFlow<()>, EventError> {
+        let body = layout.parse(record, version)?;
+        self.newest_xid = self.newest_xid.newer(record.xid());
+        if let Some(ending) = Ending::of(record, body.main, version)? {
+            if target.is_some_and(|target| target.stops_before(&ending)) {
+                return Ok(ControlFlow::Break(()));
+            }
+            self.note_ending(record.end, &ending);
+            return Ok(ControlFlow::Continue(()));
+        }
+        let event = Event::of(record, body.main, version)?;
+        if let Some(Event::Truncate { .. }) = event {
+            self.barrier = record.lsn;
+        }
+        for_each_effect(record, &body, event.as_ref(), |effect| {
+            let blocks = if effect.action == Action::CutMap { 0 } else { effect.block.0 + 1 };
+            let spans = self.forks.entry((effect.locator, effect.fork)).or_default();
+            let can_grow = |span: &&mut Span| {
+                let is_near = record.lsn.0 <= span.lsns.end.0 + MAX_GAP_BYTES
+                    && record.end.0 - span.lsns.start.0 <= MAX_SPAN_BYTES;
+                span.lsns.end == record.end || is_near && span.lsns.start >= self.barrier
+            };
+            match spans.last_mut().filter(can_grow) {
+                Some(span) => (span.lsns.end, span.blocks) = (record.end, span.blocks.max(blocks)),
+                None => spans.push(Span { lsns: record.lsn..record.end, blocks }),
+            }
+        })?;
+        if let Some(event) = event {
+            self.events.push((record.end, event));
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    #[inline]
+    fn note_ending(&mut self, lsn: Lsn, ending: &Ending<'_>) {
+        for xid in [ending.xid].into_iter().chain(ending.subtransactions()) {
+            self.newest_xid = self.newest_xid.newer(xid);
+            if ending.is_commit {
+                self.committed.push(xid);
+            }
+        }
+        if ending.is_commit {
+            self.last_commit = Some(Time(ending.time));
+        }
+        for locator in ending.dropped() {
+            self.events.push((lsn, Event::DropRelation(locator)));
+        }
+    }
+
+    fn add_to(self, journal: &mut Journal) {
+        journal.add_commits(&self.committed);
+        journal.newest_xid = journal.newest_xid.newer(self.newest_xid);
+        journal.last_commit = self.last_commit.or(journal.last_commit);
+        self.forks.into_iter().for_each(|(key, spans)| journal.add_spans(key, spans));
+        self.events.into_iter().for_each(|(lsn, event)| journal.add_event(lsn, event));
+    }
+}

@@ -1,5 +1,6 @@
 //! `posix_fadvise` on a selection, and eviction.
 
+use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use pgsluice_cluster::Result;
@@ -14,8 +15,14 @@ impl Selection {
     /// Gives the kernel one piece of advice on each file's part of the selection. The kernel cuts a
     /// large [`Advice::WillNeed`] short; [`Prewarm`](crate::Prewarm) loads all of a range.
     pub fn advise(&self, advice: Advice) -> Result<()> {
+        self.advise_by_range(advice, NonZeroU32::MAX)
+    }
+
+    /// Like [`advise`](Self::advise), with one request for every so many blocks.
+    pub fn advise_by_range(&self, advice: Advice, range_blocks: NonZeroU32) -> Result<()> {
         let resolved = self.resolve()?;
-        advise(resolved.targets.iter().flat_map(Target::extents), advice)?;
+        let extents = resolved.targets.iter().flat_map(Target::extents);
+        advise(extents.flat_map(|extent| extent.pieces(range_blocks.get())), advice)?;
         resolved.failures.into_iter().next().map_or(Ok(()), Err)
     }
 

@@ -1,6 +1,7 @@
 //! The command line. Scripts depend on these spellings: add to them, and change none.
 
 mod caches;
+mod sql;
 mod time;
 
 use std::num::NonZeroUsize;
@@ -14,6 +15,9 @@ use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
 use pgsluice::{Cluster, Database, Error, Lsn, OpenOptions, Result};
 
 pub use self::caches::{Cache, Prewarm, Relations};
+#[cfg(feature = "sql")]
+pub use self::sql::QueryFormat;
+pub use self::sql::{Query, Serve};
 use crate::watch::{self, Watch};
 use crate::{messages, size};
 
@@ -45,6 +49,16 @@ pub enum Command {
         pgsluice export -D /backups/last-night -d shop --format parquet -o shop/\n  \
         pgsluice export -D /backups/last-night -d shop -t 'sales.*' --format sql | psql rescue")]
     Export(Export),
+    /// Run SQL on the files; with no -c or -f, a shell or the script on standard input
+    #[command(after_help = "Examples:\n  \
+        pgsluice query -D /backups/last-night -d shop -c 'select count(*) from orders'\n  \
+        pgsluice query -D /backups/last-night -d shop -f report.sql --format csv > report.csv")]
+    Query(Query),
+    /// Answer psql and drivers, read-only
+    #[command(
+        after_help = "Example:\n  pgsluice serve -D /backups/last-night &\n  psql -h /tmp -p 5433 shop"
+    )]
+    Serve(Serve),
     /// Load relations into the OS cache, before or while their server runs
     #[command(after_help = "Examples:\n  \
         pgsluice prewarm -D $PGDATA -d shop -t orders --indexes\n  \

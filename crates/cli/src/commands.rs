@@ -5,4 +5,8 @@ pub mod export;
 pub mod info;
 pub mod ls;
 pub mod prewarm;
+#[cfg(feature = "sql")]
+pub mod query;
+#[cfg(feature = "sql")]
+pub mod serve;
 pub mod wal;

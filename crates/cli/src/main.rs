@@ -43,6 +43,15 @@ fn main() -> ExitCode {
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
         Command::Prewarm(prewarm) => commands::prewarm::run(shared, prewarm),
+        #[cfg(feature = "sql")]
+        Command::Query(query) => commands::query::run(shared, query),
+        #[cfg(feature = "sql")]
+        Command::Serve(serve) => commands::serve::run(shared, serve),
+        #[cfg(not(feature = "sql"))]
+        Command::Query(_) | Command::Serve(_) => {
+            Err(pgsluice::Error::unsupported("this build has no SQL")
+                .with_hint("build it with the feature sql"))
+        }
         Command::Wal(wal) => commands::wal::run(shared, wal),
         Command::Cache(cache) => commands::cache::run(shared, cache),
     };

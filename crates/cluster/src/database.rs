@@ -8,10 +8,10 @@ use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
 use pgsluice_io::File;
 use pgsluice_pool::Pool;
-use pgsluice_values::Encoding;
+use pgsluice_values::{Encoding, Type};
 
 use crate::catalog::Catalog;
-use crate::catalog::rows::ClassRow;
+use crate::catalog::rows::{ClassRow, TypeKind};
 use crate::output::SourceFolders;
 use crate::{DatabaseInfo, Error, Pattern, Persistence, Relation, RelationKind, Result, Table};
 
@@ -156,6 +156,32 @@ impl Database {
             }
         }
         Ok(family)
+    }
+
+    pub fn children(&self, parent: Oid) -> Result<&[Oid]> {
+        if self.catalog.class(parent)?.may_have_children {
+            self.catalog.children(parent)
+        } else {
+            Ok(&[])
+        }
+    }
+
+    /// Whether a built-in operator class orders the type as [`pgsluice_values::key::compare`] does.
+    pub fn is_known_order(&self, class: Oid, collation: Oid, ty: &Type) -> Result<bool> {
+        Ok(crate::index::order(&self.catalog, class, collation, ty)?.is_ok())
+    }
+
+    /// As `format_type` gives it.
+    pub fn type_name(&self, oid: Oid, modifier: i32) -> Result<String> {
+        crate::schema::display_name(&self.catalog, oid, modifier)
+    }
+
+    /// What a domain is made of, with the modifier that it gives. Any other type is its own base.
+    pub fn base_type(&self, mut oid: Oid, mut modifier: i32) -> Result<(Oid, i32)> {
+        while let TypeKind::Domain { base, modifier: own, .. } = self.catalog.type_row(oid)?.kind {
+            (oid, modifier) = (base, own);
+        }
+        Ok((oid, modifier))
     }
 
     pub fn open_table(&self, relation: &Relation, with_children: bool) -> Result<Table> {

@@ -22,6 +22,7 @@ pub(crate) use bitmap::Bitmap;
 pub use condition::Condition;
 pub(crate) use cursor::Cursor;
 pub use definition::Definition;
+pub(crate) use definition::order;
 pub use key_column::KeyColumn;
 pub use search::Search;
 
@@ -136,6 +137,15 @@ impl Index {
 impl Index {
     pub fn definition(&self) -> &Definition {
         &self.definition
+    }
+
+    pub fn page_count(&self) -> u32 {
+        self.definition.file.page_count()
+    }
+
+    /// Whether it holds the table's column in that place.
+    pub fn holds(&self, position: usize) -> bool {
+        self.definition.positions.contains(&Some(position))
     }
 
     pub fn scan_by(

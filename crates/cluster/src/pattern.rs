@@ -83,6 +83,10 @@ impl Pattern {
         }
     }
 
+    pub fn has_schema(&self) -> bool {
+        self.schema.is_some()
+    }
+
     pub fn has_wildcards(&self) -> bool {
         matches!(self.name, Piece::Wild(_)) || matches!(self.schema, Some(Piece::Wild(_)))
     }

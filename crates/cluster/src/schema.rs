@@ -7,6 +7,8 @@
 
 mod type_names;
 
+pub(crate) use type_names::display_name;
+
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_format::Oid;

@@ -35,6 +35,7 @@ pub struct Column {
     pub(crate) type_oid: Oid,
     pub(crate) modifier: i32,
     pub(crate) is_not_null: bool,
+    storage: pgsluice_format::tuple::Storage,
     is_generated: bool,
     unknown_types: Vec<QualifiedName>,
 }
@@ -50,6 +51,7 @@ impl Column {
             type_oid: attribute.type_oid,
             modifier: attribute.modifier,
             is_not_null: attribute.is_not_null,
+            storage: attribute.storage,
             is_generated: attribute.generated == Generated::Stored,
             unknown_types: resolver.unknown,
         })
@@ -80,6 +82,22 @@ impl Column {
     #[inline]
     pub fn ty(&self) -> &Type {
         &self.ty
+    }
+
+    pub fn number(&self) -> i16 {
+        self.number
+    }
+
+    pub fn modifier(&self) -> i32 {
+        self.modifier
+    }
+
+    pub fn is_not_null(&self) -> bool {
+        self.is_not_null
+    }
+
+    pub fn storage(&self) -> pgsluice_format::tuple::Storage {
+        self.storage
     }
 
     /// The base types in it that we do not know, and read as raw bytes.

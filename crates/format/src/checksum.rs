@@ -1,6 +1,6 @@
 //! The page checksum: 32 FNV-like sums side by side, one for each word of a 128-byte row.
 //!
-//! The loop is written once and compiled for each instruction set, which is picked at run time.
+//! The instruction set is picked at run time.
 
 #![allow(unsafe_code)]
 
@@ -56,23 +56,13 @@ pub(crate) fn record_crc(body: &[u8], header: &[u8]) -> u32 {
 fn fastest_hash(page: &PageBytes) -> u32 {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx512f")]
-        fn avx512(page: &PageBytes) -> u32 {
-            hash(page)
-        }
-        #[target_feature(enable = "avx2")]
-        fn avx2(page: &PageBytes) -> u32 {
-            hash(page)
-        }
         #[target_feature(enable = "sse4.1")]
         fn sse41(page: &PageBytes) -> u32 {
             hash(page)
         }
         // SAFETY: each is called only on a CPU that has its instructions.
         unsafe {
-            if is_x86_feature_detected!("avx512f") {
-                return avx512(page);
-            } else if is_x86_feature_detected!("avx2") {
+            if is_x86_feature_detected!("avx2") {
                 return avx2(page);
             } else if is_x86_feature_detected!("sse4.1") {
                 return sse41(page);
@@ -82,12 +72,47 @@ fn fastest_hash(page: &PageBytes) -> u32 {
     hash(page)
 }
 
+/// Written out, as the compiler shuffles the lanes about and takes four times as long.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn avx2(page: &PageBytes) -> u32 {
+    use std::arch::x86_64::*;
+    // SAFETY: both types are 128 bytes, and any bits are valid in either.
+    let mut sums = unsafe { std::mem::transmute::<[u32; LANES], [__m256i; 4]>(first_sums(page)) };
+    let mut mix = |row: &[u8; ROW_BYTES]| {
+        // SAFETY: as above.
+        let words = unsafe { std::mem::transmute::<[u8; ROW_BYTES], [__m256i; 4]>(*row) };
+        for (sum, words) in sums.iter_mut().zip(words) {
+            let mixed = _mm256_xor_si256(*sum, words);
+            *sum = _mm256_xor_si256(
+                _mm256_mullo_epi32(mixed, _mm256_set1_epi32(MULTIPLIER as i32)),
+                _mm256_srli_epi32::<17>(mixed),
+            );
+        }
+    };
+    for row in page.as_chunks().0 {
+        mix(row);
+    }
+    mix(&[0; ROW_BYTES]);
+    mix(&[0; ROW_BYTES]);
+    // SAFETY: as above.
+    unsafe { std::mem::transmute::<[__m256i; 4], [u32; LANES]>(sums) }
+        .iter()
+        .fold(0, |all, sum| all ^ sum)
+}
+
+/// The stored checksum counts as zero. A row is mixed in by XOR, so XOR takes it out again.
+#[inline(always)]
+fn first_sums(page: &PageBytes) -> [u32; LANES] {
+    let mut sums = SEEDS;
+    sums[2] ^= u32::from(u16::from_le_bytes([page[8], page[9]]));
+    sums
+}
+
 #[inline(always)]
 fn hash(page: &PageBytes) -> u32 {
     let (rows, _) = page.as_chunks::<ROW_BYTES>();
-    let mut sums = SEEDS;
-    // The stored checksum counts as zero. A row is mixed in by XOR, so XOR takes it out again.
-    sums[2] ^= u32::from(u16::from_le_bytes([page[8], page[9]]));
+    let mut sums = first_sums(page);
     for row in rows {
         mix(&mut sums, row);
     }

@@ -32,7 +32,7 @@ pub struct Request {
 pub struct Outcome {
     pub filled: usize,
     /// Why the read stopped early. None also for a read that was cancelled.
-    pub error: Option<io::Error>,
+    pub error: Option<Arc<io::Error>>,
 }
 
 pub struct Read {
@@ -124,7 +124,10 @@ impl Started {
 impl Drop for Started {
     fn drop(&mut self) {
         self.destination.finish(self.filled);
-        self.read.outcome.get_or_init(|| Outcome { filled: self.filled, error: self.error.take() });
+        self.read.outcome.get_or_init(|| Outcome {
+            filled: self.filled,
+            error: self.error.take().map(Arc::new),
+        });
     }
 }
 

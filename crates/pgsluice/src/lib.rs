@@ -61,6 +61,14 @@ pub mod cache {
     };
 }
 
+/// A database's tables in your own DataFusion context.
+#[cfg(feature = "sql")]
+pub mod sql {
+    pub use pgsluice_sql::catalog;
+    /// The version of DataFusion that the catalog belongs to.
+    pub use pgsluice_sql::datafusion;
+}
+
 /// A buffer pool and read streams over any read-only files of fixed-size pages.
 ///
 /// Whoever reads pages says which ones come next. The stream then reads ahead as far as it pays,

@@ -28,7 +28,7 @@ pub(crate) enum Cause {
     #[error("{action}: {error}")]
     System { action: String, error: io::Error },
     #[error("cannot read block {block} in {file}: {error}")]
-    Read { file: String, block: u32, error: io::Error },
+    Read { file: String, block: u32, error: std::sync::Arc<io::Error> },
     #[error("block {block} lies past the end of {file}")]
     PastEnd { file: String, block: u32 },
     #[error("block {block} in {file}: {error}")]

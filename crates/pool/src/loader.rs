@@ -155,8 +155,7 @@ impl Loader {
             Some(error) if error.kind() == UnexpectedEof => Err(layout.past_end(block)),
             Some(error) => {
                 let file = layout.segment(block).name().to_owned();
-                let error = std::io::Error::new(error.kind(), error.to_string());
-                Err(Cause::Read { file, block, error }.into_error())
+                Err(Cause::Read { file, block, error: error.clone() }.into_error())
             }
         }
     }

@@ -152,6 +152,12 @@ impl Pool {
         Reservation { pool: self.clone(), pins: 0 }.stream(producer, options)
     }
 
+    /// The reads in flight for a stream, and the largest read.
+    #[doc(hidden)]
+    pub fn io_limits(&self) -> (usize, usize) {
+        (self.shared.options.io_concurrency, self.shared.options.io_combine_bytes)
+    }
+
     #[doc(hidden)]
     pub fn switches(&self) -> Switches {
         self.shared.options.switches

@@ -60,7 +60,9 @@ impl Definition {
         let key = |at: usize| {
             let column = positions[at].map(|position| &table.columns()[position]);
             let order = match column {
-                Some(column) => order(catalog, row, at, column.ty())?,
+                Some(column) => {
+                    order(catalog, row.operator_classes[at], row.collations[at], column.ty())?
+                }
                 None => Err("it is an expression".into()),
             };
             Ok(KeyColumn {
@@ -100,8 +102,12 @@ impl Definition {
     }
 }
 
-fn order(catalog: &Catalog, row: &IndexRow, at: usize, ty: &Type) -> Result<Result<Type, String>> {
-    let (class, collation) = (row.operator_classes[at], row.collations[at]);
+pub(crate) fn order(
+    catalog: &Catalog,
+    class: Oid,
+    collation: Oid,
+    ty: &Type,
+) -> Result<Result<Type, String>> {
     let class_name = catalog.operator_class(class)?;
     let known = key::order_of(class_name.as_str(), ty).filter(|_| class < FIRST_USER_OID);
     Ok(match known {

@@ -76,6 +76,13 @@ impl ScanOptions {
         self
     }
 
+    #[doc(hidden)]
+    #[must_use]
+    pub fn stream(mut self, stream: StreamOptions) -> Self {
+        self.stream = stream;
+        self
+    }
+
     /// For a stream that follows an index. It meets pages again, so they are kept unless told not to.
     pub(crate) fn here_and_there(&self) -> StreamOptions {
         self.stream.recycles_frames(self.keeps_pages == Some(false))

@@ -250,14 +250,24 @@ impl PartScan {
         })
     }
 
-    /// Counts the rows that are left.
-    pub(super) fn count(&mut self) -> Result<u64> {
+    /// The current row's `xmin` and `xmax`, unless the scan is index-only.
+    pub(super) fn transactions(&self) -> Option<[u32; 2]> {
+        let tuple = match &self.toast {
+            Some(toast) => HeapTuple::new(&toast.1.current()?.bytes),
+            None => self.source.tuple(),
+        };
+        tuple.ok().map(|tuple| [tuple.xmin().0, tuple.raw_xmax()])
+    }
+
+    /// Counts the rows that are left, or at least `enough` of them.
+    pub(super) fn count(&mut self, enough: u64) -> Result<u64> {
         let held = self.toast.as_ref().map_or(0, |toast| toast.1.len() as u64);
         self.forget_backlog();
         let rest = match &mut self.source {
-            Source::Sequential(scan) => scan.count(&mut self.transactions),
+            Source::Sequential(scan) => scan.count(&mut self.transactions, enough),
             Source::Indexed(scan) => {
                 std::iter::from_fn(|| scan.advance(&mut self.transactions).transpose())
+                    .take(enough as usize)
                     .try_fold(0, |count, row| row.map(|_| count + 1))
             }
         };

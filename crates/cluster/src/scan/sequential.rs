@@ -116,12 +116,13 @@ impl SeqScan {
         HeapTuple::new(page.item(self.visible[self.delivered - 1].1)?)
     }
 
-    /// Counts the tuples that are left.
-    pub(super) fn count(&mut self, transactions: &mut Transactions) -> Result<u64> {
+    /// Counts the tuples that are left, or whole pages of them until there are `enough`.
+    pub(super) fn count(&mut self, transactions: &mut Transactions, enough: u64) -> Result<u64> {
         let mut count = (self.visible.len() - self.delivered) as u64;
-        while self.next_page(transactions)? {
+        while count < enough && self.next_page(transactions)? {
             count += self.visible.len() as u64;
         }
+        self.delivered = self.visible.len();
         Ok(count)
     }
 

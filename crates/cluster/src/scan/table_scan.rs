@@ -93,11 +93,25 @@ impl Scan {
 
     /// Runs to the end and counts the rows on the way, which is faster than taking them.
     pub fn count_rows(&mut self) -> Result<u64> {
-        let mut count = self.current.as_mut().map_or(Ok(0), PartScan::count)?;
-        while self.open_next_part()? {
-            count += self.current.as_mut().map_or(Ok(0), PartScan::count)?;
+        self.skip_rows(u64::MAX)
+    }
+
+    /// Passes over at least `enough` rows, and returns how many. Fewer means the end.
+    #[doc(hidden)]
+    pub fn skip_rows(&mut self, enough: u64) -> Result<u64> {
+        let mut count = 0;
+        loop {
+            count += self.current.as_mut().map_or(Ok(0), |scan| scan.count(enough - count))?;
+            if count >= enough || !self.open_next_part()? {
+                return Ok(count);
+            }
         }
-        Ok(count)
+    }
+
+    /// The `xmin` and `xmax` of the last row.
+    #[doc(hidden)]
+    pub fn transactions(&self) -> Option<[u32; 2]> {
+        self.current.as_ref()?.transactions()
     }
 
     /// Goes on from the current row in `direction`, as a scrollable cursor does. Only a scan from

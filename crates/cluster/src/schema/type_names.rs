@@ -3,7 +3,40 @@
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::Type;
 
-use crate::QualifiedName;
+use crate::catalog::Catalog;
+use crate::catalog::rows::TypeKind;
+use crate::{QualifiedName, Result};
+
+/// By the standard's names, as a server shows them.
+pub(crate) fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
+    let (row, version) = (catalog.type_row(oid)?, catalog.storage.control.version);
+    let name = catalog.qualified(row.schema, &row.name)?;
+    if let TypeKind::Array { element } = row.kind {
+        return Ok(display_name(catalog, element, modifier)? + "[]");
+    }
+    if Type::built_in(oid, modifier, version).is_none() {
+        let is_on_path = ["public", "pg_catalog"].contains(&name.schema.as_str());
+        return Ok(if is_on_path { name.name.to_string() } else { name.to_string() });
+    }
+    let plain = built_in(oid, &name, modifier, version);
+    let (stem, arguments) = plain.split_at(plain.find('(').unwrap_or(plain.len()));
+    let (stem, zone) = match stem {
+        "bool" => ("boolean", ""),
+        "int2" => ("smallint", ""),
+        "int4" => ("integer", ""),
+        "int8" => ("bigint", ""),
+        "float4" => ("real", ""),
+        "float8" => ("double precision", ""),
+        "varchar" => ("character varying", ""),
+        "bpchar" if modifier >= 0 => ("character", ""),
+        "varbit" => ("bit varying", ""),
+        "\"bit\"" => ("bit", ""),
+        "time" | "timestamp" => (stem, " without time zone"),
+        "timetz" | "timestamptz" => (stem.trim_end_matches("tz"), " with time zone"),
+        _ => (stem, ""),
+    };
+    Ok(format!("{stem}{arguments}{zone}"))
+}
 
 /// A type that we do not know was taken as raw bytes, and is a `bytea`.
 pub(super) fn built_in(oid: Oid, name: &QualifiedName, modifier: i32, version: Version) -> String {

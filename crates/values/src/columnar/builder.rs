@@ -35,9 +35,17 @@ enum Shape {
     Date,
     Time,
     Timestamp,
+    /// The infinities stay the least and the greatest number.
+    AnyDate,
+    AnyTimestamp,
     Money,
-    Decimal { scale: u16, limit: u128 },
-    Interval { has_infinity: bool },
+    Decimal {
+        scale: u16,
+        limit: u128,
+    },
+    Interval {
+        has_infinity: bool,
+    },
     Text,
     Binary,
     List,
@@ -82,6 +90,18 @@ impl ColumnBuilder {
         }
     }
 
+    /// Keeps infinite dates and times as the least and greatest numbers, which compare rightly.
+    #[must_use]
+    pub fn keeping_infinities(mut self) -> Self {
+        self.shape = match self.shape {
+            Shape::Date => Shape::AnyDate,
+            Shape::Timestamp => Shape::AnyTimestamp,
+            Shape::Time => Shape::Same8,
+            other => other,
+        };
+        self
+    }
+
     #[inline]
     pub fn push(&mut self, value: Option<&[u8]>) -> Result {
         let Some(bytes) = value else {
@@ -97,6 +117,11 @@ impl ColumnBuilder {
             Shape::Date => self.fixed.push(leaf::date(bytes)?),
             Shape::Time => self.fixed.push(leaf::time(bytes)?),
             Shape::Timestamp => self.fixed.push(leaf::timestamp(bytes)?),
+            Shape::AnyDate => self.fixed.push(leaf::date(bytes).or_else(|_| scalar::<i32>(bytes))?),
+            Shape::AnyTimestamp => self.fixed.push(match scalar::<i64>(bytes)? {
+                infinite @ (i64::MIN | i64::MAX) => infinite,
+                _ => leaf::timestamp(bytes)?,
+            }),
             Shape::Money => self.fixed.push(i128::from(scalar::<i64>(bytes)?)),
             Shape::Decimal { scale, limit } => {
                 self.fixed.push(leaf::decimal(bytes, *scale, *limit)?)

@@ -1,0 +1,224 @@
+//! `pgsluice query`.
+
+mod shell;
+mod table;
+
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Instant;
+
+use pgsluice::{Error, Result};
+use pgsluice_sql::output::{self, Blocking, cannot_write};
+use pgsluice_sql::{Engine, EngineOptions, Failure, Outcome, Rows, Sink, Statement, describe};
+
+use self::table::Style;
+use crate::arguments::{Query, QueryFormat, Shared};
+use crate::stats::StatsOnExit;
+use crate::{Status, messages};
+
+const HELP: &str =
+    "\\l  databases         \\dt [PATTERN]  tables       \\x       one value a line, or not
+\\c DB  connect        \\d [NAME]      describe     \\timing  show times, or not
+\\q  quit              Statements end with a semicolon. Ctrl-C cancels the one that runs.";
+
+struct Runner {
+    client: Blocking,
+    format: QueryFormat,
+    style: Style,
+    shows_times: bool,
+    /// A file of Parquet or Arrow holds one result.
+    has_written_file: bool,
+    /// The lines of a statement that is not complete.
+    pending: String,
+}
+
+pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
+    if shared.json {
+        return Err(Error::invalid("--json is for reports, and query writes rows")
+            .with_hint("use --format jsonl"));
+    }
+    if matches!(arguments.format, QueryFormat::Parquet | QueryFormat::Arrow)
+        && io::stdout().is_terminal()
+    {
+        return Err(Error::invalid("that format is not for a terminal")
+            .with_hint("send the output to a file with >"));
+    }
+    let cluster = shared.open()?;
+    let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
+    let database = arguments.database.open(&cluster)?;
+    let options = EngineOptions {
+        threads: shared.threads.map(usize::from),
+        memory_bytes: arguments.memory.memory_limit,
+        ..EngineOptions::default()
+    };
+    let work = || {
+        let client = Blocking::new(&Engine::new(&cluster, &options)?, database.name())?;
+        let style = Style {
+            tuples_only: arguments.tuples_only,
+            is_aligned: !arguments.no_align,
+            is_expanded: arguments.expanded,
+        };
+        Runner {
+            client,
+            format: arguments.format,
+            style,
+            shows_times: arguments.timing,
+            has_written_file: false,
+            pending: String::new(),
+        }
+        .run_all(arguments)
+    };
+    let done = std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(Engine::STACK_BYTES).spawn_scoped(scope, work);
+        thread
+            .map_err(|error| Error::io("cannot start a thread", &error))
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    done?.map(|()| Status::Done).map_err(|failure| failure.error)
+}
+
+impl Runner {
+    fn run_all(&mut self, arguments: &Query) -> Result<(), Failure> {
+        // The process then unwinds, and removes what sorts have spilled.
+        let signal = signal_hook::consts::SIGINT;
+        let _ = signal_hook::flag::register_conditional_default(
+            signal,
+            self.client.is_cancelled.clone(),
+        );
+        let _ = signal_hook::flag::register(signal, self.client.is_cancelled.clone());
+        for command in &arguments.commands {
+            self.script(command.as_bytes(), Path::new("-c"))?;
+        }
+        match arguments.file.as_deref() {
+            None if !arguments.commands.is_empty() => Ok(()),
+            None if io::stdin().is_terminal() => shell::run(self),
+            Some(path) if path != Path::new("-") => self.script(
+                BufReader::new(
+                    std::fs::File::open(path).map_err(|error| Error::reading(path, &error))?,
+                ),
+                path,
+            ),
+            _ => self.script(io::stdin().lock(), Path::new("standard input")),
+        }
+    }
+
+    /// Stops at the first error.
+    fn script(&mut self, input: impl BufRead, name: &Path) -> Result<(), Failure> {
+        for (index, line) in input.lines().enumerate() {
+            let line = line.map_err(|error| {
+                Error::reading(name, &error).with_hint("save the script as UTF-8")
+            })?;
+            if self
+                .line(if index == 0 { line.trim_start_matches('\u{feff}') } else { &line })?
+                .is_break()
+            {
+                return Ok(());
+            }
+        }
+        self.run_pending()
+    }
+
+    fn line(&mut self, line: &str) -> Result<ControlFlow<()>, Failure> {
+        if line.trim_start().starts_with('\\') && Statement::is_complete(&self.pending) {
+            return self.backslash(line.trim().trim_end_matches(';'));
+        }
+        self.pending += line;
+        self.pending.push('\n');
+        if line.contains(';') && Statement::is_complete(&self.pending) {
+            self.run_pending()?;
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn run_pending(&mut self) -> Result<(), Failure> {
+        for statement in Statement::split(&std::mem::take(&mut self.pending))? {
+            let sink = match self.format {
+                QueryFormat::Jsonl => Sink::Json,
+                QueryFormat::Parquet | QueryFormat::Arrow => Sink::Typed,
+                _ => Sink::Text,
+            };
+            let start = Instant::now();
+            if let Outcome::Rows(rows) = self.client.run(&statement, sink)? {
+                self.print(rows)?;
+            }
+            if self.shows_times {
+                messages::say(format_args!("Time: {:.3} ms", start.elapsed().as_secs_f64() * 1e3));
+            }
+        }
+        Ok(())
+    }
+
+    fn print(&mut self, mut rows: Rows) -> Result<(), Failure> {
+        let (mut out, mut bytes) = (BufWriter::new(io::stdout()), Vec::new());
+        match self.format {
+            QueryFormat::Table => table::print(&self.client, &mut rows, self.style, &mut out)?,
+            QueryFormat::Parquet | QueryFormat::Arrow
+                if std::mem::replace(&mut self.has_written_file, true) =>
+            {
+                return Err(Error::invalid("a file of this format holds one result")
+                    .with_hint("run each query by itself")
+                    .into());
+            }
+            QueryFormat::Parquet | QueryFormat::Arrow => output::write_columnar(
+                &self.client,
+                &mut rows,
+                self.format == QueryFormat::Parquet,
+                &mut out,
+            )?,
+            format => {
+                if format == QueryFormat::Csv && !self.style.tuples_only {
+                    bytes = output::csv_header(&rows.columns);
+                }
+                while let Some(batch) = self.client.next(&mut rows)? {
+                    match format {
+                        QueryFormat::Jsonl => batch.write_json(&rows.columns, &mut bytes)?,
+                        _ => batch.write_delimited(format == QueryFormat::Csv, &mut bytes)?,
+                    }
+                    out.write_all(&bytes).map_err(cannot_write)?;
+                    bytes.clear();
+                }
+            }
+        }
+        out.flush().map_err(cannot_write)
+    }
+
+    fn backslash(&mut self, line: &str) -> Result<ControlFlow<()>, Failure> {
+        let (command, argument) = line
+            .split_once(char::is_whitespace)
+            .map_or((line, None), |(command, rest)| (command, Some(rest.trim())));
+        let switched = |was_on: bool| argument.map_or(!was_on, |word| word != "off");
+        let say = |text: &str| writeln!(io::stdout(), "{text}").map_err(cannot_write);
+        let session = &self.client.session;
+        match (command, argument) {
+            ("\\q" | "\\quit", _) => return Ok(ControlFlow::Break(())),
+            ("\\?" | "\\h", _) => say(HELP)?,
+            ("\\l" | "\\list", _) => self.print(describe::databases(session))?,
+            ("\\c" | "\\connect", Some(database)) => {
+                self.client.connect(database.trim_matches('"'))?
+            }
+            ("\\c" | "\\connect", None) => say(&messages::printable(session.database()))?,
+            ("\\dt" | "\\dt+", pattern) => {
+                self.print(describe::relations(session, pattern, true)?)?
+            }
+            ("\\d" | "\\d+", None) => self.print(describe::relations(session, None, false)?)?,
+            ("\\d" | "\\d+", Some(name)) => {
+                let (title, columns, indexes) = describe::relation(session, name)?;
+                say(&messages::printable(title))?;
+                self.print(columns)?;
+                indexes
+                    .iter()
+                    .try_for_each(|index| say(&format!("Index {}", messages::printable(index))))?;
+            }
+            ("\\x", _) => self.style.is_expanded = switched(self.style.is_expanded),
+            ("\\timing", _) => self.shows_times = switched(self.shows_times),
+            _ => {
+                return Err(Error::invalid(format_args!("there is no command {command}"))
+                    .with_hint("\\? lists them")
+                    .into());
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}

@@ -1,0 +1,96 @@
+//! The shell on a terminal: history and completion around the runner of scripts.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pgsluice::Error;
+use pgsluice_sql::{Failure, Statement, describe};
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::{CompletionType, Config, Context, Editor};
+
+use super::Runner;
+use crate::messages;
+
+const KEYWORDS: &str = "select from where group by having order limit offset distinct join left inner using union between like \
+    explain analyze count sum avg min max case when then else end null \\timing \\dt \\connect";
+
+struct Words(BTreeSet<String>);
+
+impl rustyline::completion::Completer for Words {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        position: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        let start = line[..position]
+            .trim_end_matches(|c: char| c.is_alphanumeric() || "_.\"\\".contains(c))
+            .len();
+        let typed = line[start..position].to_lowercase();
+        Ok((
+            start,
+            self.0.iter().filter(|word| word.to_lowercase().starts_with(&typed)).cloned().collect(),
+        ))
+    }
+}
+
+impl rustyline::hint::Hinter for Words {
+    type Hint = String;
+}
+
+impl rustyline::highlight::Highlighter for Words {}
+impl rustyline::validate::Validator for Words {}
+impl rustyline::Helper for Words {}
+
+pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
+    let no_terminal =
+        |error: ReadlineError| Error::invalid(format_args!("cannot use the terminal: {error}"));
+    let config = Config::builder().completion_type(CompletionType::List).build();
+    let mut editor: Editor<Words, FileHistory> =
+        Editor::with_config(config).map_err(no_terminal)?;
+    let history = std::env::var_os("HOME")
+        .map(|home| PathBuf::from(home).join(".pgsluice_history"))
+        .filter(|path| runner.client.may_write(path));
+    history.iter().for_each(|path| drop(editor.load_history(path)));
+    messages::say("Type \\? for help, \\q to quit.");
+    let (mut database, mut entry) = (None, String::new());
+    loop {
+        let name = runner.client.session.database().to_owned();
+        if database.replace(name.clone()).is_none_or(|before| before != name) {
+            let names =
+                describe::names(&runner.client.session).into_iter().map(messages::printable);
+            editor.set_helper(Some(Words(
+                names.chain(KEYWORDS.split_whitespace().map(String::from)).collect(),
+            )));
+        }
+        let sign = if Statement::is_complete(&runner.pending) { '=' } else { '-' };
+        let text = match editor.readline(&format!("{}{sign}> ", messages::printable(name))) {
+            Ok(text) => text,
+            Err(ReadlineError::Interrupted) => {
+                (runner.pending, entry) = Default::default();
+                continue;
+            }
+            Err(ReadlineError::Eof) => return Ok(()),
+            Err(error) => return Err(no_terminal(error).into()),
+        };
+        runner.client.is_cancelled.store(false, Relaxed);
+        let flow = text
+            .lines()
+            .map(|line| runner.line(line))
+            .find(|flow| !flow.as_ref().is_ok_and(|flow| flow.is_continue()));
+        entry = format!("{entry}\n{text}");
+        if Statement::is_complete(&runner.pending) {
+            let _ = editor.add_history_entry(std::mem::take(&mut entry).trim());
+            history.iter().for_each(|path| drop(editor.append_history(path)));
+        }
+        match flow {
+            Some(Ok(_)) => return Ok(()),
+            Some(Err(failure)) => messages::error(&failure.error),
+            None => {}
+        }
+    }
+}

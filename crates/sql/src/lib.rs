@@ -1,0 +1,35 @@
+//! Internal to pgsluice, which re-exports the stable part: SQL on a cluster's files, by DataFusion.
+//!
+//! ```text
+//!  text ─► syntax ─► DataFusion's plan ─► conform ─► present ─► DataFusion's optimizer ─► scan
+//!          names,                         PostgreSQL's  stored text                       access path,
+//!          limits                         semantics     for output                        batches
+//! ```
+//!
+//! `server` and the command line's shell both drive a [`Session`].
+
+#![forbid(unsafe_code)]
+
+mod catalog;
+mod conform;
+pub mod describe;
+mod engine;
+mod error;
+mod functions;
+pub mod output;
+mod present;
+mod scan;
+pub mod server;
+mod session;
+mod settings;
+mod syntax;
+mod tables;
+mod values;
+
+pub use catalog::catalog;
+pub use datafusion;
+pub use engine::{Engine, EngineOptions};
+pub use error::Failure;
+pub use present::{OutputColumn, Sink};
+pub use session::{Outcome, Rows, Session};
+pub use syntax::Statement;

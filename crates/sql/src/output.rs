@@ -1,0 +1,228 @@
+//! Results in the formats of `export`, and a session for a caller that has no async runtime.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchWriter};
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use datafusion::arrow::error::ArrowError;
+use datafusion::arrow::ipc::writer::FileWriter;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use pgsluice_cluster::Error;
+use pgsluice_values::{Encoding, copy, json};
+use tokio::runtime::Runtime;
+
+use crate::values::text;
+use crate::{Engine, Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement};
+
+const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
+pub fn cannot_write(error: io::Error) -> Failure {
+    Error::io("cannot write the output", &error).into()
+}
+
+pub struct Blocking {
+    pub session: Session,
+    engine: Arc<Engine>,
+    runtime: Runtime,
+    /// Setting it stops the statement that is running.
+    pub is_cancelled: Arc<AtomicBool>,
+}
+
+impl Blocking {
+    pub fn new(engine: &Arc<Engine>, database: &str) -> Result<Self, Failure> {
+        Ok(Self {
+            session: Session::new(engine, database)?,
+            engine: engine.clone(),
+            runtime: engine.runtime()?,
+            is_cancelled: Arc::default(),
+        })
+    }
+
+    /// Whether a path lies outside the source. A server's user often has its data in its home.
+    pub fn may_write(&self, path: &std::path::Path) -> bool {
+        self.engine.cluster.files().source_folders().refuse_inside(path, "").is_ok()
+    }
+
+    pub fn connect(&mut self, database: &str) -> Result<(), Failure> {
+        Session::new(&self.engine, database).map(|session| self.session = session)
+    }
+
+    pub fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
+        self.runtime
+            .block_on(unless_cancelled(self.session.run(statement, sink), &self.is_cancelled))
+    }
+
+    pub fn next(&self, rows: &mut Rows) -> Result<Option<Batch>, Failure> {
+        self.runtime
+            .block_on(unless_cancelled(rows.next(), &self.is_cancelled))?
+            .as_ref()
+            .map(Batch::new)
+            .transpose()
+    }
+}
+
+async fn unless_cancelled<T>(
+    work: impl Future<Output = Result<T, Failure>>,
+    is_cancelled: &AtomicBool,
+) -> Result<T, Failure> {
+    let watch = async {
+        while !is_cancelled.load(Relaxed) {
+            tokio::time::sleep(CANCEL_CHECK_INTERVAL).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = watch => Err(Failure::cancelled()),
+        result = work => result,
+    }
+}
+
+/// Some rows of a result.
+pub struct Batch {
+    pub(crate) columns: Vec<ArrayRef>,
+    pub row_count: usize,
+}
+
+impl Batch {
+    pub(crate) fn new(batch: &RecordBatch) -> Result<Self, Failure> {
+        Ok(Self {
+            columns: batch.columns().iter().map(text::usual).collect::<Result<_, _>>()?,
+            row_count: batch.num_rows(),
+        })
+    }
+
+    pub fn text(&self, column: usize, row: usize) -> Result<Option<String>, Failure> {
+        self.columns[column]
+            .is_valid(row)
+            .then(|| text::string(&self.columns[column], row))
+            .transpose()
+    }
+
+    pub fn write_delimited(&self, is_csv: bool, out: &mut Vec<u8>) -> Result<(), Failure> {
+        for row in 0..self.row_count {
+            for (index, values) in self.columns.iter().enumerate() {
+                out.extend((index > 0).then_some(if is_csv { b',' } else { b'\t' }));
+                let start = out.len();
+                match values.is_valid(row) {
+                    true => text::write(values, row, out)?,
+                    false if is_csv => continue,
+                    false => {
+                        out.extend_from_slice(b"\\N");
+                        continue;
+                    }
+                }
+                if is_csv {
+                    copy::quote_csv(out, start, self.columns.len() == 1)
+                } else {
+                    copy::escape_text(out, start)
+                }
+            }
+            out.push(b'\n');
+        }
+        Ok(())
+    }
+
+    pub fn write_json(&self, columns: &[OutputColumn], out: &mut Vec<u8>) -> Result<(), Failure> {
+        for row in 0..self.row_count {
+            out.push(b'{');
+            for (index, (column, values)) in columns.iter().zip(&self.columns).enumerate() {
+                out.extend((index > 0).then_some(b','));
+                json::write_string(column.name.as_bytes(), Encoding::UTF8, out)
+                    .expect("UTF-8 needs no conversion");
+                out.push(b':');
+                match self.text(index, row).ok().flatten().filter(|_| column.is_json) {
+                    Some(json) => out.extend_from_slice(json.replace(['\n', '\r'], " ").as_bytes()),
+                    None => text::write_json(values, row, out)?,
+                }
+            }
+            out.extend_from_slice(b"}\n");
+        }
+        Ok(())
+    }
+
+    /// With the names and types that a file gets. What no such type holds is refused or made text.
+    fn for_file(&self, columns: &[OutputColumn], is_parquet: bool) -> Result<RecordBatch, Failure> {
+        use datafusion::arrow::array::{AsArray, StringArray};
+        use datafusion::arrow::datatypes::{Date32Type, TimestampMicrosecondType};
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for (index, (column, values)) in columns.iter().zip(&self.columns).enumerate() {
+            let is_infinite =
+                values.as_primitive_opt::<Date32Type>().is_some_and(|days| {
+                    days.iter().flatten().any(|days| matches!(days, i32::MIN | i32::MAX))
+                }) || values.as_primitive_opt::<TimestampMicrosecondType>().is_some_and(|all| {
+                    all.iter().flatten().any(|micros| matches!(micros, i64::MIN | i64::MAX))
+                });
+            if is_infinite {
+                return Err(Failure::unsupported(format_args!(
+                    "column {} holds an infinity, which its Arrow type cannot",
+                    column.name
+                ))
+                .with_hint("cast it to text"));
+            }
+            let values = match values.data_type() {
+                DataType::Interval(_) | DataType::Duration(_) if is_parquet => Arc::new(
+                    (0..self.row_count)
+                        .map(|row| self.text(index, row))
+                        .collect::<Result<StringArray, _>>()?,
+                ),
+                _ => values.clone(),
+            };
+            fields.push(Field::new(&column.name, values.data_type().clone(), true));
+            arrays.push(values);
+        }
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
+    }
+}
+
+pub fn csv_header(columns: &[OutputColumn]) -> Vec<u8> {
+    let mut line = Vec::new();
+    for (index, column) in columns.iter().enumerate() {
+        line.extend((index > 0).then_some(b','));
+        let start = line.len();
+        line.extend_from_slice(column.name.as_bytes());
+        copy::quote_csv(&mut line, start, columns.len() == 1);
+    }
+    line.push(b'\n');
+    line
+}
+
+pub fn write_columnar(
+    client: &Blocking,
+    rows: &mut Rows,
+    is_parquet: bool,
+    out: impl Write + Send,
+) -> Result<(), Failure> {
+    fn drain(
+        mut writer: impl RecordBatchWriter,
+        mut batches: impl Iterator<Item = Result<RecordBatch, Failure>>,
+    ) -> Result<(), Failure> {
+        let failed = |error: ArrowError| {
+            if let ArrowError::IoError(_, error) = error {
+                cannot_write(error)
+            } else {
+                error.into()
+            }
+        };
+        batches.try_for_each(|batch| writer.write(&batch?).map_err(failed))?;
+        writer.close().map_err(failed)
+    }
+    let columns = rows.columns.clone();
+    let mut batches = std::iter::from_fn(|| client.next(rows).transpose())
+        .map(|batch| batch?.for_file(&columns, is_parquet))
+        .peekable();
+    let schema =
+        batches.peek().expect("there is always a first").as_ref().map_err(Failure::clone)?.schema();
+    if !is_parquet {
+        return drain(FileWriter::try_new(out, &schema)?, batches);
+    }
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    drain(
+        ArrowWriter::try_new(out, schema, Some(properties)).map_err(Failure::unsupported)?,
+        batches,
+    )
+}

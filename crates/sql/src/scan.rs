@@ -1,0 +1,214 @@
+//! A table as DataFusion sees it.
+//!
+//! Every filter that is pushed down is checked again above the scan. An index or a pruned partition
+//! can therefore only save work.
+
+mod access;
+mod batches;
+mod exec;
+mod filters;
+mod order;
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{DataFusionError, Result};
+use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
+use datafusion::logical_expr::{
+    Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan,
+};
+use datafusion::physical_plan::ExecutionPlan;
+use pgsluice_cluster::Relation;
+
+pub(crate) use self::batches::with_one_nan;
+pub(crate) use self::exec::ScanExec;
+pub(crate) use self::filters::{Keys, Test};
+use self::order::SortKey;
+pub(crate) use self::order::offer_orders;
+use crate::error::external;
+use crate::settings::Settings;
+use crate::tables::{Opened, Tables};
+use crate::values::{self, Kind, Tag, oid};
+
+pub(crate) const SYSTEM_COLUMNS: [&str; 3] = ["ctid", "xmin", "xmax"];
+const SECRETS: [(&str, &str); 3] = [
+    ("pg_authid", "rolpassword"),
+    ("pg_user_mapping", "umoptions"),
+    ("pg_subscription", "subconninfo"),
+];
+
+/// Runs what reads files, or may wait for the pool, off the threads of the async runtime.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+}
+
+/// Which columns tables have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Shape {
+    pub(crate) uses_ranks: bool,
+    pub(crate) has_system_columns: bool,
+    pub(crate) hides_secrets: bool,
+}
+
+/// What is made of a stored value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// What queries compute with.
+    Value,
+    /// Exactly what PostgreSQL shows.
+    Text,
+    Json,
+    /// How many decimal places a `numeric` shows.
+    Scale,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    /// By its place in the table.
+    Column(usize, Form),
+    /// By its place in `SYSTEM_COLUMNS`.
+    System(usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Provider {
+    tables: Arc<Tables>,
+    root: Arc<Opened>,
+    schema: SchemaRef,
+    sources: Vec<Source>,
+    /// An order that the query has use for, and how many rows it wants in it.
+    wanted_order: (Vec<SortKey>, Option<usize>),
+}
+
+impl Provider {
+    pub(crate) fn new(
+        tables: &Arc<Tables>,
+        relation: &Relation,
+        shape: Shape,
+    ) -> pgsluice_cluster::Result<Self> {
+        let (root, mut fields, mut sources) =
+            (tables.open(relation, true)?, Vec::new(), Vec::new());
+        for (position, column) in root.table.columns().iter().enumerate() {
+            if !(shape.hides_secrets
+                && relation.name.is_system()
+                && SECRETS.contains(&(root.table.name(), column.name())))
+            {
+                fields.push(values::field(&tables.database, column, shape.uses_ranks)?);
+                sources.push(Source::Column(position, Form::Value));
+            }
+        }
+        for (index, name) in SYSTEM_COLUMNS.iter().enumerate().filter(|_| shape.has_system_columns)
+        {
+            fields.push(match index {
+                0 => Tag::new(Kind::Tid, oid::TID, -1).field(name, DataType::Utf8),
+                _ => Tag::new(Kind::Native, oid::XID, -1).field(name, DataType::UInt32),
+            });
+            sources.push(Source::System(index));
+        }
+        // They are not stored. Leaving them out would make `*` wrong without a word.
+        for name in root.table.virtual_columns().iter().filter(|_| shape.uses_ranks) {
+            fields
+                .push(Tag::new(Kind::Unknown, oid::TEXT, -1).field(name.as_str(), DataType::Utf8));
+            sources.push(Source::Column(usize::MAX, Form::Value));
+        }
+        Ok(Self {
+            tables: tables.clone(),
+            root,
+            schema: Arc::new(Schema::new(fields)),
+            sources,
+            wanted_order: (Vec::new(), None),
+        })
+    }
+
+    pub(crate) fn of(scan: &TableScan) -> Option<Self> {
+        source_as_provider(&scan.source).ok()?.downcast_ref::<Self>().cloned()
+    }
+
+    pub(crate) fn is_system_column(&self, index: usize) -> bool {
+        matches!(self.sources.get(index), Some(Source::System(_)))
+    }
+
+    /// The scan with one more column, which is another form of one that it has.
+    pub(crate) fn with_twin(
+        scan: &TableScan,
+        index: usize,
+        form: Form,
+        name: &str,
+    ) -> Option<LogicalPlan> {
+        let mut provider = Self::of(scan).filter(|_| scan.projection.is_none())?;
+        let Source::Column(position, Form::Value) = *provider.sources.get(index)? else {
+            return None;
+        };
+        let field = Arc::new(Field::new(
+            name,
+            if form == Form::Scale { DataType::Int32 } else { DataType::Utf8 },
+            true,
+        ));
+        provider.schema = Arc::new(Schema::new(
+            provider.schema.fields().iter().cloned().chain([field]).collect::<Vec<FieldRef>>(),
+        ));
+        provider.sources.push(Source::Column(position, form));
+        LogicalPlanBuilder::scan(
+            scan.table_name.clone(),
+            provider_as_source(Arc::new(provider)),
+            None,
+        )
+        .and_then(LogicalPlanBuilder::build)
+        .ok()
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.root.table.fmt(f)
+    }
+}
+
+#[async_trait]
+impl TableProvider for Provider {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        let support = |filter: &&Expr| match Test::of(filter, &self.schema) {
+            Some(_) => TableProviderFilterPushDown::Inexact,
+            None => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let (provider, settings) =
+            (self.clone(), state.config().get_extension::<Settings>().unwrap_or_default());
+        let projection = projection.cloned().unwrap_or_else(|| (0..self.sources.len()).collect());
+        let tests: Vec<_> =
+            filters.iter().filter_map(|filter| Test::of(filter, &self.schema)).collect();
+        let threads = state.config().target_partitions();
+        let plan = move || {
+            ScanExec::plan(&provider, &projection, &tests, (limit, threads), &settings)
+                .map_err(external)
+        };
+        Ok(Arc::new(blocking(plan).await?))
+    }
+}

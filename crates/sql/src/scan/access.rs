@@ -1,0 +1,238 @@
+//! Chooses how to read one heap. A cost of 1 is a page read in order.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use pgsluice_cluster::index::{Access, Index, Search};
+use pgsluice_cluster::scan::Direction;
+use pgsluice_cluster::{Column, Result};
+use pgsluice_values::Type;
+
+use super::filters::Values;
+use super::order::SortKey;
+use super::{Keys, Test};
+use crate::settings::Settings;
+use crate::tables::{Opened, Tables};
+
+/// Lower than PostgreSQL's 4, as many such reads are in flight at once.
+const RANDOM_PAGE: f64 = 2.0;
+const ROW: f64 = 0.01;
+const ENTRY: f64 = 0.01;
+const COMPARISON: f64 = 0.001;
+const DISABLED: f64 = 1e10;
+
+pub(super) struct Request<'a> {
+    pub(super) tables: &'a Tables,
+    pub(super) tests: &'a [Test],
+    /// None if the table's own pages are needed in any case.
+    pub(super) columns: Option<&'a [String]>,
+    pub(super) order: &'a [SortKey],
+    pub(super) limit: Option<usize>,
+    pub(super) settings: &'a Settings,
+}
+
+pub(super) struct ByIndex {
+    pub(super) index: Index,
+    pub(super) access: Access,
+    pub(super) search: Arc<Search>,
+    pub(super) direction: Direction,
+    pub(super) gives_order: bool,
+}
+
+pub(super) struct Choice {
+    /// None for a sequential scan.
+    pub(super) by_index: Option<ByIndex>,
+    pub(super) rows: f64,
+}
+
+impl Request<'_> {
+    fn usable_tests<'a>(&'a self, column: &'a Column) -> impl Iterator<Item = (&'a Test, Keys)> {
+        let on_column = self.tests.iter().filter(|test| test.column == column.name());
+        on_column.filter_map(|test| {
+            Some((test, test.keys(column.ty(), self.tables.database.encoding())?))
+        })
+    }
+
+    fn share(&self, heap: &Opened, column: &Column, keys: &Keys) -> f64 {
+        match (heap.statistics(self.tables, column.number()), keys) {
+            (Some(statistics), _) => statistics.share(keys, column.ty(), heap.estimated_rows()),
+            (None, Keys::Range(Bound::Unbounded, Bound::Unbounded)) => 1.0,
+            (None, Keys::Range(Bound::Unbounded, _) | Keys::Range(_, Bound::Unbounded)) => {
+                1.0 / 3.0
+            }
+            (None, Keys::OneOf(values)) => (0.005 * values.len() as f64).min(1.0),
+            (None, _) => 0.005,
+        }
+    }
+
+    pub(super) fn choose(&self, heap: &Opened) -> Result<Choice> {
+        let penalty = |is_enabled: bool| if is_enabled { 0.0 } else { DISABLED };
+        let (pages, rows, settings) = (heap.page_count(), heap.estimated_rows(), self.settings);
+        let sorting = |rows: f64| {
+            if self.order.is_empty() {
+                0.0
+            } else {
+                2.0 * COMPARISON
+                    * rows
+                    * rows.min(self.limit.map_or(f64::MAX, |limit| limit as f64)).max(2.0).log2()
+            }
+        };
+        let mut best = (
+            pages + rows * ROW + sorting(rows) + penalty(settings.enable_seqscan),
+            Choice { by_index: None, rows },
+        );
+        let may_help = !self.tests.is_empty() || !self.order.is_empty() || !settings.enable_seqscan;
+        for index in if may_help { heap.indexes()? } else { &[] } {
+            let Use { tests, scanned_share, share, correlation, direction } =
+                self.use_of(heap, index);
+            let is_covering = self.columns.is_some_and(|columns| {
+                columns
+                    .iter()
+                    .all(|name| heap.table.column_position(name).is_ok_and(|at| index.holds(at)))
+            });
+            let found = (rows * share).max(1.0);
+            let walk = scanned_share * (f64::from(index.page_count()) + rows * ENTRY) + found * ROW;
+            let touched = pages * (1.0 - (-found / pages.max(1.0)).exp());
+            let in_order = correlation.powi(2) * (share * pages).max(1.0)
+                + (1.0 - correlation.powi(2)) * (RANDOM_PAGE * touched + 5.0 * ROW * found);
+            let by_bitmap = touched
+                * (RANDOM_PAGE - (RANDOM_PAGE - 1.0) * (touched / pages.max(1.0)).sqrt())
+                + 10.0 * COMPARISON * found
+                + 1.0;
+            let stops_early = self
+                .limit
+                .filter(|_| direction.is_some() || self.order.is_empty())
+                .map_or(1.0, |limit| (limit as f64 / found).min(1.0));
+            let unless_ordered = if direction.is_some() { 0.0 } else { sorting(found) };
+            let ways = [
+                (
+                    Access::IndexOnly,
+                    is_covering && settings.enable_indexonlyscan,
+                    (walk + 0.1 * in_order) * stops_early
+                        + unless_ordered
+                        + penalty(settings.enable_indexscan),
+                ),
+                (
+                    Access::Ordered,
+                    !tests.is_empty() || direction.is_some(),
+                    (walk + in_order) * stops_early
+                        + unless_ordered
+                        + penalty(settings.enable_indexscan),
+                ),
+                (
+                    Access::BITMAP,
+                    !tests.is_empty(),
+                    walk + by_bitmap + sorting(found) + penalty(settings.enable_bitmapscan),
+                ),
+            ];
+            for (access, _, cost) in ways.into_iter().filter(|(_, is_possible, _)| *is_possible) {
+                if cost < best.0 {
+                    let search =
+                        Arc::new(Search::new(index, tests.iter().map(|test| test.condition()))?);
+                    let direction = direction.filter(|_| access != Access::BITMAP);
+                    let by_index = ByIndex {
+                        index: index.clone(),
+                        access,
+                        search,
+                        direction: direction.unwrap_or_default(),
+                        gives_order: direction.is_some(),
+                    };
+                    best = (cost, Choice { by_index: Some(by_index), rows: found });
+                }
+            }
+        }
+        Ok(best.1)
+    }
+
+    fn use_of<'a>(&'a self, heap: &'a Opened, index: &Index) -> Use<'a> {
+        let definition = index.definition();
+        let mut used = Use {
+            tests: Vec::new(),
+            scanned_share: 1.0,
+            share: 1.0,
+            correlation: 0.0,
+            direction: self.direction_in(index),
+        };
+        let columns = definition
+            .keys
+            .iter()
+            .map(|key| Some(&heap.table.columns()[key.position.filter(|_| key.order.is_ok())?]));
+        let on_keys: Vec<_> = columns
+            .map(|column| {
+                Some((column?, self.usable_tests(column?).map(|(_, keys)| keys).reduce(Keys::and)?))
+            })
+            .collect();
+        used.tests = on_keys
+            .iter()
+            .flatten()
+            .flat_map(|(column, _)| self.usable_tests(column))
+            .map(|(test, _)| test)
+            .collect();
+        let points = on_keys.iter().map(|tested| {
+            if let Some((_, Keys::OneOf(values))) = tested {
+                Some(values.len() as f64)
+            } else {
+                None
+            }
+        });
+        // A look-up by a unique key needs no statistics, and so does not wait for them.
+        if let Some(count) = points.product::<Option<f64>>().filter(|_| definition.is_unique) {
+            used.share = (count / heap.estimated_rows().max(1.0)).min(1.0);
+            return Use { scanned_share: used.share, ..used };
+        }
+        let mut narrows = true;
+        for tested in &on_keys {
+            let share =
+                tested.as_ref().map_or(1.0, |(column, keys)| self.share(heap, column, keys));
+            used.share *= share;
+            used.scanned_share *= if narrows { share } else { 1.0 };
+            narrows &= matches!(tested, Some((_, Keys::OneOf(_) | Keys::Null)));
+        }
+        let first = definition.keys[0]
+            .position
+            .filter(|_| !used.tests.is_empty() || used.direction.is_some());
+        let statistics =
+            first.and_then(|at| heap.statistics(self.tables, heap.table.columns()[at].number()));
+        Use { correlation: statistics.map_or(0.0, |statistics| statistics.correlation), ..used }
+    }
+
+    /// The way through the index that gives the wanted order. Columns with one value do not count.
+    fn direction_in(&self, index: &Index) -> Option<Direction> {
+        let is_fixed = |name: &str| {
+            self.tests.iter().any(|test| {
+                test.column == name
+                    && matches!(&test.values, Values::OneOf(values) if values.len() == 1)
+            })
+        };
+        let (mut keys, mut is_backward) = (index.definition().keys.iter(), None);
+        for wanted in self.order {
+            let key = keys.find(|key| {
+                key.name.as_str() == wanted.column
+                    || key.position.is_none()
+                    || key.order.is_err()
+                    || !is_fixed(key.name.as_str())
+            })?;
+            let is_recoded =
+                matches!(key.order.as_ref().ok()?, Type::Text | Type::PaddedText | Type::Name)
+                    && !self.tables.database.encoding().is_passed_on();
+            let is_reversed = key.is_descending != wanted.is_descending;
+            let fits = key.name.as_str() == wanted.column
+                && (key.has_nulls_first != wanted.has_nulls_first) == is_reversed;
+            if is_recoded || !fits || *is_backward.get_or_insert(is_reversed) != is_reversed {
+                return None;
+            }
+        }
+        is_backward
+            .map(|is_backward| if is_backward { Direction::Backward } else { Direction::Forward })
+    }
+}
+
+/// What an index can do for a query.
+struct Use<'a> {
+    tests: Vec<&'a Test>,
+    /// Of the entries: those that are walked over, and those that pass.
+    scanned_share: f64,
+    share: f64,
+    correlation: f64,
+    direction: Option<Direction>,
+}

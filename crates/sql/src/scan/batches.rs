@@ -1,0 +1,278 @@
+//! A scan's rows into Arrow, in the forms that `values` describes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    ArrayRef, AsArray, Decimal256Builder, Int32Builder, RecordBatch, RecordBatchOptions,
+    StringBuilder, UInt32Builder,
+};
+use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
+use pgsluice_cluster::scan::{Row, Scan};
+use pgsluice_cluster::{Error, Result};
+use pgsluice_format::{Oid, Tid};
+use pgsluice_values::columnar::ColumnBuilder;
+use pgsluice_values::stored::{Numeric, scalar};
+use pgsluice_values::{Encoding, Type, ValueError, json, key};
+
+use super::{Form, Provider, Source};
+use crate::values::numeric::{Number, SCALE, UNBOUNDED};
+use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};
+
+pub(super) const MAX_BATCH_ROWS: usize = 8192;
+const MAX_BATCH_BYTES: usize = 8 << 20;
+/// Rows with no columns take no memory.
+const ROWS_PER_EMPTY_BATCH: usize = 8 * MAX_BATCH_ROWS;
+
+/// What a scan decodes, and what becomes of it.
+pub(super) struct Layout {
+    pub(super) schema: SchemaRef,
+    pub(super) columns: Vec<String>,
+    /// For each field. A column is numbered among `columns`.
+    pub(super) sources: Vec<Source>,
+    types: Vec<Type>,
+    encoding: Encoding,
+}
+
+impl Layout {
+    pub(super) fn new(provider: &Provider, projection: &[usize]) -> Result<Self> {
+        let table = &provider.root.table;
+        let schema = Arc::new(
+            provider.schema.project(projection).expect("DataFusion projects what there is"),
+        );
+        let mut layout = Self {
+            schema,
+            columns: Vec::new(),
+            sources: Vec::new(),
+            types: Vec::new(),
+            encoding: table.database().encoding(),
+        };
+        for index in projection {
+            let Source::Column(position, form) = provider.sources[*index] else {
+                layout.sources.push(provider.sources[*index]);
+                continue;
+            };
+            let place = || format!("table {}", table.relation().name);
+            let column = table.columns().get(position).ok_or_else(|| {
+                Error::unsupported("a virtual generated column is not stored")
+                    .within(place())
+                    .with_hint("name the other columns, and write its expression out")
+            })?;
+            if let Some(unknown) = column.unknown_types().first() {
+                return Err(column
+                    .refuse_unknown(unknown)
+                    .within(place())
+                    .with_hint("name the other columns"));
+            }
+            let at = layout
+                .columns
+                .iter()
+                .position(|name| name == column.name())
+                .unwrap_or(layout.columns.len());
+            if at == layout.columns.len() {
+                layout.columns.push(column.name().to_owned());
+                layout.types.push(column.ty().clone());
+            }
+            layout.sources.push(Source::Column(at, form));
+        }
+        Ok(layout)
+    }
+}
+
+enum Values {
+    Plain(ColumnBuilder),
+    Unpadded(ColumnBuilder),
+    Unbounded(Decimal256Builder),
+    Scale(Int32Builder),
+    Enum(StringBuilder, HashMap<Oid, String>),
+    Tid(StringBuilder),
+    Json(StringBuilder, Type, Encoding),
+}
+
+impl Values {
+    fn new(ty: &Type, field: &Field, form: Form, encoding: Encoding) -> Self {
+        let plain = || ColumnBuilder::new(ty, field, encoding).keeping_infinities();
+        match (form, Tag::of(field).map(|tag| tag.kind), ty) {
+            (Form::Scale, ..) => Self::Scale(Int32Builder::new()),
+            (Form::Json, ..) => Self::Json(StringBuilder::new(), ty.clone(), encoding),
+            (_, Some(Kind::Padded), _) => Self::Unpadded(plain()),
+            (_, Some(Kind::Tid), _) => Self::Tid(StringBuilder::new()),
+            (_, Some(Kind::Enum), Type::Enum(labels)) => {
+                let texts = (0..)
+                    .zip(enum_labels(labels, encoding))
+                    .map(|(rank, (oid, label))| (oid, ranked(rank, label)));
+                Self::Enum(StringBuilder::new(), texts.collect())
+            }
+            _ if *field.data_type() == UNBOUNDED => {
+                Self::Unbounded(Decimal256Builder::new().with_data_type(UNBOUNDED))
+            }
+            _ => Self::Plain(plain()),
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, value: Option<&[u8]>) -> pgsluice_values::Result {
+        match self {
+            Self::Plain(values) => values.push(value),
+            _ => self.push_special(value),
+        }
+    }
+
+    fn push_special(&mut self, value: Option<&[u8]>) -> pgsluice_values::Result {
+        match self {
+            Self::Plain(values) | Self::Unpadded(values) => {
+                values.push(value.map(key::without_padding))?
+            }
+            Self::Unbounded(values) => {
+                let exact = |numeric: Numeric<'_>| {
+                    Number::from_stored(numeric)?.at_scale(SCALE).filter(|(_, is_exact)| *is_exact)
+                };
+                let digits = |bytes: &[u8]| {
+                    exact(Numeric::parse(bytes)?).ok_or(ValueError::DoesNotFit(
+                        "NaN, infinity, or more than 46 digits before the point or 30 after",
+                    ))
+                };
+                values.append_option(value.map(digits).transpose()?.map(|(digits, _)| digits));
+            }
+            Self::Scale(values) => {
+                values.append_option(match value.map(Numeric::parse).transpose()? {
+                    Some(Numeric::Finite(decimal)) => Some(decimal.scale.into()),
+                    _ => None,
+                })
+            }
+            Self::Enum(values, texts) => {
+                let text = |bytes: &[u8]| {
+                    texts
+                        .get(&scalar(bytes)?)
+                        .ok_or(pgsluice_format::Malformed::Invalid("an enum's value"))
+                };
+                values.append_option(value.map(text).transpose()?);
+            }
+            Self::Tid(values) => {
+                values.append_option(value.map(scalar::<Tid>).transpose()?.map(ranked_tid))
+            }
+            Self::Json(values, ty, encoding) => {
+                let mut text = Vec::new();
+                json::write(ty, value, *encoding, &mut text)?;
+                values.append_value(str::from_utf8(&text).or(Err(ValueError::NotUtf8))?);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> ArrayRef {
+        match self {
+            Self::Plain(values) | Self::Unpadded(values) => with_one_nan(values.finish()),
+            Self::Unbounded(values) => Arc::new(values.finish()),
+            Self::Scale(values) => Arc::new(values.finish()),
+            Self::Enum(values, _) | Self::Tid(values) | Self::Json(values, ..) => {
+                Arc::new(values.finish())
+            }
+        }
+    }
+}
+
+/// Arrow sorts a NaN with its sign bit set below all numbers, and tells NaNs apart.
+pub(crate) fn with_one_nan(array: ArrayRef) -> ArrayRef {
+    match array.data_type() {
+        DataType::Float64 => Arc::new(
+            array
+                .as_primitive::<Float64Type>()
+                .unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x }),
+        ),
+        DataType::Float32 => Arc::new(
+            array
+                .as_primitive::<Float32Type>()
+                .unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x }),
+        ),
+        _ => array,
+    }
+}
+
+pub(super) struct Builder {
+    schema: SchemaRef,
+    sources: Vec<Source>,
+    columns: Vec<(usize, Values)>,
+    /// Only if a field needs them.
+    system: Option<Box<(StringBuilder, [UInt32Builder; 2])>>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Builder {
+    pub(super) fn new(layout: &Layout) -> Self {
+        let columns =
+            layout.sources.iter().zip(layout.schema.fields()).filter_map(|(source, field)| {
+                match *source {
+                    Source::Column(at, form) => {
+                        Some((at, Values::new(&layout.types[at], field, form, layout.encoding)))
+                    }
+                    Source::System(_) => None,
+                }
+            });
+        let columns: Vec<_> = columns.collect();
+        let system = (columns.len() < layout.sources.len()).then(Box::default);
+        Self {
+            schema: layout.schema.clone(),
+            sources: layout.sources.clone(),
+            columns,
+            system,
+            rows: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Returns false if the scan ended before the batch was full.
+    pub(super) fn fill(&mut self, scan: &mut Scan, wanted_rows: usize) -> Result<bool> {
+        if self.sources.is_empty() {
+            let wanted_rows =
+                if wanted_rows == MAX_BATCH_ROWS { ROWS_PER_EMPTY_BATCH } else { wanted_rows };
+            self.rows += scan.skip_rows(wanted_rows.saturating_sub(self.rows) as u64)? as usize;
+            return Ok(self.rows >= wanted_rows);
+        }
+        while self.rows < wanted_rows && self.bytes < MAX_BATCH_BYTES {
+            let Some(row) = scan.next_row()? else { return Ok(false) };
+            for (at, values) in &mut self.columns {
+                values.push(row.stored(*at)).map_err(|error| cannot_hold(&row, *at, error))?;
+            }
+            (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.size_bytes());
+            if let Some((tids, transactions)) = self.system.as_deref_mut() {
+                tids.append_value(ranked_tid(row.tid()));
+                let xids = scan.transactions().unwrap_or_default();
+                transactions
+                    .iter_mut()
+                    .zip(xids)
+                    .for_each(|(values, xid)| values.append_value(xid));
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn finish(&mut self) -> RecordBatch {
+        let system = self.system.as_deref_mut().map(|(tids, [xmins, xmaxes])| -> [ArrayRef; 3] {
+            [Arc::new(tids.finish()), Arc::new(xmins.finish()), Arc::new(xmaxes.finish())]
+        });
+        let mut columns = self.columns.iter_mut().map(|(_, values)| values.finish());
+        let arrays = self.sources.iter().filter_map(|source| match source {
+            Source::Column(..) => columns.next(),
+            Source::System(index) => Some(system.as_ref()?[*index].clone()),
+        });
+        let options =
+            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
+        self.bytes = 0;
+        RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect(), &options)
+            .expect("the columns fit the schema")
+    }
+}
+
+#[cold]
+fn cannot_hold(row: &Row<'_>, column: usize, cause: ValueError) -> Error {
+    let error = row.value_error(column, cause);
+    if matches!(cause, ValueError::DoesNotFit(_)) {
+        error.with_hint(
+            "such a value can be selected as it is, or cast to text, but not computed with",
+        )
+    } else {
+        error
+    }
+}

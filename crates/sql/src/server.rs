@@ -1,0 +1,77 @@
+//! The server that psql and drivers connect to. The messages and SCRAM are `pgwire`'s.
+
+mod connection;
+mod listener;
+mod login;
+mod wire;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::{Notify, Semaphore};
+
+use self::listener::Listener;
+use crate::{Engine, Failure};
+
+const MAX_CONNECTIONS: usize = 100;
+/// Beyond the others, for requests to cancel and for telling a client that there is no room.
+const MAX_STARTING: usize = 50;
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+pub struct Address {
+    pub socket_dir: PathBuf,
+    pub port: u16,
+    /// With one, it listens on the loopback interface too.
+    pub tcp_password: Option<String>,
+}
+
+struct Shared {
+    engine: Arc<Engine>,
+    verifier: Option<login::Verifier>,
+    sessions: Arc<Semaphore>,
+    /// By the two numbers that each client was given to cancel with.
+    cancels: Mutex<HashMap<(i32, i32), Arc<Notify>>>,
+}
+
+/// Serves until `should_stop` is set. `ready` is called once clients can connect.
+pub fn serve(
+    engine: &Arc<Engine>,
+    address: &Address,
+    should_stop: &AtomicBool,
+    ready: impl FnOnce(),
+) -> Result<(), Failure> {
+    let runtime = engine.runtime()?;
+    let served = runtime.block_on(async {
+        let (listener, sockets) = (
+            Listener::bind(address).await?,
+            Arc::new(Semaphore::new(MAX_CONNECTIONS + MAX_STARTING)),
+        );
+        let verifier = address.tcp_password.as_deref().map(login::Verifier::new);
+        let shared = Arc::new(Shared {
+            engine: engine.clone(),
+            verifier,
+            sessions: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            cancels: Mutex::default(),
+        });
+        ready();
+        while !should_stop.load(Relaxed) {
+            match tokio::time::timeout(STOP_CHECK_INTERVAL, listener.accept()).await {
+                Ok(Ok(client)) => {
+                    if let Ok(room) = sockets.clone().try_acquire_owned() {
+                        let shared = shared.clone();
+                        tokio::spawn(async move { (login::serve(client, shared).await, room) });
+                    }
+                }
+                // Most likely there is no descriptor to spare, until a client leaves.
+                Ok(Err(_)) => tokio::time::sleep(STOP_CHECK_INTERVAL).await,
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    });
+    runtime.shutdown_timeout(Duration::from_secs(5));
+    served
+}

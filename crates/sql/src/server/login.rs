@@ -1,0 +1,193 @@
+//! The start of a connection: no encryption, a password over TCP, and requests to cancel.
+
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use pgwire::api::auth::Password;
+use pgwire::api::auth::sasl::scram::{ScramServerAuth, gen_salted_password};
+use pgwire::messages::response::{GssEncResponse, SslResponse};
+use pgwire::messages::startup::{
+    Authentication, BackendKeyData, NegotiateProtocolVersion, ParameterStatus,
+    PasswordMessageFamily, SecretKey, Startup,
+};
+use pgwire::messages::{
+    PgWireBackendMessage as Out, PgWireFrontendMessage as In,
+    SslNegotiationMetaMessage as Encryption,
+};
+use tokio::sync::Notify;
+
+use super::Shared;
+use super::connection::Connection;
+use super::listener::Client;
+use super::wire::{Wire, violation};
+use crate::settings::FIXED;
+use crate::{Failure, Session};
+
+const LOGIN_TIME: Duration = Duration::from_secs(10);
+const SCRAM_ITERATIONS: usize = 4096;
+
+pub(super) struct Verifier(Password);
+
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the kernel gives random bytes");
+    bytes
+}
+
+impl Verifier {
+    pub(super) fn new(password: &str) -> Self {
+        let salt = random::<16>();
+        Self(Password::new(
+            Some(salt.into()),
+            gen_salted_password(password, &salt, SCRAM_ITERATIONS),
+        ))
+    }
+
+    async fn challenge(&self, wire: &mut Wire) -> Result<(), Failure> {
+        fn refused<E>(_: E) -> Failure {
+            Failure::new("28P01", "password authentication failed")
+        }
+        async fn exchange(
+            wire: &mut Wire,
+            step: Authentication,
+        ) -> Result<PasswordMessageFamily, Failure> {
+            wire.send(Out::Authentication(step))?;
+            wire.flush().await?;
+            if let In::PasswordMessageFamily(answer) = wire.receive().await? {
+                Ok(answer)
+            } else {
+                Err(refused(()))
+            }
+        }
+        let first = exchange(wire, Authentication::SASL(vec!["SCRAM-SHA-256".into()]))
+            .await?
+            .into_sasl_initial_response()
+            .map_err(refused)?;
+        let (challenge, waiting) = ScramServerAuth::new()
+            .on_client_first_message(&first.data.unwrap_or_default(), self.0.clone())
+            .map_err(refused)?;
+        let last = exchange(wire, Authentication::SASLContinue(challenge.into()))
+            .await?
+            .into_sasl_response()
+            .map_err(refused)?;
+        let proof = waiting.on_client_final_message(&last.data).map_err(refused)?;
+        if !proof.starts_with("v=") {
+            return Err(refused(()));
+        }
+        wire.send(Out::Authentication(Authentication::SASLFinal(proof.into())))
+    }
+}
+
+pub(super) async fn serve(client: Client, shared: Arc<Shared>) {
+    let mut wire = Wire::new(client);
+    if let Err(failure) = run(&mut wire, &shared).await {
+        wire.send_failure(&failure, "FATAL");
+        let _ = tokio::time::timeout(LOGIN_TIME, wire.flush()).await;
+    }
+}
+
+/// Takes a connection off the list of those that can be cancelled, however it ends.
+struct Registration<'a>(&'a Shared, (i32, i32));
+
+impl Drop for Registration<'_> {
+    fn drop(&mut self) {
+        self.0.cancels.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+    }
+}
+
+async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
+    let login = tokio::time::timeout(LOGIN_TIME, log_in(wire, shared)).await;
+    let Some(startup) =
+        login.map_err(|_| Failure::new("57014", "canceling authentication due to timeout"))??
+    else {
+        return Ok(());
+    };
+    let _room = shared
+        .sessions
+        .try_acquire()
+        .map_err(|_| Failure::new("53300", "sorry, too many clients already"))?;
+    let parameter = |name: &str| {
+        startup.parameters.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    };
+    let session = tokio::task::block_in_place(|| {
+        Session::new(
+            &shared.engine,
+            parameter("database").or(parameter("user")).unwrap_or("postgres"),
+        )
+    })?;
+    session.set("application_name", parameter("application_name"))?;
+    session.set("session_authorization", parameter("user"))?;
+    // A client's wish for another time zone or encoding is answered by what is reported below.
+    let options = parameter("options")
+        .unwrap_or_default()
+        .split_whitespace()
+        .filter_map(|word| word.trim_start_matches("-c").trim_start_matches("--").split_once('='));
+    options
+        .chain(startup.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())))
+        .for_each(|(name, value)| drop(session.set(name, Some(value))));
+
+    wire.send(Out::Authentication(Authentication::Ok))?;
+    for name in FIXED.iter().map(|(name, _)| *name).chain([
+        "server_version",
+        "application_name",
+        "session_authorization",
+    ]) {
+        wire.send(Out::ParameterStatus(ParameterStatus::new(
+            name.into(),
+            session.context.settings().show(name)?,
+        )))?;
+    }
+    let (key, cancel) = (
+        (i32::from_le_bytes(random()) & i32::MAX, i32::from_le_bytes(random())),
+        Arc::new(Notify::new()),
+    );
+    shared.cancels.lock().unwrap_or_else(PoisonError::into_inner).insert(key, cancel.clone());
+    let _registration = Registration(shared, key);
+    wire.send(Out::BackendKeyData(BackendKeyData::new(key.0, SecretKey::I32(key.1))))?;
+    wire.is_logged_in = true;
+    Connection::new(wire, session, cancel).run().await
+}
+
+/// None if the client only came to cancel.
+async fn log_in(wire: &mut Wire, shared: &Shared) -> Result<Option<Startup>, Failure> {
+    let startup = loop {
+        match wire.receive().await? {
+            In::SslNegotiation(Encryption::PostgresSsl(_)) => {
+                wire.send(Out::SslResponse(SslResponse::Refuse))?
+            }
+            In::SslNegotiation(Encryption::PostgresGss(_)) => {
+                wire.send(Out::GssEncResponse(GssEncResponse::Refuse))?
+            }
+            In::SslNegotiation(_) => wire.phase.awaiting_frontend_ssl = false,
+            In::CancelRequest(request) => {
+                let cancels = shared.cancels.lock().unwrap_or_else(PoisonError::into_inner);
+                request
+                    .secret_key
+                    .as_i32()
+                    .and_then(|secret| cancels.get(&(request.pid, secret)))
+                    .into_iter()
+                    .for_each(|cancel| cancel.notify_waiters());
+                return Ok(None);
+            }
+            In::Startup(startup) if startup.protocol_number_major == 3 => break startup,
+            _ => return Err(violation("only version 3 of the protocol is spoken")),
+        }
+        wire.flush().await?;
+    };
+    wire.phase.awaiting_frontend_startup = false;
+    if startup.protocol_number_minor > 0 {
+        wire.send(Out::NegotiateProtocolVersion(NegotiateProtocolVersion::new(
+            3 << 16,
+            Vec::new(),
+        )))?;
+    }
+    if wire.client.needs_password {
+        shared
+            .verifier
+            .as_ref()
+            .expect("TCP is only opened with a password")
+            .challenge(wire)
+            .await?;
+    }
+    Ok(Some(startup))
+}

@@ -1,0 +1,209 @@
+//! One client's state, and the running of its statements.
+
+mod query;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::execution::SessionState;
+use datafusion::sql::sqlparser::ast::{self, Reset, Set};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::functions::Context;
+use crate::settings::Settings;
+use crate::tables::TextRow;
+use crate::{Engine, Failure, OutputColumn, Sink, Statement, describe};
+
+pub enum Outcome {
+    /// With PostgreSQL's tag for it.
+    Done(String),
+    Rows(Rows),
+}
+
+/// Dropping it stops the query.
+pub struct Rows {
+    pub columns: Vec<OutputColumn>,
+    batches: BoxStream<'static, Result<RecordBatch, Failure>>,
+}
+
+impl Rows {
+    pub(crate) fn of_text(names: &[&str], rows: &[TextRow]) -> Self {
+        let column = |at: usize| {
+            (
+                format!("column_{at}"),
+                Arc::new(rows.iter().map(|row| row[at].as_deref()).collect::<StringArray>())
+                    as ArrayRef,
+            )
+        };
+        let batch = RecordBatch::try_from_iter((0..names.len()).map(column)).map_err(Failure::from);
+        Self {
+            columns: names.iter().copied().map(OutputColumn::text).collect(),
+            batches: futures::stream::iter([batch]).boxed(),
+        }
+    }
+
+    /// There is always a first, though it may have no rows.
+    pub async fn next(&mut self) -> Result<Option<RecordBatch>, Failure> {
+        self.batches.try_next().await
+    }
+}
+
+/// The data never changes, so a transaction is only what its client expects to be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transaction {
+    None,
+    Open,
+    Failed,
+}
+
+pub struct Session {
+    pub(crate) context: Arc<Context>,
+    state: SessionState,
+    pub(crate) transaction: Transaction,
+    defaults: Arc<Settings>,
+}
+
+impl Session {
+    pub fn new(engine: &Arc<Engine>, database: &str) -> Result<Self, Failure> {
+        let (mut settings, (concurrency, combine_bytes)) =
+            (Settings::default(), engine.cluster.pool().io_limits());
+        settings.define("server_version", format!("{}.0", engine.cluster.version()));
+        settings.define("server_version_num", format!("{}0000", engine.cluster.version()));
+        settings.define("max_parallel_workers_per_gather", (engine.threads - 1).to_string());
+        settings.define("effective_io_concurrency", concurrency.to_string());
+        settings.define("io_combine_limit", format!("{}kB", combine_bytes >> 10));
+        let defaults = Arc::new(settings);
+        let context = Arc::new(Context {
+            engine: engine.clone(),
+            tables: engine.tables(database)?,
+            settings: Mutex::new(defaults.clone()),
+        });
+        Ok(Self {
+            state: query::state(&context),
+            context,
+            transaction: Transaction::None,
+            defaults,
+        })
+    }
+
+    pub fn database(&self) -> &str {
+        self.context.tables.database.name()
+    }
+
+    pub(crate) fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {
+        Arc::make_mut(&mut self.context.settings.lock().unwrap_or_else(PoisonError::into_inner))
+            .set(name, value)
+    }
+
+    pub async fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
+        let verb = statement.verb();
+        let done = |tag: &str| Ok(Outcome::Done(tag.to_owned()));
+        if self.transaction == Transaction::Failed
+            && !["COMMIT", "END", "ROLLBACK", "ABORT"].contains(&verb.as_str())
+        {
+            return Err(Failure::new(
+                "25P02",
+                "current transaction is aborted, commands ignored until end of transaction block",
+            ));
+        }
+        if let Some(rows) = describe::answer_psql(&self.context, statement)? {
+            return Ok(Outcome::Rows(rows));
+        }
+        match statement.parse()? {
+            ast::Statement::Query(query) => self.query(*query, sink).await.map(Outcome::Rows),
+            ast::Statement::Explain { analyze, statement, options, .. } => {
+                let is_on = |option: &ast::UtilityOption| {
+                    option.arg.as_ref().is_none_or(|arg| {
+                        !["false", "off", "0"].contains(&arg.to_string().to_lowercase().as_str())
+                    })
+                };
+                let analyzes = analyze
+                    || options.iter().flatten().any(|option| {
+                        option.name.value.eq_ignore_ascii_case("analyze") && is_on(option)
+                    });
+                let ast::Statement::Query(query) = *statement else {
+                    return Err(crate::syntax::read_only("that statement"));
+                };
+                self.explain(*query, analyzes).await.map(Outcome::Rows)
+            }
+            ast::Statement::ShowVariable { variable } => {
+                let name = show_name(&variable);
+                Ok(Outcome::Rows(Rows::of_text(
+                    &[&name],
+                    &[vec![Some(self.context.settings().show(&name)?)]],
+                )))
+            }
+            ast::Statement::Set(set) => self.apply(set).and_then(|()| done("SET")),
+            ast::Statement::Reset(ast::ResetStatement {
+                reset: Reset::ConfigurationParameter(name),
+            }) => self.set(&name.to_string(), None).and_then(|()| done("RESET")),
+            ast::Statement::Reset(_) | ast::Statement::Discard { .. } => {
+                *self.context.settings.lock().unwrap_or_else(PoisonError::into_inner) =
+                    self.defaults.clone();
+                done(if verb == "RESET" { "RESET" } else { "DISCARD ALL" })
+            }
+            ast::Statement::StartTransaction { .. }
+            | ast::Statement::Rollback { savepoint: Some(_), .. } => {
+                self.transaction = Transaction::Open;
+                done(if verb == "START" { "START TRANSACTION" } else { &verb })
+            }
+            ast::Statement::Commit { .. } if self.transaction != Transaction::Failed => {
+                self.transaction = Transaction::None;
+                done("COMMIT")
+            }
+            ast::Statement::Commit { .. } | ast::Statement::Rollback { .. } => {
+                self.transaction = Transaction::None;
+                done("ROLLBACK")
+            }
+            ast::Statement::Savepoint { .. } | ast::Statement::ReleaseSavepoint { .. } => {
+                done(&verb)
+            }
+            ast::Statement::Deallocate { name, .. } => done(&format!(
+                "DEALLOCATE {}",
+                if name.value.eq_ignore_ascii_case("all") { "ALL" } else { &name.value }
+            )),
+            _ => Err(Failure::unsupported(format_args!("{verb} is not supported"))
+                .with_hint("there are SELECT, EXPLAIN, SET, SHOW and RESET")),
+        }
+    }
+
+    fn apply(&self, set: Set) -> Result<(), Failure> {
+        let word = |value: &ast::Expr| match value {
+            ast::Expr::Identifier(ident) if ident.quote_style.is_none() => {
+                ident.value.to_lowercase()
+            }
+            other => other.to_string().trim_matches(['\'', '"']).to_owned(),
+        };
+        let (name, value) = match set {
+            Set::SingleAssignment { variable, values, .. } => {
+                (variable.to_string(), values.iter().map(word).collect::<Vec<_>>().join(", "))
+            }
+            Set::SetTimeZone { value, .. } => ("TimeZone".into(), word(&value)),
+            Set::SetNames { charset_name, .. } => ("client_encoding".into(), charset_name.value),
+            Set::SetTransaction { .. } => return Ok(()),
+            _ => return Err(Failure::unsupported("this form of SET is not supported")),
+        };
+        self.set(&name, Some(value.as_str()).filter(|value| *value != "default"))
+    }
+
+    /// The columns that the statement gives, if it gives any, found without running it.
+    pub(crate) async fn columns(
+        &mut self,
+        statement: &Statement,
+    ) -> Result<Option<Vec<OutputColumn>>, Failure> {
+        Ok(match statement.parse()? {
+            ast::Statement::Query(query) => Some(self.logical_plan(*query, Sink::Text).await?.1),
+            ast::Statement::Explain { .. } => Some(vec![OutputColumn::text(query::PLAN_COLUMN)]),
+            ast::Statement::ShowVariable { variable } => {
+                Some(vec![OutputColumn::text(&show_name(&variable))])
+            }
+            _ => None,
+        })
+    }
+}
+
+fn show_name(words: &[ast::Ident]) -> String {
+    let name = words.iter().map(|word| word.value.to_lowercase()).collect::<Vec<_>>().join("_");
+    name.replace("time_zone", "timezone").replace("isolation_level", "isolation")
+}

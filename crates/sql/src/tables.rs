@@ -1,0 +1,173 @@
+//! What is known of one database's tables. It is read when first needed, and shared by all sessions.
+
+mod bounds;
+mod statistics;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use pgsluice_cluster::index::Index;
+use pgsluice_cluster::scan::ScanOptions;
+use pgsluice_cluster::{
+    Database, Error, ErrorKind, Pattern, Relation, RelationKind, Result, Table,
+};
+use pgsluice_format::Oid;
+
+use self::bounds::Bounds;
+pub(crate) use self::statistics::ColumnStatistics;
+use crate::scan::Test;
+
+/// A row of a system catalog, as text.
+pub(crate) type TextRow = Vec<Option<String>>;
+
+pub(crate) struct Tables {
+    pub(crate) database: Database,
+    relations: OnceLock<Result<Vec<Relation>>>,
+    opened: Mutex<HashMap<(Oid, bool), Arc<Opened>>>,
+    bounds: OnceLock<Result<Bounds>>,
+}
+
+pub(crate) struct Opened {
+    pub(crate) table: Table,
+    indexes: OnceLock<Result<Vec<Index>>>,
+    statistics: OnceLock<HashMap<i16, ColumnStatistics>>,
+}
+
+fn kept<T>(cell: &OnceLock<Result<T>>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+impl Tables {
+    pub(crate) fn new(database: Database) -> Arc<Self> {
+        Arc::new(Self {
+            database,
+            relations: OnceLock::new(),
+            opened: Mutex::default(),
+            bounds: OnceLock::new(),
+        })
+    }
+
+    /// In the order of their names.
+    pub(crate) fn relations(&self) -> Result<&[Relation]> {
+        kept(&self.relations, || self.database.relations()).map(Vec::as_slice)
+    }
+
+    pub(crate) fn find(&self, schema: &str, name: &str) -> Result<Option<&Relation>> {
+        let relations = self.relations()?;
+        let place = relations.binary_search_by_key(&(schema, name), |relation| {
+            (relation.name.schema.as_str(), relation.name.name.as_str())
+        });
+        Ok(place.ok().map(|place| &relations[place]))
+    }
+
+    /// By a name as `regclass` takes it, or by its OID.
+    pub(crate) fn resolve(&self, name: &str, search_path: &[String]) -> Result<&Relation> {
+        let (pattern, relations) = (Pattern::parse(name)?, self.relations()?);
+        let is_meant = |relation: &&Relation| {
+            !pattern.has_wildcards() && pattern.matches_in_any_schema(&relation.name)
+        };
+        let rank = |relation: &Relation| {
+            search_path.iter().position(|schema| schema == relation.name.schema.as_str())
+        };
+        let named = relations
+            .iter()
+            .filter(is_meant)
+            .filter(|relation| pattern.has_schema() || rank(relation).is_some());
+        let found = relations
+            .iter()
+            .find(|relation| name.parse() == Ok(relation.oid.0))
+            .or_else(|| named.min_by_key(|relation| rank(relation)));
+        found.ok_or_else(|| {
+            pattern.no_match("relation", relations.iter().map(|relation| &relation.name))
+        })
+    }
+
+    pub(crate) fn open(&self, relation: &Relation, with_children: bool) -> Result<Arc<Opened>> {
+        let key =
+            (relation.oid, with_children && !self.database.children(relation.oid)?.is_empty());
+        let lock = || self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(opened) = lock().get(&key) {
+            return Ok(opened.clone());
+        }
+        let table = self.database.open_table(relation, with_children)?;
+        Ok(lock()
+            .entry(key)
+            .or_insert_with(|| {
+                Arc::new(Opened { table, indexes: OnceLock::new(), statistics: OnceLock::new() })
+            })
+            .clone())
+    }
+
+    fn system_table(&self, name: &str) -> Result<Arc<Opened>> {
+        self.open(
+            self.find("pg_catalog", name)?
+                .ok_or_else(|| Error::damaged(format_args!("there is no {name}")))?,
+            false,
+        )
+    }
+
+    pub(crate) fn system_rows(&self, name: &str, columns: &[&str]) -> Result<Vec<TextRow>> {
+        let (mut scan, mut rows) = (
+            self.system_table(name)?
+                .table
+                .scan(ScanOptions::new().columns(columns.iter().copied()))?,
+            Vec::new(),
+        );
+        while let Some(row) = scan.next_row()? {
+            rows.push((0..columns.len()).map(|column| row.get(column)).collect::<Result<_>>()?);
+        }
+        Ok(rows)
+    }
+
+    /// The heaps that may hold rows which pass `tests`, in the order of a scan.
+    pub(crate) fn leaves(&self, root: &Table, tests: &[Test]) -> Result<Vec<Arc<Opened>>> {
+        let is_partitioned = root.relation().kind == RelationKind::PartitionedTable;
+        let excluded = if is_partitioned && !tests.is_empty() {
+            kept(&self.bounds, || Bounds::read(self))?.excluded(self, root, tests)?
+        } else {
+            Default::default()
+        };
+        let parts = root
+            .parts()
+            .iter()
+            .map(|part| part.relation())
+            .filter(|relation| !excluded.contains(&relation.oid));
+        parts.map(|relation| self.open(relation, false)).collect()
+    }
+}
+
+impl Opened {
+    /// Those that give exact answers.
+    pub(crate) fn indexes(&self) -> Result<&[Index]> {
+        let open_all = || {
+            let opened = self.table.index_names()?.into_iter().map(|name| self.table.index(&name));
+            let usable = opened.filter_map(|index| match index {
+                Err(error) if error.kind() == ErrorKind::Damaged => {
+                    tracing::warn!("{error}; it is not used");
+                    None
+                }
+                Err(error) if error.kind() == ErrorKind::Unsupported => None,
+                other => Some(other),
+            });
+            usable.collect()
+        };
+        kept(&self.indexes, open_all).map(Vec::as_slice)
+    }
+
+    /// They only steer the choice of a plan, so a fault in them counts as having none.
+    pub(crate) fn statistics(&self, tables: &Tables, column: i16) -> Option<&ColumnStatistics> {
+        self.statistics
+            .get_or_init(|| statistics::read(tables, &self.table).unwrap_or_default())
+            .get(&column)
+    }
+
+    pub(crate) fn page_count(&self) -> f64 {
+        self.table.parts().iter().map(|part| f64::from(part.page_count())).sum()
+    }
+
+    pub(crate) fn estimated_rows(&self) -> f64 {
+        const GUESSED_ROWS_PER_PAGE: f64 = 60.0;
+        let known = self.table.relation().estimated_rows.map(f64::from).filter(|rows| *rows > 0.0);
+        known.unwrap_or(self.page_count() * GUESSED_ROWS_PER_PAGE)
+    }
+}

@@ -1,0 +1,224 @@
+//! A value in Arrow as PostgreSQL's text, or as JSON.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::*;
+use datafusion::arrow::util::display::array_value_to_string;
+use pgsluice_values::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
+use pgsluice_values::{Encoding, Type, json, text};
+
+use super::numeric::Number;
+use super::{RANK_BYTES, RANK_MARK, TIME};
+use crate::Failure;
+
+pub(crate) const EPOCH_UNIX_MICROS: i64 = EPOCH_UNIX_DAYS as i64 * MICROS_PER_DAY;
+
+pub(crate) fn cast_strictly(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Failure> {
+    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
+}
+
+/// Of the several Arrow types for one of PostgreSQL's, the one that is written here.
+pub(crate) fn usual_type(data_type: &DataType) -> DataType {
+    use DataType::*;
+    match data_type {
+        Null | Utf8View | LargeUtf8 => Utf8,
+        BinaryView | LargeBinary | FixedSizeBinary(_) => Binary,
+        Int8 | UInt8 => Int16,
+        UInt16 => Int32,
+        Float16 => Float32,
+        Decimal32(precision, scale) | Decimal64(precision, scale) => Decimal128(*precision, *scale),
+        Date64 => Date32,
+        Time32(_) | Time64(_) => TIME,
+        Timestamp(_, zone) => Timestamp(TimeUnit::Microsecond, zone.clone()),
+        Duration(_) => Duration(TimeUnit::Microsecond),
+        Interval(_) => Interval(IntervalUnit::MonthDayNano),
+        List(item) | LargeList(item) | FixedSizeList(item, _) => {
+            List(Arc::new(Field::new_list_field(usual_type(item.data_type()), true)))
+        }
+        Dictionary(_, values) => usual_type(values),
+        other => other.clone(),
+    }
+}
+
+pub(crate) fn usual(array: &ArrayRef) -> Result<ArrayRef, Failure> {
+    cast_strictly(array, &usual_type(array.data_type()))
+}
+
+pub(crate) fn without_rank(text: &str) -> &str {
+    if text.starts_with(RANK_MARK) { text.get(RANK_BYTES..).unwrap_or(text) } else { text }
+}
+
+/// Any integer or decimal. A `numeric` of no declared scale shows no needless zeros.
+#[inline]
+pub(crate) fn number(array: &dyn Array, row: usize) -> Option<Number> {
+    let whole = |digits: i128| Number { digits: i256::from_i128(digits), scale: 0 };
+    Some(match array.data_type() {
+        DataType::Decimal256(_, scale) => Number {
+            digits: array.as_primitive::<Decimal256Type>().value(row),
+            scale: (*scale).into(),
+        }
+        .trimmed(),
+        DataType::Decimal128(_, scale) => Number {
+            scale: (*scale).into(),
+            ..whole(array.as_primitive::<Decimal128Type>().value(row))
+        },
+        DataType::Int16 => whole(array.as_primitive::<Int16Type>().value(row).into()),
+        DataType::Int32 => whole(array.as_primitive::<Int32Type>().value(row).into()),
+        DataType::Int64 => whole(array.as_primitive::<Int64Type>().value(row).into()),
+        DataType::UInt32 => whole(array.as_primitive::<UInt32Type>().value(row).into()),
+        DataType::UInt64 => whole(array.as_primitive::<UInt64Type>().value(row).into()),
+        _ => return None,
+    })
+}
+
+/// Hands over the value as PostgreSQL would store it, if it is of a simple type.
+pub(crate) fn with_stored<T>(
+    array: &dyn Array,
+    row: usize,
+    visit: impl FnOnce(&Type, &[u8]) -> T,
+) -> Option<T> {
+    let interval = |months: i32, days: i32, micros: i64| {
+        [&micros.to_le_bytes()[..], &days.to_le_bytes(), &months.to_le_bytes()].concat()
+    };
+    Some(match array.data_type() {
+        DataType::Utf8 => {
+            visit(&Type::Text, without_rank(array.as_string::<i32>().value(row)).as_bytes())
+        }
+        DataType::Binary => visit(&Type::Bytea, array.as_binary::<i32>().value(row)),
+        DataType::Boolean => visit(&Type::Bool, &[array.as_boolean().value(row).into()]),
+        DataType::Int16 => {
+            visit(&Type::Int2, &array.as_primitive::<Int16Type>().value(row).to_le_bytes())
+        }
+        DataType::Int32 => {
+            visit(&Type::Int4, &array.as_primitive::<Int32Type>().value(row).to_le_bytes())
+        }
+        DataType::Int64 => {
+            visit(&Type::Int8, &array.as_primitive::<Int64Type>().value(row).to_le_bytes())
+        }
+        DataType::UInt32 => visit(
+            &Type::Int8,
+            &i64::from(array.as_primitive::<UInt32Type>().value(row)).to_le_bytes(),
+        ),
+        DataType::UInt64 => {
+            visit(&Type::UInt8, &array.as_primitive::<UInt64Type>().value(row).to_le_bytes())
+        }
+        DataType::Float32 => {
+            visit(&Type::Float4, &array.as_primitive::<Float32Type>().value(row).to_le_bytes())
+        }
+        DataType::Float64 => {
+            visit(&Type::Float8, &array.as_primitive::<Float64Type>().value(row).to_le_bytes())
+        }
+        DataType::Time64(_) => visit(
+            &Type::Time,
+            &array.as_primitive::<Time64MicrosecondType>().value(row).to_le_bytes(),
+        ),
+        DataType::Date32 => match array.as_primitive::<Date32Type>().value(row) {
+            infinite @ (i32::MIN | i32::MAX) => visit(&Type::Date, &infinite.to_le_bytes()),
+            days => visit(&Type::Date, &days.saturating_sub(EPOCH_UNIX_DAYS).to_le_bytes()),
+        },
+        DataType::Timestamp(_, zone) => {
+            let micros = array.as_primitive::<TimestampMicrosecondType>().value(row);
+            let stored =
+                if micros == i64::MAX { micros } else { micros.saturating_sub(EPOCH_UNIX_MICROS) };
+            visit(
+                if zone.is_some() { &Type::TimestampTz } else { &Type::Timestamp },
+                &stored.to_le_bytes(),
+            )
+        }
+        DataType::Interval(_) => {
+            let value = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
+            visit(
+                &Type::Interval { has_infinity: false },
+                &interval(value.months, value.days, value.nanoseconds / 1000),
+            )
+        }
+        DataType::Duration(_) => {
+            let micros = array.as_primitive::<DurationMicrosecondType>().value(row);
+            visit(
+                &Type::Interval { has_infinity: false },
+                &interval(0, (micros / MICROS_PER_DAY) as i32, micros % MICROS_PER_DAY),
+            )
+        }
+        _ => return None,
+    })
+}
+
+fn invalid(error: pgsluice_values::ValueError) -> Failure {
+    Failure::new("22000", error)
+}
+
+/// The array has its usual type, and the value is not null.
+pub(crate) fn write(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+    if let Some(written) =
+        with_stored(array, row, |ty, bytes| text::write(ty, bytes, Encoding::UTF8, out))
+    {
+        return written.map_err(invalid);
+    }
+    if let Some(number) = number(array, row) {
+        number.write(number.scale, out);
+    } else if let Some(lists) = array.as_list_opt::<i32>() {
+        let items = lists.value(row);
+        out.push(b'{');
+        for index in 0..items.len() {
+            out.extend((index > 0).then_some(b','));
+            write_item(&items, index, out)?;
+        }
+        out.push(b'}');
+    } else {
+        out.extend_from_slice(array_value_to_string(array, row)?.as_bytes());
+    }
+    Ok(())
+}
+
+fn write_item(items: &ArrayRef, index: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+    if items.is_null(index) {
+        out.extend_from_slice(b"NULL");
+        return Ok(());
+    }
+    let mut text = Vec::new();
+    write(items, index, &mut text)?;
+    let is_special = |byte: &u8| b"{},\"\\ \t\n\r\x0b\x0c".contains(byte);
+    let is_bare =
+        !text.is_empty() && !text.eq_ignore_ascii_case(b"null") && !text.iter().any(is_special);
+    if is_bare || items.as_list_opt::<i32>().is_some() {
+        out.extend(text);
+    } else {
+        let escaped = text
+            .into_iter()
+            .flat_map(|byte| b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+        out.extend([b'"'].into_iter().chain(escaped).chain([b'"']));
+    }
+    Ok(())
+}
+
+pub(crate) fn string(array: &dyn Array, row: usize) -> Result<String, Failure> {
+    let mut out = Vec::new();
+    write(array, row, &mut out)?;
+    Ok(String::from_utf8(out)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+pub(crate) fn write_json(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+    if array.is_null(row) {
+        out.extend_from_slice(b"null");
+    } else if let Some(number) = number(array, row) {
+        number.write(number.scale, out);
+    } else if let Some(written) =
+        with_stored(array, row, |ty, bytes| json::write(ty, Some(bytes), Encoding::UTF8, out))
+    {
+        written.map_err(invalid)?;
+    } else if let Some(lists) = array.as_list_opt::<i32>() {
+        let items = lists.value(row);
+        out.push(b'[');
+        for index in 0..items.len() {
+            out.extend((index > 0).then_some(b','));
+            write_json(&items, index, out)?;
+        }
+        out.push(b']');
+    } else {
+        json::write_string(string(array, row)?.as_bytes(), Encoding::UTF8, out).map_err(invalid)?;
+    }
+    Ok(())
+}

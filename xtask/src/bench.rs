@@ -1,13 +1,18 @@
 //! The benchmarks. docs/benchmarks.md gives the method and the current figures.
 
+mod caches;
+pub mod chart;
 mod exports;
 mod indexes;
 mod lab;
 mod measure;
 mod memory;
 mod peers;
+mod queries;
+mod recovery;
 mod report;
 mod scans;
+mod shell;
 
 use anyhow::{Result, bail};
 
@@ -29,16 +34,26 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 20] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
     ("index-cold", indexes::cold),
     ("index-hot", indexes::hot),
+    ("prewarm", caches::prewarm),
+    ("reload", caches::reload),
+    ("status", caches::status),
     ("export", exports::formats),
     ("toast", exports::toast),
+    ("replay", recovery::replay),
+    ("grouping", queries::grouping),
+    ("tpch", queries::tpch),
+    ("look-up", queries::look_up),
+    ("backup", recovery::backup),
+    ("checksums", recovery::checksums),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
+    ("replay-switches", recovery::switches),
     ("memory", memory::run),
 ];
 

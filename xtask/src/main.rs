@@ -12,6 +12,8 @@ use clap::Parser;
 enum Task {
     /// Measure pgsluice beside PostgreSQL 18 and fio, on the same files, and print the ratios
     Bench(bench::Options),
+    /// Draw docs/benchmarks.svg from the table in docs/benchmarks.md
+    Chart,
     /// Write sample/cluster anew from sample/shop.sql
     Sample,
 }
@@ -19,6 +21,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Chart => bench::chart::draw(),
         Task::Sample => sample::make(),
     }
 }

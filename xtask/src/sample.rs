@@ -26,8 +26,9 @@ pub fn make() -> Result<()> {
 
     let catalogs = catalog::ALL.map(|catalog| catalog.oid.to_string()).join(",");
     let listing = format!(
-        "select pg_relation_filepath(oid) || fork from pg_class, unnest(array['', '_vm']) fork
-         where (oid >= {FIRST_USER_OID} or oid in ({catalogs})) and pg_relation_filepath(oid) is not null;
+        "with toast as (select reltoastrelid from pg_class where oid in ({catalogs}))
+         select pg_relation_filepath(oid) || fork from pg_class, unnest(array['', '_vm']) fork
+         where (oid >= {FIRST_USER_OID} or oid in ({catalogs}) or oid in (table toast)) and pg_relation_filepath(oid) is not null;
          select 'base/' || oid || '/pg_filenode.map' from pg_database where datname = 'shop'"
     );
     let paths = String::from_utf8(server.bytes("shop", listing))?;

@@ -6,6 +6,7 @@ mod time;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -67,11 +68,24 @@ pub enum Command {
     /// Show, empty or save what the OS cache holds
     #[command(subcommand, after_help = "Example:\n  pgsluice cache status -D $PGDATA -d shop")]
     Cache(Cache),
+    /// Check a cluster or a backup: pages, rows, B-trees, WAL and backup_manifest
+    #[command(after_help = "Examples:\n  \
+        pgsluice verify -D /backups/last-night --wal-dir /backups/wal --json\n  \
+        pgsluice verify -D /snapshots/pg --checksums-only")]
+    Verify(Verify),
     /// List the commits in the WAL: time, XID, LSN, and what each changed
     #[command(after_help = "Examples:\n  \
         pgsluice wal -D backup/ --wal-dir archive/ -d shop -t orders\n  \
         pgsluice wal -D backup/ --wal-dir archive/ --since '2030-01-31 14:00 UTC' --largest")]
     Wal(Wal),
+    /// Print the script that completes pgsluice's arguments in a shell
+    #[command(
+        after_help = "Example:\n  pgsluice completions bash > ~/.local/share/bash-completion/completions/pgsluice"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(after_help = "Example:\n  pgsluice man ~/.local/share/man/man1")]
+    Man { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -139,6 +153,19 @@ pub struct Export {
 }
 
 #[derive(Args)]
+pub struct Verify {
+    /// The database [default: the whole cluster]
+    #[arg(short = 'd', long = "dbname", value_name = "DB")]
+    pub database: Option<String>,
+    /// A table, an index or a pattern, with its partitions, TOAST and indexes; may be repeated
+    #[arg(short = 't', long = "table", value_name = "REL")]
+    pub tables: Vec<String>,
+    /// Check page headers and checksums, and not what is in the pages
+    #[arg(long)]
+    pub checksums_only: bool,
+}
+
+#[derive(Args)]
 pub struct Wal {
     /// The database [default: the whole cluster]
     #[arg(short = 'd', long = "dbname", value_name = "DB")]
@@ -176,6 +203,9 @@ pub struct Shared {
     /// The encoding that text in a SQL_ASCII database really has
     #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
     sql_ascii_as: Option<String>,
+    /// For info, ls, export and query: go on past damage, and list all that was left out or assumed
+    #[arg(long, global = true, help_heading = "Source")]
+    pub salvage: bool,
 
     /// More WAL, such as an archive or a live pg_wal; may be repeated
     #[arg(long, value_name = "DIR", global = true, help_heading = "WAL")]
@@ -223,6 +253,10 @@ pub struct Shared {
     /// Give a report as JSON
     #[arg(long, global = true, help_heading = "Output")]
     pub json: bool,
+
+    /// Its losses are listed when the command ends, however it ends.
+    #[arg(skip)]
+    pub salvaged: OnceLock<Cluster>,
 }
 
 impl Shared {
@@ -249,7 +283,8 @@ impl Shared {
         pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
         pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
         pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
-        let mut options = OpenOptions::new().pool(pool).progress(watch::progress());
+        let mut options =
+            OpenOptions::new().pool(pool).progress(watch::progress()).salvage(self.salvage);
         options = self.sql_ascii_as.iter().fold(options, OpenOptions::sql_ascii_as);
         options = self.wal_dir.iter().fold(options, OpenOptions::wal_dir);
         options = self.until_time.into_iter().fold(options, OpenOptions::until_time);
@@ -263,7 +298,12 @@ impl Shared {
 
     pub fn open_with(&self, options: OpenOptions) -> Result<Cluster> {
         let source = self.source()?;
-        Watch { shows_bar: true, cleans_up: false }.run(|_| Cluster::open(source, options))
+        let cluster =
+            Watch { shows_bar: true, cleans_up: false }.run(|_| Cluster::open(source, options))?;
+        if self.salvage {
+            self.salvaged.get_or_init(|| cluster.clone());
+        }
+        Ok(cluster)
     }
 
     /// For work on caches.

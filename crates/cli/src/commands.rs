@@ -4,9 +4,11 @@ pub mod cache;
 pub mod export;
 pub mod info;
 pub mod ls;
+pub mod manuals;
 pub mod prewarm;
 #[cfg(feature = "sql")]
 pub mod query;
 #[cfg(feature = "sql")]
 pub mod serve;
+pub mod verify;
 pub mod wal;

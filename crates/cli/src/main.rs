@@ -39,6 +39,16 @@ fn main() -> ExitCode {
     messages::show_library_warnings();
     let shared = &arguments.shared;
     let result = match &arguments.command {
+        Command::Serve(_)
+        | Command::Prewarm(_)
+        | Command::Cache(_)
+        | Command::Verify(_)
+        | Command::Wal(_)
+            if shared.salvage =>
+        {
+            Err(pgsluice::Error::invalid("this command does not take --salvage")
+                .with_hint("info, ls, export and query do"))
+        }
         Command::Info => commands::info::run(shared),
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
@@ -52,6 +62,9 @@ fn main() -> ExitCode {
             Err(pgsluice::Error::unsupported("this build has no SQL")
                 .with_hint("build it with the feature sql"))
         }
+        Command::Verify(verify) => commands::verify::run(shared, verify),
+        Command::Completions { shell } => commands::manuals::completions(*shell),
+        Command::Man { folder } => commands::manuals::man(folder),
         Command::Wal(wal) => commands::wal::run(shared, wal),
         Command::Cache(cache) => commands::cache::run(shared, cache),
     };
@@ -63,5 +76,6 @@ fn main() -> ExitCode {
         messages::error(&error);
         if error.kind() == ErrorKind::Damaged { Status::Incomplete } else { Status::CouldNotRun }
     });
-    ExitCode::from(status as u8)
+    let has_losses = shared.salvaged.get().is_some_and(messages::losses);
+    ExitCode::from((status as u8).max(has_losses.into()))
 }

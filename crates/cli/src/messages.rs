@@ -51,6 +51,16 @@ pub fn replayed(cluster: &pgsluice::Cluster) {
     }
 }
 
+/// Returns whether there were any.
+pub fn losses(cluster: &pgsluice::Cluster) -> bool {
+    let losses = cluster.losses();
+    losses.listed.iter().for_each(|loss| note(format_args!("salvage: {loss}")));
+    if losses.unlisted > 0 {
+        note(format_args!("salvage: {} more are not listed", losses.unlisted));
+    }
+    !losses.listed.is_empty()
+}
+
 /// "1 row", "2 rows".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })

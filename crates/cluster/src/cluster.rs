@@ -12,6 +12,7 @@ use pgsluice_redo::Reach;
 use pgsluice_values::Encoding;
 
 use crate::catalog::{self, Catalog, CatalogRow};
+use crate::losses::{Ledger, Losses};
 use crate::storage::{Condition, Files, Storage};
 use crate::{Database, Error, Name, OpenOptions, Replayed, Result, list_names};
 
@@ -103,6 +104,11 @@ impl Cluster {
             timeline: reach.timeline,
             last_commit: reach.last_commit.map(Into::into),
         })
+    }
+
+    /// What [`OpenOptions::salvage`] has left out or assumed so far. Ask after reading.
+    pub fn losses(&self) -> Losses {
+        self.storage.ledger.as_ref().map(Ledger::read).unwrap_or_default()
     }
 
     /// Fails if a server has been at work on the files since they were opened. Call it after reading

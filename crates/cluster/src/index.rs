@@ -71,6 +71,10 @@ impl Table {
             });
         };
         let definition = match self.parts() {
+            _ if !self.database().catalog.storage.trusts_indexes => {
+                Err(Error::unsupported("salvage trusts no index")
+                    .with_hint("read the table without it"))
+            }
             [part] if part.relation.oid == self.relation().oid => Definition::read(
                 self,
                 part,

@@ -33,6 +33,20 @@ pub(crate) enum Purpose {
     Inspection,
     /// Like `Inspection`, and the WAL is read even if it is not needed, or a server is writing it.
     Commits,
+    /// Like `Rows`, but damage is noted and passed over, and no index is trusted.
+    Salvage,
+    /// Like `Salvage`, but indexes are used, so that their damage shows.
+    Verification,
+}
+
+impl Purpose {
+    fn switched(self, which: Self, is_on: bool) -> Self {
+        match is_on {
+            true => which,
+            false if self == which => Self::Rows,
+            false => self,
+        }
+    }
 }
 
 impl OpenOptions {
@@ -68,7 +82,15 @@ impl OpenOptions {
     /// work on caches. The catalogs may then lag behind, and reading a table is refused.
     #[must_use]
     pub fn files_as_found(mut self, yes: bool) -> Self {
-        self.purpose = if yes { Purpose::Files } else { Purpose::Rows };
+        self.purpose = self.purpose.switched(Purpose::Files, yes);
+        self
+    }
+
+    /// Goes on past damage, and trusts no index. Bad pages and rows are left out, and bad values are
+    /// null. Rows may then be missing or out of date: see [`Cluster::losses`](crate::Cluster::losses).
+    #[must_use]
+    pub fn salvage(mut self, yes: bool) -> Self {
+        self.purpose = self.purpose.switched(Purpose::Salvage, yes);
         self
     }
 
@@ -138,6 +160,16 @@ impl OpenOptions {
     pub fn for_inspection(mut self) -> Self {
         self.purpose = Purpose::Inspection;
         self
+    }
+
+    #[must_use]
+    pub fn for_verification(mut self) -> Self {
+        self.purpose = Purpose::Verification;
+        self
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
     }
 
     /// Returns the target, which is then only a filter.

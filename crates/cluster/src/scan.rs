@@ -9,6 +9,7 @@
 
 mod backlog;
 mod decoder;
+mod directory;
 mod entries;
 mod indexed;
 mod options;
@@ -20,6 +21,7 @@ mod stats;
 mod table_scan;
 mod toast;
 
+pub(crate) use directory::Directory;
 pub use options::{Direction, ScanOptions};
 pub use parallel::ParallelScan;
 pub use part_scan::{BlockRanges, PartScan, Projection};

@@ -27,6 +27,7 @@ pub use recovery::Condition;
 pub use relation_file::RelationFile;
 pub(crate) use tablespaces::Tablespaces;
 
+use crate::losses::Ledger;
 use crate::options::Purpose;
 use crate::output::SourceFolders;
 use crate::{Error, ErrorKind, OpenOptions, Result};
@@ -43,6 +44,9 @@ pub(crate) struct Storage {
     /// The files are taken without the WAL that they need, and a server may be writing them. What
     /// looks damaged in the catalogs is then passed over, and no table can be read.
     pub(crate) is_unsettled: bool,
+    /// Present where damage is noted and passed over.
+    pub(crate) ledger: Option<Ledger>,
+    pub(crate) trusts_indexes: bool,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
     relations: Opened<(Locator, Fork), RelationFile>,
     slru_segments: Opened<(Slru, u32), PoolFile>,
@@ -68,7 +72,9 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 impl Storage {
     pub(crate) fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let workspace = Workspace::new(options.temp_dir.clone(), options.progress.clone());
-        let (root, control) = identify::identify(path, &workspace)?;
+        let ledger = matches!(options.purpose, Purpose::Salvage | Purpose::Verification)
+            .then(Ledger::default);
+        let (root, control) = identify::identify(path, &workspace, ledger.as_ref())?;
         let mut storage = Self {
             tablespaces: Tablespaces::new(&root)?,
             condition: Condition::of(&root, &control)?,
@@ -76,6 +82,8 @@ impl Storage {
             replay: None,
             is_as_found: options.purpose == Purpose::Files,
             is_unsettled: false,
+            ledger,
+            trusts_indexes: options.purpose != Purpose::Salvage,
             control,
             pool: Pool::new(options.pool.clone().page_size(PAGE_SIZE))?,
             relations: Opened(Mutex::default()),
@@ -113,8 +121,26 @@ impl Storage {
     /// None in place of damage that is to be expected.
     pub(crate) fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(error) if self.is_unsettled && error.kind() == ErrorKind::Damaged => Ok(None),
-            other => other.map(Some),
+            Err(error)
+                if self.is_unsettled
+                    && self.ledger.is_none()
+                    && error.kind() == ErrorKind::Damaged =>
+            {
+                Ok(None)
+            }
+            other => self.salvage(other, "what depends on it is left out"),
+        }
+    }
+
+    /// None in place of damage that salvage goes past.
+    pub(crate) fn salvage<T>(
+        &self,
+        result: Result<T>,
+        consequence: &'static str,
+    ) -> Result<Option<T>> {
+        match (result, &self.ledger) {
+            (Err(error), Some(ledger)) => ledger.note(error, None, consequence).map(|()| None),
+            (other, _) => other.map(Some),
         }
     }
 

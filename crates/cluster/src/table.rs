@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use part::Part;
-pub(crate) use part::{StoredAttribute, Toast, main_fork};
+pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
 
@@ -50,7 +50,8 @@ impl Column {
             ty: ty.map_err(|error| error.within(format_args!("column {}", attribute.name)))?,
             type_oid: attribute.type_oid,
             modifier: attribute.modifier,
-            is_not_null: attribute.is_not_null,
+            // Salvage gives null for a value that is lost.
+            is_not_null: attribute.is_not_null && database.catalog.storage.ledger.is_none(),
             storage: attribute.storage,
             is_generated: attribute.generated == Generated::Stored,
             unknown_types: resolver.unknown,
@@ -125,7 +126,7 @@ impl Table {
         relation: &Relation,
         with_children: bool,
     ) -> Result<Self> {
-        if database.catalog.storage.is_unsettled {
+        if database.catalog.storage.is_unsettled && database.catalog.storage.ledger.is_none() {
             return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
                 .with_hint("open it without files_as_found to read its tables"));
         }

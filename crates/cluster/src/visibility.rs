@@ -73,15 +73,22 @@ impl Transactions {
         if let Some(is_committed) = logged.filter(|_| xid.precedes(next)) {
             return Ok(is_committed);
         }
-        if self.storage.is_unsettled {
-            let page = self.page(Slru::Xact, xact::page_of(xid));
-            return Ok(page.is_ok_and(|page| xact::is_committed(page, xid)));
-        }
-        if !xid.precedes(next) {
+        if !self.storage.is_unsettled && !xid.precedes(next) {
             return Err(Error::damaged(format_args!(
                 "transaction {xid} lies in the future, as the next one is {next}"
             )));
         }
+        if self.storage.ledger.is_some() {
+            let verdict =
+                self.page(Slru::Xact, xact::page_of(xid)).map(|page| xact::is_committed(page, xid));
+            let consequence = "its transactions are taken as committed where the rows do not say";
+            return Ok(self.storage.salvage(verdict, consequence)?.unwrap_or(true));
+        }
+        if self.storage.is_unsettled {
+            let page = self.page(Slru::Xact, xact::page_of(xid));
+            return Ok(page.is_ok_and(|page| xact::is_committed(page, xid)));
+        }
+
         let page = self.page(Slru::Xact, xact::page_of(xid));
         Ok(xact::is_committed(
             page.map_err(|error| error.within(format_args!("transaction {xid}")))?,

@@ -100,6 +100,39 @@ pub enum ControlError {
 }
 
 impl Control {
+    /// In place of one that is lost: a standard build, with nothing known of its transactions or WAL.
+    pub fn assumed(version: Version, has_checksums: bool) -> Self {
+        Self {
+            version,
+            system_identifier: 0,
+            state: State::ShutDown,
+            checkpoint_lsn: Lsn(0),
+            checkpoint: Checkpoint {
+                redo: Lsn(0),
+                timeline: 1,
+                full_page_writes: true,
+                next_xid: Xid(0),
+                next_multi: MultiXactId(0),
+                next_multi_offset: 0,
+                oldest_xid: Xid(0),
+                unix_time: 0,
+            },
+            min_recovery_point: Lsn(0),
+            min_recovery_timeline: 0,
+            backup_start: Lsn(0),
+            backup_end: Lsn(0),
+            backup_end_required: false,
+            segment_pages: (1 << 30) / PAGE_SIZE as u32,
+            wal_segment_bytes: 16 << 20,
+            toast_chunk_bytes: 1996,
+            has_checksums,
+        }
+    }
+
+    pub fn is_assumed(&self) -> bool {
+        self.system_identifier == 0
+    }
+
     pub fn parse(bytes: &[u8], version: Version) -> Result<Self, ControlError> {
         let mut reader = Reader::new(bytes, "the control file");
         let system_identifier = reader.member()?;

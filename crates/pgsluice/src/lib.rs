@@ -24,6 +24,7 @@
 #[cfg(feature = "arrow")]
 mod batches;
 pub mod export;
+pub mod verify;
 
 /// The version of Arrow that batches belong to.
 #[cfg(feature = "arrow")]
@@ -35,7 +36,8 @@ pub use pgsluice_cluster::scan::{
     Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
 };
 pub use pgsluice_cluster::{
-    Cluster, Column, Database, Error, ErrorKind, OpenOptions, Progress, Replayed, Result, Table,
+    Cluster, Column, Database, Error, ErrorKind, Loss, Losses, OpenOptions, Progress, Replayed,
+    Result, Table,
 };
 pub use pgsluice_format::relation::Fork;
 pub use pgsluice_format::{BlockNumber, Lsn, Oid, Tid};

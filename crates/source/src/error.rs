@@ -34,10 +34,11 @@ struct Details {
     message: String,
     hint: Option<String>,
     io_kind: Option<io::ErrorKind>,
+    /// The block, and the row in it.
+    position: Option<(u32, Option<u16>)>,
 }
 
-const DAMAGE_HINT: &str =
-    "the files are damaged or incomplete; take the copy again, or use an older backup";
+const DAMAGE_HINT: &str = "the files are damaged or incomplete; take the copy again, or add --salvage to get out what can be got";
 
 impl Error {
     /// The class of the failure.
@@ -61,7 +62,13 @@ impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
         let hint = (kind == ErrorKind::Damaged).then(|| DAMAGE_HINT.to_owned());
-        Self(Box::new(Details { kind, message: message.to_string(), hint, io_kind: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            hint,
+            io_kind: None,
+            position: None,
+        }))
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -106,6 +113,26 @@ impl Error {
         self
     }
 
+    #[must_use]
+    pub fn at(mut self, block: u32, offset: Option<u16>) -> Self {
+        self.0.position = Some((block, offset));
+        self
+    }
+
+    pub fn position(&self) -> Option<(u32, Option<u16>)> {
+        self.0.position
+    }
+
+    /// Damage, or a disk that cannot read. A refusal or a lack of room is no fault of the data.
+    pub fn is_loss(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull};
+        self.kind() == ErrorKind::Damaged
+            || self.position().is_some()
+                && self.io_kind().is_some_and(|kind| {
+                    ![FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull].contains(&kind)
+                })
+    }
+
     /// Says where it happened, in front of what is said already.
     #[must_use]
     #[cold]
@@ -135,16 +162,18 @@ fn user_name(uid: u32) -> String {
 impl From<pgsluice_pool::Error> for Error {
     #[cold]
     fn from(error: pgsluice_pool::Error) -> Self {
+        let placed =
+            |this: Self| error.block().into_iter().fold(this, |this, block| this.at(block, None));
         if let Some((file, cause)) = error.unreadable_file() {
             let place = error.block().map(|block| format!("block {block}")).unwrap_or_default();
-            return Self::reading(Path::new(file), cause).within(place);
+            return placed(Self::reading(Path::new(file), cause).within(place));
         }
         let kind = match error.kind() {
             pgsluice_pool::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
             pgsluice_pool::ErrorKind::Damaged => ErrorKind::Damaged,
             _ => ErrorKind::Io,
         };
-        Self::new(kind, error)
+        placed(Self::new(kind, &error))
     }
 }
 

@@ -24,6 +24,7 @@ pub use origin::{is_original, running_server, tablespace_map};
 use pgsluice_io::{File, OpenFiles};
 pub use progress::Progress;
 pub use scratch::Scratch;
+pub use section::FileReader;
 
 /// What holds the files. A missing file or folder is no error: copies lose their empty folders.
 trait Store: Send + Sync {

@@ -67,9 +67,15 @@ impl File for Section {
 }
 
 /// Reads a file from one place on.
-pub(crate) struct FileReader {
+pub struct FileReader {
     pub(crate) file: Arc<dyn File>,
     pub(crate) position: u64,
+}
+
+impl FileReader {
+    pub fn new(file: Arc<dyn File>) -> Self {
+        Self { file, position: 0 }
+    }
 }
 
 impl io::Read for FileReader {

@@ -73,6 +73,12 @@ impl From<DataFusionError> for Failure {
             DataFusionError::ArrowError(cause, _) => match &**cause {
                 ArrowError::DivideByZero => Self::division_by_zero(),
                 ArrowError::ArithmeticOverflow(_) => Self::out_of_range("value"),
+                ArrowError::ComputeError(message) if message.contains("overflow") => {
+                    Self::out_of_range("value")
+                }
+                ArrowError::CastError(message) if message.starts_with("Can't cast value") => {
+                    Self::out_of_range("value")
+                }
                 ArrowError::CastError(message) | ArrowError::ParseError(message) => {
                     Self::new("22P02", message)
                 }
@@ -82,7 +88,9 @@ impl From<DataFusionError> for Failure {
                 Self::new(OUT_OF_MEMORY, "the query needs more memory than it may have")
                     .with_hint("raise --memory-limit")
             }
-            DataFusionError::SchemaError(cause, _) => Self::new("42703", cause),
+            DataFusionError::SchemaError(cause, _) => {
+                Self::new("42703", cause.to_string().replace('\n', " "))
+            }
             DataFusionError::SQL(cause, _) => Self::new("42601", cause),
             DataFusionError::NotImplemented(message) => Self::unsupported(message),
             DataFusionError::Plan(message) => Self::new("42000", message),

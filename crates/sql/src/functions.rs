@@ -107,7 +107,8 @@ pub(crate) fn register(
         }),
         ("vm_relation_fadvise", caches::fadvise),
     ];
-    let numbers: [(&str, Body); 3] = [
+    let numbers: [(&str, Body); 4] = [
+        ("pgsluice_pinned_pages", caches::pinned_pages),
         ("pg_prewarm", caches::prewarm),
         ("autoprewarm_dump_now", caches::dump_now),
         ("pg_relation_size", caches::relation_size),

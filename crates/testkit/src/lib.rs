@@ -7,6 +7,7 @@ mod install;
 mod python;
 mod server;
 mod session;
+pub mod tpch;
 
 use std::fs::{self, File};
 use std::io::Write;

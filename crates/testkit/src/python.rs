@@ -5,9 +5,13 @@ use std::process::Command;
 use crate::install::conda_create;
 use crate::{announce, apt_install, cache_folder, install_once, try_run};
 
-const PACKAGES: [&str; 4] = ["pyarrow", "duckdb", "pytz", "psycopg[binary]"];
+const PACKAGES: [&str; 5] = ["tpchgen-cli", "pyarrow", "duckdb", "pytz", "psycopg[binary]"];
 
 pub fn python() -> Command {
+    installed_program("python")
+}
+
+pub(crate) fn installed_program(name: &str) -> Command {
     let folder = cache_folder().join("python");
     let make_environment = |base: &std::path::Path| {
         try_run(Command::new(base).args(["-m", "venv"]).arg(&folder)).map(drop)
@@ -21,7 +25,7 @@ pub fn python() -> Command {
             .map(drop)
     });
     installed.unwrap_or_else(|why| panic!("Python 3 with venv is needed: {why}"));
-    Command::new(folder.join("bin/python"))
+    Command::new(folder.join("bin").join(name))
 }
 
 fn base_python() -> std::path::PathBuf {

@@ -12,7 +12,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn new(mut psql: Command) -> Self {
+    pub fn new(mut psql: Command) -> Self {
         let psql = psql
             .args(["-v", "ON_ERROR_STOP=0"])
             .stdin(Stdio::piped())

@@ -8,6 +8,7 @@ use super::lab::{Files, Lab};
 use super::measure::{Run, Times, alternate, timed};
 use super::peers::{Peer, fio_random, with_better_method};
 use super::report::{Report, Target};
+use super::shell::Shell;
 
 const LOOK_UPS: i64 = 100_000;
 const FIO: &str = "fio, as many random 8 kB reads, depth 128";
@@ -44,7 +45,8 @@ impl Work {
         }
     }
 
-    fn theirs(self, lab: &Lab, peer: &mut Peer) -> Result<Run> {
+    /// Makes a session take the scan that is meant, and returns the query.
+    fn prepare(self, lab: &Lab, mut run: impl FnMut(&str) -> Result<String>) -> Result<String> {
         let [low, high] = self.keys(lab);
         let by_customer =
             format!("select sum(price) from orders where customer between {low} and {high}");
@@ -55,19 +57,27 @@ impl Work {
                 ),
                 "Index Scan Backward",
             ),
-            Self::Customers => (by_customer, "  Index Scan using"),
-            Self::CustomersByBitmap => (by_customer, "Bitmap Heap Scan"),
+            Self::Customers => (by_customer, " Index Scan using"),
+            Self::CustomersByBitmap => (by_customer, "Bitmap"),
         };
         let by_bitmap = matches!(self, Self::CustomersByBitmap);
-        peer.session.run(&format!(
-            "set enable_seqscan = off; set enable_bitmapscan = {by_bitmap}; set enable_indexscan = {}",
-            !by_bitmap
-        ));
-        ensure!(
-            peer.session.run(&format!("explain {query}")).contains(node),
-            "no {node} for {query}"
-        );
+        for (scan, is_on) in
+            [("seqscan", false), ("bitmapscan", by_bitmap), ("indexscan", !by_bitmap)]
+        {
+            run(&format!("set enable_{scan} = {is_on}"))?;
+        }
+        ensure!(run(&format!("explain {query}"))?.contains(node), "no {node} for {query}");
+        Ok(query)
+    }
+
+    fn theirs(self, lab: &Lab, peer: &mut Peer) -> Result<Run> {
+        let query = self.prepare(lab, |statement| Ok(peer.session.run(statement)))?;
         Ok(peer.session.timed(&query))
+    }
+
+    fn by_sql(self, lab: &Lab, shell: &mut Shell) -> Result<Run> {
+        let query = self.prepare(lab, |statement| Ok(shell.run(statement)?.0))?;
+        shell.run(&query)
     }
 
     fn theirs_cold(self, lab: &Lab, peer: &mut Peer, files: &Files) -> Result<Run> {
@@ -81,7 +91,7 @@ impl Work {
         Ok(database.table(self.table())?.index(&format!("{}_{column}", self.table()))?)
     }
 
-    /// Also returns how many reads it made of the table.
+    /// Through the library, where techniques can be switched off. Also returns how many reads it made of the table.
     fn ours(self, lab: &Lab, database: &Database) -> Result<(Run, u64)> {
         let (index, [low, high], mut reads) = (self.index(database)?, self.keys(lab), 0);
         let run = timed(|| {
@@ -131,7 +141,9 @@ pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
             alternate(
                 lab.runs,
                 [
-                    &mut || Ok(work.ours_cold(lab, &files, Switches::default())?.0),
+                    &mut || {
+                        files.make_cold().and_then(|()| work.by_sql(lab, &mut Shell::start(lab)?))
+                    },
                     &mut || fio_random(&files, reads),
                     &mut || work.theirs_cold(lab, peer, &files),
                 ],
@@ -151,12 +163,12 @@ pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
 pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
     for work in ["nearby", "scattered"].map(Work::Backward) {
         work.files(lab)?;
-        let (database, mut peer) = (lab.open(Switches::default())?, Peer::start(lab, "worker"));
+        let (mut shell, mut peer) = (Shell::start(lab)?, Peer::start(lab, "worker"));
         peer.session.run(&format!("select pg_prewarm('{0}'), pg_prewarm('{0}_a')", work.table()));
         // The discarded first round fills our pool.
         let [ours, theirs] = alternate(
             lab.runs,
-            [&mut || Ok(work.ours(lab, &database)?.0), &mut || work.theirs(lab, &mut peer)],
+            [&mut || work.by_sql(lab, &mut shell), &mut || work.theirs(lab, &mut peer)],
         )?;
         let target = Target { row: 7, must: 3.0, goal: 8.0 };
         report.ratio(Some(target), &work.label("hot"), &ours, "PostgreSQL", &theirs);

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, Database, OpenOptions};
 use pgsluice_format::relation::Fork;
-use pgsluice_io::{Advice, File};
+use pgsluice_io::{Advice, File, OsFile};
 use pgsluice_pool::Switches;
 use pgsluice_testkit::{Postgres, Server, cache_folder, give_to_server, run};
 
@@ -73,6 +73,33 @@ impl Lab {
         Ok(fs::write(done, "")?)
     }
 
+    /// Builds a cluster of its own, unless an earlier run has, and returns it stopped.
+    pub fn need_cluster(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut Server) -> Result<()>,
+    ) -> Result<Server> {
+        let (data, done) = (self.folder.join(name), self.folder.join(format!("{name}.done")));
+        if !done.exists() {
+            eprintln!("building {}", data.display());
+            let _ = fs::remove_dir_all(&data);
+            let mut server = Server::at(&self.postgres, &data);
+            server.initdb(true, &[]);
+            server.settings = LOAD_SETTINGS.map(String::from).into();
+            server.start();
+            fill(&mut server)?;
+            drop(server);
+            run(&mut Command::new("sync"));
+            fs::write(done, "")?;
+        }
+        Ok(Server::at(&self.postgres, &data))
+    }
+
+    /// The workloads that "all the tables" means.
+    pub fn need_all(&self) -> Result<()> {
+        ["sparse", "index", "orders"].into_iter().try_for_each(|workload| self.need(workload))
+    }
+
     pub fn script(&self, workload: &str) -> Result<String> {
         let text =
             fs::read_to_string(crate::workspace().join(format!("xtask/workloads/{workload}.sql")))?;
@@ -86,21 +113,24 @@ impl Lab {
     }
 
     fn make_twin(&self) -> Result<()> {
-        let (data, twin) = (self.folder.join("data"), self.twin());
+        self.link(&self.folder.join("data"), &self.twin())
+    }
+
+    pub fn link(&self, data: &Path, twin: &Path) -> Result<()> {
         ensure!(
             !data.join("postmaster.pid").exists(),
             "a server is still running on {}; stop it first",
             data.display()
         );
         if twin.exists() {
-            fs::remove_dir_all(&twin)?;
+            fs::remove_dir_all(twin)?;
         }
-        fs::create_dir(&twin)?;
-        run(Command::new("cp").arg("-al").arg(data.join("base")).arg(&twin));
+        fs::create_dir(twin)?;
+        run(Command::new("cp").arg("-al").arg(data.join("base")).arg(twin));
         run(Command::new("cp")
             .arg("-a")
             .args(["global", "pg_xact", "pg_multixact", "PG_VERSION"].map(|name| data.join(name)))
-            .arg(&twin));
+            .arg(twin));
         Ok(())
     }
 
@@ -148,6 +178,16 @@ fn build_binary() -> Result<PathBuf> {
 pub struct Files(pub Vec<Arc<dyn File>>);
 
 impl Files {
+    pub fn under(folder: &Path) -> Result<Self> {
+        let listing = String::from_utf8(run(Command::new("find")
+            .arg(folder)
+            .args(["-type", "f", "-size", "+0"])))?;
+        let open_files = Arc::default();
+        let find =
+            |path: &str| Ok(Arc::new(OsFile::find(path.into(), &open_files)?) as Arc<dyn File>);
+        Ok(Self(listing.lines().map(find).collect::<Result<_>>()?))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.0.iter().map(|file| file.size()).sum()
     }
@@ -172,17 +212,26 @@ impl Files {
         anyhow::bail!("the files cannot be evicted from the OS cache")
     }
 
+    /// Some hosts page out what has been idle for a minute, so this too may need another try.
     pub fn make_warm(&self) -> Result<()> {
-        let is_warm = || self.residency().map(|(cached, pages)| cached == pages);
-        if !is_warm()? {
+        for _ in 0..10 {
+            let mut is_warm = true;
             for file in &self.0 {
-                std::io::copy(
-                    &mut std::io::BufReader::with_capacity(1 << 20, fs::File::open(file.name())?),
-                    &mut std::io::sink(),
-                )?;
+                let residency = file.residency(0..file.size())?;
+                if residency.cached < residency.pages {
+                    is_warm = false;
+                    let input = fs::File::open(file.name())?;
+                    std::io::copy(
+                        &mut std::io::BufReader::with_capacity(1 << 20, input),
+                        &mut std::io::sink(),
+                    )?;
+                }
+            }
+            let (cached, pages) = self.residency()?;
+            if is_warm || cached >= pages - pages / 1000 {
+                return Ok(());
             }
         }
-        ensure!(is_warm()?, "the files do not fit the OS cache; use a smaller --scale");
-        Ok(())
+        anyhow::bail!("the files do not fit the OS cache; use a smaller --scale")
     }
 }

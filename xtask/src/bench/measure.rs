@@ -15,6 +15,14 @@ pub type Side<'a> = &'a mut dyn FnMut() -> Result<Run>;
 pub struct Times(Vec<Duration>);
 
 impl Times {
+    /// Over several works: of their fastest runs, of their second fastest, and so on.
+    pub fn geometric_mean(all: &[Self]) -> Self {
+        let mean = |rank: usize| {
+            all.iter().map(|times| times.0[rank].as_secs_f64().ln()).sum::<f64>() / all.len() as f64
+        };
+        Self((0..all[0].0.len()).map(|rank| Duration::from_secs_f64(mean(rank).exp())).collect())
+    }
+
     pub fn median(&self) -> f64 {
         let (low, high) = (self.0[(self.0.len() - 1) / 2], self.0[self.0.len() / 2]);
         (low + high).as_secs_f64() / 2.0
@@ -61,6 +69,15 @@ pub fn timed_command(command: &mut Command) -> Result<Run> {
         pgsluice_testkit::try_run(command.stdout(Stdio::null()))
             .map(|_| "")
             .map_err(anyhow::Error::msg)
+    })
+}
+
+/// From its start to its exit.
+pub fn timed_output(command: &mut Command) -> Result<Run> {
+    timed(|| {
+        Ok(String::from_utf8(pgsluice_testkit::try_run(command).map_err(anyhow::Error::msg)?)?
+            .trim_end()
+            .to_owned())
     })
 }
 

@@ -9,7 +9,7 @@ use pgsluice_testkit::{Server, Session, apt_install, on_path, run};
 use super::lab::{DATABASE, Files, Lab};
 use super::measure::{Run, Times};
 
-const SETTINGS: [&str; 5] = [
+pub const SETTINGS: [&str; 5] = [
     "shared_buffers=8GB",
     "jit=off",
     "max_parallel_workers_per_gather=0",
@@ -24,12 +24,11 @@ pub struct Peer {
 
 impl Peer {
     pub fn start(lab: &Lab, io_method: &str) -> Self {
-        let mut server = lab.server();
-        server.settings = SETTINGS
-            .map(String::from)
-            .into_iter()
-            .chain([format!("io_method={io_method}")])
-            .collect();
+        Self::on(lab.server(), &[&format!("io_method={io_method}")])
+    }
+
+    pub fn on(mut server: Server, settings: &[&str]) -> Self {
+        server.settings = SETTINGS.iter().chain(settings).map(ToString::to_string).collect();
         server.start();
         Self { session: server.session(DATABASE), server }
     }

@@ -8,6 +8,7 @@ use super::lab::{Files, Lab};
 use super::measure::{Run, alternate, timed};
 use super::peers::{Peer, fio_sequential, with_better_method};
 use super::report::{Report, Target};
+use super::shell::Shell;
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -28,27 +29,31 @@ impl Work {
     }
 
     fn theirs(self, peer: &mut Peer) -> Result<Run> {
-        Ok(peer.session.timed(&format!("select {} from sparse", self.expression())))
+        Ok(peer.session.timed(&self.sql()))
     }
 
-    /// The catalogs are read before the clock starts, as the peer's session has them cached.
-    fn ours(self, database: &Database) -> Result<Run> {
-        let (table, options) =
-            (database.table("sparse")?, ScanOptions::new().reads_everything(true));
-        timed(|| match self {
-            Self::Count => Ok(table.scan(options.columns([""; 0]))?.count_rows()? as i64),
-            Self::Sum => {
-                let (mut scan, mut sum) = (table.scan(options.columns(["i"]))?, 0);
-                while let Some(row) = scan.next_row()? {
-                    sum += i64::from(row.get::<i32>(0)?.unwrap_or(0));
-                }
-                Ok(sum)
-            }
-        })
+    fn sql(self) -> String {
+        format!("select {} from sparse", self.expression())
+    }
+
+    fn with_empty_pool(self, lab: &Lab) -> Result<Run> {
+        Shell::start(lab)?.run_planned(&self.sql())
     }
 }
 
-fn sparse(lab: &Lab) -> Result<Files> {
+/// Through the library, where techniques can be switched off.
+fn sum(database: &Database) -> Result<Run> {
+    let (table, options) = (database.table("sparse")?, ScanOptions::new().reads_everything(true));
+    timed(|| {
+        let (mut scan, mut sum) = (table.scan(options.columns(["i"]))?, 0);
+        while let Some(row) = scan.next_row()? {
+            sum += i64::from(row.get::<i32>(0)?.unwrap_or(0));
+        }
+        Ok(sum)
+    })
+}
+
+pub fn sparse(lab: &Lab) -> Result<Files> {
     lab.need("sparse")?;
     lab.files_of("sparse")
 }
@@ -64,11 +69,12 @@ fn prewarmed(lab: &Lab, switches: Switches) -> Result<Database> {
 
 pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
     sparse(lab)?;
-    let (database, mut peer) = (prewarmed(lab, Switches::default())?, Peer::start(lab, "worker"));
+    let (mut shell, mut peer) = (Shell::start(lab)?, Peer::start(lab, "worker"));
+    shell.run("select pg_prewarm('sparse')")?;
     peer.session.run("select pg_prewarm('sparse')");
     for work in [Work::Count, Work::Sum] {
         let [ours, theirs] =
-            alternate(lab.runs, [&mut || work.ours(&database), &mut || work.theirs(&mut peer)])?;
+            alternate(lab.runs, [&mut || shell.run(&work.sql()), &mut || work.theirs(&mut peer)])?;
         report.ratio(
             Some(Target { row: 1, must: 6.0, goal: 15.0 }),
             &work.label("hot"),
@@ -84,8 +90,7 @@ pub fn warm(lab: &Lab, report: &mut Report) -> Result<()> {
     let files = sparse(lab)?;
     for work in [Work::Count, Work::Sum] {
         let (method, [ours, theirs]) = with_better_method(lab, |peer| {
-            let mut ours =
-                || files.make_warm().and_then(|()| work.ours(&lab.open(Switches::default())?));
+            let mut ours = || files.make_warm().and_then(|()| work.with_empty_pool(lab));
             alternate(
                 lab.runs,
                 [&mut ours, &mut || {
@@ -107,8 +112,7 @@ pub fn warm(lab: &Lab, report: &mut Report) -> Result<()> {
 
 pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
     let files = sparse(lab)?;
-    let ours =
-        |work: Work| files.make_cold().and_then(|()| work.ours(&lab.open(Switches::default())?));
+    let ours = |work: Work| files.make_cold().and_then(|()| work.with_empty_pool(lab));
     for work in [Work::Count, Work::Sum] {
         let [ours, fio] = alternate(
             lab.runs,
@@ -145,10 +149,7 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
         ("Both prefetches", Switches { header_prefetch: false, tuple_prefetch: false, ..on }),
     ] {
         let one_off = prewarmed(lab, off)?;
-        let [with, without] = alternate(
-            lab.runs,
-            [&mut || Work::Sum.ours(&all_on), &mut || Work::Sum.ours(&one_off)],
-        )?;
+        let [with, without] = alternate(lab.runs, [&mut || sum(&all_on), &mut || sum(&one_off)])?;
         report.switch(technique, &Work::Sum.label("hot"), &with, &without);
     }
     drop(all_on);
@@ -159,7 +160,7 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
     ] {
         let run = |switches: Switches| {
             if state == "warm" { files.make_warm() } else { files.make_cold() }?;
-            Work::Sum.ours(&lab.open(switches)?)
+            sum(&lab.open(switches)?)
         };
         let [with, without] = alternate(lab.runs, [&mut || run(on), &mut || run(off)])?;
         report.switch(technique, &Work::Sum.label(state), &with, &without);

@@ -53,7 +53,9 @@ struct TablespaceEntry {
 }
 
 pub fn run(shared: &Shared) -> Result<Status> {
-    let cluster = shared.open_with(shared.open_options()?.for_inspection())?;
+    let options = shared.open_options()?;
+    let cluster =
+        shared.open_with(if shared.salvage { options } else { options.for_inspection() })?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let (control, condition, reach) = (cluster.control(), cluster.condition(), cluster.reach());
     let replay_reason = condition.replay_reason;

@@ -74,3 +74,57 @@ fn an_ordinary_user_with_few_descriptors_reads_a_read_only_source() {
     assert_eq!(ran.bytes(), theirs);
     refused.ends(2, &["Permission denied", "the files belong to", "sudo -u"]);
 }
+
+#[test]
+fn no_command_changes_anything_under_the_source() {
+    let mut server = replay::logging_server(&Postgres::newest(), &[]);
+    server.sql(verify::TABLES);
+    server.crash();
+    let state =
+        || run(Command::new("find").arg(server.data()).args(["-printf", "%p %s %T@ %C@\n"]));
+    let (before, beside, inside) = (state(), server.scratch().display(), server.data().display());
+    for words in [
+        "info",
+        "ls",
+        "verify",
+        "wal",
+        "prewarm",
+        "cache status",
+        "cache evict --all",
+        "export --salvage --format sql",
+        "query -c select(1)",
+        &format!("cache save -o {beside}/hot.set"),
+    ] {
+        pgsluice(server.data(), words).ends(0, &[]);
+    }
+    for words in [
+        format!("export -t plain -o {inside}/x.csv"),
+        format!("cache save -o {inside}/x"),
+        format!("verify --temp-dir {inside}/base"),
+    ] {
+        pgsluice(server.data(), &words).ends(2, &["inside"]);
+    }
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn a_file_that_shrinks_during_a_scan_is_an_error() {
+    use std::io::Read;
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(
+        "create table long as select n, repeat('x', 1000) as t from generate_series(1, 100000) n",
+    );
+    let file = server.file_of("long");
+    server.stop();
+    let piped = std::process::Stdio::piped;
+    let mut export = command(server.data(), "export -t long --pool-size 1MB -j1")
+        .stdout(piped())
+        .stderr(piped())
+        .spawn()
+        .unwrap();
+    export.stdout.as_mut().unwrap().read_exact(&mut [0; 1000]).unwrap();
+    std::fs::File::options().write(true).open(&file).unwrap().set_len(8192).unwrap();
+    let output = export.wait_with_output().unwrap();
+    assert!(!output.status.success());
+    assert!(String::from_utf8(output.stderr).unwrap().contains(file.to_str().unwrap()));
+}

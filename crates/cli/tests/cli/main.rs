@@ -3,20 +3,26 @@
 mod backups;
 mod caches;
 mod columnar;
+mod damage;
 mod encodings;
 mod files;
 mod histories;
 mod hosts;
 mod indexes;
 mod judge;
+mod manuals;
 mod output;
 mod pages;
 mod refusals;
 mod replay;
 mod reports;
 mod rows;
+mod salvage;
 mod script;
+mod serve;
+mod sql;
 mod types;
+mod verify;
 mod wal_faults;
 
 use std::ffi::OsStr;

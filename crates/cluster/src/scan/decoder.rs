@@ -36,6 +36,8 @@ pub(super) struct Decoder {
     /// The missing values, then those of the current row that had to be fetched or decompressed.
     pub(super) scratch: Vec<u8>,
     missing_bytes: usize,
+    /// If present, a value that cannot be fetched goes here, with its step, and is null.
+    pub(super) lost: Option<Vec<(usize, Error)>>,
 }
 
 impl Decoder {
@@ -58,6 +60,7 @@ impl Decoder {
             places: vec![Place::Null; step_count],
             missing_bytes: scratch.len(),
             scratch,
+            lost: None,
         }
     }
 
@@ -92,7 +95,21 @@ impl Decoder {
             } else {
                 match step.storage.locate(fields.data, &mut offset).map_err(Error::damaged)? {
                     (form @ (Form::Compressed | Form::External), range) if step.is_wanted => {
-                        expand(form, &fields.data[range], toast.as_deref_mut(), &mut self.scratch)?
+                        match (
+                            expand(
+                                form,
+                                &fields.data[range],
+                                toast.as_deref_mut(),
+                                &mut self.scratch,
+                            ),
+                            &mut self.lost,
+                        ) {
+                            (Err(error), Some(lost)) => {
+                                lost.push((index, error));
+                                Place::Null
+                            }
+                            (place, _) => place?,
+                        }
                     }
                     (_, range) => Place::Tuple { start: range.start as u32, end: range.end as u32 },
                 }

@@ -1,5 +1,7 @@
 //! The rows of one part of a table.
 
+mod salvage;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -92,6 +94,8 @@ pub struct PartScan {
     decoder: Decoder,
     toast: Option<Box<(ToastReader, Backlog)>>,
     tid: Tid,
+    /// Damage is noted and passed over. Each row is then decoded as it is reached.
+    salvages: bool,
 }
 
 impl PartScan {
@@ -180,18 +184,24 @@ impl PartScan {
             decoder,
             toast: None,
             tid: Tid::new(0, 0),
+            salvages: part.storage.ledger.is_some(),
         }
     }
 
     /// Moves to the next row, and decodes nothing.
     #[inline]
     pub fn advance(&mut self) -> Result<Option<Tid>> {
+        let next = if self.salvages { self.advance_past_damage() } else { self.step() };
+        next.map_err(|error| error.within(place(&self.part.relation)))
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Result<Option<Tid>> {
         let next = if self.toast.is_none() {
             self.source.advance(&mut self.transactions)
         } else {
             self.advance_backlog()
-        };
-        let next = next.map_err(|error| error.within(place(&self.part.relation)))?;
+        }?;
         self.tid = next.unwrap_or(self.tid);
         Ok(next)
     }
@@ -201,8 +211,10 @@ impl PartScan {
         self.decoder.forget_row();
         while backlog.wants_more() {
             let Some(tid) = self.source.advance(&mut self.transactions)? else { break };
-            let tuple =
-                self.source.tuple().map_err(|error| self.part.file.damage(tid.block, error))?;
+            let tuple = self
+                .source
+                .tuple()
+                .map_err(|error| self.part.file.locate(tid, Error::damaged(error)))?;
             let mut external_bytes = 0;
             if let Some(fields) = tuple.has_external().then(|| tuple.fields().ok()).flatten() {
                 // Decoding meets any fault in the tuple again, and reports it in its turn.
@@ -228,6 +240,11 @@ impl PartScan {
     /// Decodes the row that `advance` came to.
     #[inline]
     pub fn row(&mut self) -> Result<Row<'_>> {
+        self.decode(!self.salvages, |error, part| error.within(place(&part.relation)))
+    }
+
+    #[inline(always)]
+    fn decode(&mut self, is_due: bool, name: impl Fn(Error, &Part) -> Error) -> Result<Row<'_>> {
         let (fields, toast) = match self.toast.as_deref_mut() {
             None => (self.source.fields(), None),
             Some((toast, backlog)) => {
@@ -235,12 +252,11 @@ impl PartScan {
                 (HeapTuple::new(&held.bytes).and_then(HeapTuple::fields), Some(toast))
             }
         };
-        let decoded = fields
-            .map_err(Error::damaged)
-            .and_then(|fields| self.decoder.decode(fields, toast).map(|()| fields.data));
-        let data = decoded.map_err(|error| {
-            self.part.file.locate(self.tid, error).within(place(&self.part.relation))
-        })?;
+        let decoded = fields.map_err(Error::damaged).and_then(|fields| {
+            if is_due { self.decoder.decode(fields, toast) } else { Ok(()) }.map(|()| fields.data)
+        });
+        let data =
+            decoded.map_err(|error| name(self.part.file.locate(self.tid, error), &self.part))?;
         Ok(Row {
             tid: self.tid,
             data,
@@ -261,6 +277,10 @@ impl PartScan {
 
     /// Counts the rows that are left, or at least `enough` of them.
     pub(super) fn count(&mut self, enough: u64) -> Result<u64> {
+        if self.salvages {
+            let rows = std::iter::from_fn(|| self.advance().transpose());
+            return rows.take(enough as usize).try_fold(0, |count, row| row.map(|_| count + 1));
+        }
         let held = self.toast.as_ref().map_or(0, |toast| toast.1.len() as u64);
         self.forget_backlog();
         let rest = match &mut self.source {

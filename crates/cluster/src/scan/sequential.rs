@@ -11,7 +11,7 @@ use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
 use super::options::TidRange;
 use super::{BlockRanges, Direction};
 use crate::visibility::Transactions;
-use crate::{RelationFile, Result};
+use crate::{Error, RelationFile, Result};
 
 /// The stream has prefetched this page's header by now, so looking at it costs no wait.
 const PREFETCH_PAGES_AHEAD: usize = 6;
@@ -51,6 +51,8 @@ pub(crate) struct SeqScan {
     /// The current page's visible tuples, in the order of the scan.
     visible: Vec<(u16, LinePointer)>,
     delivered: usize,
+    /// If present, a bad tuple goes here and costs only itself. Otherwise it fails its page.
+    pub(super) passed_over: Option<Vec<Error>>,
 }
 
 impl SeqScan {
@@ -81,6 +83,7 @@ impl SeqScan {
             block: BlockNumber(0),
             visible: Vec::new(),
             delivered: 0,
+            passed_over: None,
         }
     }
 
@@ -140,10 +143,18 @@ impl SeqScan {
                 continue;
             }
             if !is_all_visible {
-                let verdict = is_visible(&self.file, page, tid, line, transactions);
-                // A page gives all of its rows or none.
-                if !verdict.inspect_err(|_| self.visible.clear())? {
-                    continue;
+                match (is_visible(&self.file, page, tid, line, transactions), &mut self.passed_over)
+                {
+                    (Ok(true), _) => {}
+                    (Ok(false), _) => continue,
+                    (Err(error), Some(passed_over)) => {
+                        passed_over.push(error);
+                        continue;
+                    }
+                    (Err(error), None) => {
+                        self.visible.clear();
+                        return Err(error);
+                    }
                 }
             }
             self.visible.push((offset, line));
@@ -179,8 +190,10 @@ fn is_visible(
     line: LinePointer,
     transactions: &mut Transactions,
 ) -> Result<bool> {
-    let tuple =
-        page.item(line).and_then(HeapTuple::new).map_err(|error| file.damage(tid.block, error))?;
+    let tuple = page
+        .item(line)
+        .and_then(HeapTuple::new)
+        .map_err(|error| file.locate(tid, Error::damaged(error)))?;
     transactions.is_visible(tuple).map_err(|error| file.locate(tid, error))
 }
 

@@ -14,8 +14,9 @@ use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{BlockNumber, Malformed, Oid, Tid, compression, read_at};
 use pgsluice_pool::{FileId, PageReader, ReadStream, Reservation, Stats, StreamOptions};
 
+use super::Directory;
 use crate::index::tree::{Tree, Walk, partition_point};
-use crate::table::Toast;
+use crate::table::{Finder, Toast};
 use crate::{Error, RelationFile, Result};
 
 /// Four full chunks fill a page.
@@ -29,8 +30,13 @@ struct Visit {
     count: usize,
 }
 
+enum Search {
+    Tree(Tree),
+    Directory(Arc<Directory>),
+}
+
 struct Lookups {
-    tree: Tree,
+    search: Search,
     reader: PageReader,
     chunk_file: FileId,
     announced: VecDeque<(u64, Oid)>,
@@ -69,17 +75,24 @@ impl Iterator for Lookups {
 impl Lookups {
     fn read_leaf(&mut self) -> Result<()> {
         let wanted = self.current.1;
+        let tree = match &mut self.search {
+            Search::Tree(tree) => tree,
+            Search::Directory(directory) => {
+                self.chunks.extend(directory.chunks(wanted));
+                return Ok(());
+            }
+        };
         let value_of =
             |tuple: IndexTuple<'_>| read_at::<Oid>(tuple.fields(2)?.data, 0, "an index tuple");
         let is_before = |tuple: IndexTuple<'_>| Ok(value_of(tuple)? < wanted);
         let (block, mut walk) = match self.next_leaf.take() {
             Some(next) => next,
-            None => match self.tree.descend(&mut self.reader, 0, is_before)? {
+            None => match tree.descend(&mut self.reader, 0, is_before)? {
                 Some(first) => (first, Walk::default()),
                 None => return Ok(()),
             },
         };
-        let node = self.tree.step(&mut self.reader, block, 0, &mut walk)?;
+        let node = tree.step(&mut self.reader, block, 0, &mut walk)?;
         let mut collect = || {
             for offset in partition_point(&node, node.offsets(), is_before)?..node.offsets().end {
                 let tuple = node.tuple(offset)?;
@@ -91,7 +104,7 @@ impl Lookups {
             Ok(node.is_ignored()
                 || node.high_key()?.map(value_of).transpose()?.is_some_and(|high| high <= wanted))
         };
-        if collect().map_err(|error: Malformed| self.tree.file.damage(block, error))? {
+        if collect().map_err(|error: Malformed| tree.file.damage(block, error))? {
             self.next_leaf = node.right.map(|right| (right, walk));
         }
         Ok(())
@@ -118,7 +131,10 @@ impl ToastReader {
         options: StreamOptions,
     ) -> Self {
         let lookups = Lookups {
-            tree: Tree::new(toast.index.clone()),
+            search: match &toast.finder {
+                Finder::Index(index) => Search::Tree(Tree::new(index.clone())),
+                Finder::Directory(directory) => Search::Directory(directory.clone()),
+            },
             reader: pins.reader(),
             chunk_file: toast.chunks.id(),
             announced: VecDeque::new(),
@@ -238,12 +254,14 @@ type Chunk<'a> = (Oid, u32, &'a [u8]);
 
 /// The row that points here is visible, and so its chunks are; they need no check of their own.
 fn chunk(page: Page<'_>, offset: u16) -> Result<Option<Chunk<'_>>, Malformed> {
+    let line = page.line(offset).filter(|line| line.state() == LineState::Normal);
+    line.map(|line| chunk_of(HeapTuple::new(page.item(line)?)?)).transpose()
+}
+
+pub(super) fn chunk_of(tuple: HeapTuple<'_>) -> Result<Chunk<'_>, Malformed> {
     const WHAT: &str = "a chunk";
-    let Some(line) = page.line(offset).filter(|line| line.state() == LineState::Normal) else {
-        return Ok(None);
-    };
-    let data = HeapTuple::new(page.item(line)?)?.fields()?.data;
+    let data = tuple.fields()?.data;
     let (form, bytes) = Storage::varlena(4).locate(data, &mut 8)?;
     Malformed::unless(form == Form::Plain, WHAT)?;
-    Ok(Some((read_at(data, 0, WHAT)?, read_at(data, 4, WHAT)?, &data[bytes])))
+    Ok((read_at(data, 0, WHAT)?, read_at(data, 4, WHAT)?, &data[bytes]))
 }

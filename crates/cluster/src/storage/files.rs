@@ -9,6 +9,8 @@ use pgsluice_format::relation::{
 };
 use pgsluice_io::File;
 use pgsluice_pool::FileId;
+use pgsluice_redo::Base;
+use pgsluice_source::Visitor;
 
 use super::{RelationFile, Storage, find, list};
 use crate::output::SourceFolders;
@@ -44,6 +46,27 @@ impl Files {
         database: Option<Oid>,
         failures: &mut Vec<Error>,
     ) -> Result<Vec<StoredFork>> {
+        let mut forks = self.list_stored(database, failures)?;
+        if let Some(replay) = &self.0.replay {
+            let logged = replay
+                .changed_forks()
+                .filter(|(locator, _)| database.is_none_or(|only| only == locator.database));
+            let keys: BTreeSet<_> =
+                forks.drain(..).map(|stored| (stored.locator, stored.fork)).chain(logged).collect();
+            forks.extend(
+                keys.into_iter().filter_map(|(locator, fork)| self.find(locator, fork).ok()?),
+            );
+        }
+        forks.sort_by_key(|fork| (fork.locator.database, fork.locator, fork.fork));
+        Ok(forks)
+    }
+
+    /// Like `list`, before any replay.
+    pub fn list_stored(
+        &self,
+        database: Option<Oid>,
+        failures: &mut Vec<Error>,
+    ) -> Result<Vec<StoredFork>> {
         let mut forks = Vec::new();
         if database.is_none() {
             forks = self.list_folder(GLOBAL_TABLESPACE, Oid(0))?;
@@ -60,17 +83,6 @@ impl Files {
                 }
             }
         }
-        if let Some(replay) = &self.0.replay {
-            let logged = replay
-                .changed_forks()
-                .filter(|(locator, _)| database.is_none_or(|only| only == locator.database));
-            let keys: BTreeSet<_> =
-                forks.drain(..).map(|stored| (stored.locator, stored.fork)).chain(logged).collect();
-            forks.extend(
-                keys.into_iter().filter_map(|(locator, fork)| self.find(locator, fork).ok()?),
-            );
-        }
-        forks.sort_by_key(|fork| (fork.locator.database, fork.locator, fork.fork));
         Ok(forks)
     }
 
@@ -109,6 +121,30 @@ impl Files {
     /// The fork as scans read it, through the pool.
     pub fn open(&self, locator: Locator, fork: Fork) -> Result<Arc<RelationFile>> {
         self.0.relation(locator, fork)
+    }
+
+    /// Notes segments that are missing or short, and reads none.
+    pub fn check_sizes(&self, locator: Locator, fork: Fork) -> Result<()> {
+        RelationFile::segments(&self.0, locator, fork).map(drop)
+    }
+
+    /// Any file, by its path in the data directory.
+    pub fn by_path(&self, path: &str) -> Result<Option<Arc<dyn File>>> {
+        let in_tablespace = path.strip_prefix("pg_tblspc/").and_then(|rest| rest.split_once('/'));
+        match in_tablespace.and_then(|(oid, rest)| Some((Oid(oid.parse().ok()?), rest))) {
+            Some((oid, rest)) => find(&self.0.tablespaces.folder(oid)?, rest),
+            None => find(&self.0.root, path),
+        }
+    }
+
+    /// See [`pgsluice_source::Folder::stream_packed`].
+    pub fn stream_packed(&self, visit: &mut Visitor<'_>) -> Result<()> {
+        self.0.root.stream_packed(visit)
+    }
+
+    /// The path of the segment that holds a block.
+    pub fn path_of(&self, locator: Locator, fork: Fork, block: u32) -> String {
+        self.0.name(locator, fork, block / self.0.control.segment_pages)
     }
 
     /// Which fork each file in the pool is.

@@ -4,12 +4,14 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pgsluice_format::Version;
 use pgsluice_format::control::{Control, ControlError};
+use pgsluice_format::page::Page;
+use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
 use pgsluice_source::output::SourceFolders;
 use pgsluice_source::{Folder, Workspace};
 
 use super::{missing, read};
+use crate::losses::Ledger;
 use crate::{Error, Result, list_names};
 
 pub(super) const CONTROL_FILE: &str = "global/pg_control";
@@ -17,7 +19,11 @@ const WHAT_TO_GIVE: &str = "give -D the data directory: the folder that holds PG
 const DUMP_HINT: &str =
     "load it with pg_restore or psql; pgsluice reads data directories and base backups";
 
-pub(super) fn identify(path: &Path, workspace: &Arc<Workspace>) -> Result<(Folder, Control)> {
+pub(super) fn identify(
+    path: &Path,
+    workspace: &Arc<Workspace>,
+    ledger: Option<&Ledger>,
+) -> Result<(Folder, Control)> {
     let shown = path.display();
     let root = Folder::open(path, workspace).map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
@@ -50,14 +56,34 @@ pub(super) fn identify(path: &Path, workspace: &Arc<Workspace>) -> Result<(Folde
         ))
         .with_hint("read it with a server of its own version, or upgrade a copy with pg_upgrade")
     })?;
-    let read_control = || read(&root, CONTROL_FILE)?.ok_or_else(|| missing(&root, CONTROL_FILE));
+    let control = match (read_control(path, &root, version), ledger) {
+        (Err(error), Some(ledger)) => {
+            ledger.note(error, None, "a standard build is assumed, and no WAL is replayed")?;
+            Control::assumed(version, shows_checksums(&root))
+        }
+        (control, _) => control?,
+    };
+    Ok((root, control))
+}
+
+/// Judged by the first page of `pg_database`.
+fn shows_checksums(root: &Folder) -> bool {
+    let mut page = [0; PAGE_SIZE];
+    let file = root.file("global/1262").ok().flatten();
+    file.is_some_and(|file| file.read_exact_at(&mut page, 0).is_ok())
+        && Page::new(&page).verify(BlockNumber(0), true).is_ok()
+}
+
+fn read_control(path: &Path, root: &Folder, version: Version) -> Result<Control> {
+    let shown = path.display();
+    let read_control = || read(root, CONTROL_FILE)?.ok_or_else(|| missing(root, CONTROL_FILE));
     let mut control = Control::parse(&read_control()?, version);
     if control.is_err() {
         // A running server rewrites it in place, and a read at that instant sees half of each.
         std::thread::sleep(std::time::Duration::from_millis(10));
         control = Control::parse(&read_control()?, version);
     }
-    let control = control.map_err(|error| match error {
+    control.map_err(|error| match error {
         ControlError::Malformed(_) => {
             Error::damaged(error).within(root.location().join(CONTROL_FILE).display())
         }
@@ -65,8 +91,7 @@ pub(super) fn identify(path: &Path, workspace: &Arc<Workspace>) -> Result<(Folde
             "{shown} is not from a standard build of PostgreSQL {version}: {error}"
         ))
         .with_hint("read it with the server that wrote it"),
-    })?;
-    Ok((root, control))
+    })
 }
 
 fn holds(folder: &Folder, name: &str) -> bool {

@@ -1,6 +1,5 @@
 //! Whether the source needs WAL replay, and setting that going.
 
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -62,11 +61,17 @@ impl Storage {
         let is_needed = self.condition.replay_reason.is_some();
         let is_asked =
             !options.wal_dirs.is_empty() || options.target.is_some() || options.timeline.is_some();
-        if let (Purpose::Rows, Some(pid)) = (purpose, self.condition.server) {
+        if let (Purpose::Rows | Purpose::Salvage | Purpose::Verification, Some(pid)) =
+            (purpose, self.condition.server)
+        {
             return Err(self.refuse_running(pid));
         }
         if purpose == Purpose::Files || purpose == Purpose::Inspection && is_running {
             self.is_unsettled = is_needed;
+            return Ok(());
+        }
+        if self.control.is_assumed() {
+            self.is_unsettled = true;
             return Ok(());
         }
         if !is_needed && !is_asked && purpose != Purpose::Commits {
@@ -76,12 +81,23 @@ impl Storage {
             Ok(replay) => {
                 (self.condition.faults, self.replay) = (replay.reach().faults.clone(), Some(replay))
             }
-            Err(error) if purpose == Purpose::Inspection && error.kind() == ErrorKind::Damaged => {
+            Err(error)
+                if (purpose == Purpose::Inspection || self.ledger.is_some())
+                    && error.kind() == ErrorKind::Damaged =>
+            {
                 self.condition.faults.push(error)
             }
             Err(error) => return Err(error),
         }
         self.is_unsettled = is_running || !self.condition.faults.is_empty();
+        if let Some(ledger) = &self.ledger {
+            let consequence = "changes in the rest of the WAL are lost, so rows may be missing, doubled or out of date";
+            return self
+                .condition
+                .faults
+                .iter()
+                .try_for_each(|fault| ledger.note(fault.clone(), None, consequence));
+        }
         self.condition
             .faults
             .first()
@@ -101,9 +117,7 @@ impl Storage {
             more_wal,
             target: options.target,
             timeline: options.timeline,
-            threads: options.threads.unwrap_or_else(|| {
-                std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
-            }),
+            threads: options.thread_count(),
             memory_bytes: (self.pool.capacity_pages() * PAGE_SIZE / 4) as u64,
             pool: options.pool.clone(),
             progress: options.progress.clone(),
@@ -163,7 +177,7 @@ impl Storage {
     pub(crate) fn check_unchanged(&self) -> Result<()> {
         let now = read(&self.root, CONTROL_FILE)?
             .map(|bytes| Control::parse(&bytes, self.control.version));
-        if now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {
+        if !self.control.is_assumed() && now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {
             return Err(pgsluice_redo::changed(
                 &self.root.location().join(CONTROL_FILE).display().to_string(),
             ));

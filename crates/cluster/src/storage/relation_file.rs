@@ -27,19 +27,7 @@ impl RelationFile {
         let folder = storage.folder(locator.tablespace, locator.database)?;
         let name = SegmentName { file_number: locator.file_number, fork, segment: 0 };
         let segment_pages = storage.control.segment_pages;
-        let mut segments = storage.segments(locator, fork)?;
-        if segments.is_empty() && fork == Fork::Main {
-            return Err(missing(&folder, &name.to_string()));
-        }
-        // Truncation empties segments and leaves them.
-        while segments.len() > 1 && segments.pop_if(|segment| segment.size() == 0).is_some() {}
-        storage.tolerate(check_sizes(
-            &segments,
-            u64::from(segment_pages) * PAGE_SIZE as u64,
-            &folder,
-            name,
-        ))?;
-
+        let segments = Self::segments(storage, locator, fork)?;
         let has_checksums = storage.control.has_checksums;
         let wal_end = storage
             .replay
@@ -60,6 +48,25 @@ impl RelationFile {
         Ok(Self { file, folder: folder.location(), name, segment_pages })
     }
 
+    /// With their sizes checked.
+    pub(super) fn segments(
+        storage: &Storage,
+        locator: Locator,
+        fork: Fork,
+    ) -> Result<Vec<Arc<dyn File>>> {
+        let folder = storage.folder(locator.tablespace, locator.database)?;
+        let name = SegmentName { file_number: locator.file_number, fork, segment: 0 };
+        let mut segments = storage.segments(locator, fork)?;
+        if segments.is_empty() && fork == Fork::Main {
+            return Err(missing(&folder, &name.to_string()));
+        }
+        // Truncation empties segments and leaves them.
+        while segments.len() > 1 && segments.pop_if(|segment| segment.size() == 0).is_some() {}
+        let full_bytes = u64::from(storage.control.segment_pages) * PAGE_SIZE as u64;
+        storage.tolerate(check_sizes(&segments, full_bytes, &folder, name))?;
+        Ok(segments)
+    }
+
     /// Only a fork that has pages may be asked.
     #[inline]
     pub fn id(&self) -> FileId {
@@ -75,12 +82,15 @@ impl RelationFile {
     pub(crate) fn damage(&self, block: BlockNumber, what: impl Display) -> Error {
         Error::damaged(what)
             .within(format_args!("block {block} in {}", self.path_of(block).display()))
+            .at(block.0, None)
     }
 
     /// Says which row an error is about.
     #[cold]
     pub(crate) fn locate(&self, tid: Tid, error: Error) -> Error {
-        error.within(format_args!("row {tid} in {}", self.path_of(tid.block).display()))
+        error
+            .within(format_args!("row {tid} in {}", self.path_of(tid.block).display()))
+            .at(tid.block.0, Some(tid.offset))
     }
 
     fn path_of(&self, block: BlockNumber) -> PathBuf {

@@ -9,6 +9,7 @@ use pgsluice_format::tuple;
 
 use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, Generated};
+use crate::scan::Directory;
 use crate::storage::{RelationFile, Storage};
 use crate::{Column, Database, Error, Persistence, Relation, RelationKind, Result};
 
@@ -33,7 +34,14 @@ pub(crate) struct StoredAttribute {
 pub(crate) struct Toast {
     pub(crate) oid: Oid,
     pub(crate) chunks: Arc<RelationFile>,
-    pub(crate) index: Arc<RelationFile>,
+    pub(crate) finder: Finder,
+}
+
+/// How the chunks of a value are found.
+#[derive(Clone)]
+pub(crate) enum Finder {
+    Index(Arc<RelationFile>),
+    Directory(Arc<Directory>),
 }
 
 impl Part {
@@ -67,12 +75,15 @@ impl Part {
                 ))),
             }
         };
+        let toast = relation.toast.map(|oid| {
+            catalog.storage.salvage(open_toast(catalog, oid), "the values in it are null")
+        });
         Ok(Self {
             storage: catalog.storage.clone(),
             relation: relation.clone(),
             locator: catalog.required_locator(class)?,
             file: main_fork(catalog, class)?,
-            toast: relation.toast.map(|oid| open_toast(catalog, oid)).transpose()?.flatten(),
+            toast: toast.transpose()?.flatten().flatten(),
             positions: columns.iter().enumerate().map(position).collect::<Result<_>>()?,
             attributes: attributes
                 .iter()
@@ -140,8 +151,15 @@ fn open_toast(catalog: &Catalog, oid: Oid) -> Result<Option<Toast>> {
         }
         // A failed `REINDEX CONCURRENTLY` leaves a second index.
         let index = catalog.indexes(oid)?.iter().find(|index| index.is_valid);
-        let index = index.ok_or_else(|| Error::damaged("it has no valid index"))?;
-        Ok(Some(Toast { oid, chunks, index: main_fork(catalog, catalog.class(index.oid)?)? }))
+        let index = index.ok_or_else(|| Error::damaged("it has no valid index"));
+        let index = index.and_then(|index| main_fork(catalog, catalog.class(index.oid)?));
+        let storage = &catalog.storage;
+        let finder =
+            match storage.salvage(index, "the TOAST table is searched without its index")? {
+                Some(index) if storage.trusts_indexes => Finder::Index(index),
+                _ => Finder::Directory(Arc::new(Directory::scan(storage, &chunks)?)),
+            };
+        Ok(Some(Toast { oid, chunks, finder }))
     };
     open().map_err(|error: Error| error.within("its TOAST table"))
 }

@@ -119,6 +119,10 @@ pub(super) fn fadvise(context: &Context, args: &Arguments) -> Result<ScalarValue
     Ok("".into())
 }
 
+pub(super) fn pinned_pages(context: &Context, _: &Arguments) -> Result<ScalarValue, Failure> {
+    Ok((context.engine.cluster.pool().pinned_pages() as i64).into())
+}
+
 pub(super) fn relation_size(context: &Context, args: &Arguments) -> Result<ScalarValue, Failure> {
     if args.text(0).is_none() {
         return Ok(ScalarValue::Int64(None));

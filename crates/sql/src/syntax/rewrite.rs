@@ -113,6 +113,15 @@ impl VisitorMut for Rewriter {
             TableFactor::Table { sample: Some(_), .. } => {
                 return ControlFlow::Break(Failure::unsupported("TABLESAMPLE is not supported"));
             }
+            // The parser takes the word for a table, and the table for its alias.
+            TableFactor::Table { name, alias: Some(_), .. }
+                if name.to_string().eq_ignore_ascii_case("only") =>
+            {
+                return ControlFlow::Break(
+                    Failure::unsupported("FROM ONLY is not supported")
+                        .with_hint("name the partition or the child"),
+                );
+            }
             // The one column of a function has the name of its alias, or else its own.
             TableFactor::Table { name, args: Some(_), alias, .. }
                 if name.to_string().to_lowercase().ends_with("generate_series") =>
@@ -193,6 +202,14 @@ fn quoted(expr: &Expr) -> Option<&str> {
 fn replacement(expr: &mut Expr) -> Option<Expr> {
     match expr {
         Expr::Cast { expr: operand, data_type, .. } => cast(operand, data_type),
+        // No decimal has room for it.
+        Expr::Value(ValueWithSpan { value: Value::Number(digits, _), .. })
+            if digits
+                .parse::<f64>()
+                .is_ok_and(|number| number != 0.0 && !(1e-70..1e70).contains(&number)) =>
+        {
+            Some(template("$1::float8", &[&Expr::value(Value::SingleQuotedString(digits.clone()))]))
+        }
         Expr::TypedString(typed) => cast(&Expr::Value(typed.value.clone()), &typed.data_type),
         Expr::Collate { expr, collation }
             if ["\"C\"", "\"POSIX\""].contains(&collation.to_string().as_str()) =>

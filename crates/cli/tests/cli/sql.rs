@@ -1,0 +1,170 @@
+//! `query`, against PostgreSQL's answers.
+
+use pgsluice_testkit::{Session, run, tpch};
+use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
+
+use crate::serve::Served;
+use crate::*;
+
+pub const SETUP: &str = include_str!("data/sql/setup.sql");
+
+pub fn query(source: &Path, options: &str, sql: &str) -> Ran {
+    pgsluice_with(source, &format!("query -At {options} -c"), &[sql])
+}
+
+struct Psql(Session);
+
+impl DB for Psql {
+    type Error = std::io::Error;
+    type ColumnType = DefaultColumnType;
+
+    fn run(&mut self, sql: &str) -> std::io::Result<DBOutput<DefaultColumnType>> {
+        let printed = self.0.try_run(sql).map_err(std::io::Error::other)?;
+        let rows = printed
+            .split('\n')
+            .map(|row| vec![if row.is_empty() { "(empty)" } else { row }.to_owned()]);
+        Ok(DBOutput::Rows { types: vec![DefaultColumnType::Text], rows: rows.collect() })
+    }
+}
+
+fn run_files(psql: impl Fn() -> Command) {
+    let scans = ["seqscan", "indexscan", "bitmapscan"];
+    let only =
+        |wanted| scans.map(|scan| format!("set enable_{scan} = {}", scan == wanted)).join(";");
+    let runs = scans
+        .map(|scan| ("plans", only(scan)))
+        .into_iter()
+        .chain(["plans", "values"].map(|file| (file, "select 1".into())));
+    for (file, settings) in runs {
+        let connect = || {
+            let mut session = Session::new(psql());
+            session.run(&settings);
+            std::future::ready(Ok(Psql(session)))
+        };
+        let path = format!("{}/tests/cli/data/sql/{file}.slt", env!("CARGO_MANIFEST_DIR"));
+        Runner::new(connect)
+            .run_file(path)
+            .unwrap_or_else(|error| panic!("{settings}: {}", error.display(false)));
+    }
+}
+
+#[test]
+fn the_logic_tests_hold_for_postgresql_and_for_us() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(SETUP);
+    run_files(|| server.psql("postgres"));
+    server.stop();
+    let served = Served::start(&server, "");
+    run_files(|| served.psql());
+}
+
+#[test]
+fn the_22_queries_of_tpch_agree() {
+    let mut server = Server::new(&Postgres::newest());
+    tpch::load(&server, 0.01);
+    // It spares PostgreSQL a scan for each row in queries 17 and 20.
+    server.sql("create index on lineitem (l_partkey)");
+    let answers: Vec<_> = tpch::queries().map(|sql| (server.sql(&sql), sql)).collect();
+    server.stop();
+    assert_eq!(answers.iter().filter(|(theirs, _)| !theirs.is_empty()).count(), 21);
+    for (theirs, sql) in answers {
+        let ours = query(server.data(), "", &sql).text();
+        assert!(
+            tpch::agree(ours.trim_end_matches('\n'), &theirs),
+            "{sql}\n  ours: {ours}\ntheirs: {theirs}"
+        );
+    }
+}
+
+#[test]
+fn explain_shows_the_scan_that_the_settings_ask_for_and_its_reads() {
+    let server = stopped(SETUP);
+    let explain = |settings: &str, sql: &str| {
+        query(server.data(), "", &format!("{settings} explain (analyze, buffers) {sql}")).text()
+    };
+    let by_kind = "select sum(price) from items where kind = 7";
+    for (settings, sql, phrase) in [
+        ("", "select * from items where id = 3", "Index Scan using items_pkey"),
+        ("", "select sum(price) from items", "Seq Scan"),
+        ("", "select id from items order by id desc limit 2", "Index Only Scan Backward"),
+        ("set enable_seqscan = off; set enable_indexscan = off;", by_kind, "Bitmap"),
+        ("set enable_seqscan = off; set enable_bitmapscan = off;", by_kind, "index_searches=1"),
+        ("set io_combine_limit = '16kB';", "select sum(price) from items", "(max 16kB)"),
+    ] {
+        let plan = explain(settings, sql);
+        assert!(
+            [phrase, "hits=", "joins=", "waited="].iter().all(|part| plan.contains(part)),
+            "{phrase}: {plan}"
+        );
+    }
+    let pruned = explain("", "select sum(n) from events where at = '2021-05-05'");
+    assert!(pruned.contains("events_new") && !pruned.contains("events_old"), "{pruned}");
+}
+
+#[test]
+fn functions_give_what_postgresql_gives() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(&format!("{SETUP} create extension pg_prewarm"));
+    let sql = "select pg_prewarm('items'), pg_prewarm('items', 'read', 'main', 2, 11), pg_prewarm('items_pkey', 'prefetch'),
+        pg_relation_size('items'), pg_relation_size('items', 'vm')";
+    let theirs = server.sql(sql);
+    server.stop();
+    assert_eq!(query(server.data(), "", sql).text().trim(), theirs);
+    query(server.data(), "", "select pg_prewarm('items', 'buffer', 'main', 5, 99999)")
+        .ends(2, &["99999"]);
+    let cached =
+        "select sum(nr_cache) = sum(nr_pages) from vm_relation_cachestat('items', 'main', 64)";
+    run(Command::new("sync").arg("-f").arg(server.data()));
+    let script = format!(
+        "select pg_prewarm('items', 'read') > 0; {cached}; select vm_relation_fadvise('items', 'main', null, null, null, 'dontneed'); {cached}"
+    );
+    assert_eq!(query(server.data(), "", &script).text(), "t\nt\n\nf\n");
+}
+
+#[test]
+fn what_cannot_be_answered_is_refused_by_name() {
+    let server = stopped(SETUP);
+    for (sql, phrase) in [
+        ("delete from items", "read-only"),
+        ("create table t (n int)", "read-only"),
+        ("copy items to '/tmp/items'", ""),
+        ("create external table t stored as csv location '/etc/passwd'", ""),
+        ("select * from '/etc/passwd'", "does not exist"),
+        ("select query from \"Other\".\"Mixed Case\"", "tsquery"),
+        ("select count(*) from only events", "ONLY"),
+        (&format!("select {}1{}", "(".repeat(5000), ")".repeat(5000)), ""),
+        (&format!("select 1{}", "+1".repeat(20000)), ""),
+    ] {
+        assert!(query(server.data(), "", sql).ends(2, &[phrase]).stdout.is_empty());
+    }
+}
+
+#[test]
+fn a_large_sort_spills_and_leaves_nothing() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql("create table wide as select n, repeat(md5(n::text), 8) as t from generate_series(1, 200000) n");
+    let sql = "select n, t from wide order by t";
+    let theirs = server.bytes("postgres", format!("copy ({sql}) to stdout"));
+    server.stop();
+    let scratch = scratch_folder();
+    let options = format!("--memory-limit 32MB --temp-dir {}", scratch.path().display());
+    assert_same(
+        &query(server.data(), &format!("{options} --format copy"), sql).bytes(),
+        &theirs,
+        sql,
+    );
+    assert_eq!(names_in(scratch.path()), [""; 0]);
+}
+
+#[test]
+fn the_sample_answers_the_readme() {
+    let readme = include_str!("../../../../README.md");
+    let sql =
+        readme.lines().find_map(|line| line.split_once("query -D sample/cluster -c \"")).unwrap().1;
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(include_str!("../../../../sample/shop.sql"));
+    let sql = sql.split('"').next().unwrap();
+    assert_eq!(query(&sample(), "", sql).text().trim(), server.sql(sql));
+    server.stop();
+    assert!(query(&sample(), "", "\\d orders").text().contains("orders_placed"));
+}

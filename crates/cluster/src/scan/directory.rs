@@ -1,0 +1,45 @@
+//! Where the chunks of a TOAST table are, found by reading it all. It stands in for the index in salvage.
+
+use std::sync::Arc;
+
+use pgsluice_format::{Oid, Tid};
+use pgsluice_pool::StreamOptions;
+
+use super::sequential::SeqScan;
+use super::toast::chunk_of;
+use crate::storage::Storage;
+use crate::visibility::Transactions;
+use crate::{RelationFile, Result};
+
+/// Value, chunk number and place, sorted: 16 bytes for each chunk of 2 kB.
+pub(crate) struct Directory(Vec<(Oid, u32, Tid)>);
+
+impl Directory {
+    /// What cannot be read is left out. It shows as a lost value if a row needs it.
+    pub(crate) fn scan(storage: &Arc<Storage>, chunks: &Arc<RelationFile>) -> Result<Self> {
+        let mut pins = storage.pool.reserve(2)?;
+        let mut transactions = Transactions::new(storage.clone(), pins.reader());
+        let options = StreamOptions::new().reads_everything(true).recycles_frames(true);
+        let (mut scan, mut found) =
+            (SeqScan::whole(chunks.clone(), &mut pins, options), Vec::new());
+        scan.passed_over = Some(Vec::new());
+        loop {
+            match scan.advance(&mut transactions) {
+                Ok(None) => break,
+                Ok(Some(tid)) => found.extend(
+                    scan.tuple().and_then(chunk_of).map(|(value, number, _)| (value, number, tid)),
+                ),
+                Err(error) if error.is_loss() => {}
+                Err(error) => return Err(error),
+            }
+            scan.passed_over.iter_mut().for_each(Vec::clear);
+        }
+        found.sort_unstable();
+        Ok(Self(found))
+    }
+
+    pub(super) fn chunks(&self, value: Oid) -> impl Iterator<Item = Tid> {
+        let first = self.0.partition_point(|(other, ..)| *other < value);
+        self.0[first..].iter().take_while(move |(other, ..)| *other == value).map(|(.., tid)| *tid)
+    }
+}

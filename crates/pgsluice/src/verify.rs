@@ -1,0 +1,179 @@
+//! Checks a cluster or a backup, and tells what is wrong with it and what was not checked.
+//!
+//! ```
+//! use pgsluice::OpenOptions;
+//! use pgsluice::verify::Verify;
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+//! let verified = Verify::new(path, OpenOptions::new()).database("shop").relation("orders").run()?;
+//! assert!(verified.findings.is_empty());
+//! # Ok::<(), pgsluice::Error>(())
+//! ```
+
+mod contents;
+mod findings;
+mod manifest;
+mod pages;
+mod scope;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+pub use findings::Finding;
+
+use self::findings::Findings;
+use self::manifest::Manifest;
+use self::scope::Scope;
+use crate::{Cluster, OpenOptions, Progress, Replayed, Result};
+
+/// A verification that is ready to [`run`](Self::run). By default it takes the whole cluster.
+#[derive(Clone, Debug)]
+pub struct Verify {
+    path: PathBuf,
+    options: OpenOptions,
+    database: Option<String>,
+    patterns: Vec<String>,
+    checksums_only: bool,
+    progress: Progress,
+}
+
+/// The outcome of a verification.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Verified {
+    /// What is wrong. None means that all that was checked is sound.
+    pub findings: Vec<Finding>,
+    /// How many more findings there were than are listed.
+    pub unlisted_findings: u64,
+    /// What could not be checked, or was not asked for.
+    pub not_checked: Vec<String>,
+    /// The pages whose headers and checksums were checked.
+    pub pages: u64,
+    /// The live rows whose values were decoded.
+    pub rows: u64,
+    /// The files that were compared with `backup_manifest`.
+    pub manifest_files: u64,
+    /// How far the WAL can be replayed, if there was any to replay.
+    pub recoverable: Option<Replayed>,
+}
+
+impl Verify {
+    /// It opens the source itself, so that damage met on the way is a finding too.
+    pub fn new(path: impl Into<PathBuf>, options: OpenOptions) -> Self {
+        Self {
+            path: path.into(),
+            options,
+            database: None,
+            patterns: Vec::new(),
+            checksums_only: false,
+            progress: Progress::new(),
+        }
+    }
+
+    /// Only this database.
+    #[must_use]
+    pub fn database(mut self, name: impl Into<String>) -> Self {
+        self.database = Some(name.into());
+        self
+    }
+
+    /// Only what matches a name or pattern, with its partitions, TOAST and indexes. May be repeated.
+    #[must_use]
+    pub fn relation(mut self, pattern: impl Into<String>) -> Self {
+        self.patterns.push(pattern.into());
+        self
+    }
+
+    /// Checks the WAL, the sizes of files, and page headers and checksums; not what is in the pages.
+    #[must_use]
+    pub fn checksums_only(mut self, yes: bool) -> Self {
+        self.checksums_only = yes;
+        self
+    }
+
+    /// Reports to `progress`, and stops when that is cancelled.
+    #[must_use]
+    pub fn progress(mut self, progress: &Progress) -> Self {
+        self.progress = progress.clone();
+        self
+    }
+
+    /// Damage is a finding. An error means that the check itself could not be made.
+    pub fn run(&self) -> Result<Verified> {
+        let (findings, mut verified) = (Findings::default(), Verified::default());
+        let options = self.options.clone().progress(&self.progress).for_verification();
+        let checked = Cluster::open(&self.path, options)
+            .and_then(|cluster| self.check(&cluster, &findings, &mut verified));
+        if findings.keep(checked, Finding::default())?.is_none() {
+            verified
+                .not_checked
+                .push("all that comes after the damage which stopped the check".into());
+        }
+        findings.move_to(&mut verified);
+        Ok(verified)
+    }
+
+    fn check(&self, cluster: &Cluster, findings: &Findings, verified: &mut Verified) -> Result<()> {
+        verified.recoverable = cluster.replayed();
+        let scope = Scope::new(self, cluster, findings, &mut verified.not_checked)?;
+        let job = Job {
+            cluster,
+            scope: &scope,
+            findings,
+            progress: &self.progress,
+            threads: self.options.thread_count(),
+        };
+        if !cluster.control().has_checksums {
+            verified.not_checked.push("page checksums, as the cluster has none".into());
+        }
+        let manifest =
+            if scope.is_whole && !self.checksums_only { Manifest::read(&job)? } else { None };
+        let checked = pages::check(&job, manifest.as_ref(), verified).and_then(|()| {
+            if self.checksums_only {
+                verified.not_checked.push(
+                    "rows, B-trees and backup_manifest, as only checksums were asked for".into(),
+                );
+                return Ok(());
+            }
+            if manifest.is_none() {
+                verified.not_checked.push(
+                    "files other than relations and WAL, as no backup_manifest applies".into(),
+                );
+            }
+            contents::check(&job, verified)
+        });
+        findings.take_losses(cluster, &scope);
+        checked.and_then(|()| cluster.check_unchanged())
+    }
+}
+
+/// What the stages share.
+struct Job<'a> {
+    cluster: &'a Cluster,
+    scope: &'a Scope,
+    findings: &'a Findings,
+    progress: &'a Progress,
+    threads: usize,
+}
+
+impl Job<'_> {
+    /// Each thread takes items from one queue. Returns the sum of what they return.
+    fn share<T: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(&mut dyn Iterator<Item = T>) -> Result<u64> + Sync,
+    ) -> Result<u64> {
+        let (threads, queue) = (self.threads.min(items.len()), Mutex::new(items.into_iter()));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        std::thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..threads).map(|_| scope.spawn(|| work(&mut std::iter::from_fn(next)))).collect();
+            workers
+                .into_iter()
+                .map(|worker| {
+                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .sum()
+        })
+    }
+}

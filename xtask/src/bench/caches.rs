@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use pgsluice::cache::Autoprewarm;
+use pgsluice::cache::{Autoprewarm, HotSet};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, OpenOptions};
 use pgsluice_testkit::{Server, give_to_server};
@@ -117,10 +117,10 @@ fn compare_reloads(
         (server.data().join("autoprewarm.blocks"), format!("<<{count}>>\n{blocks}\n"));
     let (data, our_list) = (server.data().to_owned(), server.scratch().join("blocks"));
     let mut ours = || {
+        let cluster = Cluster::open(&data, OpenOptions::new().pool(PoolOptions::new().size_bytes(8 << 30)))?;
         std::fs::write(&our_list, &text)?;
+        HotSet::read(&our_list)?.write(&cluster, &our_list, true)?;
         files.make_cold()?;
-        let cluster =
-            Cluster::open(&data, OpenOptions::new().pool(PoolOptions::new().size_bytes(8 << 30)))?;
         let mut keeper = None;
         timed(|| {
             Ok(keeper

@@ -29,7 +29,7 @@ fn a_bad_page_or_row_costs_only_itself() {
     assert_eq!(pgsluice(server.data(), "export -t plain --salvage").ends(0, &[]).stderr, "");
     patch(&file, |bytes| {
         bytes[3 * 8192..][..24].fill(0xFF);
-        bytes[8192 + 24 + 4..][..4].fill(0xBF);
+        bytes[8192 + 24 + 4..][..4].fill(0xFE);
     });
     assert_same(
         &salvaged(

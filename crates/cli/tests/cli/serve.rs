@@ -10,7 +10,7 @@ use pgsluice_testkit::{Session, python, run, try_run};
 use crate::sql::SETUP;
 use crate::*;
 
-const ENDLESS: &str = "select count(*) from items a, items b, items c where a.id + b.id + c.id < 0";
+const ENDLESS: &str = "select max(a.id + b.id + c.id) from items a, items b, items c";
 
 pub struct Served {
     child: Child,

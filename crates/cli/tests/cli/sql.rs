@@ -142,12 +142,12 @@ fn what_cannot_be_answered_is_refused_by_name() {
 #[test]
 fn a_large_sort_spills_and_leaves_nothing() {
     let mut server = Server::new(&Postgres::newest());
-    server.sql("create table wide as select n, repeat(md5(n::text), 8) as t from generate_series(1, 200000) n");
+    server.sql("create table wide as select n, repeat(md5(n::text), 8) as t from generate_series(1, 500000) n");
     let sql = "select n, t from wide order by t";
     let theirs = server.bytes("postgres", format!("copy ({sql}) to stdout"));
     server.stop();
     let scratch = scratch_folder();
-    let options = format!("--memory-limit 32MB --temp-dir {}", scratch.path().display());
+    let options = format!("--memory-limit 96MB -j2 --temp-dir {}", scratch.path().display());
     assert_same(
         &query(server.data(), &format!("{options} --format copy"), sql).bytes(),
         &theirs,

@@ -85,7 +85,7 @@ fn without_checksums_the_structure_gives_damage_away() {
     assert!(pgsluice(server.data(), "verify").text().contains("Not checked: page checksums"));
     type Change = fn(&mut Vec<u8>);
     let changes: [(&Path, Change, &str); 5] = [
-        (&heap, |bytes| bytes[8192 + 24 + 4..][..4].fill(0xBF), "(1,2)"),
+        (&heap, |bytes| bytes[8192 + 24 + 4..][..4].fill(0xFE), "(1,2)"),
         (&heap, |bytes| bytes.truncate(8192 + 100), "middle of a page"),
         (&tree, |bytes| bytes[3 * 8192 - 16] = 5, "does not link back"),
         (&tree, |bytes| bytes.truncate(4 * 8192), "public.plain_pkey"),

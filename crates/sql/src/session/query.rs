@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::config::Dialect;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::Optimizer;
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion::physical_plan::metrics::MetricType;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
@@ -69,6 +71,19 @@ fn pins(plan: &Arc<dyn ExecutionPlan>) -> usize {
 
 fn has_hash_join(plan: &Arc<dyn ExecutionPlan>) -> bool {
     plan.name() == "HashJoinExec" || plan.children().into_iter().any(has_hash_join)
+}
+
+/// A join can give rows without end and never ask a scan for more, and so would not see a cancel.
+fn with_yielding_joins(
+    plan: Arc<dyn ExecutionPlan>,
+) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
+    let wrap = |node: Arc<dyn ExecutionPlan>| {
+        Ok(match node.name().ends_with("JoinExec") {
+            true => Transformed::yes(Arc::new(CooperativeExec::new(node)) as _),
+            false => Transformed::no(node),
+        })
+    };
+    Ok(plan.transform_up(wrap)?.data)
 }
 
 impl Session {
@@ -136,7 +151,8 @@ impl Session {
     ) -> (Option<Arc<dyn ExecutionPlan>>, Result<Rows, Failure>) {
         let mut state = self.state.clone();
         state.config_mut().options_mut().optimizer.prefer_hash_join = uses_hash_joins;
-        let physical = match state.query_planner().create_physical_plan(plan, &state).await {
+        let planned = state.query_planner().create_physical_plan(plan, &state).await;
+        let physical = match planned.and_then(with_yielding_joins) {
             Ok(physical) => physical,
             Err(error) => return (None, Err(error.into())),
         };

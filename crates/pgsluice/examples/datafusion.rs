@@ -8,7 +8,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let context = SessionContext::new();
     context.register_catalog("shop", pgsluice::sql::catalog(&shop));
     tokio::runtime::Runtime::new()?.block_on(async {
-        let sql = "select status, sum(total) from shop.public.orders group by status order by status";
+        let sql =
+            "select status, sum(total) from shop.public.orders group by status order by status";
         Ok(context.sql(sql).await?.show().await?)
     })
 }

@@ -12,6 +12,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     while let Some((page, ())) = stream.next_page()? {
         empty += u32::from(page.iter().all(|byte| *byte == 0));
     }
-    println!("{} pages, {empty} of them empty, in {} reads", file.page_count(), stream.stats().reads);
+    println!(
+        "{} pages, {empty} of them empty, in {} reads",
+        file.page_count(),
+        stream.stats().reads
+    );
     Ok(())
 }

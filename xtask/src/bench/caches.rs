@@ -117,7 +117,8 @@ fn compare_reloads(
         (server.data().join("autoprewarm.blocks"), format!("<<{count}>>\n{blocks}\n"));
     let (data, our_list) = (server.data().to_owned(), server.scratch().join("blocks"));
     let mut ours = || {
-        let cluster = Cluster::open(&data, OpenOptions::new().pool(PoolOptions::new().size_bytes(8 << 30)))?;
+        let cluster =
+            Cluster::open(&data, OpenOptions::new().pool(PoolOptions::new().size_bytes(8 << 30)))?;
         std::fs::write(&our_list, &text)?;
         HotSet::read(&our_list)?.write(&cluster, &our_list, true)?;
         files.make_cold()?;

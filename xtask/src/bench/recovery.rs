@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, OpenOptions, ScanOptions};
 use pgsluice_pool::Switches;
-use pgsluice_testkit::{Server, give_to_server, run};
+use pgsluice_testkit::{Server, run};
 
 use super::lab::{DATABASE, Files, Lab};
 use super::measure::{Run, alternate, digest, timed, timed_command, timed_output};
@@ -156,10 +156,9 @@ pub fn backup(lab: &Lab, report: &mut Report) -> Result<()> {
         let mut server = Server::in_scratch(&lab.postgres);
         // The restored copy need not outlive a power cut, so the peer is spared writing it out.
         server.settings = SETTINGS.iter().chain(&["fsync=off"]).map(ToString::to_string).collect();
-        let unpack = r#"mkdir -m 700 "$1" && tar -C "$1" -xf "$2/base.tar.zst" && tar -C "$1/pg_wal" -xf "$2/pg_wal.tar""#;
+        let unpack = r#"mkdir -m 700 "$1" && tar -C "$1" -xf "$2/base.tar.zst" && tar -C "$1/pg_wal" -xf "$2/pg_wal.tar" && chown -R --reference="$1/.." "$1""#;
         let done = timed(|| {
             run(Command::new("sh").args(["-c", unpack, "sh"]).arg(server.data()).arg(&folder));
-            give_to_server(server.data());
             server.start();
             Ok(server.sql(copy))
         });

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use pgsluice::cache::{Autoprewarm, HotSet};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, OpenOptions};
@@ -23,10 +23,15 @@ pub fn prewarm(lab: &Lab, report: &mut Report) -> Result<()> {
     let until_resident = |work: &mut dyn FnMut() -> Result<Run>| {
         files.make_cold()?;
         timed(|| {
-            work()?;
-            let (cached, pages) = files.residency()?;
-            ensure!(cached >= pages - pages / 100, "only {cached} of {pages} pages are resident");
-            Ok("")
+            // A host that reclaims memory ahead of need may take pages back during the run.
+            for _ in 0..10 {
+                work()?;
+                let (cached, pages) = files.residency()?;
+                if cached >= pages - pages / 100 {
+                    return Ok("");
+                }
+            }
+            bail!("the files do not stay in the OS cache")
         })
     };
     let mut vmtouch = Command::new("vmtouch");

@@ -133,6 +133,7 @@ fn a_file_that_shrinks_during_a_scan_is_an_error() {
 fn scratch_space_that_runs_out_is_an_error_with_a_way_out() {
     let server = Server::new(&Postgres::newest());
     let backup = server.base_backup("-Ft -z");
-    let ran = as_ordinary_user(server.scratch(), "trap '' XFSZ; ulimit -f 64;", backup.data(), "ls");
+    let ran =
+        as_ordinary_user(server.scratch(), "trap '' XFSZ; ulimit -f 64;", backup.data(), "ls");
     assert!(ran.ends(2, &["--temp-dir"]).stdout.is_empty());
 }

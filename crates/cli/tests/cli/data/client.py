@@ -5,8 +5,7 @@ import sys
 import psycopg
 
 QUERIES = [
-    ("select id, small, big, r::text, p, t, c, v, m::text, day, at, atz, u, b, bytes, list, doc"
-     " from edges where id <= %s order by id", (4,)),
+    ("select id, small, big, r::text, p, t, c, v, m::text, day, at, atz, u, b, bytes, list, doc from edges where id <= %s order by id", (4,)),
     ("select count(*), sum(price) from items where label = %s and made > %s", ("item 7", "2020-06-01")),
     ("select id from items where id = any(%s) order by id", ([5, 97, 6],)),
 ]

@@ -1,6 +1,7 @@
 //! The cluster's files, opened in the pool: relations, transaction logs and relation maps.
 
 mod files;
+mod gaps;
 mod identify;
 mod recovery;
 mod relation_file;

@@ -92,7 +92,13 @@ fn segments_of_another_size_are_read_and_lost_ones_are_noticed() {
     server.sql("create table t as select n, repeat('x', 1000) as t from generate_series(1, 7 * 42) n; vacuum t");
     let file = server.file_of("t");
     let segment = |index: u32| file.with_extension(index.to_string());
+    let [around_short, around_lost] = [21, 20].map(|first_lost| {
+        let kept = format!("ctid < '({first_lost},0)' or ctid between '(30,0)' and '(40,0)'");
+        server.bytes("postgres", format!("copy (select * from t where {kept}) to stdout"))
+    });
     let judgement = Judgement::stop_and_check(&mut server);
+    let salvage =
+        || pgsluice(server.data(), "export -t t --format copy --salvage").ends(1, &[".2 "]);
     resegment(server.data(), 10);
     // Truncation leaves empty segments, and a crash can leave pages of zeros.
     fs::write(segment(5), "").unwrap();
@@ -106,8 +112,10 @@ fn segments_of_another_size_are_read_and_lost_ones_are_noticed() {
     pgsluice(server.data(), "export -t t").ends(0, &["warning: t has 40 pages, but had 42"]);
     patch(&segment(2), |bytes| bytes.truncate(8192));
     pgsluice(server.data(), "export -t t").ends(1, &[".2 has 8192 bytes", "another follows it"]);
+    assert_same(&salvage().stdout, &around_short, "a short segment");
     fs::remove_file(segment(2)).unwrap();
     pgsluice(server.data(), "export -t t").ends(1, &[".2 is missing"]);
+    assert_same(&salvage().stdout, &around_lost, "a lost segment");
     fs::remove_file(&file).unwrap();
     pgsluice(server.data(), "export -t t").ends(1, &["public.t", "is missing"]);
 }

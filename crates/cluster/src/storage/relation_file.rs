@@ -11,7 +11,7 @@ use pgsluice_io::File;
 use pgsluice_pool::{FileId, FileOptions, PoolFile};
 use pgsluice_source::Folder;
 
-use super::{Storage, list, missing};
+use super::{Storage, gaps, missing};
 use crate::{Error, Result};
 
 pub struct RelationFile {
@@ -63,8 +63,20 @@ impl RelationFile {
         // Truncation empties segments and leaves them.
         while segments.len() > 1 && segments.pop_if(|segment| segment.size() == 0).is_some() {}
         let full_bytes = u64::from(storage.control.segment_pages) * PAGE_SIZE as u64;
-        storage.tolerate(check_sizes(&segments, full_bytes, &folder, name))?;
-        Ok(segments)
+        let is_whole =
+            storage.tolerate(check_sizes(&segments, full_bytes, &folder, name))?.is_some();
+        if is_whole || storage.ledger.is_none() {
+            return Ok(segments);
+        }
+        // Replay has not reached the segments after a lost one.
+        let later = match storage.replay {
+            None => gaps::later_segments(
+                &folder,
+                SegmentName { segment: segments.len() as u32, ..name },
+            )?,
+            Some(_) => Vec::new(),
+        };
+        Ok(gaps::fill(segments, later, full_bytes))
     }
 
     /// Only a fork that has pages may be asked.
@@ -122,14 +134,8 @@ fn check_sizes(
     }
     if segments.last().is_some_and(|last| last.size() == full_bytes) {
         let next = SegmentName { segment: segments.len() as u32, ..name };
-        let is_later =
-            |other: &SegmentName| *other > next && SegmentName { segment: 0, ..*other } == name;
-        for later in
-            list(folder)?.iter().filter_map(|name| SegmentName::parse(name)).filter(is_later)
-        {
-            if super::find(folder, &later.to_string())?.is_some_and(|file| file.size() > 0) {
-                return Err(missing(folder, &next.to_string()));
-            }
+        if !gaps::later_segments(folder, next)?.is_empty() {
+            return Err(missing(folder, &next.to_string()));
         }
     }
     Ok(())

@@ -1,0 +1,89 @@
+//! For salvage: empty pages in place of what a fork has lost, so that the rest keep their numbers.
+
+use std::io::{self, IoSliceMut};
+use std::sync::Arc;
+
+use pgsluice_format::PAGE_SIZE;
+use pgsluice_format::relation::SegmentName;
+use pgsluice_io::{CacheMode, File};
+use pgsluice_source::Folder;
+
+use super::{find, list};
+use crate::Result;
+
+/// A file beyond a longer gap is taken for a stray. At the usual size that is a terabyte.
+const MAX_LOST_SEGMENTS: usize = 1024;
+
+struct Padded {
+    name: String,
+    file: Option<Arc<dyn File>>,
+    size: u64,
+}
+
+impl File for Padded {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(
+        &self,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: u64,
+        _: CacheMode,
+    ) -> io::Result<usize> {
+        match self.file.as_ref().filter(|file| offset < file.size()) {
+            Some(file) => file.read_at(buffers, offset, CacheMode::Transient),
+            None => io::Read::read_vectored(&mut io::repeat(0), buffers),
+        }
+    }
+}
+
+/// The segments from `first` on that hold anything, with their numbers, in order.
+pub(super) fn later_segments(
+    folder: &Folder,
+    first: SegmentName,
+) -> Result<Vec<(u32, Arc<dyn File>)>> {
+    let is_later = |name: &SegmentName| {
+        *name >= first && SegmentName { segment: first.segment, ..*name } == first
+    };
+    let mut segments = Vec::new();
+    for name in list(folder)?.iter().filter_map(|name| SegmentName::parse(name)).filter(is_later) {
+        let file = find(folder, &name.to_string())?.filter(|file| file.size() > 0);
+        segments.extend(file.map(|file| (name.segment, file)));
+    }
+    segments.sort_by_key(|(number, _)| *number);
+    Ok(segments)
+}
+
+/// Makes each segment but the last a full one, and the last end with a page.
+pub(super) fn fill(
+    first: Vec<Arc<dyn File>>,
+    later: Vec<(u32, Arc<dyn File>)>,
+    full_bytes: u64,
+) -> Vec<Arc<dyn File>> {
+    let mut segments: Vec<_> = first.into_iter().map(Some).collect();
+    for (number, file) in later {
+        if number as usize <= segments.len() + MAX_LOST_SEGMENTS {
+            segments.resize(number as usize, None);
+            segments.push(Some(file));
+        }
+    }
+    let last = segments.len().saturating_sub(1);
+    let pad = |(index, file): (usize, Option<Arc<dyn File>>)| {
+        let stored = file.as_ref().map_or(0, |file| file.size());
+        let whole_pages = stored.next_multiple_of(PAGE_SIZE as u64).min(full_bytes);
+        let size = if index == last { whole_pages } else { full_bytes };
+        match file {
+            Some(file) if stored == size => file,
+            file => {
+                let name = file.as_ref().map_or("a lost segment", |file| file.name()).to_owned();
+                Arc::new(Padded { name, file, size })
+            }
+        }
+    };
+    segments.into_iter().enumerate().map(pad).collect()
+}

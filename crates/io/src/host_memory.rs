@@ -8,6 +8,8 @@ pub struct HostMemory {
     pub total_bytes: u64,
     /// What is free, or holds only cached files and so can be had.
     pub available_bytes: u64,
+    /// What holds nothing at all.
+    pub free_bytes: u64,
 }
 
 /// One version of control groups: where it is mounted, and its names for things.
@@ -47,6 +49,7 @@ impl HostMemory {
         let mut memory = Self {
             total_bytes: field(&meminfo, "MemTotal:")? << 10,
             available_bytes: field(&meminfo, "MemAvailable:")? << 10,
+            free_bytes: field(&meminfo, "MemFree:")? << 10,
         };
         let groups = read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
         for line in groups.lines() {
@@ -60,6 +63,7 @@ impl HostMemory {
                 if let Some(limited) = hierarchy.read(&root.join(hierarchy.mount).join(group)) {
                     memory.total_bytes = memory.total_bytes.min(limited.total_bytes);
                     memory.available_bytes = memory.available_bytes.min(limited.available_bytes);
+                    memory.free_bytes = memory.free_bytes.min(limited.free_bytes);
                 }
             }
         }
@@ -73,8 +77,12 @@ impl Hierarchy {
         let limit = number(self.limit_file)?;
         let stat = read_to_string(group.join("memory.stat")).unwrap_or_default();
         let cache: u64 = self.cache_fields.iter().filter_map(|name| field(&stat, name)).sum();
-        let held = number(self.usage_file).unwrap_or(0).saturating_sub(cache);
-        Some(HostMemory { total_bytes: limit, available_bytes: limit.saturating_sub(held) })
+        let used = number(self.usage_file).unwrap_or(0);
+        Some(HostMemory {
+            total_bytes: limit,
+            available_bytes: limit.saturating_sub(used.saturating_sub(cache)),
+            free_bytes: limit.saturating_sub(used),
+        })
     }
 }
 
@@ -89,7 +97,7 @@ fn field(text: &str, name: &str) -> Option<u64> {
 mod tests {
     use super::HostMemory;
 
-    fn memory_of(files: &[(&str, &str)]) -> (u64, u64) {
+    fn memory_of(files: &[(&str, &str)]) -> (u64, u64, u64) {
         let root = tempfile::tempdir().unwrap();
         let meminfo = ("proc/meminfo", "MemTotal:  100 kB\nMemFree: 1 kB\nMemAvailable: 80 kB\n");
         for (path, text) in files.iter().chain([&meminfo]) {
@@ -98,12 +106,12 @@ mod tests {
             std::fs::write(path, text).unwrap();
         }
         let memory = HostMemory::under(root.path()).unwrap();
-        (memory.total_bytes, memory.available_bytes)
+        (memory.total_bytes, memory.available_bytes, memory.free_bytes)
     }
 
     #[test]
     fn the_tightest_limit_counts() {
-        assert_eq!(memory_of(&[]), (102_400, 81_920));
+        assert_eq!(memory_of(&[]), (102_400, 81_920, 1024));
         let version_2 = [
             ("proc/self/cgroup", "0::/pod/box\n"),
             ("sys/fs/cgroup/pod/box/memory.max", "max\n"),
@@ -111,11 +119,11 @@ mod tests {
             ("sys/fs/cgroup/pod/memory.current", "4000\n"),
             ("sys/fs/cgroup/pod/memory.stat", "anon 1000\ninactive_file 2500\nactive_file 500\n"),
         ];
-        assert_eq!(memory_of(&version_2), (5000, 4000));
+        assert_eq!(memory_of(&version_2), (5000, 4000, 1000));
         let version_1 = [
             ("proc/self/cgroup", "3:cpu:/x\n2:memory:/docker/abc\n"),
             ("sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n"),
         ];
-        assert_eq!(memory_of(&version_1), (7000, 7000));
+        assert_eq!(memory_of(&version_1), (7000, 7000, 1024));
     }
 }

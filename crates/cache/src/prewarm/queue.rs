@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pgsluice_cluster::Error;
+use pgsluice_io::HostMemory;
 
 use super::{Mode, Prewarm, Prewarmed};
 use crate::Pages;
@@ -133,7 +134,11 @@ impl<'a> State<'a> {
         {
             *most_cached = pages.cached.max(*most_cached);
             // Pages that were dropped on purpose, or with their file, do not count as evicted.
-            if pages.cached < *most_cached / 2 && pages.evicted != Some(0) {
+            let is_leaving = pages.cached < *most_cached / 2 && pages.evicted != Some(0);
+            // Some hosts take idle pages back although there is room.
+            let has_room =
+                || HostMemory::now().is_some_and(|it| it.free_bytes > it.total_bytes / 10);
+            if is_leaving && !has_room() {
                 self.stop();
             }
         }

@@ -1,4 +1,4 @@
-//! Control files, labels, maps, histories and compressed values.
+//! Control files, labels, maps, histories, compressed values, and the names and pages of WAL.
 
 #![no_main]
 
@@ -6,7 +6,8 @@ use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::SegmentName;
 use pgsluice_format::wal::timeline::History;
-use pgsluice_format::{Version, compression, relmap};
+use pgsluice_format::wal::{Geometry, segment_owner};
+use pgsluice_format::{Lsn, Version, compression, relmap};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
@@ -14,6 +15,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let _ = compression::decompress(bytes, &mut Vec::new());
     for version in Version::ALL {
         let _ = relmap::parse(bytes, version);
+        let geometry = Geometry { version, system_identifier: 7, segment_bytes: 16 << 20 };
+        let _ = (geometry.parse_segment_name(&text), segment_owner(bytes));
+        let _ = [0, 8192].map(|address| geometry.check_page(bytes, Lsn(address)));
         // With a right CRC in each place where a version keeps it.
         for end in [288, 292].into_iter().filter(|end| *end <= bytes.len()) {
             let _ = Control::parse(

@@ -2,6 +2,16 @@
 
 #![no_main]
 
+// The scan's own file, which its crate keeps private, and what that needs of the crate.
+#[path = "../crates/cluster/src/scan/grid.rs"]
+mod grid;
+mod table {
+    pub struct StoredAttribute {
+        pub storage: pgsluice_format::tuple::Storage,
+        pub missing: Option<()>,
+    }
+}
+
 use pgsluice_format::btree::{self, Node};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
@@ -9,14 +19,34 @@ use pgsluice_format::tuple::{Fields, Storage};
 use pgsluice_format::varlena::ToastPointer;
 use pgsluice_format::{Malformed, PAGE_SIZE};
 
+const KINDS: [Storage; 3] = [Storage::varlena(4), Storage::fixed(8, 8), Storage::fixed(1, 1)];
+
 fn walk(fields: Fields<'_>) -> Result<(), Malformed> {
-    let (kinds, mut offset) =
-        ([Storage::varlena(4), Storage::fixed(8, 8), Storage::fixed(1, 1)], 0);
+    let mut offset = 0;
     for index in (0..fields.count).filter(|index| !fields.is_null(*index)) {
-        let (_, range) = kinds[index % kinds.len()].locate(fields.data, &mut offset)?;
+        let (_, range) = KINDS[index % KINDS.len()].locate(fields.data, &mut offset)?;
         let _ = ToastPointer::parse(&fields.data[range]);
     }
     Ok(())
+}
+
+/// Whatever the grid finds, a walk through each tuple must find too.
+fn compare_grid(page: Page<'_>) {
+    let attribute = |at: usize| table::StoredAttribute { storage: KINDS[at % 3], missing: None };
+    let (attributes, wanted) = ((0..40).map(attribute).collect::<Vec<_>>(), [3, 0, 2, 36]);
+    let lines: Vec<_> = page.lines().take(grid::MAX_ROWS).collect();
+    let mut grid = grid::Grid::new(&attributes, &wanted);
+    for (row, (_, line)) in grid.locate(page, &lines).iter().flat_map(|_| lines.iter().enumerate()) {
+        let fields = page.item(*line).and_then(HeapTuple::new).and_then(HeapTuple::fields).unwrap();
+        let mut offset = 0;
+        for at in 0..=36 {
+            let value = (at < fields.count && !fields.is_null(at))
+                .then(|| &fields.data[KINDS[at % 3].locate(fields.data, &mut offset).unwrap().1]);
+            if let Some(column) = wanted.iter().position(|it| *it == at) {
+                assert_eq!(grid.column(column)[row].of(page.bytes()), value);
+            }
+        }
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -27,6 +57,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     page[PAGE_SIZE - len..].copy_from_slice(&tail[..len]);
     let page = Page::new(&page);
     let _ = (page.check_header(), btree::root(page));
+    compare_grid(page);
     for tuple in page.lines().filter_map(|(_, line)| page.item(line).and_then(HeapTuple::new).ok())
     {
         let _ = (tuple.creation(), tuple.removal(), tuple.ctid(), tuple.fields().and_then(walk));

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::{Oid, Version};
+use pgsluice_values::stored::Numeric;
 use pgsluice_values::{CompositeField, Element, Encoding, Type, json, key, text};
 
 static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
@@ -31,6 +32,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         ),
         _ => ty,
     };
+    let scale = u16::from(container / 8);
+    if let Some(quick) = Numeric::scaled_if_short(bytes, scale) {
+        let Ok(Numeric::Finite(decimal)) = Numeric::parse(bytes) else { panic!("no number") };
+        assert!(decimal.scaled(scale).is_none_or(|scaled| scaled == quick.into()));
+    }
     let _ = text::write(&ty, bytes, Encoding::UTF8, &mut Vec::new());
     let _ = json::write(&ty, Some(bytes), Encoding::UTF8, &mut Vec::new());
     let _ = key::compare(&ty, bytes, &bytes[bytes.len() / 2..]);

@@ -81,6 +81,16 @@ impl HotSet {
         Self { system_identifier: None, forks: forks.collect() }
     }
 
+    #[doc(hidden)]
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        match bytes {
+            [] => Err("it is empty".into()),
+            _ if file::recognises(bytes) => file::parse(bytes),
+            _ if autoprewarm_blocks::recognises(bytes) => autoprewarm_blocks::parse(bytes),
+            _ => Err("it is neither a hot set nor an autoprewarm.blocks".into()),
+        }
+    }
+
     /// Reads a file that [`write`](Self::write) made, or PostgreSQL's `autoprewarm.blocks`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
@@ -88,22 +98,10 @@ impl HotSet {
         // The start tells the kind, and spares reading a huge file of another.
         let mut input = fs::File::open(path).map_err(reading)?;
         (&mut input).take(4096).read_to_end(&mut bytes).map_err(reading)?;
-        let parse = match &bytes {
-            start if file::recognises(start) => file::parse,
-            start if autoprewarm_blocks::recognises(start) => autoprewarm_blocks::parse,
-            _ => |bytes: &[u8]| {
-                Err(if bytes.is_empty() {
-                    "it is empty"
-                } else {
-                    "it is neither a hot set nor an autoprewarm.blocks"
-                }
-                .to_owned())
-            },
-        };
         if file::recognises(&bytes) || autoprewarm_blocks::recognises(&bytes) {
             input.read_to_end(&mut bytes).map_err(reading)?;
         }
-        parse(&bytes).map_err(|reason| {
+        Self::parse(&bytes).map_err(|reason| {
             Error::invalid(format_args!("cannot use {}: {reason}", path.display()))
                 .with_hint("make a new one with `pgsluice cache save`, or with autoprewarm_dump_now() in PostgreSQL")
         })

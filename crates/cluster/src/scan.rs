@@ -3,6 +3,7 @@
 //! ```text
 //!  Scan ─► one PartScan after another
 //!            ├─ source    the visible tuples: sequential, or through an index
+//!            ├─ grid      finds the plain values of a page's tuples, for readers of columns
 //!            ├─ backlog   holds tuples back while their TOAST pages are read ahead
 //!            └─ decoder   finds the wanted values, and fetches and decompresses them
 //! ```
@@ -11,11 +12,13 @@ mod backlog;
 mod decoder;
 mod directory;
 mod entries;
+mod grid;
 mod indexed;
 mod options;
 mod parallel;
 mod part_scan;
 mod row;
+mod rows;
 pub(crate) mod sequential;
 mod stats;
 mod table_scan;
@@ -26,6 +29,7 @@ pub use options::{Direction, ScanOptions};
 pub use parallel::ParallelScan;
 pub use part_scan::{BlockRanges, PartScan, Projection};
 pub use row::{FromValue, Row};
+pub use rows::{Next, Rows};
 pub use stats::ScanStats;
 pub(crate) use table_scan::Plan;
 pub use table_scan::Scan;

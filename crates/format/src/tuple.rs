@@ -97,4 +97,15 @@ impl Fields<'_> {
     pub fn is_null(&self, index: usize) -> bool {
         self.null_bitmap.get(index / 8).is_some_and(|bits| bits >> (index % 8) & 1 == 0)
     }
+
+    /// A bit for each of 32 fields, set if it is stored and not null. `first` is a multiple of 8.
+    #[inline]
+    pub fn present_bits(&self, first: usize) -> u32 {
+        let stored = ((1u64 << self.count.saturating_sub(first).min(32)) - 1) as u32;
+        if self.null_bitmap.is_empty() {
+            return stored;
+        }
+        let bytes = self.null_bitmap.iter().skip(first / 8).take(4);
+        stored & bytes.rev().fold(0, |bits, byte| bits << 8 | u32::from(*byte))
+    }
 }

@@ -30,10 +30,11 @@ impl Loader {
     pub(crate) fn new(reservation: Reservation, options: &StreamOptions) -> Self {
         let shared = &reservation.pool.shared;
         let os_cache = options.os_cache.unwrap_or(shared.options.os_cache);
+        let is_large = options.recycles_frames && options.max_recycled_pages.is_none();
         Self {
             memory: shared.memory.clone(),
             stats: Stats::default(),
-            policy: CachePolicy::new(os_cache, shared.engine.method(), options.recycles_frames),
+            policy: CachePolicy::new(os_cache, shared.engine.method(), is_large),
             reservation,
             last_file: None,
             after_last_read: None,

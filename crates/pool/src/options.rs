@@ -142,6 +142,7 @@ impl PoolOptions {
 pub struct StreamOptions {
     pub(crate) reads_everything: bool,
     pub(crate) recycles_frames: bool,
+    pub(crate) max_recycled_pages: Option<u64>,
     pub(crate) os_cache: Option<OsCache>,
     pub(crate) io_concurrency: Option<usize>,
     pub(crate) io_combine_bytes: Option<usize>,
@@ -165,6 +166,14 @@ impl StreamOptions {
     #[must_use]
     pub fn recycles_frames(mut self, yes: bool) -> Self {
         self.recycles_frames = yes;
+        self
+    }
+
+    /// For a reader that may read little, or meet pages again. Stops recycling after so many reads.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn max_recycled_pages(mut self, pages: u64) -> Self {
+        self.max_recycled_pages = Some(pages);
         self
     }
 

@@ -19,8 +19,8 @@ pub(crate) const SEARCH_PATH: &str = "(search path)";
 
 /// A database's tables, to be registered in a DataFusion context.
 ///
-/// Filters and limits are pushed down to indexes and partitions, and scans run on Tokio's blocking
-/// threads. The SQL is then DataFusion's own, with none of the steps that make `pgsluice query` agree
+/// Filters and limits are pushed down to indexes and partitions, and scans hold up no other task
+/// of the Tokio runtime. The SQL is then DataFusion's own, with none of the steps that make `pgsluice query` agree
 /// with PostgreSQL. Types that Arrow lacks, enums among them, come as text; `char(n)` has no padding;
 /// plain `numeric` is `Decimal256(76, 30)`; infinite dates and times are the least and greatest numbers.
 pub fn catalog(database: &Database) -> Arc<dyn CatalogProvider> {

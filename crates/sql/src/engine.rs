@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use pgsluice_cache::Autoprewarm;
 use pgsluice_cluster::{Cluster, Error};
@@ -15,6 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Failure;
+use crate::memory::Shares;
 use crate::tables::Tables;
 
 const AUTOPREWARM_INTERVAL: Duration = Duration::from_secs(300);
@@ -54,8 +54,7 @@ impl Engine {
         let spill = spill
             .with_mode(DiskManagerMode::Directories(vec![cluster.scratch_folder().to_owned()]));
         let resources = || {
-            RuntimeEnvBuilder::new()
-                .with_memory_pool(Arc::new(FairSpillPool::new(memory_bytes as usize)))
+            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Shares::new(memory_bytes as usize)))
         };
         // A query that need not spill can do without a folder to spill to.
         let no_spill = || {

@@ -16,6 +16,7 @@ pub mod describe;
 mod engine;
 mod error;
 mod functions;
+mod memory;
 pub mod output;
 mod present;
 mod scan;

@@ -1,13 +1,20 @@
 //! A table as DataFusion sees it.
 //!
-//! Every filter that is pushed down is checked again above the scan. An index or a pruned partition
-//! can therefore only save work.
+//! Every filter that is pushed down is checked again on the rows: by the `sieve`, or else above the
+//! scan. An index or a pruned partition can therefore only save work.
 
 mod access;
 mod batches;
 mod exec;
+mod explain;
 mod filters;
+pub(crate) mod join_keys;
+mod key_set;
 mod order;
+mod plan;
+mod reuse;
+mod sieve;
+mod worker;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,12 +29,16 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_plan::ExecutionPlan;
 use pgsluice_cluster::Relation;
+use tokio::runtime::{Handle, RuntimeFlavor};
 
-pub(crate) use self::batches::with_one_nan;
+pub(crate) use self::batches::{MAX_BATCH_ROWS, with_one_nan};
 pub(crate) use self::exec::ScanExec;
 pub(crate) use self::filters::{Keys, Test};
 use self::order::SortKey;
 pub(crate) use self::order::offer_orders;
+use self::plan::{Order, Plan};
+pub(crate) use self::reuse::Reuse;
+use self::sieve::Mesh;
 use crate::error::external;
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
@@ -40,10 +51,15 @@ const SECRETS: [(&str, &str); 3] = [
     ("pg_subscription", "subconninfo"),
 ];
 
-/// Runs what reads files, or may wait for the pool, off the threads of the async runtime.
+/// Runs what reads files, or may wait for the pool, without holding up the runtime's other tasks.
+/// Where it can, it stays on this thread and sends those away, so that a batch is used by the core
+/// that made it.
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        return tokio::task::block_in_place(work);
+    }
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
@@ -131,6 +147,14 @@ impl Provider {
         source_as_provider(&scan.source).ok()?.downcast_ref::<Self>().cloned()
     }
 
+    /// The column's place in the table and its mesh, if the sieve can make the test.
+    fn mesh(&self, test: &Test) -> Option<(usize, Mesh)> {
+        let source = self.sources[self.schema.index_of(&test.column).ok()?];
+        let Source::Column(position, Form::Value) = source else { return None };
+        let ty = self.root.table.columns().get(position)?.ty();
+        Some((position, Mesh::new(ty, test.keys(ty, self.tables.database.encoding())?)?))
+    }
+
     pub(crate) fn is_system_column(&self, index: usize) -> bool {
         matches!(self.sources.get(index), Some(Source::System(_)))
     }
@@ -186,6 +210,7 @@ impl TableProvider for Provider {
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Expr| match Test::of(filter, &self.schema) {
+            Some(test) if self.mesh(&test).is_some() => TableProviderFilterPushDown::Exact,
             Some(_) => TableProviderFilterPushDown::Inexact,
             None => TableProviderFilterPushDown::Unsupported,
         };
@@ -199,14 +224,18 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (provider, settings) =
-            (self.clone(), state.config().get_extension::<Settings>().unwrap_or_default());
-        let projection = projection.cloned().unwrap_or_else(|| (0..self.sources.len()).collect());
-        let tests: Vec<_> =
-            filters.iter().filter_map(|filter| Test::of(filter, &self.schema)).collect();
-        let threads = state.config().target_partitions();
+        let order = Order {
+            projection: projection.cloned().unwrap_or_else(|| (0..self.sources.len()).collect()),
+            tests: filters.iter().filter_map(|filter| Test::of(filter, &self.schema)).collect(),
+            limit,
+            threads: state.config().target_partitions(),
+            settings: state.config().get_extension::<Settings>().unwrap_or_default(),
+            reuse: state.config().get_extension(),
+        };
+        let provider = self.clone();
         let plan = move || {
-            ScanExec::plan(&provider, &projection, &tests, (limit, threads), &settings)
+            Plan::new(&provider, order)
+                .and_then(|plan| ScanExec::new(plan.into()))
                 .map_err(external)
         };
         Ok(Arc::new(blocking(plan).await?))

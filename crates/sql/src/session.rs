@@ -62,6 +62,8 @@ pub struct Session {
     state: SessionState,
     pub(crate) transaction: Transaction,
     defaults: Arc<Settings>,
+    /// Nothing will use the pool after this statement, so its scans need not fill it.
+    pub is_on_last_statement: bool,
 }
 
 impl Session {
@@ -84,6 +86,7 @@ impl Session {
             context,
             transaction: Transaction::None,
             defaults,
+            is_on_last_statement: false,
         })
     }
 

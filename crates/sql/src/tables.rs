@@ -165,6 +165,11 @@ impl Opened {
         self.table.parts().iter().map(|part| f64::from(part.page_count())).sum()
     }
 
+    /// A small heap is read sooner than an index is chosen.
+    pub(crate) fn may_look_up_join_keys(&self) -> bool {
+        self.page_count() >= 256.0
+    }
+
     pub(crate) fn estimated_rows(&self) -> f64 {
         const GUESSED_ROWS_PER_PAGE: f64 = 60.0;
         let known = self.table.relation().estimated_rows.map(f64::from).filter(|rows| *rows > 0.0);

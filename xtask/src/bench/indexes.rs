@@ -8,7 +8,7 @@ use super::lab::{Files, Lab};
 use super::measure::{Run, Times, alternate, timed};
 use super::peers::{Peer, fio_random, with_better_method};
 use super::report::{Report, Target};
-use super::shell::Shell;
+use super::shell::{ONE_THREAD, Shell, once};
 
 const LOOK_UPS: i64 = 100_000;
 const FIO: &str = "fio, as many random 8 kB reads, depth 128";
@@ -45,6 +45,12 @@ impl Work {
         }
     }
 
+    fn settings(self) -> [String; 3] {
+        let by_bitmap = matches!(self, Self::CustomersByBitmap);
+        [("seqscan", false), ("bitmapscan", by_bitmap), ("indexscan", !by_bitmap)]
+            .map(|(scan, is_on)| format!("set enable_{scan} = {is_on}"))
+    }
+
     /// Makes a session take the scan that is meant, and returns the query.
     fn prepare(self, lab: &Lab, mut run: impl FnMut(&str) -> Result<String>) -> Result<String> {
         let [low, high] = self.keys(lab);
@@ -60,12 +66,7 @@ impl Work {
             Self::Customers => (by_customer, " Index Scan using"),
             Self::CustomersByBitmap => (by_customer, "Bitmap"),
         };
-        let by_bitmap = matches!(self, Self::CustomersByBitmap);
-        for (scan, is_on) in
-            [("seqscan", false), ("bitmapscan", by_bitmap), ("indexscan", !by_bitmap)]
-        {
-            run(&format!("set enable_{scan} = {is_on}"))?;
-        }
+        self.settings().iter().try_for_each(|setting| run(setting).map(drop))?;
         ensure!(run(&format!("explain {query}"))?.contains(node), "no {node} for {query}");
         Ok(query)
     }
@@ -75,9 +76,8 @@ impl Work {
         Ok(peer.session.timed(&query))
     }
 
-    fn by_sql(self, lab: &Lab, shell: &mut Shell) -> Result<Run> {
-        let query = self.prepare(lab, |statement| Ok(shell.run(statement)?.0))?;
-        shell.run(&query)
+    fn prepare_ours(self, lab: &Lab, shell: &mut Shell) -> Result<String> {
+        self.prepare(lab, |statement| Ok(shell.run(statement)?.0))
     }
 
     fn theirs_cold(self, lab: &Lab, peer: &mut Peer, files: &Files) -> Result<Run> {
@@ -137,12 +137,14 @@ pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
     ] {
         let files = work.files(lab)?;
         let (_, reads) = work.ours_cold(lab, &files, Switches::default())?;
+        let query = work.prepare_ours(lab, &mut Shell::start(lab)?)?;
         let (method, [ours, fio, theirs]) = with_better_method(lab, |peer| {
             alternate(
                 lab.runs,
                 [
                     &mut || {
-                        files.make_cold().and_then(|()| work.by_sql(lab, &mut Shell::start(lab)?))
+                        files.make_cold()?;
+                        once(lab, &lab.twin(), ONE_THREAD, &work.settings(), &query)
                     },
                     &mut || fio_random(&files, reads),
                     &mut || work.theirs_cold(lab, peer, &files),
@@ -165,11 +167,10 @@ pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
         work.files(lab)?;
         let (mut shell, mut peer) = (Shell::start(lab)?, Peer::start(lab, "worker"));
         peer.session.run(&format!("select pg_prewarm('{0}'), pg_prewarm('{0}_a')", work.table()));
+        let query = work.prepare_ours(lab, &mut shell)?;
         // The discarded first round fills our pool.
-        let [ours, theirs] = alternate(
-            lab.runs,
-            [&mut || work.by_sql(lab, &mut shell), &mut || work.theirs(lab, &mut peer)],
-        )?;
+        let [ours, theirs] =
+            alternate(lab.runs, [&mut || shell.run(&query), &mut || work.theirs(lab, &mut peer)])?;
         let target = Target { row: 7, must: 3.0, goal: 8.0 };
         report.ratio(Some(target), &work.label("hot"), &ours, "PostgreSQL", &theirs);
     }

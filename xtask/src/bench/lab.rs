@@ -165,6 +165,12 @@ impl Lab {
 fn build_binary() -> Result<PathBuf> {
     let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let mut build = Command::new(cargo);
+    // Build scripts that watch what `cargo run` has set would run again, and all above them be rebuilt.
+    let is_ours =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        build.env_remove(name);
+    }
     ensure!(
         build
             .args(["build", "--release", "--package", "pgsluice-cli"])

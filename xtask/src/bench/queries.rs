@@ -7,7 +7,7 @@ use super::lab::{Files, Lab};
 use super::measure::{Run, Times, alternate, timed, timed_output};
 use super::peers::Peer;
 use super::report::{Report, Target};
-use super::shell::Shell;
+use super::shell::{Shell, once};
 
 const GROUPING: &str = "select status, count(*), sum(price * quantity), avg(discount) from orders where shipped < date '2023-06-01' group by 1";
 
@@ -90,7 +90,7 @@ pub fn tpch(lab: &Lab, report: &mut Report) -> Result<()> {
             (String::new(), time)
         };
         files.make_warm()?;
-        let mut ours = || Ok(keep(Shell::on(lab, &twin, &[])?.run_planned(&sql)?, &mut our_answer));
+        let mut ours = || Ok(keep(once(lab, &twin, &[], &[], &sql)?, &mut our_answer));
         let [ours, theirs] = alternate(
             lab.runs,
             [&mut ours, &mut || Ok(keep(peer.session.timed(&sql), &mut their_answer))],

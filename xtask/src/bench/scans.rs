@@ -8,7 +8,7 @@ use super::lab::{Files, Lab};
 use super::measure::{Run, alternate, timed};
 use super::peers::{Peer, fio_sequential, with_better_method};
 use super::report::{Report, Target};
-use super::shell::Shell;
+use super::shell::{ONE_THREAD, Shell, once};
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -37,7 +37,7 @@ impl Work {
     }
 
     fn with_empty_pool(self, lab: &Lab) -> Result<Run> {
-        Shell::start(lab)?.run_planned(&self.sql())
+        once(lab, &lab.twin(), ONE_THREAD, &[], &self.sql())
     }
 }
 

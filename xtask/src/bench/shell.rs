@@ -1,4 +1,4 @@
-//! A `pgsluice query` that stays open, as the peer's session does.
+//! A `pgsluice query`, with a pool as large as the peer's.
 
 use std::io::{BufRead, BufReader, PipeReader, Write};
 use std::path::Path;
@@ -10,18 +10,37 @@ use anyhow::{Result, bail};
 use super::lab::Lab;
 use super::measure::Run;
 
+pub const ONE_THREAD: &[&str] = &["-j1"];
+
 pub struct Shell {
     child: Child,
     output: BufReader<PipeReader>,
 }
 
+/// One query in a process of its own, after `settings`. Planning it first reads the catalogs, which
+/// the peer's session has cached too.
+pub fn once(
+    lab: &Lab,
+    source: &Path,
+    options: &[&str],
+    settings: &[String],
+    query: &str,
+) -> Result<Run> {
+    let explain = format!("explain {query}");
+    let statements = settings.iter().map(String::as_str).chain([&explain, query]);
+    let commands: Vec<_> = statements.flat_map(|statement| ["-c", statement]).collect();
+    let mut shell = Shell::on(lab, source, &[options, &commands].concat())?;
+    (0..=settings.len()).try_for_each(|_| shell.answer().map(drop))?;
+    shell.answer()
+}
+
 impl Shell {
-    /// One thread, and a pool as large as the peer's.
+    /// With one thread. It stays open, as the peer's session does.
     pub fn start(lab: &Lab) -> Result<Self> {
-        Self::on(lab, &lab.twin(), &["-j1"])
+        Self::on(lab, &lab.twin(), ONE_THREAD)
     }
 
-    pub fn on(lab: &Lab, source: &Path, options: &[&str]) -> Result<Self> {
+    fn on(lab: &Lab, source: &Path, options: &[&str]) -> Result<Self> {
         let (reader, writer) = std::io::pipe()?;
         let mut command = lab.pgsluice(source, "query");
         command.args(["-At", "--timing", "--pool-size=8GB"]).args(options);
@@ -33,6 +52,10 @@ impl Shell {
     /// One statement's output, and its time by the command's own clock.
     pub fn run(&mut self, statement: &str) -> Result<Run> {
         writeln!(self.child.stdin.as_mut().expect("it is piped"), "{statement};")?;
+        self.answer()
+    }
+
+    fn answer(&mut self) -> Result<Run> {
         let mut printed = Vec::new();
         for line in (&mut self.output).lines() {
             let line = line?;
@@ -46,13 +69,7 @@ impl Shell {
                 None => printed.push(line),
             }
         }
-        bail!("{statement}: {}", printed.join("\n"))
-    }
-
-    /// Planning it first reads the catalogs, which the peer's session has cached too.
-    pub fn run_planned(&mut self, statement: &str) -> Result<Run> {
-        self.run(&format!("explain {statement}"))?;
-        self.run(statement)
+        bail!("the query failed: {}", printed.join("\n"))
     }
 }
 

@@ -31,6 +31,7 @@ struct Runner {
     has_written_file: bool,
     /// The lines of a statement that is not complete.
     pending: String,
+    is_on_last_line: bool,
 }
 
 pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
@@ -66,6 +67,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
             shows_times: arguments.timing,
             has_written_file: false,
             pending: String::new(),
+            is_on_last_line: false,
         }
         .run_all(arguments)
     };
@@ -88,28 +90,31 @@ impl Runner {
             self.client.is_cancelled.clone(),
         );
         let _ = signal_hook::flag::register(signal, self.client.is_cancelled.clone());
-        for command in &arguments.commands {
-            self.script(command.as_bytes(), Path::new("-c"))?;
+        for (number, command) in (1..).zip(&arguments.commands) {
+            let is_last = number == arguments.commands.len() && arguments.file.is_none();
+            self.script(command.as_bytes(), Path::new("-c"), is_last)?;
         }
         match arguments.file.as_deref() {
             None if !arguments.commands.is_empty() => Ok(()),
             None if io::stdin().is_terminal() => shell::run(self),
-            Some(path) if path != Path::new("-") => self.script(
-                BufReader::new(
-                    std::fs::File::open(path).map_err(|error| Error::reading(path, &error))?,
-                ),
-                path,
-            ),
-            _ => self.script(io::stdin().lock(), Path::new("standard input")),
+            Some(path) if path != Path::new("-") => {
+                let file =
+                    std::fs::File::open(path).map_err(|error| Error::reading(path, &error))?;
+                self.script(BufReader::new(file), path, path.is_file())
+            }
+            _ => self.script(io::stdin().lock(), Path::new("standard input"), false),
         }
     }
 
-    /// Stops at the first error.
-    fn script(&mut self, input: impl BufRead, name: &Path) -> Result<(), Failure> {
-        for (index, line) in input.lines().enumerate() {
+    /// Stops at the first error. If nothing follows the script and its lines are all at hand, it
+    /// `is_last`, and is looked through for its last statement.
+    fn script(&mut self, input: impl BufRead, name: &Path, is_last: bool) -> Result<(), Failure> {
+        let mut lines = input.lines().enumerate().peekable();
+        while let Some((index, line)) = lines.next() {
             let line = line.map_err(|error| {
                 Error::reading(name, &error).with_hint("save the script as UTF-8")
             })?;
+            self.is_on_last_line = is_last && lines.peek().is_none();
             if self
                 .line(if index == 0 { line.trim_start_matches('\u{feff}') } else { &line })?
                 .is_break()
@@ -133,14 +138,17 @@ impl Runner {
     }
 
     fn run_pending(&mut self) -> Result<(), Failure> {
-        for statement in Statement::split(&std::mem::take(&mut self.pending))? {
+        let statements = Statement::split(&std::mem::take(&mut self.pending))?;
+        for (number, statement) in (1..).zip(&statements) {
+            self.client.session.is_on_last_statement =
+                self.is_on_last_line && number == statements.len();
             let sink = match self.format {
                 QueryFormat::Jsonl => Sink::Json,
                 QueryFormat::Parquet | QueryFormat::Arrow => Sink::Typed,
                 _ => Sink::Text,
             };
             let start = Instant::now();
-            if let Outcome::Rows(rows) = self.client.run(&statement, sink)? {
+            if let Outcome::Rows(rows) = self.client.run(statement, sink)? {
                 self.print(rows)?;
             }
             if self.shows_times {

@@ -13,6 +13,7 @@ mod judge;
 mod manuals;
 mod output;
 mod pages;
+mod random_queries;
 mod refusals;
 mod replay;
 mod reports;

@@ -147,12 +147,11 @@ fn a_large_sort_spills_and_leaves_nothing() {
     let theirs = server.bytes("postgres", format!("copy ({sql}) to stdout"));
     server.stop();
     let scratch = scratch_folder();
-    let options = format!("--memory-limit 96MB -j2 --temp-dir {}", scratch.path().display());
-    assert_same(
-        &query(server.data(), &format!("{options} --format copy"), sql).bytes(),
-        &theirs,
-        sql,
-    );
+    for limits in ["96MB -j2", "16MB -j4"] {
+        let options = format!("--memory-limit {limits} --temp-dir {}", scratch.path().display());
+        let ours = query(server.data(), &format!("{options} --format copy"), sql).bytes();
+        assert_same(&ours, &theirs, limits);
+    }
     assert_eq!(names_in(scratch.path()), [""; 0]);
 }
 

@@ -22,17 +22,20 @@ pub(super) struct Backlog {
     spare: Vec<u8>,
     /// Grows by one with each tuple, so that a reader who stops early pays for little.
     target: usize,
+    /// Of the tuples that wait. With none in TOAST there is nothing to read ahead, and the backlog drains.
+    external_bytes: usize,
 }
 
 impl Backlog {
     pub(super) fn wants_more(&self) -> bool {
-        self.waiting.len() <= self.target
+        self.waiting.is_empty() || self.external_bytes > 0 && self.waiting.len() <= self.target
     }
 
     pub(super) fn push(&mut self, tid: Tid, tuple: &[u8], external_bytes: usize) {
         let mut bytes = std::mem::take(&mut self.spare);
         bytes.clear();
         bytes.extend_from_slice(tuple);
+        self.external_bytes += external_bytes;
         self.waiting.push_back(HeldTuple { tid, bytes, external_bytes });
     }
 
@@ -41,7 +44,9 @@ impl Backlog {
         if let Some(done) = std::mem::replace(&mut self.current, self.waiting.pop_front()) {
             self.spare = done.bytes;
         }
-        Some(self.current.as_ref()?.tid)
+        let current = self.current.as_ref()?;
+        self.external_bytes -= current.external_bytes;
+        Some(current.tid)
     }
 
     pub(super) fn current(&self) -> Option<&HeldTuple> {

@@ -11,6 +11,7 @@ use pgsluice_pool::{ReadStream, Reservation, Stats};
 
 use super::ScanOptions;
 use super::entries::{Entries, Feed, IndexOnly, Need};
+use super::rows::Visible;
 use super::sequential::prefetch_tuple;
 use crate::index::{Access, Bitmap, Cursor, Search};
 use crate::visibility::Transactions;
@@ -24,7 +25,7 @@ pub(super) struct IndexedScan {
     stream: ReadStream<Entries, ()>,
     index_attribute_count: usize,
     prefetches_tuples: bool,
-    line: LinePointer,
+    pub(super) visible: Visible,
     /// Of the current page. After it failed to come, its other entries are passed over.
     is_page_there: bool,
 }
@@ -48,20 +49,52 @@ impl IndexedScan {
             }
         };
         let index_attribute_count = search.index.attributes.len();
-        let cursor = Cursor::new(search, options.direction, options.here_and_there(), pins);
+        let leaves = options.here_and_there(&search.index.file);
+        let cursor = Cursor::new(search, options.direction, leaves, pins);
         let entries = Entries::new(cursor, feed, part.file.clone(), options.tids);
         Ok(Self {
             file: part.file.clone(),
-            stream: pins.stream(entries, options.here_and_there()),
+            stream: pins.stream(entries, options.here_and_there(&part.file)),
             index_attribute_count,
             prefetches_tuples: part.storage.pool.switches().tuple_prefetch,
-            line: LinePointer(0),
+            visible: Visible::default(),
             is_page_there: false,
         })
     }
 
     #[inline]
     pub(super) fn advance(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
+        match self.visible.advance() {
+            None => self.next_entry(transactions),
+            gathered => Ok(gathered),
+        }
+    }
+
+    /// Finds the next tuple, and up to `limit` in all that follow on its page. Not for an index-only
+    /// scan.
+    #[inline]
+    pub(super) fn gather(&mut self, transactions: &mut Transactions, limit: usize) -> Result<()> {
+        if !self.visible.left().is_empty() || self.next_entry(transactions)?.is_none() {
+            return Ok(());
+        }
+        self.visible.delivered = 0;
+        let (page, mut taken) = (Self::page_of(&self.stream), 0);
+        for entry in &self.stream.producer().waiting {
+            if entry.need != Need::SamePage || self.visible.lines.len() >= limit {
+                break;
+            }
+            // A fault is met again in its turn.
+            let Ok(found) = visible_version(page, entry.offset, transactions) else { break };
+            self.visible.lines.extend(found);
+            taken += 1;
+        }
+        self.stream.producer_mut().waiting.drain(..taken);
+        Ok(())
+    }
+
+    #[inline]
+    fn next_entry(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
+        self.visible.clear();
         loop {
             let entries = self.stream.producer_mut();
             let Some(entry) = entries.waiting.pop_front() else {
@@ -86,7 +119,8 @@ impl IndexedScan {
             let Some(page) = self.stream.current().filter(|_| self.is_page_there) else { continue };
             let found = visible_version(Page::new(page.bytes()), root.offset, transactions);
             if let Some((offset, line)) = found.map_err(|error| self.file.locate(root, error))? {
-                self.line = line;
+                self.visible.lines.push((offset, line));
+                (self.visible.block, self.visible.delivered) = (root.block, 1);
                 return Ok(Some(if is_index_only { root } else { Tid { offset, ..root } }));
             }
         }
@@ -115,8 +149,17 @@ impl IndexedScan {
     /// The tuple that `advance` came to, unless the scan is index-only.
     #[inline]
     pub(super) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
-        let page = Page::new(self.stream.current().expect("the scan stands on a tuple").bytes());
-        HeapTuple::new(page.item(self.line)?)
+        HeapTuple::new(self.page().item(self.visible.current())?)
+    }
+
+    #[inline]
+    pub(super) fn page(&self) -> Page<'_> {
+        Self::page_of(&self.stream)
+    }
+
+    #[inline]
+    fn page_of(stream: &ReadStream<Entries, ()>) -> Page<'_> {
+        Page::new(stream.current().expect("the scan stands on a page").bytes())
     }
 
     #[inline]

@@ -69,7 +69,8 @@ impl ScanOptions {
     }
 
     /// Whether the pages read are worth keeping in the pool. By default they are, except in a
-    /// sequential scan of a table that is larger than a quarter of the pool.
+    /// sequential scan of a table that is larger than a quarter of the pool. A scan through an
+    /// index starts to keep them in any case when it has read half as many pages as the table has.
     #[must_use]
     pub fn keeps_pages(mut self, yes: bool) -> Self {
         self.keeps_pages = Some(yes);
@@ -83,9 +84,11 @@ impl ScanOptions {
         self
     }
 
-    /// For a stream that follows an index. It meets pages again, so they are kept unless told not to.
-    pub(crate) fn here_and_there(&self) -> StreamOptions {
-        self.stream.recycles_frames(self.keeps_pages == Some(false))
+    /// For a stream that follows an index. It meets pages again, so they are kept unless told not to,
+    /// and even then once it has read as many as half the file has.
+    pub(crate) fn here_and_there(&self, file: &RelationFile) -> StreamOptions {
+        let stream = self.stream.recycles_frames(self.keeps_pages == Some(false));
+        stream.max_recycled_pages(u64::from(file.page_count()) / 2)
     }
 
     /// For a stream that goes through `file` from end to end.

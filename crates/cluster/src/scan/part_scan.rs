@@ -1,5 +1,6 @@
 //! The rows of one part of a table.
 
+mod by_page;
 mod salvage;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use pgsluice_format::{Malformed, Tid};
 use pgsluice_pool::Reservation;
 use pgsluice_values::Encoding;
 
+use self::by_page::ByPage;
 use super::backlog::Backlog;
 use super::decoder::Decoder;
 use super::indexed::IndexedScan;
@@ -96,6 +98,7 @@ pub struct PartScan {
     tid: Tid,
     /// Damage is noted and passed over. Each row is then decoded as it is reached.
     salvages: bool,
+    by_page: ByPage,
 }
 
 impl PartScan {
@@ -165,7 +168,9 @@ impl PartScan {
             );
             Box::new((reader, Backlog::default()))
         });
-        Self { toast, ..Self::new(source, part, projection, decoder, pins) }
+        let scan = Self::new(source, part, projection, decoder, pins);
+        let by_page = if scan.salvages { ByPage::never() } else { ByPage::default() };
+        Self { toast, by_page, ..scan }
     }
 
     fn new(
@@ -185,6 +190,7 @@ impl PartScan {
             toast: None,
             tid: Tid::new(0, 0),
             salvages: part.storage.ledger.is_some(),
+            by_page: ByPage::never(),
         }
     }
 

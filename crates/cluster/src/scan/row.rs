@@ -9,7 +9,7 @@ use pgsluice_values::{Type, ValueError, text};
 use super::Projection;
 use super::decoder::{Decoder, Place};
 use crate::table::place;
-use crate::{Error, Part, Result};
+use crate::{Column, Error, Part, Result};
 
 /// A row that a scan stands on. Its columns are numbered from 0 in the order that the scan was given,
 /// and the methods panic on a number beyond them.
@@ -76,22 +76,27 @@ impl<'scan> Row<'scan> {
 
     #[cold]
     pub fn value_error(&self, column: usize, cause: ValueError) -> Error {
-        let name = self.projection.columns[column].identifier();
-        let error = match cause {
-            ValueError::Malformed(_) => Error::damaged(cause),
-            ValueError::DoesNotFit(_) => Error::unsupported(cause)
-                .with_hint(format_args!("add --as-text {name} to keep the column exactly, as PostgreSQL's text")),
-            ValueError::NotUtf8 => Error::unsupported(cause).with_hint(
-                "for a SQL_ASCII database, say what its text really is, as in --sql-ascii-as LATIN1; csv and copy keep any bytes",
-            ),
-            ValueError::Unconvertible { .. } => Error::unsupported(cause)
-                .with_hint("PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own encoding"),
-        };
-        self.part
-            .file
-            .locate(self.tid, error.within(format_args!("column {name}")))
-            .within(place(&self.part.relation))
+        value_error(self.part, self.tid, &self.projection.columns[column], cause)
     }
+}
+
+pub(super) fn value_error(part: &Part, tid: Tid, column: &Column, cause: ValueError) -> Error {
+    let name = column.identifier();
+    let error = match cause {
+        ValueError::Malformed(_) => Error::damaged(cause),
+        ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(format_args!(
+            "add --as-text {name} to keep the column exactly, as PostgreSQL's text"
+        )),
+        ValueError::NotUtf8 => Error::unsupported(cause).with_hint(
+            "for a SQL_ASCII database, say what its text really is, as in --sql-ascii-as LATIN1; \
+             csv and copy keep any bytes",
+        ),
+        ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
+            "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
+             encoding",
+        ),
+    };
+    part.file.locate(tid, error.within(format_args!("column {name}"))).within(place(&part.relation))
 }
 
 impl fmt::Debug for Row<'_> {

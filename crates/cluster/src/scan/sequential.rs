@@ -9,6 +9,7 @@ use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
 
 use super::options::TidRange;
+use super::rows::Visible;
 use super::{BlockRanges, Direction};
 use crate::visibility::Transactions;
 use crate::{Error, RelationFile, Result};
@@ -47,10 +48,7 @@ pub(crate) struct SeqScan {
     stream: ReadStream<Blocks, ()>,
     tids: TidRange,
     pub(super) prefetches_tuples: bool,
-    block: BlockNumber,
-    /// The current page's visible tuples, in the order of the scan.
-    visible: Vec<(u16, LinePointer)>,
-    delivered: usize,
+    pub(super) visible: Visible,
     /// If present, a bad tuple goes here and costs only itself. Otherwise it fails its page.
     pub(super) passed_over: Option<Vec<Error>>,
 }
@@ -80,9 +78,7 @@ impl SeqScan {
             file,
             tids,
             prefetches_tuples: false,
-            block: BlockNumber(0),
-            visible: Vec::new(),
-            delivered: 0,
+            visible: Visible::default(),
             passed_over: None,
         }
     }
@@ -93,49 +89,55 @@ impl SeqScan {
             Blocks { file: self.file.id(), direction, current, later: None };
         self.stream.reset();
         self.visible.clear();
-        (self.tids, self.delivered) = (tids, 0);
+        self.tids = tids;
     }
 
     #[inline]
     pub(crate) fn advance(&mut self, transactions: &mut Transactions) -> Result<Option<Tid>> {
-        while self.delivered == self.visible.len() {
-            if !self.next_page(transactions)? {
-                return Ok(None);
-            }
-        }
-        self.delivered += 1;
-        Ok(Some(Tid { block: self.block, offset: self.visible[self.delivered - 1].0 }))
+        self.gather(transactions)?;
+        Ok(self.visible.advance())
+    }
+
+    /// Goes on to a page that has tuples left, if there is one.
+    #[inline]
+    pub(super) fn gather(&mut self, transactions: &mut Transactions) -> Result<()> {
+        while self.visible.left().is_empty() && self.next_page(transactions)? {}
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn page(&self) -> Page<'_> {
+        Page::new(self.stream.current().expect("the scan stands on a page").bytes())
     }
 
     /// The tuple that `advance` came to.
     #[inline]
     pub(crate) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
-        let page = Page::new(self.stream.current().expect("the scan stands on a tuple").bytes());
+        let page = self.page();
         if self.prefetches_tuples
-            && let Some((_, line)) = self.visible.get(self.delivered + PREFETCH_TUPLES_AHEAD)
+            && let Some((_, line)) = self.visible.left().get(PREFETCH_TUPLES_AHEAD)
         {
             prefetch_tuple(page, *line);
         }
-        HeapTuple::new(page.item(self.visible[self.delivered - 1].1)?)
+        HeapTuple::new(page.item(self.visible.current())?)
     }
 
     /// Counts the tuples that are left, or whole pages of them until there are `enough`.
     pub(super) fn count(&mut self, transactions: &mut Transactions, enough: u64) -> Result<u64> {
-        let mut count = (self.visible.len() - self.delivered) as u64;
+        let mut count = self.visible.left().len() as u64;
         while count < enough && self.next_page(transactions)? {
-            count += self.visible.len() as u64;
+            count += self.visible.lines.len() as u64;
         }
-        self.delivered = self.visible.len();
+        self.visible.clear();
         Ok(count)
     }
 
     #[inline]
     fn next_page(&mut self, transactions: &mut Transactions) -> Result<bool> {
         self.visible.clear();
-        self.delivered = 0;
         let Some((page, ())) = self.stream.next_page()? else { return Ok(false) };
         let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
-        self.block = block;
+        self.visible.block = block;
         let is_all_visible = page.is_all_visible();
         for (offset, line) in page.lines() {
             let tid = Tid { block, offset };
@@ -157,10 +159,10 @@ impl SeqScan {
                     }
                 }
             }
-            self.visible.push((offset, line));
+            self.visible.lines.push((offset, line));
         }
         if self.stream.producer().direction == Direction::Backward {
-            self.visible.reverse();
+            self.visible.lines.reverse();
         }
         if self.prefetches_tuples
             && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)

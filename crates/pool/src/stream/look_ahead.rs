@@ -45,6 +45,7 @@ pub(super) struct LookAhead {
     combiner: Combiner,
     loan: Loan,
     ring: Option<Ring>,
+    max_recycled_pages: u64,
     max_reads: usize,
     in_flight: Vec<Arc<Read>>,
     /// Counts the pages pinned off the fast path. It is the combiner's clock.
@@ -75,6 +76,7 @@ impl LookAhead {
             combiner: Combiner::new(max_combine, switches.descending_combining),
             loan: Loan::default(),
             ring: options.recycles_frames.then(Ring::default),
+            max_recycled_pages: options.max_recycled_pages.unwrap_or(u64::MAX),
             max_reads,
             in_flight: Vec::new(),
             pages_pinned: 0,
@@ -165,6 +167,11 @@ impl LookAhead {
         let batch = (limit / 8).clamp(1, 32);
         if queued + batch > limit && !head_is_unread {
             return 0;
+        }
+        if let Some(mut ring) =
+            self.ring.take_if(|_| self.loader.stats.misses > self.max_recycled_pages)
+        {
+            ring.trim(&self.loader.memory.frames, 0);
         }
         if let Some(ring) = &mut self.ring {
             ring.trim(&self.loader.memory.frames, limit.saturating_sub(queued) + batch);

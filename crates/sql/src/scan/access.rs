@@ -18,6 +18,7 @@ use crate::tables::{Opened, Tables};
 const RANDOM_PAGE: f64 = 2.0;
 const ROW: f64 = 0.01;
 const ENTRY: f64 = 0.01;
+const DESCENT: f64 = 1.0;
 const COMPARISON: f64 = 0.001;
 const DISABLED: f64 = 1e10;
 
@@ -43,6 +44,7 @@ pub(super) struct Choice {
     /// None for a sequential scan.
     pub(super) by_index: Option<ByIndex>,
     pub(super) rows: f64,
+    pub(super) cost: f64,
 }
 
 impl Request<'_> {
@@ -65,6 +67,15 @@ impl Request<'_> {
         }
     }
 
+    /// Of the heap's rows, by the tests that `counts` picks.
+    pub(super) fn share_passing(&self, heap: &Opened, counts: impl Fn(&Test) -> bool) -> f64 {
+        let shares = heap.table.columns().iter().filter_map(|column| {
+            let counted = self.usable_tests(column).filter(|(test, _)| counts(test));
+            Some(self.share(heap, column, &counted.map(|(_, keys)| keys).reduce(Keys::and)?))
+        });
+        shares.product()
+    }
+
     pub(super) fn choose(&self, heap: &Opened) -> Result<Choice> {
         let penalty = |is_enabled: bool| if is_enabled { 0.0 } else { DISABLED };
         let (pages, rows, settings) = (heap.page_count(), heap.estimated_rows(), self.settings);
@@ -77,13 +88,11 @@ impl Request<'_> {
                     * rows.min(self.limit.map_or(f64::MAX, |limit| limit as f64)).max(2.0).log2()
             }
         };
-        let mut best = (
-            pages + rows * ROW + sorting(rows) + penalty(settings.enable_seqscan),
-            Choice { by_index: None, rows },
-        );
+        let cost = pages + rows * ROW + sorting(rows) + penalty(settings.enable_seqscan);
+        let mut best = Choice { by_index: None, rows, cost };
         let may_help = !self.tests.is_empty() || !self.order.is_empty() || !settings.enable_seqscan;
         for index in if may_help { heap.indexes()? } else { &[] } {
-            let Use { tests, scanned_share, share, correlation, direction } =
+            let Use { tests, searches, scanned_share, share, correlation, direction } =
                 self.use_of(heap, index);
             let is_covering = self.columns.is_some_and(|columns| {
                 columns
@@ -91,7 +100,9 @@ impl Request<'_> {
                     .all(|name| heap.table.column_position(name).is_ok_and(|at| index.holds(at)))
             });
             let found = (rows * share).max(1.0);
-            let walk = scanned_share * (f64::from(index.page_count()) + rows * ENTRY) + found * ROW;
+            let walk = scanned_share * (f64::from(index.page_count()) + rows * ENTRY)
+                + (searches - 1.0) * DESCENT
+                + found * ROW;
             let touched = pages * (1.0 - (-found / pages.max(1.0)).exp());
             let in_order = correlation.powi(2) * (share * pages).max(1.0)
                 + (1.0 - correlation.powi(2)) * (RANDOM_PAGE * touched + 5.0 * ROW * found);
@@ -126,7 +137,7 @@ impl Request<'_> {
                 ),
             ];
             for (access, _, cost) in ways.into_iter().filter(|(_, is_possible, _)| *is_possible) {
-                if cost < best.0 {
+                if cost < best.cost {
                     let search =
                         Arc::new(Search::new(index, tests.iter().map(|test| test.condition()))?);
                     let direction = direction.filter(|_| access != Access::BITMAP);
@@ -137,17 +148,18 @@ impl Request<'_> {
                         direction: direction.unwrap_or_default(),
                         gives_order: direction.is_some(),
                     };
-                    best = (cost, Choice { by_index: Some(by_index), rows: found });
+                    best = Choice { by_index: Some(by_index), rows: found, cost };
                 }
             }
         }
-        Ok(best.1)
+        Ok(best)
     }
 
     fn use_of<'a>(&'a self, heap: &'a Opened, index: &Index) -> Use<'a> {
         let definition = index.definition();
         let mut used = Use {
             tests: Vec::new(),
+            searches: 1.0,
             scanned_share: 1.0,
             share: 1.0,
             correlation: 0.0,
@@ -175,6 +187,7 @@ impl Request<'_> {
                 None
             }
         });
+        used.searches = points.clone().map_while(|count| count).product();
         // A look-up by a unique key needs no statistics, and so does not wait for them.
         if let Some(count) = points.product::<Option<f64>>().filter(|_| definition.is_unique) {
             used.share = (count / heap.estimated_rows().max(1.0)).min(1.0);
@@ -230,6 +243,8 @@ impl Request<'_> {
 /// What an index can do for a query.
 struct Use<'a> {
     tests: Vec<&'a Test>,
+    /// From the root.
+    searches: f64,
     /// Of the entries: those that are walked over, and those that pass.
     scanned_share: f64,
     share: f64,

@@ -8,19 +8,23 @@ use datafusion::arrow::array::{
     StringBuilder, UInt32Builder,
 };
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
-use pgsluice_cluster::scan::{Row, Scan};
-use pgsluice_cluster::{Error, Result};
+use pgsluice_cluster::scan::{Next, Row, Rows, Scan};
+use pgsluice_cluster::{Column, Error, Result};
 use pgsluice_format::{Oid, Tid};
 use pgsluice_values::columnar::ColumnBuilder;
 use pgsluice_values::stored::{Numeric, scalar};
 use pgsluice_values::{Encoding, Type, ValueError, json, key};
 
+use super::sieve::Sieve;
 use super::{Form, Provider, Source};
 use crate::values::numeric::{Number, SCALE, UNBOUNDED};
 use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};
 
-pub(super) const MAX_BATCH_ROWS: usize = 8192;
-const MAX_BATCH_BYTES: usize = 8 << 20;
+pub(crate) const MAX_BATCH_ROWS: usize = 8192;
+/// A batch of wide rows ends early, as if they had this size.
+const BYTES_PER_ROW: usize = 1 << 10;
+/// A batch ends after so many pages, however few rows passed, so that a cancel is seen.
+const MAX_STEPS_PER_BATCH: usize = 8 << 10;
 /// Rows with no columns take no memory.
 const ROWS_PER_EMPTY_BATCH: usize = 8 * MAX_BATCH_ROWS;
 
@@ -30,8 +34,8 @@ pub(super) struct Layout {
     pub(super) columns: Vec<String>,
     /// For each field. A column is numbered among `columns`.
     pub(super) sources: Vec<Source>,
-    types: Vec<Type>,
-    encoding: Encoding,
+    pub(super) types: Vec<Type>,
+    pub(super) encoding: Encoding,
 }
 
 impl Layout {
@@ -64,18 +68,19 @@ impl Layout {
                     .within(place())
                     .with_hint("name the other columns"));
             }
-            let at = layout
-                .columns
-                .iter()
-                .position(|name| name == column.name())
-                .unwrap_or(layout.columns.len());
-            if at == layout.columns.len() {
-                layout.columns.push(column.name().to_owned());
-                layout.types.push(column.ty().clone());
-            }
+            let at = layout.include(column);
             layout.sources.push(Source::Column(at, form));
         }
         Ok(layout)
+    }
+
+    /// Has the column decoded, and returns its number among `columns`.
+    pub(super) fn include(&mut self, column: &Column) -> usize {
+        self.columns.iter().position(|name| name == column.name()).unwrap_or_else(|| {
+            self.columns.push(column.name().to_owned());
+            self.types.push(column.ty().clone());
+            self.columns.len() - 1
+        })
     }
 }
 
@@ -115,6 +120,19 @@ impl Values {
         match self {
             Self::Plain(values) => values.push(value),
             _ => self.push_special(value),
+        }
+    }
+
+    #[inline]
+    fn extend<'a>(
+        &mut self,
+        stored: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone,
+    ) -> Result<(), (usize, ValueError)> {
+        match self {
+            Self::Plain(values) => values.extend(stored),
+            Self::Unpadded(values) => values.extend(stored.map(|it| it.map(key::without_padding))),
+            _ => (stored.enumerate())
+                .try_for_each(|(at, value)| self.push_special(value).map_err(|error| (at, error))),
         }
     }
 
@@ -195,12 +213,14 @@ pub(super) struct Builder {
     columns: Vec<(usize, Values)>,
     /// Only if a field needs them.
     system: Option<Box<(StringBuilder, [UInt32Builder; 2])>>,
+    pub(super) sieve: Sieve,
+    pub(super) max_rows: usize,
     rows: usize,
     bytes: usize,
 }
 
 impl Builder {
-    pub(super) fn new(layout: &Layout) -> Self {
+    pub(super) fn new(layout: &Layout, sieve: Sieve, max_rows: usize) -> Self {
         let columns =
             layout.sources.iter().zip(layout.schema.fields()).filter_map(|(source, field)| {
                 match *source {
@@ -217,6 +237,8 @@ impl Builder {
             sources: layout.sources.clone(),
             columns,
             system,
+            sieve,
+            max_rows,
             rows: 0,
             bytes: 0,
         }
@@ -224,28 +246,63 @@ impl Builder {
 
     /// Returns false if the scan ended before the batch was full.
     pub(super) fn fill(&mut self, scan: &mut Scan, wanted_rows: usize) -> Result<bool> {
-        if self.sources.is_empty() {
+        if self.sources.is_empty() && self.sieve.is_empty() {
             let wanted_rows =
                 if wanted_rows == MAX_BATCH_ROWS { ROWS_PER_EMPTY_BATCH } else { wanted_rows };
             self.rows += scan.skip_rows(wanted_rows.saturating_sub(self.rows) as u64)? as usize;
             return Ok(self.rows >= wanted_rows);
         }
-        while self.rows < wanted_rows && self.bytes < MAX_BATCH_BYTES {
-            let Some(row) = scan.next_row()? else { return Ok(false) };
-            for (at, values) in &mut self.columns {
-                values.push(row.stored(*at)).map_err(|error| cannot_hold(&row, *at, error))?;
+        for _ in 0..MAX_STEPS_PER_BATCH {
+            if self.rows >= wanted_rows || self.bytes >= self.max_rows * BYTES_PER_ROW {
+                break;
             }
-            (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.size_bytes());
-            if let Some((tids, transactions)) = self.system.as_deref_mut() {
-                tids.append_value(ranked_tid(row.tid()));
-                let xids = scan.transactions().unwrap_or_default();
-                transactions
-                    .iter_mut()
-                    .zip(xids)
-                    .for_each(|(values, xid)| values.append_value(xid));
+            let next = match self.system {
+                None if self.sieve.is_empty() => scan.next_rows(wanted_rows - self.rows)?,
+                None => scan.next_rows(usize::MAX)?,
+                Some(_) => scan.next_row()?.map(Next::One),
+            };
+            match next {
+                None => return Ok(false),
+                Some(Next::Many(rows)) => self.extend(rows)?,
+                Some(Next::One(row)) if self.sieve.passes(&row) => {
+                    let tid = self.push(&row).map(|()| row.tid())?;
+                    self.push_system_columns(tid, scan);
+                }
+                Some(Next::One(_)) => {}
             }
         }
         Ok(true)
+    }
+
+    #[inline]
+    fn extend(&mut self, mut rows: Rows<'_>) -> Result<()> {
+        self.sieve.sift(&mut rows);
+        if rows.count() == 0 {
+            return Ok(());
+        }
+        for (at, values) in &mut self.columns {
+            let explain = |(row, cause)| cannot_hold(rows.value_error(row, *at, cause), cause);
+            values.extend(rows.stored(*at)).map_err(explain)?;
+        }
+        (self.rows, self.bytes) = (self.rows + rows.count(), self.bytes + rows.size_bytes());
+        Ok(())
+    }
+
+    fn push(&mut self, row: &Row<'_>) -> Result<()> {
+        for (at, values) in &mut self.columns {
+            let explain = |cause| cannot_hold(row.value_error(*at, cause), cause);
+            values.push(row.stored(*at)).map_err(explain)?;
+        }
+        (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.size_bytes());
+        Ok(())
+    }
+
+    fn push_system_columns(&mut self, tid: Tid, scan: &Scan) {
+        let Some((tids, transactions)) = self.system.as_deref_mut() else { return };
+        tids.append_value(ranked_tid(tid));
+        for (values, xid) in transactions.iter_mut().zip(scan.transactions().unwrap_or_default()) {
+            values.append_value(xid);
+        }
     }
 
     pub(super) fn finish(&mut self) -> RecordBatch {
@@ -266,8 +323,7 @@ impl Builder {
 }
 
 #[cold]
-fn cannot_hold(row: &Row<'_>, column: usize, cause: ValueError) -> Error {
-    let error = row.value_error(column, cause);
+fn cannot_hold(error: Error, cause: ValueError) -> Error {
     if matches!(cause, ValueError::DoesNotFit(_)) {
         error.with_hint(
             "such a value can be selected as it is, or cast to text, but not computed with",

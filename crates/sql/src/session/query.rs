@@ -23,14 +23,18 @@ use crate::conform::conform;
 use crate::error::OUT_OF_MEMORY;
 use crate::functions::{self, Context};
 use crate::present::present;
-use crate::scan::{ScanExec, Shape, offer_orders};
+use crate::scan::{MAX_BATCH_ROWS, Reuse, ScanExec, Shape, join_keys, offer_orders};
 use crate::values::type_oids;
 use crate::{Failure, OutputColumn, Sink, Statement, syntax};
 
 pub(super) const PLAN_COLUMN: &str = "QUERY PLAN";
+/// A thread then has room for 32 batches of rows of 2 kB, the most that are usually left in a page.
+const MEMORY_PER_BATCH_ROW: usize = 64 << 10;
 
 pub(super) fn state(context: &Arc<Context>) -> SessionState {
+    let thread_bytes = context.engine.memory_bytes as usize / context.engine.threads;
     let mut config = SessionConfig::new()
+        .with_batch_size((thread_bytes / MEMORY_PER_BATCH_ROW).clamp(64, MAX_BATCH_ROWS))
         .with_default_catalog_and_schema(context.tables.database.name(), SEARCH_PATH)
         .with_create_default_catalog_and_schema(false)
         .with_information_schema(true);
@@ -42,10 +46,11 @@ pub(super) fn state(context: &Arc<Context>) -> SessionState {
     options.execution.time_zone = Some("UTC".into());
     // It would take the metadata of a rewritten expression for a fault.
     options.execution.skip_physical_aggregate_schema_check = true;
-    options.execution.sort_spill_reservation_bytes = options
-        .execution
-        .sort_spill_reservation_bytes
-        .min(context.engine.memory_bytes as usize / 16 / context.engine.threads);
+    // `memory` sees to it that a merge has room, as long as batches are small beside the limit.
+    options.execution.sort_spill_reservation_bytes = 0;
+    // Scans take what they need from `scan::join_keys`.
+    options.optimizer.enable_dynamic_filter_pushdown = false;
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
     // Scans are parallel themselves, and dealing out their batches would lose an order.
     options.optimizer.enable_round_robin_repartition = false;
     options.optimizer.prefer_existing_sort = true;
@@ -151,11 +156,15 @@ impl Session {
     ) -> (Option<Arc<dyn ExecutionPlan>>, Result<Rows, Failure>) {
         let mut state = self.state.clone();
         state.config_mut().options_mut().optimizer.prefer_hash_join = uses_hash_joins;
+        if let Some(Ok(reuse)) = self.is_on_last_statement.then(|| Reuse::in_last_statement(plan)) {
+            state.config_mut().set_extension(Arc::new(reuse));
+        }
         let planned = state.query_planner().create_physical_plan(plan, &state).await;
-        let physical = match planned.and_then(with_yielding_joins) {
-            Ok(physical) => physical,
-            Err(error) => return (None, Err(error.into())),
-        };
+        let physical =
+            match planned.and_then(join_keys::pass_to_scans).and_then(with_yielding_joins) {
+                Ok(physical) => physical,
+                Err(error) => return (None, Err(error.into())),
+            };
         let rows = async {
             let room = self.context.engine.admit(pins(&physical)).await?;
             let mut batches = execute_stream(physical.clone(), state.task_ctx())?;

@@ -14,6 +14,8 @@ use super::Tables;
 use crate::scan::Keys;
 
 const SLOTS: usize = 5;
+/// A longer list is not compared with the most common values.
+const MAX_COMPARED_VALUES: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct ColumnStatistics {
@@ -78,7 +80,16 @@ pub(super) fn read(tables: &Tables, table: &Table) -> Result<HashMap<i16, Column
 }
 
 impl ColumnStatistics {
+    pub(crate) fn distinct_values(&self, rows: f64) -> f64 {
+        if self.distinct < 0.0 { -self.distinct * rows } else { self.distinct }
+    }
+
     pub(crate) fn share(&self, keys: &Keys, ty: &Type, rows: f64) -> f64 {
+        if let Keys::OneOf(values) = keys
+            && values.len() > MAX_COMPARED_VALUES
+        {
+            return (values.len() as f64 / self.distinct_values(rows).max(1.0)).min(1.0);
+        }
         let rest =
             (1.0 - self.null_share - self.common.iter().map(|(_, share)| share).sum::<f64>())
                 .max(0.0);
@@ -88,7 +99,7 @@ impl ColumnStatistics {
             .filter(|(value, _)| keys.admits(ty, Some(value)))
             .map(|(_, share)| *share)
             .collect();
-        let distinct = if self.distinct < 0.0 { -self.distinct * rows } else { self.distinct };
+        let distinct = self.distinct_values(rows);
         let of_rest = match keys {
             Keys::Null => return self.null_share,
             Keys::OneOf(values) => {

@@ -1,5 +1,7 @@
 //! Collects the values of one column.
 
+mod bulk;
+
 use std::mem::take;
 
 use arrow::array::{ArrayData, ArrayRef, BooleanBufferBuilder, NullBufferBuilder, make_array};
@@ -117,11 +119,8 @@ impl ColumnBuilder {
             Shape::Date => self.fixed.push(leaf::date(bytes)?),
             Shape::Time => self.fixed.push(leaf::time(bytes)?),
             Shape::Timestamp => self.fixed.push(leaf::timestamp(bytes)?),
-            Shape::AnyDate => self.fixed.push(leaf::date(bytes).or_else(|_| scalar::<i32>(bytes))?),
-            Shape::AnyTimestamp => self.fixed.push(match scalar::<i64>(bytes)? {
-                infinite @ (i64::MIN | i64::MAX) => infinite,
-                _ => leaf::timestamp(bytes)?,
-            }),
+            Shape::AnyDate => self.fixed.push(leaf::any_date(bytes)?),
+            Shape::AnyTimestamp => self.fixed.push(leaf::any_timestamp(bytes)?),
             Shape::Money => self.fixed.push(i128::from(scalar::<i64>(bytes)?)),
             Shape::Decimal { scale, limit } => {
                 self.fixed.push(leaf::decimal(bytes, *scale, *limit)?)

@@ -23,6 +23,20 @@ pub(super) fn timestamp(bytes: &[u8]) -> Result<i64> {
     }
 }
 
+/// The infinities stay the least and the greatest number.
+#[inline]
+pub(super) fn any_date(bytes: &[u8]) -> Result<i32> {
+    date(bytes).or_else(|_| Ok(scalar(bytes)?))
+}
+
+#[inline]
+pub(super) fn any_timestamp(bytes: &[u8]) -> Result<i64> {
+    match scalar::<i64>(bytes)? {
+        infinite @ (i64::MIN | i64::MAX) => Ok(infinite),
+        _ => timestamp(bytes),
+    }
+}
+
 pub(super) fn time(bytes: &[u8]) -> Result<i64> {
     Some(scalar(bytes)?)
         .filter(|micros| (0..MICROS_PER_DAY).contains(micros))
@@ -30,8 +44,16 @@ pub(super) fn time(bytes: &[u8]) -> Result<i64> {
 }
 
 /// `limit` is ten to the power of the precision.
-#[inline]
+#[inline(always)]
 pub(super) fn decimal(bytes: &[u8], scale: u16, limit: u128) -> Result<i128> {
+    match Numeric::scaled_if_short(bytes, scale) {
+        Some(scaled) if u128::from(scaled.unsigned_abs()) < limit => Ok(scaled.into()),
+        _ => any_decimal(bytes, scale, limit),
+    }
+}
+
+#[inline(never)]
+fn any_decimal(bytes: &[u8], scale: u16, limit: u128) -> Result<i128> {
     match Numeric::parse(bytes)? {
         Numeric::Finite(number) => {
             (number.scaled(scale).filter(|scaled| scaled.unsigned_abs() < limit))

@@ -45,6 +45,33 @@ impl<'a> Numeric<'a> {
         Malformed::unless(in_range && odd_byte.is_empty(), WHAT)?;
         Ok(Self::Finite(Decimal { is_negative, weight: weight.into(), scale, digits }))
     }
+
+    /// A quick way to [`Decimal::scaled`] for sound values of up to four digits, which most are.
+    /// Their length varies at random, so no branch depends on it.
+    #[inline(always)]
+    pub fn scaled_if_short(bytes: &[u8], scale: u16) -> Option<i64> {
+        const POWERS: [u64; 19] = {
+            let (mut powers, mut at) = ([1; 19], 1);
+            while at < powers.len() {
+                (powers[at], at) = (10 * powers[at - 1], at + 1);
+            }
+            powers
+        };
+        let (words, []) = bytes.as_chunks::<2>() else { return None };
+        let (header, count) = (u16::from_le_bytes(*words.first()?), words.len() - 1);
+        let digits = [1, 2, 3, 4].map(|at: usize| {
+            u64::from(u16::from_le_bytes(words[at.min(count)])) * u64::from(at <= count)
+        });
+        let largest = digits.into_iter().fold(0, u64::max);
+        if (header & 0xC000 != 0x8000) | (count > digits.len()) | (largest >= BASE.into()) {
+            return None;
+        }
+        let number = digits.into_iter().fold(0, |sum, digit| sum * u64::from(BASE) + digit);
+        let weight = i32::from((header as i16) << 9 >> 9);
+        let divisor = POWERS.get(usize::try_from(4 * (3 - weight) - i32::from(scale)).ok()?)?;
+        let magnitude = number.is_multiple_of(*divisor).then_some((number / divisor) as i64)?;
+        Some(if header & 0x2000 != 0 { -magnitude } else { magnitude })
+    }
 }
 
 impl Decimal<'_> {

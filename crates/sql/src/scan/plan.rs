@@ -1,0 +1,179 @@
+//! What is settled about a scan when its query is planned.
+
+use std::ops::Bound;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use datafusion::arrow::compute::SortOptions;
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::physical_expr::expressions::col;
+use datafusion::physical_expr::{EquivalenceProperties, PhysicalSortExpr};
+use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::{Partitioning, PlanProperties};
+use pgsluice_cluster::Result;
+use pgsluice_cluster::scan::{ScanOptions, ScanStats};
+use pgsluice_format::Tid;
+
+use super::access::{ByIndex, Request};
+use super::batches::Layout;
+use super::filters::Values;
+use super::join_keys::JoinKeys;
+use super::reuse::Reuse;
+use super::sieve::Sieve;
+use super::{Form, Provider, Source, Test};
+use crate::settings::Settings;
+use crate::tables::{Opened, Tables};
+use crate::values::literal;
+
+const MIN_PAGES_PER_THREAD: f64 = 512.0;
+
+/// What DataFusion asks of a scan.
+pub(super) struct Order {
+    pub(super) projection: Vec<usize>,
+    pub(super) tests: Vec<Test>,
+    pub(super) limit: Option<usize>,
+    pub(super) threads: usize,
+    pub(super) settings: Arc<Settings>,
+    pub(super) reuse: Option<Arc<Reuse>>,
+}
+
+pub(super) struct Heap {
+    pub(super) opened: Arc<Opened>,
+    pub(super) by_index: Option<ByIndex>,
+    pub(super) options: ScanOptions,
+    /// Chosen in place of a sequential scan, once a join's keys are known.
+    pub(super) by_join_keys: OnceLock<Result<Option<ByIndex>>>,
+}
+
+pub(super) struct Plan {
+    pub(super) name: String,
+    pub(super) tables: Arc<Tables>,
+    pub(super) order: Order,
+    pub(super) layout: Layout,
+    pub(super) sieve: Sieve,
+    pub(super) heaps: Vec<Heap>,
+    pub(super) properties: Arc<PlanProperties>,
+    pub(super) statistics: Arc<Statistics>,
+    /// Each with its column, numbered among the layout's.
+    pub(super) join_keys: Mutex<Vec<(usize, Arc<JoinKeys>)>>,
+    /// The rows and the reads of all runs so far.
+    pub(super) done: Mutex<Option<(u64, ScanStats)>>,
+}
+
+pub(super) fn tid_range(tests: &[Test]) -> (Bound<Tid>, Bound<Tid>) {
+    let edge = |bound: &Bound<String>| match bound {
+        Bound::Included(text) | Bound::Excluded(text) => literal::tid(text),
+        Bound::Unbounded => None,
+    };
+    let ends = tests.iter().filter(|test| test.column == "ctid").map(|test| match &test.values {
+        Values::OneOf(texts) => (
+            texts.iter().filter_map(|text| literal::tid(text)).min(),
+            texts.iter().filter_map(|text| literal::tid(text)).max(),
+        ),
+        Values::Range(low, high) => (edge(low), edge(high)),
+        Values::Null => (None, None),
+    });
+    let (lows, highs): (Vec<_>, Vec<_>) = ends.unzip();
+    (
+        lows.into_iter().flatten().max().map_or(Bound::Unbounded, Bound::Included),
+        highs.into_iter().flatten().min().map_or(Bound::Unbounded, Bound::Included),
+    )
+}
+
+impl Plan {
+    pub(super) fn new(provider: &Provider, order: Order) -> Result<Self> {
+        let (root, tables) = (&provider.root.table, &provider.tables);
+        let (mut layout, mut sieve) = (Layout::new(provider, &order.projection)?, Sieve::default());
+        for (position, mesh) in order.tests.iter().filter_map(|test| provider.mesh(test)) {
+            sieve.add(layout.include(&root.columns()[position]), mesh);
+        }
+        let leaves = tables.leaves(root, &order.tests)?;
+        let needs_heap = layout.sources.iter().any(|source| matches!(source, Source::System(_)));
+        let (sort_keys, wanted_rows) = &provider.wanted_order;
+        let sort_keys = if leaves.len() == 1 { &sort_keys[..] } else { &[] };
+        let request = Request {
+            tables,
+            tests: &order.tests,
+            columns: (!needs_heap).then_some(&layout.columns[..]),
+            order: sort_keys,
+            limit: order.limit.or(wanted_rows.filter(|_| !sort_keys.is_empty())),
+            settings: &order.settings,
+        };
+        let options = ScanOptions::new()
+            .stream(order.settings.stream_options())
+            .columns(&layout.columns)
+            .tids(tid_range(&order.tests));
+        let is_last_use =
+            |leaf: &Opened| order.reuse.as_ref().is_some_and(|it| it.is_last(tables, root, leaf));
+        let (mut heaps, mut rows, mut pages) = (Vec::new(), 0.0, 0.0);
+        for opened in leaves {
+            let choice = request.choose(&opened)?;
+            let (found, to_share) = match choice.by_index {
+                Some(_) => (choice.rows, choice.rows.min(MIN_PAGES_PER_THREAD)),
+                None => {
+                    let sifts = |test: &Test| provider.mesh(test).is_some();
+                    (choice.rows * request.share_passing(&opened, sifts), opened.page_count())
+                }
+            };
+            (rows, pages) = (rows + found, pages + to_share);
+            let options = options.clone();
+            let options = if is_last_use(&opened) { options.keeps_pages(false) } else { options };
+            let by_join_keys = OnceLock::new();
+            heaps.push(Heap { opened, by_index: choice.by_index, options, by_join_keys });
+        }
+        let mut equivalences = EquivalenceProperties::new(layout.schema.clone());
+        if let [Heap { by_index: Some(ByIndex { gives_order: true, .. }), .. }] = heaps[..] {
+            equivalences.add_ordering(sort_keys.iter().map_while(|key| {
+                let options =
+                    SortOptions { descending: key.is_descending, nulls_first: key.has_nulls_first };
+                Some(PhysicalSortExpr::new(col(&key.column, &layout.schema).ok()?, options))
+            }));
+        }
+        // A bare LIMIT gives the table's first rows, as a server does.
+        let threads = if order.limit.is_some() { 1 } else { order.threads };
+        let partitions = ((pages / MIN_PAGES_PER_THREAD) as usize).clamp(1, threads);
+        Ok(Self {
+            name: root.relation().name.to_string(),
+            properties: Arc::new(PlanProperties::new(
+                equivalences,
+                Partitioning::UnknownPartitioning(partitions),
+                EmissionType::Incremental,
+                Boundedness::Bounded,
+            )),
+            statistics: Arc::new(statistics(tables, &layout, &heaps, rows.ceil() as usize)),
+            tables: tables.clone(),
+            order,
+            layout,
+            sieve,
+            heaps,
+            join_keys: Mutex::default(),
+            done: Mutex::default(),
+        })
+    }
+}
+
+/// Never exact, or DataFusion would answer `count(*)` from it.
+fn statistics(tables: &Tables, layout: &Layout, heaps: &[Heap], rows: usize) -> Statistics {
+    const GUESSED_TEXT_BYTES: usize = 32;
+    /// Below this the order of joins matters less than the time to read `pg_statistic`.
+    const MIN_ROWS: usize = 2;
+    let width = |field: &datafusion::arrow::datatypes::FieldRef| {
+        field.data_type().primitive_width().unwrap_or(GUESSED_TEXT_BYTES)
+    };
+    let row_bytes: usize = layout.schema.fields().iter().map(width).sum();
+    let mut statistics = Statistics::new_unknown(&layout.schema)
+        .with_num_rows(Precision::Inexact(rows))
+        .with_total_byte_size(Precision::Inexact(rows.saturating_mul(row_bytes)));
+    let ([Heap { opened, .. }], MIN_ROWS..) = (heaps, rows) else { return statistics };
+    for (source, known) in layout.sources.iter().zip(&mut statistics.column_statistics) {
+        if let Source::Column(at, Form::Value) = source
+            && let Ok(position) = opened.table.column_position(&layout.columns[*at])
+            && let Some(found) =
+                opened.statistics(tables, opened.table.columns()[position].number())
+        {
+            let distinct = found.distinct_values(opened.estimated_rows()) as usize;
+            known.distinct_count = Precision::Inexact(distinct.clamp(1, rows));
+        }
+    }
+    statistics
+}

@@ -1,0 +1,135 @@
+//! Filters rows by their stored bytes, before anything is converted.
+
+use std::ops::{Bound, RangeInclusive};
+use std::sync::Arc;
+
+use pgsluice_cluster::scan::{Row, Rows};
+use pgsluice_values::Type;
+
+use super::Keys;
+use super::key_set::KeySet;
+
+/// DataFusion searches a longer list of texts faster.
+const MAX_TEXTS: usize = 16;
+
+/// A test of one column, which no null passes.
+#[derive(Clone)]
+pub(super) enum Mesh {
+    Between(RangeInclusive<i64>),
+    /// Sorted.
+    Among(Vec<i64>),
+    /// For a join's keys. It alone is not exact.
+    MaybeAmong(Arc<KeySet>),
+    OneOf {
+        texts: Vec<Vec<u8>>,
+        is_padded: bool,
+    },
+}
+
+/// Its columns are numbered among those of the scan.
+#[derive(Clone, Default)]
+pub(super) struct Sieve(Vec<(usize, Mesh)>);
+
+/// Whether values are stored as signed integers, in their order.
+fn is_integer(ty: &Type) -> bool {
+    use Type::*;
+    matches!(ty, Int2 | Int4 | Int8 | Date | Time | Timestamp | TimestampTz)
+}
+
+#[inline(always)]
+fn integer(bytes: &[u8]) -> i64 {
+    match *bytes {
+        [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
+        [a, b] => i16::from_le_bytes([a, b]).into(),
+        _ => bytes.try_into().map_or(0, i64::from_le_bytes),
+    }
+}
+
+impl Mesh {
+    /// None if no mesh lets just these values through.
+    pub(super) fn new(ty: &Type, keys: Keys) -> Option<Self> {
+        let edge = |bound: Bound<Vec<u8>>, inward: i64, open: i64| match bound {
+            Bound::Included(key) => Some(integer(&key)),
+            Bound::Excluded(key) => integer(&key).checked_add(inward),
+            Bound::Unbounded => Some(open),
+        };
+        match (keys, ty) {
+            (Keys::Range(low, high), _) if is_integer(ty) => {
+                Some(Self::Between(edge(low, 1, i64::MIN)?..=edge(high, -1, i64::MAX)?))
+            }
+            (Keys::OneOf(keys), _) if is_integer(ty) => {
+                let mut numbers: Vec<_> = keys.iter().map(|key| integer(key)).collect();
+                numbers.sort_unstable();
+                Some(if let [only] = numbers[..] {
+                    Self::Between(only..=only)
+                } else {
+                    Self::Among(numbers)
+                })
+            }
+            (Keys::OneOf(texts), Type::Text | Type::PaddedText) if texts.len() <= MAX_TEXTS => {
+                let is_padded = *ty == Type::PaddedText;
+                let has_padding = is_padded && texts.iter().any(|text| text.ends_with(b" "));
+                (!has_padding).then_some(Self::OneOf { texts, is_padded })
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn passes(&self, value: Option<&[u8]>) -> bool {
+        let Some(bytes) = value else { return false };
+        match self {
+            Self::Between(range) => {
+                let number = integer(bytes);
+                (*range.start() <= number) & (number <= *range.end())
+            }
+            Self::Among(numbers) => numbers.binary_search(&integer(bytes)).is_ok(),
+            Self::MaybeAmong(keys) => keys.may_hold(integer(bytes)),
+            Self::OneOf { texts, is_padded } => texts.iter().any(|text| {
+                bytes.split_at_checked(text.len()).is_some_and(|(head, rest)| {
+                    head.iter().zip(text).all(|(a, b)| a == b)
+                        && rest.iter().all(|byte| *is_padded && *byte == b' ')
+                })
+            }),
+        }
+    }
+}
+
+impl Sieve {
+    pub(super) fn add(&mut self, column: usize, mesh: Mesh) {
+        match (self.0.iter_mut().find(|(other, _)| *other == column), mesh) {
+            (Some((_, Mesh::Between(a))), Mesh::Between(b)) => {
+                *a = *a.start().max(b.start())..=*a.end().min(b.end());
+            }
+            (_, mesh) => self.0.push((column, mesh)),
+        }
+        // The slowest go last, where the fewest rows reach them.
+        self.0.sort_by_key(|(_, mesh)| matches!(mesh, Mesh::OneOf { .. }));
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn columns(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|(column, _)| *column)
+    }
+
+    #[inline]
+    pub(super) fn sift(&self, rows: &mut Rows<'_>) {
+        for (column, mesh) in &self.0 {
+            // Each arm is compiled into a loop for its own kind of mesh.
+            match mesh {
+                Mesh::Between(_) => rows.retain(*column, |value| mesh.passes(value)),
+                Mesh::MaybeAmong(_) => rows.retain(*column, |value| mesh.passes(value)),
+                _ => rows.retain(*column, |value| mesh.passes(value)),
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn passes(&self, row: &Row<'_>) -> bool {
+        self.0.iter().all(|(column, mesh)| mesh.passes(row.stored(*column)))
+    }
+}

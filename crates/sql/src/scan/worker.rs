@@ -1,0 +1,179 @@
+//! One partition's way through the heaps of a scan.
+
+use std::ops::{Bound, RangeBounds};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
+
+use datafusion::arrow::array::RecordBatch;
+use pgsluice_cluster::Result;
+use pgsluice_cluster::scan::{ParallelScan, Scan, ScanStats};
+use pgsluice_format::Tid;
+use pgsluice_values::key;
+
+use super::Test;
+use super::access::{ByIndex, Request};
+use super::batches::Builder;
+use super::filters::Values;
+use super::key_set::KeySet;
+use super::plan::{Heap, Plan, tid_range};
+use super::sieve::Mesh;
+
+/// How the partitions of one run share a heap.
+pub(super) struct Share {
+    sequential: ParallelScan,
+    /// How many have come for a part of a scan through an index.
+    takers: AtomicU32,
+}
+
+impl Share {
+    pub(super) fn new(heap: &Heap) -> Result<Self> {
+        let sequential = heap.opened.table.parallel_scan(heap.options.clone())?;
+        Ok(Self { sequential, takers: AtomicU32::new(0) })
+    }
+}
+
+pub(super) struct Worker {
+    plan: Arc<Plan>,
+    shares: Arc<[Share]>,
+    builder: Builder,
+    /// Each with its column. They are taken up when the first batch is asked for.
+    join_keys: Vec<(usize, Arc<KeySet>)>,
+    scan: Option<Scan>,
+    next_heap: usize,
+    /// Batches start small and grow, so that a query that wants few rows reads few pages.
+    batch_rows: usize,
+    rows: u64,
+    stats: ScanStats,
+}
+
+impl Worker {
+    pub(super) fn new(plan: &Arc<Plan>, shares: &Arc<[Share]>, max_batch_rows: usize) -> Self {
+        Self {
+            builder: Builder::new(&plan.layout, plan.sieve.clone(), max_batch_rows),
+            plan: plan.clone(),
+            shares: shares.clone(),
+            join_keys: Vec::new(),
+            scan: None,
+            next_heap: 0,
+            batch_rows: 1,
+            rows: 0,
+            stats: ScanStats::default(),
+        }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.scan.is_none() && self.next_heap == self.shares.len()
+            || self.plan.order.limit.is_some_and(|limit| self.rows >= limit as u64)
+    }
+
+    pub(super) fn next_batch(&mut self) -> Result<RecordBatch> {
+        let left = self.plan.order.limit.map_or(u64::MAX, |limit| limit as u64 - self.rows);
+        let wanted = (self.batch_rows as u64).min(left) as usize;
+        self.batch_rows = (16 * self.batch_rows).min(self.builder.max_rows);
+        while !self.is_done() {
+            match &mut self.scan {
+                None => self.open_next()?,
+                Some(scan) => match self.builder.fill(scan, wanted)? {
+                    true => break,
+                    false => self.close(),
+                },
+            }
+        }
+        let batch = self.builder.finish();
+        self.rows += batch.num_rows() as u64;
+        Ok(batch)
+    }
+
+    fn take_up_join_keys(&mut self) {
+        let offered = self.plan.join_keys.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for (column, keys) in offered {
+            self.join_keys.extend(keys.if_complete().map(|keys| (column, keys)));
+        }
+        for (column, keys) in &self.join_keys {
+            self.builder.sieve.add(*column, Mesh::MaybeAmong(keys.clone()));
+        }
+    }
+
+    fn open_next(&mut self) -> Result<()> {
+        if self.next_heap == 0 {
+            self.take_up_join_keys();
+        }
+        let (heap, share) = (&self.plan.heaps[self.next_heap], &self.shares[self.next_heap]);
+        self.next_heap += 1;
+        // All partitions must agree, though the keys may have come too late for the first.
+        let by_join_keys = heap.by_join_keys.get_or_init(|| self.choose_by_join_keys(heap));
+        let options = heap.options.clone();
+        let (by, options) = match (&heap.by_index, by_join_keys.as_ref().map_err(Clone::clone)?) {
+            (None, None) => {
+                self.scan = Some(share.sequential.worker());
+                return Ok(());
+            }
+            (None, Some(by)) => {
+                (by, options.tids(self.slice_of(heap, share.takers.fetch_add(1, Relaxed))))
+            }
+            (Some(by), _) if share.takers.fetch_add(1, Relaxed) == 0 => (by, options),
+            (Some(_), _) => return Ok(()),
+        };
+        let options = options.direction(by.direction);
+        self.scan = Some(by.index.scan_by(by.access, by.search.clone(), options)?);
+        Ok(())
+    }
+
+    fn choose_by_join_keys(&self, heap: &Heap) -> Result<Option<ByIndex>> {
+        let Plan { tables, order, layout, .. } = &*self.plan;
+        let listed = self.join_keys.iter().filter_map(|(column, keys)| {
+            // The other side's integers may be wider.
+            let fits =
+                |text: &String| key::parse(&layout.types[*column], text, layout.encoding).is_ok();
+            let texts = keys.listed()?.iter().map(i64::to_string).filter(fits).collect();
+            Some(Test { column: layout.columns[*column].clone(), values: Values::OneOf(texts) })
+        });
+        let is_whole = tid_range(&order.tests) == (Bound::Unbounded, Bound::Unbounded);
+        if heap.by_index.is_some() || !is_whole || !heap.opened.may_look_up_join_keys() {
+            return Ok(None);
+        }
+        // Each set by itself: on two columns of an index their searches would multiply.
+        let mut best: Option<(f64, ByIndex)> = None;
+        for test in listed {
+            let request = Request {
+                tables,
+                tests: &[&[test], &order.tests[..]].concat(),
+                columns: None,
+                order: &[],
+                limit: None,
+                settings: &order.settings,
+            };
+            let choice = request.choose(&heap.opened)?;
+            if best.as_ref().is_none_or(|(cost, _)| choice.cost < *cost) {
+                best = choice.by_index.map(|by| (choice.cost, by)).or(best);
+            }
+        }
+        Ok(best.map(|(_, by)| by))
+    }
+
+    /// Each partition searches the index for itself, and reads its own part of the heap.
+    fn slice_of(&self, heap: &Heap, taker: u32) -> impl RangeBounds<Tid> + use<> {
+        let partitions = self.plan.properties.partitioning.partition_count() as u32;
+        let pages = (heap.opened.page_count() as u32).div_ceil(partitions);
+        let start = |taker: u32| Tid::new(taker.saturating_mul(pages), 0);
+        let is_last = taker + 1 == partitions;
+        (
+            Bound::Included(start(taker)),
+            if is_last { Bound::Unbounded } else { Bound::Excluded(start(taker + 1)) },
+        )
+    }
+
+    fn close(&mut self) {
+        self.scan.take().into_iter().for_each(|scan| self.stats += &scan.stats());
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.close();
+        let mut done = self.plan.done.lock().unwrap_or_else(PoisonError::into_inner);
+        let (rows, stats) = done.get_or_insert_default();
+        *rows += self.rows;
+        *stats += &self.stats;
+    }
+}

@@ -59,7 +59,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let _ = change::for_each_effect(&record, &body, event.as_ref(), |effect| {
             let (mut written, mut changed) = (Vec::new(), page);
             effect.write(&record, &body, &mut written);
-            if apply::Applier::new(version, effect.fork, true)
+            if apply::Applier::new(version, effect.fork)
                 .apply(&mut changed, &change::Change::read(&written))
                 .is_ok()
             {

@@ -3,6 +3,7 @@
 mod caches;
 pub mod chart;
 mod exports;
+mod growth;
 mod indexes;
 mod lab;
 mod measure;
@@ -53,7 +54,7 @@ const GROUPS: [(&str, Group); 20] = [
     ("checksums", recovery::checksums),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
-    ("replay-switches", recovery::switches),
+    ("growth", growth::run),
     ("memory", memory::run),
 ];
 

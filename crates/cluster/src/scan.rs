@@ -29,7 +29,7 @@ pub use options::{Direction, ScanOptions};
 pub use parallel::ParallelScan;
 pub use part_scan::{BlockRanges, PartScan, Projection};
 pub use row::{FromValue, Row};
-pub use rows::{Next, Rows};
+pub use rows::{RowSink, Rows};
 pub use stats::ScanStats;
 pub(crate) use table_scan::Plan;
 pub use table_scan::Scan;

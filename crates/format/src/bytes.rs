@@ -83,14 +83,6 @@ impl<'a> Reader<'a> {
         Ok(taken)
     }
 
-    /// Takes a string and the zero byte that ends it.
-    pub fn c_string(&mut self) -> Result<&'a [u8], Malformed> {
-        let len = self.rest().iter().position(|byte| *byte == 0);
-        let string = self.take(len.ok_or(Malformed::Truncated(self.what))?)?;
-        self.position += 1;
-        Ok(string)
-    }
-
     #[inline]
     pub fn align(&mut self, alignment: usize) {
         self.position = self.position.next_multiple_of(alignment);

@@ -6,7 +6,6 @@ use crate::tuple::Storage;
 
 /// OIDs from here on were made after `initdb`.
 pub const FIRST_USER_OID: Oid = Oid(16384);
-pub const PG_CATALOG_SCHEMA: Oid = Oid(11);
 pub const HEAP_HANDLER: Oid = Oid(3);
 pub const BTREE_HANDLER: Oid = Oid(330);
 pub const BTREE_METHOD: Oid = Oid(403);

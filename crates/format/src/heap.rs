@@ -125,11 +125,6 @@ impl<'a> HeapTuple<'a> {
         self.infomask() & infomask::HAS_EXTERNAL != 0
     }
 
-    #[inline]
-    pub fn is_frozen(self) -> bool {
-        self.infomask() & infomask::XMIN_FROZEN == infomask::XMIN_FROZEN
-    }
-
     /// No index points at this tuple; it is reached through its HOT chain.
     #[inline]
     pub fn is_heap_only(self) -> bool {

@@ -53,6 +53,11 @@ pub trait Engine: Send + Sync {
     }
 }
 
+/// At most `count` threads, for reads that only copy from the OS cache.
+pub fn start_copiers(count: usize) -> Arc<dyn Engine> {
+    Arc::new(worker::Workers::new(count))
+}
+
 /// Fails only for [`IoMethod::IoUring`], where the kernel or a sandbox blocks it.
 pub fn start_engine(method: IoMethod) -> io::Result<Arc<dyn Engine>> {
     Ok(match method {
@@ -61,7 +66,7 @@ pub fn start_engine(method: IoMethod) -> io::Result<Arc<dyn Engine>> {
             start_engine(IoMethod::Worker)
         })?,
         IoMethod::IoUring => Arc::new(uring::Uring::new()?),
-        IoMethod::Worker => Arc::new(worker::Workers::default()),
+        IoMethod::Worker => Arc::new(worker::Workers::new(worker::MAX_WORKERS)),
         IoMethod::Sync => Arc::new(sync::Advised),
     })
 }

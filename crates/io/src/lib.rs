@@ -18,7 +18,7 @@ mod page_cache;
 mod read;
 pub mod sim;
 
-pub use engine::{Engine, IoMethod, start_engine};
+pub use engine::{Engine, IoMethod, start_copiers, start_engine};
 pub use file::{Advice, CacheMode, Descriptor, File, Residency};
 pub use host_memory::HostMemory;
 pub use open_files::OpenFiles;

@@ -68,7 +68,7 @@ impl Read {
     }
 
     /// Performs the read on this thread, unless it has started.
-    pub(crate) fn run_if_queued(self: &Arc<Self>) {
+    pub fn run_if_queued(self: &Arc<Self>) {
         if let Some(started) = self.start(None) {
             started.run();
         }

@@ -100,9 +100,16 @@ impl Verify {
 
     /// Damage is a finding. An error means that the check itself could not be made.
     pub fn run(&self) -> Result<Verified> {
+        self.run_and_show(|_| {})
+    }
+
+    /// Shows the cluster to `on_open` before it is checked.
+    #[doc(hidden)]
+    pub fn run_and_show(&self, on_open: impl FnOnce(&Cluster)) -> Result<Verified> {
         let (findings, mut verified) = (Findings::default(), Verified::default());
         let options = self.options.clone().progress(&self.progress).for_verification();
         let checked = Cluster::open(&self.path, options)
+            .inspect(on_open)
             .and_then(|cluster| self.check(&cluster, &findings, &mut verified));
         if findings.keep(checked, Finding::default())?.is_none() {
             verified

@@ -14,6 +14,10 @@ use crate::OsCache;
 const LARGE_SCAN_BYTES: u64 = 4 << 20;
 /// A sequential scan asks about this much at a time.
 const PROBE_BYTES: u64 = 8 << 20;
+/// Asking costs a tenth of a small read. After this many equal answers in a row, a
+/// scattered scan asks only before every so many reads.
+const TRUSTED_STREAK: u32 = 64;
+const READS_PER_TRUSTED_PROBE: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Warmth {
@@ -29,6 +33,7 @@ pub(crate) struct CachePolicy {
     cold_mode: CacheMode,
     bytes_until_large: u64,
     probed: Option<(Arc<dyn File>, Range<u64>, Warmth)>,
+    streak: u32,
 }
 
 pub(crate) struct Choice {
@@ -48,6 +53,7 @@ impl CachePolicy {
             },
             bytes_until_large: if is_large { 0 } else { LARGE_SCAN_BYTES },
             probed: None,
+            streak: 0,
         }
     }
 
@@ -75,17 +81,26 @@ impl CachePolicy {
     }
 
     fn warmth(&mut self, file: &Arc<dyn File>, bytes: Range<u64>, sequential: bool) -> Warmth {
-        let known = self.probed.as_ref().and_then(|(probed_file, probed, warmth)| {
-            let covers = *warmth == Warmth::Unknown
-                || probed.start <= bytes.start && bytes.end <= probed.end;
-            (Arc::ptr_eq(probed_file, file) && covers).then_some(*warmth)
+        let last = self.probed.as_ref().filter(|(probed_file, ..)| Arc::ptr_eq(probed_file, file));
+        let last = last.map(|(_, probed, warmth)| (probed.clone(), *warmth));
+        let is_trusted = !sequential
+            && self.streak >= TRUSTED_STREAK
+            && !self.streak.is_multiple_of(READS_PER_TRUSTED_PROBE);
+        let known = last.clone().filter(|(probed, warmth)| {
+            is_trusted
+                || *warmth == Warmth::Unknown
+                || probed.start <= bytes.start && bytes.end <= probed.end
         });
-        let around = known.unwrap_or_else(|| {
+        let around = known.map(|(_, warmth)| warmth).unwrap_or_else(|| {
             let probed = bytes.start..if sequential { bytes.end + PROBE_BYTES } else { bytes.end };
             let warmth = probe(&**file, probed.clone());
-            self.probed = Some((file.clone(), probed, warmth));
+            let before = self.probed.replace((file.clone(), probed, warmth));
+            if before.is_none_or(|(.., before)| before != warmth) {
+                self.streak = 0;
+            }
             warmth
         });
+        self.streak = self.streak.wrapping_add(1);
         if around == Warmth::Mixed && sequential { probe(&**file, bytes) } else { around }
     }
 }

@@ -15,6 +15,7 @@
 //! 9. `unsafe` is confined to `memory`.
 
 mod cache_policy;
+mod copiers;
 mod error;
 mod files;
 mod loader;

@@ -47,13 +47,13 @@ impl Loader {
     }
 
     /// The file of `page`, which is known to have that block.
+    #[inline]
     pub(crate) fn layout(&mut self, page: Tag) -> Result<&Arc<Layout>, Error> {
         let id = FileId(page.file());
-        let layout = match self.last_file.take() {
-            Some(layout) if layout.id == id => layout,
-            _ => self.reservation.pool.layout(id)?,
-        };
-        let layout = self.last_file.insert(layout);
+        if self.last_file.as_ref().is_none_or(|layout| layout.id != id) {
+            self.last_file = Some(self.reservation.pool.layout(id)?);
+        }
+        let layout = self.last_file.as_ref().expect("it was just set");
         if page.block() < layout.page_count {
             Ok(layout)
         } else {

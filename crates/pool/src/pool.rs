@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use pgsluice_io::{Engine, File, IoMethod, OpenFiles, OsFile};
 
+use crate::copiers::Copiers;
 use crate::error::Cause;
 use crate::files::Layout;
 use crate::memory::Memory;
@@ -29,6 +30,7 @@ pub struct Pool {
 pub(crate) struct Shared {
     pub(crate) memory: Arc<Memory>,
     pub(crate) engine: Arc<dyn Engine>,
+    pub(crate) copiers: Option<Arc<Copiers>>,
     pub(crate) budget: Budget,
     pub(crate) options: PoolOptions,
     pub(crate) totals: Mutex<Stats>,
@@ -44,11 +46,20 @@ impl Pool {
                 "io_uring is not available here, so choose the I/O method auto or worker".into();
             Cause::System { action, error }.into_error()
         })?;
-        Self::with_engine(options, engine)
+        let may_copy = engine.method() != IoMethod::Sync && options.switches.copiers;
+        Self::build(options, engine, may_copy.then(Copiers::new).flatten())
     }
 
     #[doc(hidden)]
     pub fn with_engine(options: PoolOptions, engine: Arc<dyn Engine>) -> Result<Self, Error> {
+        Self::build(options, engine, None)
+    }
+
+    fn build(
+        options: PoolOptions,
+        engine: Arc<dyn Engine>,
+        copiers: Option<Arc<Copiers>>,
+    ) -> Result<Self, Error> {
         let PoolOptions { size_bytes, page_size, .. } = options;
         let invalid = |message: String| Err(Cause::Invalid(message).into_error());
         if !page_size.is_power_of_two() || !(512..=2 << 20).contains(&page_size) {
@@ -70,6 +81,7 @@ impl Pool {
         let shared = Shared {
             memory: Arc::new(memory),
             engine,
+            copiers,
             budget: Budget::new(frame_count as usize),
             options,
             totals: Mutex::default(),

@@ -18,14 +18,13 @@ const SEQUENCE_MAGIC: u32 = 0x1717;
 pub(crate) struct Applier {
     version: Version,
     fork: Fork,
-    prefetches_tuples: bool,
     /// Room for rearranging a page.
     spare: Box<PageBytes>,
 }
 
 impl Applier {
-    pub(crate) fn new(version: Version, fork: Fork, prefetches_tuples: bool) -> Self {
-        Self { version, fork, prefetches_tuples, spare: Box::new([0; PAGE_SIZE]) }
+    pub(crate) fn new(version: Version, fork: Fork) -> Self {
+        Self { version, fork, spare: Box::new([0; PAGE_SIZE]) }
     }
 
     /// After an error the page is of no use, until a change replaces it.

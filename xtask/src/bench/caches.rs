@@ -21,6 +21,9 @@ pub fn prewarm(lab: &Lab, report: &mut Report) -> Result<()> {
     need_program("vmtouch")?;
     let (files, mut peer) = (super::scans::sparse(lab)?, Peer::start(lab, "worker"));
     let until_resident = |work: &mut dyn FnMut() -> Result<Run>| {
+        // Each side gets memory that was in use just now. A virtual machine gives idle memory back
+        // to its host, and whoever follows fio would alone pay for fetching it again.
+        files.make_warm()?;
         files.make_cold()?;
         timed(|| {
             // A host that reclaims memory ahead of need may take pages back during the run.
@@ -165,12 +168,20 @@ fn compare_reloads(
     Ok(())
 }
 
+/// A cluster of 10,000 tiny tables.
+pub fn crowd(lab: &Lab) -> Result<Server> {
+    lab.need_cluster("crowd", |server| {
+        server.sql(&format!(
+            "select format('create table t%s as select 1', n) from generate_series(1, {}) n \\gexec",
+            10_000.0 * lab.scale
+        ));
+        Ok(())
+    })
+}
+
 pub fn status(lab: &Lab, report: &mut Report) -> Result<()> {
     need_program("vmtouch")?;
-    let server = lab.need_cluster("crowd", |server| {
-        server.sql(&format!("select format('create table t%s as select 1', n) from generate_series(1, {}) n \\gexec", 10_000.0 * lab.scale));
-        Ok(())
-    })?;
+    let server = crowd(lab)?;
     let mut ours = || timed_command(lab.pgsluice(server.data(), "cache").arg("status"));
     let [ours, theirs] = alternate(
         lab.runs,

@@ -9,7 +9,7 @@ use super::peers::Peer;
 use super::report::{Report, Target};
 use super::shell::{Shell, once};
 
-const GROUPING: &str = "select status, count(*), sum(price * quantity), avg(discount) from orders where shipped < date '2023-06-01' group by 1";
+pub const GROUPING: &str = "select status, count(*), sum(price * quantity), avg(discount) from orders where shipped < date '2023-06-01' group by 1";
 
 /// Sums of floats depend on their order, and neither side promises one.
 fn rounded((answer, time): Run) -> Run {

@@ -5,9 +5,6 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pgsluice::pool::PoolOptions;
-use pgsluice::{Cluster, OpenOptions, ScanOptions};
-use pgsluice_pool::Switches;
 use pgsluice_testkit::{Server, run};
 
 use super::lab::{DATABASE, Files, Lab};
@@ -93,41 +90,6 @@ pub fn replay(lab: &Lab, report: &mut Report) -> Result<()> {
     report.memory(
         &format!("`export {}`, which replays", options.join(" ")),
         &peak(lab.pgsluice(source.data(), "export").args(options), false)?,
-    );
-    Ok(())
-}
-
-pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
-    let (source, on) = (crashed(lab)?, Switches::default());
-    let files = Files::under(source.data())?;
-    let run = |switches: Switches| {
-        files.make_warm()?;
-        let options = OpenOptions::new().pool(PoolOptions::new().switches(switches));
-        timed(|| {
-            Ok(Cluster::open(source.data(), options)?
-                .database(DATABASE)?
-                .table("churn")?
-                .scan(ScanOptions::new())?
-                .count_rows()?)
-        })
-    };
-    let [with, no_tuples, no_pages] = alternate(
-        lab.runs,
-        [&mut || run(on), &mut || run(Switches { tuple_prefetch: false, ..on }), &mut || {
-            run(Switches { header_prefetch: false, ..on })
-        }],
-    )?;
-    report.switch(
-        "Prefetch of the tuples that pruning moves",
-        "Replay of `churn`'s table",
-        &with,
-        &no_tuples,
-    );
-    report.switch(
-        "Prefetch of the coming records and pages",
-        "Replay of `churn`'s table",
-        &with,
-        &no_pages,
     );
     Ok(())
 }

@@ -21,6 +21,7 @@ pub struct Report {
     machine: String,
     ratios: Vec<String>,
     switches: Vec<String>,
+    growth: Vec<String>,
     memory: Vec<String>,
 }
 
@@ -55,7 +56,13 @@ impl Report {
             lab.scale,
             lab.runs,
         );
-        Ok(Self { machine, ratios: Vec::new(), switches: Vec::new(), memory: Vec::new() })
+        Ok(Self {
+            machine,
+            ratios: Vec::new(),
+            switches: Vec::new(),
+            growth: Vec::new(),
+            memory: Vec::new(),
+        })
     }
 
     pub fn ratio(
@@ -93,6 +100,14 @@ impl Report {
         );
     }
 
+    pub fn growth(&mut self, work: &str, [small, large]: &[Times; 2], [low, high]: &[String; 2]) {
+        let factor = large.median() / small.median();
+        add(
+            &mut self.growth,
+            format!("| {work} | {small} | {large} | **{factor:.1}** | {low} | {high} |"),
+        );
+    }
+
     pub fn memory(&mut self, work: &str, peak: &str) {
         add(&mut self.memory, format!("| {work} | {peak} |"));
     }
@@ -112,6 +127,7 @@ impl fmt::Display for Report {
                 &self.ratios,
             ),
             ("| Technique | Work | On | Off | Worth |", &self.switches),
+            ("| Work | A tenth | All | Times longer | Peak, a tenth | Peak, all |", &self.growth),
             ("| Work | Peak resident |", &self.memory),
         ] {
             if !lines.is_empty() {

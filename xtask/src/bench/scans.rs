@@ -154,6 +154,7 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
     }
     drop(all_on);
     for (technique, off, state) in [
+        ("Copying on an idle core", Switches { copiers: false, ..on }, "warm"),
         ("Combining", Switches { combining: false, ..on }, "warm"),
         ("Combining", Switches { combining: false, ..on }, "cold"),
         ("Look-ahead", Switches { look_ahead: false, ..on }, "cold"),

@@ -1,7 +1,7 @@
 //! `pgsluice verify`.
 
-use pgsluice::Result;
 use pgsluice::verify::{Verified, Verify};
+use pgsluice::{Cluster, Result};
 use pgsluice_cluster::commits::Time;
 use serde::Serialize;
 
@@ -9,6 +9,7 @@ use crate::Status;
 use crate::arguments::{self, Shared};
 use crate::messages::{counted, printable};
 use crate::report::Report;
+use crate::stats::StatsOnExit;
 use crate::watch::Watch;
 
 #[derive(Serialize)]
@@ -48,7 +49,11 @@ pub fn run(shared: &Shared, arguments: &arguments::Verify) -> Result<Status> {
     verify = arguments.database.iter().fold(verify, Verify::database);
     verify = arguments.tables.iter().fold(verify, Verify::relation);
     let watch = Watch { shows_bar: true, cleans_up: false };
-    let outcome = Outcome::new(watch.run(|progress| verify.progress(progress).run())?);
+    let mut stats = None;
+    let keep_stats =
+        |cluster: &Cluster| stats = Some(StatsOnExit::new(cluster.pool(), shared.stats));
+    let outcome =
+        Outcome::new(watch.run(|progress| verify.progress(progress).run_and_show(keep_stats))?);
     outcome.print(shared.json)?;
     Ok(if outcome.is_sound { Status::Done } else { Status::Incomplete })
 }

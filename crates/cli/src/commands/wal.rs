@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::Status;
 use crate::arguments::{Shared, Wal};
 use crate::messages::{self, counted, printable};
+use crate::stats::StatsOnExit;
 
 const DEFAULT_LARGEST: usize = 20;
 
@@ -51,6 +52,7 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
     let mut options = shared.open_options()?;
     let until = options.for_commits();
     let cluster = shared.open_with(options)?;
+    let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let mut printer =
         Printer { out: BufWriter::new(io::stdout().lock()), as_json: shared.json, count: 0 };
     let limit =

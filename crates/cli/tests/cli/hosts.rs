@@ -95,7 +95,7 @@ fn no_command_changes_anything_under_the_source() {
         "query -c select(1)",
         &format!("cache save -o {beside}/hot.set"),
     ] {
-        pgsluice(server.data(), words).ends(0, &[]);
+        pgsluice(server.data(), &format!("{words} --stats")).ends(0, &["peak resident"]);
     }
     for words in [
         format!("export -t plain -o {inside}/x.csv"),

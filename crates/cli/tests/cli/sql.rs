@@ -167,3 +167,28 @@ fn the_sample_answers_the_readme() {
     server.stop();
     assert!(query(&sample(), "", "\\d orders").text().contains("orders_placed"));
 }
+
+#[test]
+fn only_the_last_statement_leaves_the_pool_unfilled() {
+    let server = stopped(
+        "create table t as select n, repeat('x', 1000) from generate_series(1, 7 * 4000) n",
+    );
+    let (sum, held) = (
+        "select sum(n) > 0 from t",
+        "select pages from pgsluice_pool where relation like '%t' and pages > 999",
+    );
+    assert_eq!(query(server.data(), "", &format!("{sum}; {held}")).text(), "t\n4000\n");
+    let peak = |sql: &str| {
+        let stats = query(server.data(), "--stats -j1", sql).ends(0, &[]).stderr;
+        stats
+            .split("memory:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+    };
+    assert!(peak(sum) + 15.0 < peak(&format!("{sum}; select 1")));
+}

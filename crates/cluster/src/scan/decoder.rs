@@ -76,7 +76,7 @@ impl Decoder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(
         &mut self,
         fields: Fields<'_>,

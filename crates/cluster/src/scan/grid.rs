@@ -9,30 +9,29 @@ use pgsluice_format::page::{LinePointer, Page};
 use pgsluice_format::tuple::{Length, Storage};
 use pgsluice_format::varlena::Form;
 use pgsluice_format::{PAGE_SIZE, PageBytes};
+use pgsluice_pool::prefetch;
 
 use crate::table::StoredAttribute;
 
 pub(super) const MAX_ROWS: usize = MAX_TUPLES_PER_PAGE;
+const CACHE_LINE_BYTES: usize = 64;
 /// The null bits of this many attributes are at hand at a time.
 const WORD_BITS: usize = u32::BITS as usize;
 
 /// Where a value lies in its page. No value begins at 0, so that stands for a null.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Span {
-    start: u16,
-    len: u16,
-}
+pub(super) struct Span(u32);
 
 impl Span {
     #[inline]
     fn new(start: u32, len: u32) -> Self {
-        Self { start: start as u16, len: len as u16 }
+        Self(start | len << 16)
     }
 
     #[inline]
     pub(super) fn of(self, page: &PageBytes) -> Option<&[u8]> {
-        let start = usize::from(self.start);
-        (start != 0).then(|| &page[start..start + usize::from(self.len)])
+        let (start, len) = (usize::from(self.0 as u16), (self.0 >> 16) as usize);
+        (start != 0).then(|| &page[start..start + len])
     }
 }
 
@@ -80,9 +79,16 @@ impl Grid {
         &self.spans[self.slots[column]]
     }
 
-    /// Returns the tuples' size, or None if it gives up.
-    #[inline]
-    pub(super) fn locate(&mut self, page: Page<'_>, lines: &[(u16, LinePointer)]) -> Option<usize> {
+    /// Returns the tuples' size, or None if it gives up. Meanwhile `coming` is prefetched, a part
+    /// with each column: the CPU would drop most of it if asked for all at once.
+    pub(super) fn locate(
+        &mut self,
+        page: Page<'_>,
+        lines: &[(u16, LinePointer)],
+        coming: &[u8],
+    ) -> Option<usize> {
+        let mut coming = coming.iter().step_by(CACHE_LINE_BYTES);
+        let lines_per_step = coming.len().div_ceil(self.steps.len().max(1));
         let (cursors, ends) = (&mut self.cursors[..lines.len()], &mut self.ends[..lines.len()]);
         let present = &mut self.present[..lines.len()];
         let (mut always_present, mut bytes) = (u32::MAX, 0);
@@ -98,6 +104,7 @@ impl Grid {
             bytes += fields.data.len();
         }
         for (index, step) in self.steps.iter().enumerate() {
+            coming.by_ref().take(lines_per_step).for_each(prefetch);
             if index > 0 && index % WORD_BITS == 0 {
                 always_present = load_present_bits(page, lines, index, present)?;
             }
@@ -135,7 +142,7 @@ fn load_present_bits(
 
 impl Step {
     /// Moves each cursor past this attribute. Tuples are aligned, so places in the page are as theirs.
-    #[inline(always)]
+    #[inline(never)]
     fn take<'a>(
         &self,
         page: &PageBytes,
@@ -165,7 +172,7 @@ impl Step {
         Some(())
     }
 
-    #[inline(never)]
+    #[cold]
     fn take_long(&self, page: &PageBytes, cursor: &mut u32) -> Option<Span> {
         let mut offset = *cursor as usize;
         let (form, range) = self.storage.locate(page, &mut offset).ok()?;

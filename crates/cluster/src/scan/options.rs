@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use pgsluice_format::Tid;
+use pgsluice_format::{BlockNumber, Tid};
 use pgsluice_pool::StreamOptions;
 
 use crate::RelationFile;
@@ -134,6 +134,11 @@ impl TidRange {
     #[inline]
     pub(crate) fn contains(&self, tid: Tid) -> bool {
         (self.start..self.end).contains(&number(tid))
+    }
+
+    #[inline]
+    pub(crate) fn covers(&self, block: BlockNumber) -> bool {
+        self.contains(Tid { block, offset: 1 }) && self.contains(Tid { block, offset: u16::MAX })
     }
 
     /// What is left for a scan that stands on `tid` and goes on in `direction`.

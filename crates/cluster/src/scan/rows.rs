@@ -7,13 +7,16 @@ use pgsluice_values::ValueError;
 use super::grid::Grid;
 use super::row::value_error;
 use super::{Projection, Row};
-use crate::{Error, Part};
+use crate::{Error, Part, Result};
 
-/// What a scan comes to next.
-pub enum Next<'scan> {
-    Many(Rows<'scan>),
-    /// A row that is not plain enough to be taken with others.
-    One(Row<'scan>),
+/// Takes a scan's rows, many at a time where they are plain enough.
+pub trait RowSink {
+    /// The most rows that it wants in the next step. With 0 the scan pauses.
+    fn room(&mut self) -> usize;
+
+    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()>;
+
+    fn take_one(&mut self, row: &Row<'_>) -> Result<()>;
 }
 
 /// The visible tuples of the page that a scan stands on, in the order of the scan.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pgsluice_format::heap::HeapTuple;
+use pgsluice_format::heap::{self, HeapTuple};
 use pgsluice_format::page::{LinePointer, LineState, Page};
 use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
@@ -14,9 +14,10 @@ use super::{BlockRanges, Direction};
 use crate::visibility::Transactions;
 use crate::{Error, RelationFile, Result};
 
-/// The stream has prefetched this page's header by now, so looking at it costs no wait.
-const PREFETCH_PAGES_AHEAD: usize = 6;
-const PREFETCH_TUPLES_AHEAD: usize = 8;
+/// Far enough to hide the latency of memory where a page has a single row.
+const PREFETCH_PAGES_AHEAD: usize = 4;
+/// Of each page. Where there are more, the CPU soon sees their order.
+const MAX_PREFETCHED_TUPLES: usize = 16;
 
 struct Blocks {
     file: FileId,
@@ -110,16 +111,20 @@ impl SeqScan {
         Page::new(self.stream.current().expect("the scan stands on a page").bytes())
     }
 
+    /// The tuples of the next page, if they are worth prefetching whole.
+    #[inline]
+    pub(super) fn coming_tuples(&self) -> &[u8] {
+        let is_dense = self.prefetches_tuples && self.visible.lines.len() > MAX_PREFETCHED_TUPLES;
+        let coming = self.stream.peek(0).filter(|_| is_dense && self.visible.delivered == 0);
+        coming
+            .and_then(|(page, ())| page.bytes().get(Page::new(page.bytes()).upper()..))
+            .unwrap_or_default()
+    }
+
     /// The tuple that `advance` came to.
     #[inline]
     pub(crate) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
-        let page = self.page();
-        if self.prefetches_tuples
-            && let Some((_, line)) = self.visible.left().get(PREFETCH_TUPLES_AHEAD)
-        {
-            prefetch_tuple(page, *line);
-        }
-        HeapTuple::new(page.item(self.visible.current())?)
+        HeapTuple::new(self.page().item(self.visible.current())?)
     }
 
     /// Counts the tuples that are left, or whole pages of them until there are `enough`.
@@ -132,19 +137,46 @@ impl SeqScan {
         Ok(count)
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_page(&mut self, transactions: &mut Transactions) -> Result<bool> {
         self.visible.clear();
         let Some((page, ())) = self.stream.next_page()? else { return Ok(false) };
         let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
         self.visible.block = block;
-        let is_all_visible = page.is_all_visible();
+        let is_plain = page.is_all_visible()
+            && self.tids.covers(block)
+            && page.lines().fold(true, |all, (_, line)| all & (line.state() == LineState::Normal));
+        if is_plain {
+            self.visible.lines.extend(page.lines());
+        } else {
+            self.pick_visible(transactions).inspect_err(|_| self.visible.clear())?;
+        }
+        if self.stream.producer().direction == Direction::Backward {
+            self.visible.lines.reverse();
+        }
+        // A table's pages are much alike, so this page's places stand in for those of a coming one.
+        if self.prefetches_tuples
+            && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
+        {
+            let ahead = Page::new(ahead.bytes());
+            self.visible
+                .lines
+                .iter()
+                .take(MAX_PREFETCHED_TUPLES)
+                .for_each(|(_, line)| prefetch_tuple(ahead, *line));
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn pick_visible(&mut self, transactions: &mut Transactions) -> Result<()> {
+        let page = Page::new(self.stream.current().expect("it was just delivered").bytes());
         for (offset, line) in page.lines() {
-            let tid = Tid { block, offset };
+            let tid = Tid { block: self.visible.block, offset };
             if line.state() != LineState::Normal || !self.tids.contains(tid) {
                 continue;
             }
-            if !is_all_visible {
+            if !page.is_all_visible() {
                 match (is_visible(&self.file, page, tid, line, transactions), &mut self.passed_over)
                 {
                     (Ok(true), _) => {}
@@ -153,27 +185,12 @@ impl SeqScan {
                         passed_over.push(error);
                         continue;
                     }
-                    (Err(error), None) => {
-                        self.visible.clear();
-                        return Err(error);
-                    }
+                    (Err(error), None) => return Err(error),
                 }
             }
             self.visible.lines.push((offset, line));
         }
-        if self.stream.producer().direction == Direction::Backward {
-            self.visible.lines.reverse();
-        }
-        if self.prefetches_tuples
-            && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
-        {
-            let ahead = Page::new(ahead.bytes());
-            ahead
-                .lines()
-                .take(PREFETCH_TUPLES_AHEAD)
-                .for_each(|(_, line)| prefetch_tuple(ahead, line));
-        }
-        Ok(true)
+        Ok(())
     }
 
     pub(super) fn release_look_ahead(&mut self) {
@@ -201,5 +218,5 @@ fn is_visible(
 
 #[inline]
 pub(crate) fn prefetch_tuple(page: Page<'_>, line: LinePointer) {
-    prefetch(&page.bytes()[line.offset() % pgsluice_format::PAGE_SIZE]);
+    prefetch(&page.bytes()[(line.offset() + heap::at::INFOMASK2) % pgsluice_format::PAGE_SIZE]);
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pgsluice_format::Tid;
 
 use super::parallel::Shares;
-use super::{BlockRanges, Direction, Next, PartScan, Projection, Row, ScanOptions, ScanStats};
+use super::{BlockRanges, Direction, PartScan, Projection, Row, RowSink, ScanOptions, ScanStats};
 use crate::index::{Access, Search};
 use crate::{Column, Error, Result, Table};
 
@@ -91,16 +91,16 @@ impl Scan {
         }
     }
 
-    /// Up to `limit` rows, or `None` at the end. A scan that is read like this cannot turn.
+    /// Gives rows until the sink has no more room, or returns false at the end. A scan that is read
+    /// like this cannot turn.
     #[doc(hidden)]
-    #[inline]
-    pub fn next_rows(&mut self, limit: usize) -> Result<Option<Next<'_>>> {
-        while !self.current.as_mut().map_or(Ok(false), |scan| scan.advance_by_page(limit))? {
+    pub fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
+        while !self.current.as_mut().map_or(Ok(false), |scan| scan.feed(sink))? {
             if !self.open_next_part()? {
-                return Ok(None);
+                return Ok(false);
             }
         }
-        self.current.as_mut().map(PartScan::rows).transpose()
+        Ok(true)
     }
 
     /// Runs to the end and counts the rows on the way, which is faster than taking them.

@@ -7,13 +7,19 @@ use std::thread;
 use crate::{Engine, IoMethod, Read, lock};
 
 /// Each holds one read and one descriptor, so this is also the deepest queue that a disk sees.
-const MAX_WORKERS: usize = 32;
+pub(super) const MAX_WORKERS: usize = 32;
 const MAX_QUEUED_READS: usize = 4096;
 const STACK_BYTES: usize = 256 << 10;
 
-#[derive(Default)]
 pub(super) struct Workers {
     shared: Arc<Shared>,
+    max_workers: usize,
+}
+
+impl Workers {
+    pub(super) fn new(max_workers: usize) -> Self {
+        Self { shared: Arc::default(), max_workers }
+    }
 }
 
 #[derive(Default)]
@@ -41,7 +47,7 @@ impl Engine for Workers {
         state.queue.extend(reads.iter().take(room).cloned());
         let to_wake = state.idle.min(reads.len());
         let unserved = state.queue.len().saturating_sub(state.idle).min(reads.len());
-        let to_spawn = unserved.min(MAX_WORKERS - state.workers);
+        let to_spawn = unserved.min(self.max_workers - state.workers);
         state.workers += to_spawn;
         drop(state);
 

@@ -42,6 +42,18 @@ fn a_scan_moves_as_a_scrollable_cursor_does() {
 }
 
 #[test]
+fn only_leaves_out_the_children() {
+    let twins = Twins::new(
+        "create table t as select 1 as n; create table child () inherits (t); insert into child values (2), (3)",
+    );
+    let database = twins.table("t", 16).database().clone();
+    for (table, name) in [(database.table("t"), "t"), (database.table_only("t"), "only t")] {
+        let count = table.unwrap().scan(ScanOptions::new()).unwrap().count_rows().unwrap();
+        assert_eq!(count.to_string(), twins.server.sql(&format!("select count(*) from {name}")));
+    }
+}
+
+#[test]
 fn tid_ranges_give_the_servers_rows_in_both_directions() {
     let twins = Twins::new(TABLES);
     let (table, mut rng) = (twins.table("t", 64), fastrand::Rng::with_seed(0));

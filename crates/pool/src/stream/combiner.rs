@@ -16,6 +16,8 @@ pub(super) struct Run {
     pub(super) blocks: Range<u32>,
     /// The stream's count of pages when the run last grew.
     grown_at: u64,
+    /// It cannot grow up to this block, which is in the next segment.
+    segment_end: u32,
 }
 
 impl Run {
@@ -49,7 +51,20 @@ impl Combiner {
         self.open.iter().rev().chain(self.closed.iter().rev()).any(|run| run.holds(page))
     }
 
+    #[inline]
     pub(super) fn add(&mut self, layout: &Arc<Layout>, block: u32, now: u64) {
+        // A scan in order has one run, which it extends.
+        if let (1, Some(run)) = (self.open.len(), self.open.front_mut())
+            && (run.blocks.end == block && block < run.segment_end && run.layout.id == layout.id)
+            && run.blocks.len() + 1 < self.max_pages
+        {
+            (run.blocks.end, run.grown_at) = (block + 1, now);
+        } else {
+            self.add_anywhere(layout, block, now);
+        }
+    }
+
+    fn add_anywhere(&mut self, layout: &Arc<Layout>, block: u32, now: u64) {
         let segment = layout.segment_blocks(block);
         let mut blocks = block..block + 1;
         let mut owned_layout = None;
@@ -73,6 +88,7 @@ impl Combiner {
             layout: owned_layout.unwrap_or_else(|| layout.clone()),
             blocks,
             grown_at: now,
+            segment_end: segment.end,
         });
     }
 

@@ -9,6 +9,7 @@ use super::combiner::{Combiner, Run};
 use super::distance::Distance;
 use super::loan::Loan;
 use super::ring::Ring;
+use crate::copiers::Copies;
 use crate::loader::Loader;
 use crate::protocol::frames::Pin;
 use crate::protocol::{Phase, Tag};
@@ -22,6 +23,11 @@ const MAX_WINDOW_BYTES: usize = 8 << 20;
 const MAX_RUN_IDLE_PAGES: usize = 16;
 /// When reads in flight are at their limit, new ones wait to be submitted this many at a time.
 const SUBMIT_BATCH_READS: usize = 8;
+
+/// A smaller copy takes less time than waking a thread for it.
+const MIN_HANDED_OVER_BYTES: usize = 128 << 10;
+/// A stream that hands copies over keeps this many reads ahead.
+const COPIES_AHEAD: usize = 8;
 
 /// A place in the queue.
 pub(super) struct Slot {
@@ -48,6 +54,8 @@ pub(super) struct LookAhead {
     max_recycled_pages: u64,
     max_reads: usize,
     in_flight: Vec<Arc<Read>>,
+    /// From the first read that only copies.
+    copies: Option<Copies>,
     /// Counts the pages pinned off the fast path. It is the combiner's clock.
     pages_pinned: u64,
     /// Hits since the last miss or join. They earn the depth that prefetching needs.
@@ -79,6 +87,7 @@ impl LookAhead {
             max_recycled_pages: options.max_recycled_pages.unwrap_or(u64::MAX),
             max_reads,
             in_flight: Vec::new(),
+            copies: None,
             pages_pinned: 0,
             hits_in_a_row: 0,
             loader,
@@ -231,13 +240,25 @@ impl LookAhead {
     }
 
     fn begin(&mut self, run: Run, queued: usize) {
-        let first_new = self.in_flight.len();
-        if self.loader.begin_reads(&run.layout, run.blocks, queued, &mut self.in_flight) {
-            // Only a copy from the OS cache, and no engine does that faster than this thread.
-            for read in self.in_flight.drain(first_new..) {
+        let (first_new, pages) = (self.in_flight.len(), run.blocks.len());
+        if !self.loader.begin_reads(&run.layout, run.blocks, queued, &mut self.in_flight) {
+            return;
+        }
+        if self.copies.is_none() && self.max_reads > 0 {
+            self.copies = self.loader.shared().copiers.as_ref().map(|copiers| copiers.enrol());
+        }
+        let is_large = pages * self.loader.memory.page_size() >= MIN_HANDED_OVER_BYTES;
+        let copies = self.copies.as_mut().filter(|_| is_large);
+        let is_handed_over = copies.is_some_and(|it| it.hand_over(&self.in_flight[first_new..]));
+        for read in self.in_flight.drain(first_new..) {
+            if !is_handed_over {
+                // Only a copy from the OS cache, and no engine does that faster than this thread.
                 self.loader.shared().engine.wait(&read);
-                self.distance.note_read(false);
             }
+            self.distance.note_read(is_handed_over);
+        }
+        if is_handed_over && self.distance.pages() < COPIES_AHEAD * pages {
+            self.distance.note_wait();
         }
     }
 
@@ -260,6 +281,9 @@ impl LookAhead {
         };
         if self.loader.memory.frames.phase(pin) == Phase::Empty {
             self.start_run_holding(slot.page, queued);
+        }
+        if let Some(copies) = &self.copies {
+            copies.help_while(|| self.loader.memory.frames.phase(pin) == Phase::Reading);
         }
         if self.loader.make_valid(slot.page, pin)? {
             self.distance.note_wait();
@@ -297,6 +321,7 @@ impl LookAhead {
     /// not started reads the page itself (rule 6).
     pub(super) fn abandon_reads(&mut self) {
         self.combiner.clear();
+        self.copies = None;
         self.in_flight.drain(..).for_each(|read| read.cancel());
     }
 

@@ -31,6 +31,24 @@ fn every_method_and_cache_setting_delivers_the_same_pages() {
 }
 
 #[test]
+fn copies_on_another_core_deliver_the_same_pages_and_return_their_pins() {
+    let file = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let count = (32 << 20) / PAGE as u32;
+    std::fs::write(&file, file_bytes(0, 0..count)).unwrap();
+    let pool = Pool::new(options(u64::from(count) / 4).io_combine_bytes(256 << 10)).unwrap();
+    let opened = pool.open([&file], FileOptions::new()).unwrap();
+    for wanted in [count, 1, count / 3, count] {
+        let blocks = (0..count).map(|block| (opened.id(), block));
+        let mut stream = list_stream(&pool, blocks, everything().recycles_frames(true));
+        assert_eq!(take(&mut stream, wanted as usize / 2).len(), wanted as usize / 2);
+        stream.release_look_ahead();
+        assert_eq!(take(&mut stream, wanted as usize / 2).len(), wanted as usize / 2);
+        drop(stream);
+        assert_eq!(pool.pinned_pages(), 0);
+    }
+}
+
+#[test]
 fn a_file_that_shrinks_gives_an_error_at_the_first_lost_block() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, file_bytes(0, 0..64)).unwrap();

@@ -206,10 +206,8 @@ impl Applier {
                 page.trim(1);
                 page.view().lines().any(|(_, line)| line.state() == LineState::Unused)
             }
-            Tidying::Defragment => page.defragment(&mut self.spare, self.prefetches_tuples)? > 0,
-            Tidying::DefragmentAndTrim => {
-                page.defragment(&mut self.spare, self.prefetches_tuples)? > page.trim(0)
-            }
+            Tidying::Defragment => page.defragment(&mut self.spare)? > 0,
+            Tidying::DefragmentAndTrim => page.defragment(&mut self.spare)? > page.trim(0),
         };
         page.set_bits(page::at::FLAGS, page::HAS_FREE_LINES, has_free_lines);
         cleanup.for_each_freeze(|offset, freeze| {

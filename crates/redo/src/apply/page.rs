@@ -163,7 +163,7 @@ impl PageMut<'_> {
             self.0.copy_within(line_at(offset) + LINE_POINTER_BYTES..lower, line_at(offset));
             self.set(at::LOWER, lower - LINE_POINTER_BYTES);
         }
-        if are_few { Ok(()) } else { self.defragment(spare, false).map(drop) }
+        if are_few { Ok(()) } else { self.defragment(spare).map(drop) }
     }
 
     /// Packs the items against the end, in the order of their line pointers. Returns how many line
@@ -171,16 +171,9 @@ impl PageMut<'_> {
     ///
     /// Most items already follow each other in that order. Each such run is moved by one copy, out
     /// of a copy of the page.
-    pub(super) fn defragment(
-        &mut self,
-        spare: &mut PageBytes,
-        prefetches: bool,
-    ) -> Result<usize, Malformed> {
+    pub(super) fn defragment(&mut self, spare: &mut PageBytes) -> Result<usize, Malformed> {
         let (lower, upper, special) =
             (self.view().lower(), self.view().upper(), self.special_start());
-        if prefetches {
-            self.0[upper..special].iter().step_by(64).for_each(pgsluice_pool::prefetch);
-        }
         spare[upper..special].copy_from_slice(&self.0[upper..special]);
         let (head, items) = self.0[..special].split_at_mut(lower);
         let mut flush = |from: Range<usize>, to: usize| {

@@ -6,7 +6,7 @@ use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::manager;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
-use pgsluice_pool::{FileId, PoolFile, StreamOptions, prefetch};
+use pgsluice_pool::{FileId, PoolFile, StreamOptions};
 use pgsluice_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -18,8 +18,6 @@ use crate::change::Change;
 
 /// Neighbours stay together, so that their reads combine.
 const STRIPE_BLOCKS: u32 = 32;
-const PREFETCH_CHANGES_AHEAD: usize = 8;
-const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Shard {
     index: usize,
@@ -79,10 +77,9 @@ impl Shard {
             wanted.into_iter(),
             StreamOptions::new().reads_everything(true).recycles_frames(true),
         );
-        let switches = replay.log.pool.switches();
-        let mut applier = Applier::new(replay.control.version, plan.key.1, switches.tuple_prefetch);
+        let mut applier = Applier::new(replay.control.version, plan.key.1);
         let bytes_of = |(key, piece): &(Key, u32)| &pieces[*piece as usize].bytes[key.place()..];
-        let (mut done, mut spare) = (0, None::<Box<PageBytes>>);
+        let mut spare: Option<Box<PageBytes>> = None;
         for group in groups() {
             let (block, has_base) =
                 (group[0].0.block(), base_of(group[0].0, &self.slots).is_some());
@@ -108,25 +105,7 @@ impl Shard {
                     (page, false)
                 }
             };
-            let coming = changes.get(done + group.len()).filter(|_| switches.header_prefetch);
-            let mut coming_lines = match coming.and_then(|(key, _)| self.slots.get(&key.block())) {
-                Some(Slot::Memory(page)) => page.chunks(CACHE_LINE_BYTES),
-                _ => [].chunks(1),
-            };
-            let lines_per_change = (PAGE_SIZE / CACHE_LINE_BYTES).div_ceil(group.len()).min(16);
             for entry in group {
-                done += 1;
-                if switches.header_prefetch {
-                    changes
-                        .get(done + PREFETCH_CHANGES_AHEAD)
-                        .into_iter()
-                        .flat_map(|entry| bytes_of(entry).iter().step_by(CACHE_LINE_BYTES).take(2))
-                        .for_each(prefetch);
-                    coming_lines
-                        .by_ref()
-                        .take(lines_per_change)
-                        .for_each(|line| prefetch(&line[0]));
-                }
                 let change = Change::read(bytes_of(entry));
                 if let Some(observer) = observer
                     && fault.is_none()

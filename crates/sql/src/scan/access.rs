@@ -18,6 +18,8 @@ use crate::tables::{Opened, Tables};
 const RANDOM_PAGE: f64 = 2.0;
 const ROW: f64 = 0.01;
 const ENTRY: f64 = 0.01;
+/// An entry that is tested on a column which does not narrow the search.
+const TESTED_ENTRY: f64 = 0.05;
 const DESCENT: f64 = 1.0;
 const COMPARISON: f64 = 0.001;
 const DISABLED: f64 = 1e10;
@@ -100,7 +102,8 @@ impl Request<'_> {
                     .all(|name| heap.table.column_position(name).is_ok_and(|at| index.holds(at)))
             });
             let found = (rows * share).max(1.0);
-            let walk = scanned_share * (f64::from(index.page_count()) + rows * ENTRY)
+            let entry = if share < scanned_share { TESTED_ENTRY } else { ENTRY };
+            let walk = scanned_share * (f64::from(index.page_count()) + rows * entry)
                 + (searches - 1.0) * DESCENT
                 + found * ROW;
             let touched = pages * (1.0 - (-found / pages.max(1.0)).exp());

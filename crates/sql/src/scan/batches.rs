@@ -8,7 +8,7 @@ use datafusion::arrow::array::{
     StringBuilder, UInt32Builder,
 };
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
-use pgsluice_cluster::scan::{Next, Row, Rows, Scan};
+use pgsluice_cluster::scan::{Row, RowSink, Rows, Scan};
 use pgsluice_cluster::{Column, Error, Result};
 use pgsluice_format::{Oid, Tid};
 use pgsluice_values::columnar::ColumnBuilder;
@@ -23,8 +23,8 @@ use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};
 pub(crate) const MAX_BATCH_ROWS: usize = 8192;
 /// A batch of wide rows ends early, as if they had this size.
 const BYTES_PER_ROW: usize = 1 << 10;
-/// A batch ends after so many pages, however few rows passed, so that a cancel is seen.
-const MAX_STEPS_PER_BATCH: usize = 8 << 10;
+/// A batch ends after so many pages or single rows, however few rows passed, so that a cancel is seen.
+const MAX_STEPS_PER_BATCH: usize = 2 * MAX_BATCH_ROWS;
 /// Rows with no columns take no memory.
 const ROWS_PER_EMPTY_BATCH: usize = 8 * MAX_BATCH_ROWS;
 
@@ -115,7 +115,7 @@ impl Values {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, value: Option<&[u8]>) -> pgsluice_values::Result {
         match self {
             Self::Plain(values) => values.push(value),
@@ -136,6 +136,7 @@ impl Values {
         }
     }
 
+    #[inline(never)]
     fn push_special(&mut self, value: Option<&[u8]>) -> pgsluice_values::Result {
         match self {
             Self::Plain(values) | Self::Unpadded(values) => {
@@ -215,6 +216,8 @@ pub(super) struct Builder {
     system: Option<Box<(StringBuilder, [UInt32Builder; 2])>>,
     pub(super) sieve: Sieve,
     pub(super) max_rows: usize,
+    wanted_rows: usize,
+    steps_left: usize,
     rows: usize,
     bytes: usize,
 }
@@ -239,6 +242,8 @@ impl Builder {
             system,
             sieve,
             max_rows,
+            wanted_rows: 0,
+            steps_left: 0,
             rows: 0,
             bytes: 0,
         }
@@ -252,49 +257,18 @@ impl Builder {
             self.rows += scan.skip_rows(wanted_rows.saturating_sub(self.rows) as u64)? as usize;
             return Ok(self.rows >= wanted_rows);
         }
-        for _ in 0..MAX_STEPS_PER_BATCH {
-            if self.rows >= wanted_rows || self.bytes >= self.max_rows * BYTES_PER_ROW {
-                break;
-            }
-            let next = match self.system {
-                None if self.sieve.is_empty() => scan.next_rows(wanted_rows - self.rows)?,
-                None => scan.next_rows(usize::MAX)?,
-                Some(_) => scan.next_row()?.map(Next::One),
-            };
-            match next {
-                None => return Ok(false),
-                Some(Next::Many(rows)) => self.extend(rows)?,
-                Some(Next::One(row)) if self.sieve.passes(&row) => {
-                    let tid = self.push(&row).map(|()| row.tid())?;
-                    self.push_system_columns(tid, scan);
-                }
-                Some(Next::One(_)) => {}
+        (self.wanted_rows, self.steps_left) = (wanted_rows, MAX_STEPS_PER_BATCH);
+        if self.system.is_none() {
+            return scan.feed(self);
+        }
+        while self.room() > 0 {
+            let (Some(row), before) = (scan.next_row()?, self.rows) else { return Ok(false) };
+            let tid = self.take_one(&row).map(|()| row.tid())?;
+            if self.rows > before {
+                self.push_system_columns(tid, scan);
             }
         }
         Ok(true)
-    }
-
-    #[inline]
-    fn extend(&mut self, mut rows: Rows<'_>) -> Result<()> {
-        self.sieve.sift(&mut rows);
-        if rows.count() == 0 {
-            return Ok(());
-        }
-        for (at, values) in &mut self.columns {
-            let explain = |(row, cause)| cannot_hold(rows.value_error(row, *at, cause), cause);
-            values.extend(rows.stored(*at)).map_err(explain)?;
-        }
-        (self.rows, self.bytes) = (self.rows + rows.count(), self.bytes + rows.size_bytes());
-        Ok(())
-    }
-
-    fn push(&mut self, row: &Row<'_>) -> Result<()> {
-        for (at, values) in &mut self.columns {
-            let explain = |cause| cannot_hold(row.value_error(*at, cause), cause);
-            values.push(row.stored(*at)).map_err(explain)?;
-        }
-        (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.size_bytes());
-        Ok(())
     }
 
     fn push_system_columns(&mut self, tid: Tid, scan: &Scan) {
@@ -319,6 +293,46 @@ impl Builder {
         self.bytes = 0;
         RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect(), &options)
             .expect("the columns fit the schema")
+    }
+}
+
+impl RowSink for Builder {
+    #[inline]
+    fn room(&mut self) -> usize {
+        self.steps_left = self.steps_left.saturating_sub(1);
+        if self.steps_left == 0 || self.bytes >= self.max_rows * BYTES_PER_ROW {
+            return 0;
+        }
+        let room = self.wanted_rows.saturating_sub(self.rows);
+        // How many will pass the sieve is not known, so the batch may turn out a page's worth longer.
+        if room == 0 || self.sieve.is_empty() { room } else { usize::MAX }
+    }
+
+    #[inline]
+    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()> {
+        self.sieve.sift(rows);
+        if rows.count() == 0 {
+            return Ok(());
+        }
+        for (at, values) in &mut self.columns {
+            let explain = |(row, cause)| cannot_hold(rows.value_error(row, *at, cause), cause);
+            values.extend(rows.stored(*at)).map_err(explain)?;
+        }
+        (self.rows, self.bytes) = (self.rows + rows.count(), self.bytes + rows.size_bytes());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_one(&mut self, row: &Row<'_>) -> Result<()> {
+        if !self.sieve.is_empty() && !self.sieve.passes(row) {
+            return Ok(());
+        }
+        for (at, values) in &mut self.columns {
+            let explain = |cause| cannot_hold(row.value_error(*at, cause), cause);
+            values.push(row.stored(*at)).map_err(explain)?;
+        }
+        (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.size_bytes());
+        Ok(())
     }
 }
 

@@ -26,7 +26,7 @@ use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 
 use super::ScanExec;
 use super::key_set::KeySet;
@@ -83,16 +83,17 @@ pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
         return Ok(plan);
     }
     let tap = |node: Plan| {
-        let Some(join) = node.downcast_ref::<HashJoinExec>().filter(|join| needs_a_match(join))
-        else {
+        let Some(join) = node.downcast_ref::<HashJoinExec>() else {
             return Ok(Transformed::no(node));
         };
-        let mut columns = Vec::new();
-        for (built, probing) in join.on() {
+        // A partition can end while others still take their rows from a repartitioning.
+        let dealer = Some(join.left()).filter(|left| left.name() == "RepartitionExec");
+        let (input, mut columns) = (dealer.map_or(join.left(), |it| it.children()[0]), Vec::new());
+        for (built, probing) in join.on().iter().filter(|_| needs_a_match(join)) {
             let source =
                 integer_column(probing, join.right()).and_then(|at| origin(join.right(), at));
             if let Some((column, (scan, field))) = integer_column(built, join.left()).zip(source) {
-                let partitions_left = join.left().properties().partitioning.partition_count();
+                let partitions_left = input.properties().partitioning.partition_count();
                 let state =
                     Mutex::new(Gathered { arrays: Some(Vec::new()), count: 0, partitions_left });
                 let keys = Arc::new(JoinKeys { state, set: OnceLock::new() });
@@ -100,11 +101,14 @@ pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
                 columns.push((column, keys));
             }
         }
-        if columns.is_empty() {
-            return Ok(Transformed::no(node));
-        }
-        let tap = Arc::new(Tap { input: join.left().clone(), columns: columns.into() });
-        let tapped = join.builder().with_new_children(vec![tap, join.right().clone()])?;
+        let tap: Plan = Arc::new(Tap { input: input.clone(), columns: columns.into() });
+        let left = match dealer {
+            Some(dealer) => {
+                dealer.clone().map_children(|_| Ok(Transformed::yes(tap.clone())))?.data
+            }
+            None => tap,
+        };
+        let tapped = join.builder().with_new_children(vec![left, join.right().clone()])?;
         tapped.build_exec().map(Transformed::yes)
     };
     Ok(plan.transform_down(tap)?.data)
@@ -163,7 +167,8 @@ fn origin(plan: &Plan, at: usize) -> Option<(&ScanExec, usize)> {
     }
 }
 
-/// Passes a build side on, and notes its keys.
+/// Passes a build side on, and notes its keys. It starts its input only when asked for a batch: until
+/// then the keys of a join above may not be complete.
 #[derive(Clone)]
 struct Tap {
     input: Plan,
@@ -213,8 +218,12 @@ impl ExecutionPlan for Tap {
             }
             Ok(batch.map(|batch| (batch, (input, tap))))
         };
-        let batches =
-            futures::stream::try_unfold((self.input.execute(partition, task)?, self.clone()), next);
+        let tap = self.clone();
+        let start = async move {
+            let input = tap.input.execute(partition, task);
+            input.map(|input| futures::stream::try_unfold((input, tap), next))
+        };
+        let batches = futures::stream::once(start).try_flatten();
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 }
@@ -224,7 +233,7 @@ impl DisplayAs for Tap {
         let schema = self.schema();
         let names: Vec<_> =
             self.columns.iter().map(|(at, _)| schema.field(*at).name().as_str()).collect();
-        write!(f, "{}: {}", Self::NAME, names.join(", "))
+        write!(f, "{}: keys=[{}]", Self::NAME, names.join(", "))
     }
 }
 

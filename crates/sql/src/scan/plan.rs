@@ -155,15 +155,21 @@ impl Plan {
 /// Never exact, or DataFusion would answer `count(*)` from it.
 fn statistics(tables: &Tables, layout: &Layout, heaps: &[Heap], rows: usize) -> Statistics {
     const GUESSED_TEXT_BYTES: usize = 32;
+    const BYTES_PER_PAGE: usize = 64;
     /// Below this the order of joins matters less than the time to read `pg_statistic`.
     const MIN_ROWS: usize = 2;
     let width = |field: &datafusion::arrow::datatypes::FieldRef| {
         field.data_type().primitive_width().unwrap_or(GUESSED_TEXT_BYTES)
     };
     let row_bytes: usize = layout.schema.fields().iter().map(width).sum();
+    // A join builds on the side with fewer bytes. Pages count too, as only the other side's scan can
+    // make use of the keys.
+    let pages =
+        heaps.iter().filter(|heap| heap.by_index.is_none()).map(|heap| heap.opened.page_count());
+    let bytes = rows.saturating_mul(row_bytes) + BYTES_PER_PAGE * pages.sum::<f64>() as usize;
     let mut statistics = Statistics::new_unknown(&layout.schema)
         .with_num_rows(Precision::Inexact(rows))
-        .with_total_byte_size(Precision::Inexact(rows.saturating_mul(row_bytes)));
+        .with_total_byte_size(Precision::Inexact(bytes));
     let ([Heap { opened, .. }], MIN_ROWS..) = (heaps, rows) else { return statistics };
     for (source, known) in layout.sources.iter().zip(&mut statistics.column_statistics) {
         if let Source::Column(at, Form::Value) = source

@@ -116,7 +116,7 @@ impl Sieve {
         self.0.iter().map(|(column, _)| *column)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn sift(&self, rows: &mut Rows<'_>) {
         for (column, mesh) in &self.0 {
             // Each arm is compiled into a loop for its own kind of mesh.
@@ -128,7 +128,7 @@ impl Sieve {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn passes(&self, row: &Row<'_>) -> bool {
         self.0.iter().all(|(column, mesh)| mesh.passes(row.stored(*column)))
     }

@@ -51,6 +51,9 @@ pub(super) fn state(context: &Arc<Context>) -> SessionState {
     // Scans take what they need from `scan::join_keys`.
     options.optimizer.enable_dynamic_filter_pushdown = false;
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
+    // A table that all threads share spares the other side its repartitioning.
+    options.optimizer.hash_join_single_partition_threshold = 8 << 20;
+    options.optimizer.hash_join_single_partition_threshold_rows = 512 << 10;
     // Scans are parallel themselves, and dealing out their batches would lose an order.
     options.optimizer.enable_round_robin_repartition = false;
     options.optimizer.prefer_existing_sort = true;

@@ -104,8 +104,19 @@ impl ColumnBuilder {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Option<&[u8]>) -> Result {
+        match (&self.shape, value) {
+            (Shape::Same4, Some(bytes)) => self.fixed.push(scalar::<u32>(bytes)?),
+            (Shape::Same8, Some(bytes)) => self.fixed.push(scalar::<u64>(bytes)?),
+            _ => return self.push_any(value),
+        }
+        self.nulls.append_non_null();
+        Ok(())
+    }
+
+    #[inline]
+    fn push_any(&mut self, value: Option<&[u8]>) -> Result {
         let Some(bytes) = value else {
             self.push_null();
             return Ok(());

@@ -50,13 +50,6 @@ impl<'a> Numeric<'a> {
     /// Their length varies at random, so no branch depends on it.
     #[inline(always)]
     pub fn scaled_if_short(bytes: &[u8], scale: u16) -> Option<i64> {
-        const POWERS: [u64; 19] = {
-            let (mut powers, mut at) = ([1; 19], 1);
-            while at < powers.len() {
-                (powers[at], at) = (10 * powers[at - 1], at + 1);
-            }
-            powers
-        };
         let (words, []) = bytes.as_chunks::<2>() else { return None };
         let (header, count) = (u16::from_le_bytes(*words.first()?), words.len() - 1);
         let digits = [1, 2, 3, 4].map(|at: usize| {
@@ -68,10 +61,28 @@ impl<'a> Numeric<'a> {
         }
         let number = digits.into_iter().fold(0, |sum, digit| sum * u64::from(BASE) + digit);
         let weight = i32::from((header as i16) << 9 >> 9);
-        let divisor = POWERS.get(usize::try_from(4 * (3 - weight) - i32::from(scale)).ok()?)?;
-        let magnitude = number.is_multiple_of(*divisor).then_some((number / divisor) as i64)?;
+        let surplus_places = usize::try_from(4 * (3 - weight) - i32::from(scale)).ok()?;
+        let magnitude = without_zeros(number, surplus_places)? as i64;
         Some(if header & 0x2000 != 0 { -magnitude } else { magnitude })
     }
+}
+
+/// Divides by ten to the power `count`, if that leaves no remainder. Multiplying by the inverse of
+/// five modulo 2^64 is faster than a division, and gives too large a result for any other number.
+#[inline(always)]
+fn without_zeros(number: u64, count: usize) -> Option<u64> {
+    const INVERSE_OF_FIVE: u64 = 0xCCCC_CCCC_CCCC_CCCD;
+    const INVERSES_AND_LIMITS: [(u64, u64); 19] = {
+        let (mut table, mut at) = ([(1u64, u64::MAX); 19], 1);
+        while at < table.len() {
+            table[at] = (table[at - 1].0.wrapping_mul(INVERSE_OF_FIVE), table[at - 1].1 / 10);
+            at += 1;
+        }
+        table
+    };
+    let (inverse, limit) = INVERSES_AND_LIMITS.get(count)?;
+    Some(number.wrapping_mul(*inverse).rotate_right(count as u32))
+        .filter(|quotient| quotient <= limit)
 }
 
 impl Decimal<'_> {
@@ -141,3 +152,33 @@ impl PartialEq for Decimal<'_> {
 }
 
 impl Eq for Decimal<'_> {}
+
+#[cfg(test)]
+mod tests {
+    use super::Numeric;
+
+    #[test]
+    fn the_quick_way_agrees_with_the_general_one() {
+        let digits = [0u16, 1, 10, 25, 500, 1234, 9000, 9999, 10_000];
+        let mut quick_count = 0;
+        for choice in 0..digits.len().pow(4) {
+            let digit = |at: u32| digits[choice / digits.len().pow(at) % digits.len()];
+            for (header, count) in [(0x8100, 1), (0xA101, 3), (0x817F, 1), (0x8102, 4), (0x8000, 0)]
+            {
+                let words = std::iter::once(header).chain((0..count).map(digit));
+                let bytes: Vec<_> = words.flat_map(u16::to_le_bytes).collect();
+                for scale in 0..9 {
+                    let Some(quick) = Numeric::scaled_if_short(&bytes, scale) else { continue };
+                    let Ok(Numeric::Finite(number)) = Numeric::parse(&bytes) else {
+                        panic!("{bytes:?}")
+                    };
+                    // The general way refuses zeros at the end, which PostgreSQL never stores.
+                    assert_eq!(number.scaled(scale).unwrap_or(quick.into()), quick.into());
+                    assert!(number.scaled(scale).is_some() || digit(count - 1) == 0);
+                    quick_count += 1;
+                }
+            }
+        }
+        assert!(quick_count > 100_000);
+    }
+}

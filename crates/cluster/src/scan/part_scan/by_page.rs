@@ -6,16 +6,17 @@ use super::{PartScan, Source};
 use crate::Result;
 use crate::scan::grid::{Grid, MAX_ROWS};
 use crate::scan::rows::Visible;
-use crate::scan::{Next, Rows};
+use crate::scan::{RowSink, Rows};
 use crate::table::place;
+
+/// Fewer rows are decoded sooner one by one.
+const MIN_ROWS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct ByPage {
     /// Made on first use.
     grid: Option<Box<Grid>>,
     kept: Vec<u16>,
-    /// The count and size of the rows that the scan stands on. None if it stands on one row.
-    located: Option<(usize, usize)>,
     /// So many rows go one by one before the grid is tried again.
     single_rows: u64,
 }
@@ -35,64 +36,85 @@ impl Source {
         }
     }
 
+    /// The page, its tuples, and bytes that will be wanted next.
     #[inline]
-    fn on_page(&self) -> (Page<'_>, &Visible) {
+    fn on_page(&self) -> (Page<'_>, &Visible, &[u8]) {
         match self {
-            Self::Sequential(scan) => (scan.page(), &scan.visible),
-            Self::Indexed(scan) => (scan.page(), &scan.visible),
+            Self::Sequential(scan) => (scan.page(), &scan.visible, scan.coming_tuples()),
+            Self::Indexed(scan) => (scan.page(), &scan.visible, &[]),
         }
     }
 }
 
 impl PartScan {
-    /// Moves on by one row at least and `limit` at most. Returns false at the end.
+    /// Returns false at the end, and true if the sink has no more room.
     #[inline]
-    pub(in crate::scan) fn advance_by_page(&mut self, limit: usize) -> Result<bool> {
-        self.by_page.located = None;
-        if self.by_page.single_rows == 0 && self.toast.as_ref().is_none_or(|it| it.1.len() == 0) {
-            let limit = limit.clamp(1, MAX_ROWS);
-            let gathered = match &mut self.source {
-                Source::Sequential(scan) => scan.gather(&mut self.transactions),
-                Source::Indexed(scan) => scan.gather(&mut self.transactions, limit),
-            };
-            gathered.map_err(|error| error.within(place(&self.part.relation)))?;
-            let count = self.source.visible().left().len().min(limit);
-            if count == 0 {
-                return Ok(false);
-            }
-            let new_grid = || Grid::new(&self.part.attributes, &self.decoder.outputs);
-            let (page, visible) = self.source.on_page();
-            let grid = self.by_page.grid.get_or_insert_with(new_grid);
-            if let Some(bytes) = grid.locate(page, &visible.left()[..count]) {
-                self.source.visible().delivered += count;
-                self.by_page.located = Some((count, bytes));
+    pub(in crate::scan) fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
+        loop {
+            let room = sink.room().min(MAX_ROWS);
+            if room == 0 {
                 return Ok(true);
             }
-            self.by_page.single_rows = count as u64;
+            if self.by_page.single_rows > 0 {
+                self.by_page.single_rows -= 1;
+            } else if self.toast.as_ref().is_none_or(|toast| toast.1.len() == 0) {
+                let count = self.gather(room)?;
+                if count >= MIN_ROWS && self.feed_many(count, sink)? {
+                    continue;
+                }
+                if (1..MIN_ROWS).contains(&count) && self.toast.is_none() {
+                    self.feed_gathered(sink)?;
+                    continue;
+                }
+                self.by_page.single_rows = count.saturating_sub(1) as u64;
+            }
+            if self.advance()?.is_none() {
+                return Ok(false);
+            }
+            sink.take_one(&self.row()?)?;
         }
-        self.by_page.single_rows = self.by_page.single_rows.saturating_sub(1);
-        Ok(self.advance()?.is_some())
     }
 
-    /// What `advance_by_page` came to.
+    /// For pages with a row or two, where each step costs about as much as the row.
+    #[inline(always)]
+    fn feed_gathered(&mut self, sink: &mut impl RowSink) -> Result<()> {
+        self.tid = self.source.visible().advance().expect("it was gathered");
+        sink.take_one(&self.decode(true, |error, part| error.within(place(&part.relation)))?)
+    }
+
+    /// How many rows come next on one page, up to `limit`.
     #[inline]
-    pub(in crate::scan) fn rows(&mut self) -> Result<Next<'_>> {
-        let Some((count, size_bytes)) = self.by_page.located else {
-            return self.row().map(Next::One);
+    fn gather(&mut self, limit: usize) -> Result<usize> {
+        let gathered = match &mut self.source {
+            Source::Sequential(scan) => scan.gather(&mut self.transactions),
+            Source::Indexed(scan) => scan.gather(&mut self.transactions, limit),
         };
+        gathered.map_err(|error| error.within(place(&self.part.relation)))?;
+        Ok(self.source.visible().left().len().min(limit))
+    }
+
+    /// Returns false if the rows are not plain enough.
+    #[inline(never)]
+    fn feed_many(&mut self, count: usize, sink: &mut impl RowSink) -> Result<bool> {
         let ByPage { grid, kept, .. } = &mut self.by_page;
-        let (page, visible) = self.source.on_page();
+        let grid =
+            grid.get_or_insert_with(|| Grid::new(&self.part.attributes, &self.decoder.outputs));
+        let (page, visible, coming) = self.source.on_page();
+        let lines = &visible.left()[..count];
+        let Some(size_bytes) = grid.locate(page, lines, coming) else { return Ok(false) };
         kept.clear();
         kept.extend(0..count as u16);
-        Ok(Next::Many(Rows {
+        let taken = sink.take_many(&mut Rows {
             page: page.bytes(),
             block: visible.block,
-            lines: &visible.lines[visible.delivered - count..visible.delivered],
-            grid: grid.as_ref().expect("it has located them"),
+            lines,
+            grid,
             kept,
             size_bytes,
             projection: &self.projection,
             part: &self.part,
-        }))
+        });
+        self.source.visible().delivered += count;
+        taken.map(|()| true)
     }
 }

@@ -41,7 +41,7 @@ impl ColumnBuilder {
     }
 
     /// Returns false, and has added nothing, if a value is at fault.
-    #[inline]
+    #[inline(never)]
     fn extend_fixed<'a, T: ArrowNativeType>(
         &mut self,
         values: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone,
@@ -61,7 +61,7 @@ impl ColumnBuilder {
     }
 
     /// Returns false, and has added nothing, if a value is at fault or has to be converted.
-    #[inline]
+    #[inline(never)]
     fn extend_text<'a>(
         &mut self,
         values: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone,

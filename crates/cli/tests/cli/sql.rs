@@ -170,14 +170,13 @@ fn the_sample_answers_the_readme() {
 
 #[test]
 fn only_the_last_statement_leaves_the_pool_unfilled() {
-    let server = stopped(
-        "create table t as select n, repeat('x', 1000) from generate_series(1, 7 * 4000) n",
-    );
-    let (sum, held) = (
-        "select sum(n) > 0 from t",
-        "select pages from pgsluice_pool where relation like '%t' and pages > 999",
-    );
-    assert_eq!(query(server.data(), "", &format!("{sum}; {held}")).text(), "t\n4000\n");
+    let mut server = Server::new(&Postgres::newest());
+    server.sql("create table t as select n, repeat('x', 1000) from generate_series(1, 28000) n");
+    let sum = "select sum(n) from t";
+    let theirs = server.sql(&format!("{sum}; select pg_relation_size('t') / 8192"));
+    server.stop();
+    let held = "select max(pages) from pgsluice_pool";
+    assert_eq!(query(server.data(), "", &format!("{sum}; {held}")).text().trim(), theirs);
     let peak = |sql: &str| {
         let stats = query(server.data(), "--stats -j1", sql).ends(0, &[]).stderr;
         stats

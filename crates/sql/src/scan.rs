@@ -58,7 +58,12 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        return tokio::task::block_in_place(work);
+        let result = tokio::task::block_in_place(work);
+        // Under `block_on`, Tokio would from here on never make the future yield, not even to a cancel.
+        if tokio::task::try_id().is_none() {
+            tokio::task::yield_now().await;
+        }
+        return result;
     }
     tokio::task::spawn_blocking(work)
         .await

@@ -14,6 +14,7 @@ use super::{Mode, Prewarm};
 use crate::target::{Extent, Target, is_gone};
 
 const BLOCKS_PER_COUNT: u64 = 256;
+const MIN_LARGE_FILE_BLOCKS: usize = 4096;
 
 /// The blocks of the pieces that this thread takes from the queue.
 struct Blocks<'a, 'q> {
@@ -59,6 +60,15 @@ fn pattern(piece: &Extent<'_>) -> Advice {
     if is_whole { Advice::Sequential } else { Advice::Random }
 }
 
+/// The kernel then keeps the disk busy, and reads of ours in flight would only wait on its pages.
+fn is_mostly_large_files(targets: &[Target], blocks: u64) -> bool {
+    let is_large = |extent: &Extent<'_>| {
+        extent.blocks.len() >= MIN_LARGE_FILE_BLOCKS && pattern(extent) == Advice::Sequential
+    };
+    let large = targets.iter().flat_map(Target::extents).filter(is_large);
+    large.map(|extent| extent.blocks.len() as u64).sum::<u64>() > blocks - blocks / 20
+}
+
 impl Iterator for Blocks<'_, '_> {
     type Item = (FileId, u32, ());
 
@@ -96,6 +106,8 @@ pub(super) fn load<'a>(
     }
     if job.bypasses_cache {
         options = options.os_cache(OsCache::Bypass);
+    } else if job.mode == Mode::Read && is_mostly_large_files(targets, blocks) {
+        options = options.io_concurrency(0);
     }
     job.on_threads(blocks, || {
         let mut stream =

@@ -191,3 +191,36 @@ fn only_the_last_statement_leaves_the_pool_unfilled() {
     };
     assert!(peak(sum) + 15.0 < peak(&format!("{sum}; select 1")));
 }
+
+#[test]
+fn ctrl_c_stops_a_query_that_gives_no_row() {
+    use std::io::{BufRead, BufReader};
+    for endless in [
+        "select count(*) from generate_series(1, 100000000000000) g where g % 7 = 9",
+        "select count(*) from orders a, orders b, orders c, orders d, orders e where a.id + b.id + c.id + d.id + e.id = 1",
+    ] {
+        let mut limited = Command::new("timeout");
+        limited.args([
+            "--foreground",
+            "--signal=KILL",
+            "120",
+            env!("CARGO_BIN_EXE_pgsluice"),
+            "query",
+            "-Atdshop",
+            "-D",
+        ]);
+        limited.arg(sample()).args(["-c", "select 1", "-c", endless]);
+        let piped = std::process::Stdio::piped;
+        let mut child = limited.stdout(piped()).stderr(piped()).spawn().unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        // `timeout` passes it on.
+        rustix::process::kill_process(
+            rustix::process::Pid::from_child(&child),
+            rustix::process::Signal::INT,
+        )
+        .unwrap();
+        let stderr = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+        assert!(stderr.contains("canceling statement"), "{endless}: {stderr}");
+    }
+}

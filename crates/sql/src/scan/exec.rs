@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics};
@@ -18,6 +19,9 @@ use super::plan::{Heap, Plan};
 use super::worker::{Share, Worker};
 use super::{Form, MAX_BATCH_ROWS, Source, blocking};
 use crate::error::external;
+
+/// A task sees a cancel only when it yields.
+const MAX_TIME_UNYIELDING: Duration = Duration::from_millis(50);
 
 pub(crate) struct ScanExec {
     plan: Arc<Plan>,
@@ -98,6 +102,10 @@ impl ExecutionPlan for ScanExec {
         // A worker that is done goes at once, and its pins with it.
         let step = async |worker: Option<Box<Worker>>| {
             let Some(mut worker) = worker else { return Ok(None) };
+            if worker.yielded_at.elapsed() > MAX_TIME_UNYIELDING {
+                tokio::task::yield_now().await;
+                worker.yielded_at = Instant::now();
+            }
             blocking(move || {
                 Ok(Some((
                     worker.next_batch().map_err(external)?,

@@ -3,6 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError};
+use std::time::Instant;
 
 use datafusion::arrow::array::RecordBatch;
 use pgsluice_cluster::Result;
@@ -44,6 +45,7 @@ pub(super) struct Worker {
     batch_rows: usize,
     rows: u64,
     stats: ScanStats,
+    pub(super) yielded_at: Instant,
 }
 
 impl Worker {
@@ -58,6 +60,7 @@ impl Worker {
             batch_rows: 1,
             rows: 0,
             stats: ScanStats::default(),
+            yielded_at: Instant::now(),
         }
     }
 

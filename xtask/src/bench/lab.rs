@@ -178,7 +178,7 @@ fn build_binary() -> Result<PathBuf> {
             .status()?
             .success()
     );
-    Ok(std::env::current_exe()?.with_file_name("pgsluice"))
+    Ok(std::env::current_exe()?.with_file_name("../pgsluice").canonicalize()?)
 }
 
 pub struct Files(pub Vec<Arc<dyn File>>);

@@ -92,6 +92,7 @@ fn no_bytes_in_a_table_or_a_catalog_crash_a_command() {
         &parquet,
         "export -titems --index=items_kind --backward",
         "verify -t*",
+        r#"query -cselect*from"items"where"made">date'2020-02-02' -cselect*from"plain""#,
     ];
     survives(&server, &files, &commands, 40);
 }

@@ -35,7 +35,7 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 20] = [
+const GROUPS: [(&str, Group); 21] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
@@ -54,6 +54,7 @@ const GROUPS: [(&str, Group); 20] = [
     ("checksums", recovery::checksums),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
+    ("tuple-switches", indexes::tuple_switches),
     ("growth", growth::run),
     ("memory", memory::run),
 ];

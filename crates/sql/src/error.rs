@@ -35,6 +35,11 @@ impl Failure {
         Self::new("22012", "division by zero")
     }
 
+    fn no_scratch(cause: &std::io::Error) -> Self {
+        let error = Error::io("cannot write scratch data", cause);
+        error.with_hint("give --temp-dir a folder with more room").into()
+    }
+
     pub fn cancelled() -> Self {
         Error::new(ErrorKind::Cancelled, "canceling statement due to user request").into()
     }
@@ -71,6 +76,7 @@ impl From<DataFusionError> for Failure {
                 cause.downcast_ref::<Self>().cloned().unwrap_or_else(|| Self::new("XX000", cause))
             }
             DataFusionError::ArrowError(cause, _) => match &**cause {
+                ArrowError::IoError(_, cause) => Self::no_scratch(cause),
                 ArrowError::DivideByZero => Self::division_by_zero(),
                 ArrowError::ArithmeticOverflow(_) => Self::out_of_range("value"),
                 ArrowError::ComputeError(message) if message.contains("overflow") => {
@@ -95,9 +101,7 @@ impl From<DataFusionError> for Failure {
             DataFusionError::NotImplemented(message) => Self::unsupported(message),
             DataFusionError::Plan(message) => Self::new("42000", message),
             DataFusionError::Execution(message) => Self::new("22000", message),
-            DataFusionError::IoError(cause) => Error::io("cannot write scratch data", cause)
-                .with_hint("give --temp-dir a folder with more room")
-                .into(),
+            DataFusionError::IoError(cause) => Self::no_scratch(cause),
             other => Self::new("XX000", other.strip_backtrace()),
         }
     }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use pgsluice::{Condition, Database, Direction, Index, ScanOptions};
+use pgsluice_cluster::scan::{Row, RowSink, Rows};
 use pgsluice_pool::Switches;
 
 use super::lab::{Files, Lab};
@@ -199,6 +200,46 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
     let [with, without] = compare(Switches { look_ahead: false, ..on }, &|it| look_up(lab, it))?;
     report.switch("Look-ahead", "100,000 look-ups of one key of `orders`, hot", &with, &without);
     Ok(())
+}
+
+/// Where tuples lie far apart, or fill their pages.
+pub fn tuple_switches(lab: &Lab, report: &mut Report) -> Result<()> {
+    let (on, work) = (Switches::default(), Work::Backward("scattered"));
+    ["index", "orders"].into_iter().try_for_each(|workload| lab.need(workload))?;
+    let [all_on, one_off] = [lab.open(on)?, lab.open(Switches { tuple_prefetch: false, ..on })?];
+    let by_index = |database: &Database| Ok(work.ours(lab, database)?.0);
+    let [with, without] =
+        alternate(lab.runs, [&mut || by_index(&all_on), &mut || by_index(&one_off)])?;
+    report.switch("Prefetch of tuples", &work.label("hot"), &with, &without);
+    let by_page = |database: &Database| {
+        let mut scan = database.table("orders")?.scan(ScanOptions::new().columns(["price"]))?;
+        timed(|| Ok(scan.feed(&mut Discard)?))
+    };
+    let [with, without] =
+        alternate(lab.runs, [&mut || by_page(&all_on), &mut || by_page(&one_off)])?;
+    report.switch(
+        "Prefetch of tuples",
+        "Finding a column of `orders` as SQL does, hot",
+        &with,
+        &without,
+    );
+    Ok(())
+}
+
+struct Discard;
+
+impl RowSink for Discard {
+    fn room(&mut self) -> usize {
+        usize::MAX
+    }
+
+    fn take_many(&mut self, _: &mut Rows<'_>) -> pgsluice::Result<()> {
+        Ok(())
+    }
+
+    fn take_one(&mut self, _: &Row<'_>) -> pgsluice::Result<()> {
+        Ok(())
+    }
 }
 
 fn look_up(lab: &Lab, database: &Database) -> Result<Run> {

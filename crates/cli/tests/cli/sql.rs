@@ -153,6 +153,11 @@ fn a_large_sort_spills_and_leaves_nothing() {
         assert_same(&ours, &theirs, limits);
     }
     assert_eq!(names_in(scratch.path()), [""; 0]);
+    let script = server.scratch().join("sort.sql");
+    std::fs::write(&script, sql).unwrap();
+    let words = format!("query --memory-limit 16MB -f {}", script.display());
+    hosts::as_ordinary_user(server.scratch(), "trap '' XFSZ; ulimit -f 64;", server.data(), &words)
+        .ends(2, &["scratch", "--temp-dir"]);
 }
 
 #[test]

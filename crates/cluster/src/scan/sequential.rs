@@ -14,8 +14,8 @@ use super::{BlockRanges, Direction};
 use crate::visibility::Transactions;
 use crate::{Error, RelationFile, Result};
 
-/// Far enough to hide the latency of memory where a page has a single row.
-const PREFETCH_PAGES_AHEAD: usize = 4;
+/// Far enough to hide the latency of memory, and a miss in the TLB, where a page has a single row.
+const PREFETCH_PAGES_AHEAD: usize = 12;
 /// Of each page. Where there are more, the CPU soon sees their order.
 const MAX_PREFETCHED_TUPLES: usize = 16;
 

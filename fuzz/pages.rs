@@ -36,7 +36,9 @@ fn compare_grid(page: Page<'_>) {
     let (attributes, wanted) = ((0..40).map(attribute).collect::<Vec<_>>(), [3, 0, 2, 36]);
     let lines: Vec<_> = page.lines().take(grid::MAX_ROWS).collect();
     let mut grid = grid::Grid::new(&attributes, &wanted);
-    for (row, (_, line)) in grid.locate(page, &lines, &[]).iter().flat_map(|_| lines.iter().enumerate()) {
+    for (row, (_, line)) in
+        grid.locate(page, &lines, &[]).iter().flat_map(|_| lines.iter().enumerate())
+    {
         let fields = page.item(*line).and_then(HeapTuple::new).and_then(HeapTuple::fields).unwrap();
         let mut offset = 0;
         for at in 0..=36 {

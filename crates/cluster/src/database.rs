@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use pgsluice_format::Oid;
-use pgsluice_format::relation::Fork;
+use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_io::File;
 use pgsluice_pool::Pool;
 use pgsluice_values::{Encoding, Type};
@@ -195,7 +195,13 @@ impl Database {
         owner.map(|oid| self.relation(*oid)).transpose()
     }
 
-    /// The files of one fork, as they lie there.
+    /// The main fork as it is stored. Unlike asking for the size of replayed files, it replays nothing.
+    pub fn stored_segments(&self, relation: &Relation) -> Result<Vec<Arc<dyn File>>> {
+        let stored = |locator: Locator| self.catalog.storage.stored_segments(locator, Fork::Main);
+        relation.locator.map_or(Ok(Vec::new()), stored)
+    }
+
+    /// The files of one fork, after replay.
     pub fn segments(&self, relation: &Relation, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
         relation
             .locator

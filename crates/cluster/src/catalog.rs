@@ -1,6 +1,7 @@
 //! A database's system catalogs, each read whole on first use.
 
 mod reader;
+mod row;
 pub(crate) mod rows;
 mod types;
 
@@ -11,7 +12,8 @@ use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
 use pgsluice_values::Encoding;
-pub(crate) use reader::{CatalogRow, read_shared, read_versions};
+pub(crate) use reader::{read_shared, read_versions};
+pub(crate) use row::CatalogRow;
 pub(crate) use types::TypeResolver;
 
 use self::rows::*;

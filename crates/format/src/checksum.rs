@@ -23,7 +23,7 @@ pub fn page_checksum(page: &PageBytes, block: BlockNumber) -> u16 {
 
 /// The CRC-32C of a WAL record: its body, then its header. Most records are so short that the
 /// library's set-up for long inputs would cost more than the sum.
-#[inline]
+#[inline(always)]
 pub(crate) fn record_crc(body: &[u8], header: &[u8]) -> u32 {
     #[cfg(target_arch = "x86_64")]
     if body.len() < 1024 && is_x86_feature_detected!("sse4.2") {

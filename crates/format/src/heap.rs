@@ -186,7 +186,7 @@ pub fn composite_fields(contents: &[u8]) -> Result<Fields<'_>, Malformed> {
 }
 
 /// `bytes` begins at `infomask2`.
-#[inline]
+#[inline(always)]
 fn packed_fields(bytes: &[u8]) -> Result<Fields<'_>, Malformed> {
     const BAD: Malformed = Malformed::Invalid("a row's header");
     let ([count_low, count_high, mask_low, _, data_offset], rest) =

@@ -42,6 +42,13 @@ pub enum LineState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LinePointer(pub u32);
 
+impl From<[u8; LINE_POINTER_BYTES]> for LinePointer {
+    #[inline]
+    fn from(bytes: [u8; LINE_POINTER_BYTES]) -> Self {
+        Self(u32::from_le_bytes(bytes))
+    }
+}
+
 impl LinePointer {
     #[inline]
     pub fn new(state: LineState, offset: usize, len: usize) -> Self {
@@ -163,13 +170,20 @@ impl<'a> Page<'a> {
     #[inline]
     pub fn line(self, offset: u16) -> Option<LinePointer> {
         let bytes = self.line_array().get(usize::from(offset).wrapping_sub(1))?;
-        Some(LinePointer(u32::from_le_bytes(*bytes)))
+        Some(LinePointer::from(*bytes))
     }
 
     #[inline]
     pub fn lines(self) -> impl DoubleEndedIterator<Item = (u16, LinePointer)> + 'a {
         let lines = self.line_array().iter().enumerate();
-        lines.map(|(index, bytes)| (index as u16 + 1, LinePointer(u32::from_le_bytes(*bytes))))
+        lines.map(|(index, bytes)| (index as u16 + 1, LinePointer::from(*bytes)))
+    }
+
+    /// The line pointers at `offsets`, or none unless the page has them all.
+    #[inline]
+    pub fn lines_at(self, offsets: Range<u16>) -> &'a [[u8; LINE_POINTER_BYTES]] {
+        let [start, end] = [offsets.start, offsets.end].map(|at| usize::from(at).wrapping_sub(1));
+        self.line_array().get(start..end).unwrap_or_default()
     }
 
     #[inline]

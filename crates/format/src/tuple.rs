@@ -50,7 +50,7 @@ impl Storage {
 
     /// Finds the value that begins at or just after `*offset`, and moves past it. The range lies
     /// within `data` and leaves out the header.
-    #[inline]
+    #[inline(always)]
     pub fn locate(
         self,
         data: &[u8],

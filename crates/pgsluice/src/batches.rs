@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
+use pgsluice_cluster::scan::{RowSink, Rows};
 use pgsluice_values::Encoding;
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
 
@@ -64,11 +65,10 @@ impl Batches {
     }
 
     fn fill(&mut self) -> Result<Option<RecordBatch>> {
-        while let Some(scan) = self.scan.as_mut().filter(|_| !self.builder.is_full()) {
-            match scan.next_row()? {
-                Some(row) => self.builder.push(&row)?,
-                None => self.scan = None,
-            }
+        if let Some(scan) = &mut self.scan
+            && !scan.feed(&mut self.builder)?
+        {
+            self.scan = None;
         }
         Ok(self.builder.finish())
     }
@@ -111,17 +111,19 @@ impl BatchBuilder {
         Self { columns: builders.collect(), schema, rows: 0, is_full: false }
     }
 
-    #[inline]
-    pub(crate) fn push(&mut self, row: &Row<'_>) -> Result<()> {
+    pub(crate) fn extend(&mut self, rows: &Rows<'_>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
-            column.push(row.stored(index)).map_err(|error| row.value_error(index, error))?;
+            let extended = column.extend(rows.stored(index));
+            extended.map_err(|(row, error)| rows.value_error(row, index, error))?;
         }
-        self.rows += 1;
-        if self.rows.is_multiple_of(ROWS_PER_SIZE_CHECK) || row.size_bytes() > LARGE_ROW_BYTES {
-            let bytes: usize = self.columns.iter().map(ColumnBuilder::size_bytes).sum();
-            self.is_full = self.rows >= MAX_BATCH_ROWS || bytes >= MAX_BATCH_BYTES;
-        }
+        self.rows += rows.count();
+        self.check_size();
         Ok(())
+    }
+
+    fn check_size(&mut self) {
+        let bytes: usize = self.columns.iter().map(ColumnBuilder::size_bytes).sum();
+        self.is_full = self.rows >= MAX_BATCH_ROWS || bytes >= MAX_BATCH_BYTES;
     }
 
     #[inline]
@@ -139,5 +141,28 @@ impl BatchBuilder {
             RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)
                 .expect("the columns fit the schema"),
         )
+    }
+}
+
+impl RowSink for BatchBuilder {
+    #[inline]
+    fn room(&mut self) -> usize {
+        if self.is_full { 0 } else { MAX_BATCH_ROWS - self.rows }
+    }
+
+    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()> {
+        self.extend(rows)
+    }
+
+    #[inline]
+    fn take_one(&mut self, row: &Row<'_>) -> Result<()> {
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            column.push(row.stored(index)).map_err(|error| row.value_error(index, error))?;
+        }
+        self.rows += 1;
+        if self.rows.is_multiple_of(ROWS_PER_SIZE_CHECK) || row.size_bytes() > LARGE_ROW_BYTES {
+            self.check_size();
+        }
+        Ok(())
     }
 }

@@ -38,6 +38,7 @@ pub struct Switches {
     pub fast_path: bool,
     pub header_prefetch: bool,
     pub tuple_prefetch: bool,
+    pub change_prefetch: bool,
 }
 
 impl Default for Switches {
@@ -51,6 +52,7 @@ impl Default for Switches {
             fast_path: true,
             header_prefetch: true,
             tuple_prefetch: true,
+            change_prefetch: std::env::var_os("NOPF").is_none(),
         }
     }
 }

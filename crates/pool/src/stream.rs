@@ -104,7 +104,7 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
     /// The next page and its payload, or `None` when the producer has paused and all is delivered.
     ///
     /// An error stands for one page. The stream can go on with the page after it.
-    #[inline]
+    #[inline(always)]
     pub fn next_page(&mut self) -> Result<Option<(Page<'_>, T)>, Error> {
         if let Some(slot) = self.current.take() {
             self.ahead.release(slot);
@@ -127,7 +127,7 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
     }
 
     /// The fast path. Returns false if the stream is off it, or has just met a miss.
-    #[inline]
+    #[inline(always)]
     fn top_up_with_hits(&mut self) -> bool {
         let Some(mut depth) = self.fast_depth else { return false };
         if self.fast_pages_until_check == 0 {
@@ -179,7 +179,7 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pull(&mut self) -> Option<(Tag, T)> {
         if !self.put_back.is_empty() || self.is_paused {
             return self.put_back.pop_front();

@@ -8,7 +8,7 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::wal::heap::HeapRecord;
 use pgsluice_format::wal::manager;
-use pgsluice_format::{BlockNumber, Malformed, PAGE_SIZE, PageBytes, Scalar, Version};
+use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes, Scalar, Version};
 
 use self::page::PageMut;
 use crate::change::{Action, Change};
@@ -20,11 +20,21 @@ pub(crate) struct Applier {
     fork: Fork,
     /// Room for rearranging a page.
     spare: Box<PageBytes>,
+    /// The end of the record that will defragment the current heap page last. That alone decides where
+    /// its tuples end up, so the records before it leave them where they are.
+    last_defragmenting: Lsn,
 }
 
 impl Applier {
     pub(crate) fn new(version: Version, fork: Fork) -> Self {
-        Self { version, fork, spare: Box::new([0; PAGE_SIZE]) }
+        Self { version, fork, spare: Box::new([0; PAGE_SIZE]), last_defragmenting: Lsn(0) }
+    }
+
+    /// Takes note of the changes that will be made to the next page.
+    #[inline]
+    pub(crate) fn foresee<'a>(&mut self, changes: impl DoubleEndedIterator<Item = Change<'a>>) {
+        let last = changes.rev().find(|change| self.defragments(change));
+        self.last_defragmenting = last.map_or(Lsn(0), |change| change.lsn);
     }
 
     /// After an error the page is of no use, until a change replaces it.

@@ -52,7 +52,7 @@ enum Cause<'a> {
 }
 
 /// Heap records clear bits in the visibility map whether or not they name its page.
-#[inline]
+#[inline(always)]
 pub(crate) fn for_each_effect<'a>(
     record: &Record<'_>,
     body: &Body<'a>,
@@ -110,7 +110,7 @@ pub(crate) fn for_each_effect<'a>(
 
 impl Effect<'_> {
     /// Appends what [`Change::read`] takes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, record: &Record<'_>, body: &Body<'_>, out: &mut Vec<u8>) {
         let (mut blocks, mut info, mut role) = ([NO_BLOCK; 3], record.info(), 0);
         let (main, data): (&[u8], &[u8]) = match self.cause {

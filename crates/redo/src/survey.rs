@@ -84,13 +84,39 @@ struct Findings {
     /// The first record's place, and that of the one it points back to.
     first: Option<(Lsn, Lsn)>,
     cursor: Cursor,
-    forks: FxHashMap<(Locator, Fork), Vec<Span>>,
+    forks: Forks,
     committed: Vec<Xid>,
     events: Vec<(Lsn, Event)>,
     /// No span reaches across this truncation.
     barrier: Lsn,
     newest_xid: Xid,
     last_commit: Option<Time>,
+}
+
+#[derive(Default)]
+struct Forks {
+    spans: Vec<((Locator, Fork), Vec<Span>)>,
+    places: FxHashMap<(Locator, Fork), usize>,
+    /// Records of one fork come in runs.
+    last: usize,
+}
+
+impl Forks {
+    #[inline(always)]
+    fn spans_of(&mut self, key: (Locator, Fork)) -> &mut Vec<Span> {
+        if self.spans.get(self.last).is_none_or(|(last, _)| *last != key) {
+            self.turn_to(key);
+        }
+        &mut self.spans[self.last].1
+    }
+
+    #[inline(never)]
+    fn turn_to(&mut self, key: (Locator, Fork)) {
+        self.last = *self.places.entry(key).or_insert_with(|| {
+            self.spans.push((key, Vec::new()));
+            self.spans.len() - 1
+        });
+    }
 }
 
 fn scan(
@@ -105,7 +131,7 @@ fn scan(
     let mut found = Findings {
         first: None,
         cursor,
-        forks: FxHashMap::default(),
+        forks: Forks::default(),
         committed: Vec::new(),
         events: Vec::new(),
         barrier: Lsn(0),
@@ -161,7 +187,7 @@ impl Findings {
         }
         for_each_effect(record, &body, event.as_ref(), |effect| {
             let blocks = if effect.action == Action::CutMap { 0 } else { effect.block.0 + 1 };
-            let spans = self.forks.entry((effect.locator, effect.fork)).or_default();
+            let spans = self.forks.spans_of((effect.locator, effect.fork));
             let can_grow = |span: &&mut Span| {
                 let is_near = record.lsn.0 <= span.lsns.end.0 + MAX_GAP_BYTES
                     && record.end.0 - span.lsns.start.0 <= MAX_SPAN_BYTES;
@@ -198,7 +224,7 @@ impl Findings {
         journal.add_commits(&self.committed);
         journal.newest_xid = journal.newest_xid.newer(self.newest_xid);
         journal.last_commit = self.last_commit.or(journal.last_commit);
-        self.forks.into_iter().for_each(|(key, spans)| journal.add_spans(key, spans));
+        self.forks.spans.into_iter().for_each(|(key, spans)| journal.add_spans(key, spans));
         self.events.into_iter().for_each(|(lsn, event)| journal.add_event(lsn, event));
     }
 }

@@ -13,7 +13,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use pgsluice_cluster::Error;
-use pgsluice_values::{Encoding, copy, json};
+use pgsluice_values::copy::{self, Dialect};
+use pgsluice_values::{Encoding, json};
 use tokio::runtime::Runtime;
 
 use crate::values::text;
@@ -104,22 +105,16 @@ impl Batch {
     }
 
     pub fn write_delimited(&self, is_csv: bool, out: &mut Vec<u8>) -> Result<(), Failure> {
+        let dialect = Dialect::new(is_csv, self.columns.len());
         for row in 0..self.row_count {
             for (index, values) in self.columns.iter().enumerate() {
-                out.extend((index > 0).then_some(if is_csv { b',' } else { b'\t' }));
+                out.extend((index > 0).then_some(dialect.delimiter()));
                 let start = out.len();
-                match values.is_valid(row) {
-                    true => text::write(values, row, out)?,
-                    false if is_csv => continue,
-                    false => {
-                        out.extend_from_slice(b"\\N");
-                        continue;
-                    }
-                }
-                if is_csv {
-                    copy::quote_csv(out, start, self.columns.len() == 1)
+                if values.is_valid(row) {
+                    text::write(values, row, out)?;
+                    dialect.escape(out, start);
                 } else {
-                    copy::escape_text(out, start)
+                    dialect.write_null(out);
                 }
             }
             out.push(b'\n');
@@ -180,15 +175,7 @@ impl Batch {
 }
 
 pub fn csv_header(columns: &[OutputColumn]) -> Vec<u8> {
-    let mut line = Vec::new();
-    for (index, column) in columns.iter().enumerate() {
-        line.extend((index > 0).then_some(b','));
-        let start = line.len();
-        line.extend_from_slice(column.name.as_bytes());
-        copy::quote_csv(&mut line, start, columns.len() == 1);
-    }
-    line.push(b'\n');
-    line
+    copy::csv_header(columns.iter().map(|column| column.name.as_bytes()))
 }
 
 pub fn write_columnar(

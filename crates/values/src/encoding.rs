@@ -87,7 +87,7 @@ impl Encoding {
     }
 
     /// Appends `text` in UTF-8; under `SQL_ASCII`, as it is.
-    #[inline]
+    #[inline(always)]
     pub fn convert(self, text: &[u8], out: &mut Vec<u8>) -> Result {
         match self.upper_half {
             Some(upper_half) if !text.is_ascii() => self.convert_by_table(upper_half, text, out),

@@ -66,8 +66,13 @@ impl Interval {
     }
 }
 
-/// The next value inside another. It may be compressed, but is never in TOAST by itself.
-fn inner_value<'a>(storage: Storage, data: &'a [u8], offset: &mut usize) -> Result<Cow<'a, [u8]>> {
+/// The next value inside another, or in an index tuple. It may be compressed, but is not in TOAST.
+#[inline]
+pub fn inner_value<'a>(
+    storage: Storage,
+    data: &'a [u8],
+    offset: &mut usize,
+) -> Result<Cow<'a, [u8]>> {
     match storage.locate(data, offset)? {
         (Form::Plain, range) => Ok(Cow::Borrowed(&data[range])),
         (Form::Compressed, range) => {
@@ -75,6 +80,6 @@ fn inner_value<'a>(storage: Storage, data: &'a [u8], offset: &mut usize) -> Resu
             compression::decompress(&data[range], &mut value)?;
             Ok(Cow::Owned(value))
         }
-        (Form::External, _) => Err(Malformed::Invalid("a TOAST pointer inside a value")),
+        (Form::External, _) => Err(Malformed::Invalid("a TOAST pointer in this place")),
     }
 }

@@ -22,8 +22,18 @@ use crate::stored::{self, Interval, scalar};
 use crate::{Encoding, Result, Type};
 
 /// Appends the value's text to `out`.
-#[inline]
 pub fn write(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
+    write_inlined(ty, bytes, encoding, out)
+}
+
+/// For a loop over many values.
+#[inline(always)]
+pub(crate) fn write_inlined(
+    ty: &Type,
+    bytes: &[u8],
+    encoding: Encoding,
+    out: &mut Vec<u8>,
+) -> Result {
     match ty {
         Type::Bool => out.push(if scalar(bytes)? { b't' } else { b'f' }),
         Type::Int2 => integer(scalar::<i16>(bytes)?.into(), out),
@@ -42,7 +52,7 @@ pub fn write(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> 
     Ok(())
 }
 
-/// Apart from `write`, so that what is inlined into a scan's loop stays small.
+/// Apart from `write_inlined`, so that what is inlined into a scan's loop stays small.
 fn write_less_common(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
     match ty {
         Type::UInt4 => integer(scalar::<u32>(bytes)?.into(), out),
@@ -122,7 +132,7 @@ pub(crate) fn quote_from(
 }
 
 /// Whether any byte is special. Blocks without an early exit let the compiler use SIMD.
-#[inline]
+#[inline(always)]
 pub(crate) fn contains(text: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
     fn any_in<const N: usize>(block: &[u8; N], is_special: impl Fn(u8) -> bool) -> bool {
         block.iter().fold(0, |found, byte| found | u8::from(is_special(*byte))) != 0

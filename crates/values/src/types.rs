@@ -171,6 +171,7 @@ impl Type {
     }
 
     /// The text is never empty and has no comma, quote, backslash, control code or foreign letter.
+    #[inline(always)]
     pub fn has_plain_text(&self) -> bool {
         use Type::*;
         matches!(

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use pgsluice_format::btree::{IndexTuple, Node};
+use pgsluice_format::page::{LinePointer, LineState};
 use pgsluice_format::{BlockNumber, Malformed};
 use pgsluice_pool::{PageReader, ReadStream, Reservation, Stats, StreamOptions};
 
@@ -197,14 +198,15 @@ fn visit_leaf(
     if is_forward && !node.is_ignored() {
         goes_on = node.high_key()?.map_or(Ok(false), before_end)?;
     }
-    let mut visit_offset = |offset: u16| {
-        let tuple = node.tuple(offset)?;
-        if !node.is_killed(offset) && search.passes_filter(tuple)? { visit(tuple) } else { Ok(()) }
-    };
-    if is_forward {
-        wanted.try_for_each(&mut visit_offset)?;
-    } else {
-        wanted.rev().try_for_each(&mut visit_offset)?;
+    let (lines, is_filtered) = (node.page.lines_at(wanted), search.has_filter());
+    for count in 0..lines.len() {
+        let line =
+            LinePointer::from(lines[if is_forward { count } else { lines.len() - 1 - count }]);
+        let tuple = IndexTuple::new(node.page.item(line)?)?;
+        let is_killed = line.state() == LineState::Dead;
+        if !is_killed && (!is_filtered || search.passes_filter(tuple)?) {
+            visit(tuple)?;
+        }
     }
     Ok(go(direction, false).filter(|_| goes_on))
 }

@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use pgsluice_format::Malformed;
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::tuple::Fields;
-use pgsluice_format::varlena::Form;
-use pgsluice_format::{Malformed, compression};
+use pgsluice_values::stored;
 
 use super::key_column::{Edge, Interval, Key};
 use super::{Condition, Definition, Index};
@@ -149,11 +149,11 @@ impl Search {
         Ok(place.is_after)
     }
 
-    #[inline]
+    pub(super) fn has_filter(&self) -> bool {
+        !self.filter.is_empty()
+    }
+
     pub(super) fn passes_filter(&self, tuple: IndexTuple<'_>) -> Result<bool, Malformed> {
-        if self.filter.is_empty() {
-            return Ok(true);
-        }
         let (fields, mut offset) = (tuple.fields(self.index.attributes.len())?, 0);
         for (at, tested) in self.filter.iter().enumerate() {
             let value = self.value(&fields, at, &mut offset)?;
@@ -176,14 +176,6 @@ impl Search {
         if fields.is_null(at) {
             return Ok(None);
         }
-        match self.index.attributes[at].storage.locate(fields.data, offset)? {
-            (Form::Plain, range) => Ok(Some(Cow::Borrowed(&fields.data[range]))),
-            (Form::Compressed, range) => {
-                let mut value = Vec::new();
-                compression::decompress(&fields.data[range], &mut value)?;
-                Ok(Some(Cow::Owned(value)))
-            }
-            (Form::External, _) => Err(Malformed::Invalid("an index tuple")),
-        }
+        stored::inner_value(self.index.attributes[at].storage, fields.data, offset).map(Some)
     }
 }

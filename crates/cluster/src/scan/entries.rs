@@ -133,21 +133,15 @@ impl Entries {
     fn fetch(&mut self) -> Result<bool> {
         let Self { cursor, fresh, tids, .. } = self;
         fresh.clear();
-        // As in PostgreSQL, a posting list is taken upward in a backward scan too.
-        let mut add_rows = |tuple: IndexTuple<'_>| {
-            let first = fresh.len();
-            fresh.extend(tuple.rows()?.filter(|tid| tids.contains(*tid)).map(|tid| (tid, false)));
-            Ok(fresh.get_mut(first).map(|(_, is_first)| *is_first = true).is_some())
-        };
         match &mut self.feed {
-            Feed::Ordered => cursor.next_leaf(|tuple| add_rows(tuple).map(drop)),
+            Feed::Ordered => cursor.next_leaf(|tuple| add_rows(tuple, tids, fresh).map(drop)),
             Feed::Sorted(bitmap) => bitmap.take(cursor, BITMAP_BATCH, |tid| {
                 fresh.extend(tids.contains(tid).then_some((tid, false)));
             }),
             Feed::IndexOnly(only) => {
                 only.forget_old_tuples();
                 cursor.next_leaf(|tuple| {
-                    if add_rows(tuple)? {
+                    if add_rows(tuple, tids, fresh)? {
                         only.tuples.extend_from_slice(tuple.bytes());
                     }
                     Ok(())
@@ -187,6 +181,23 @@ impl Entries {
             *stats += &only.reader.stats();
         }
     }
+}
+
+/// Returns whether any lay within `tids`. As in PostgreSQL, a posting list is taken upward in a
+/// backward scan too.
+#[inline(always)]
+fn add_rows(
+    tuple: IndexTuple<'_>,
+    tids: &TidRange,
+    fresh: &mut Vec<(Tid, bool)>,
+) -> Result<bool, Malformed> {
+    let mut is_first = true;
+    for tid in tuple.rows()? {
+        if tids.contains(tid) {
+            fresh.push((tid, std::mem::take(&mut is_first)));
+        }
+    }
+    Ok(!is_first)
 }
 
 impl Iterator for Entries {

@@ -12,19 +12,14 @@ use pgsluice_pool::{ReadStream, Reservation, Stats};
 use super::ScanOptions;
 use super::entries::{Entries, Feed, IndexOnly, Need};
 use super::rows::Visible;
-use super::sequential::prefetch_tuple;
 use crate::index::{Access, Bitmap, Cursor, Search};
 use crate::visibility::Transactions;
 use crate::{Error, Part, RelationFile, Result};
-
-/// Tuples are prefetched on the page that comes this many after the next.
-const PREFETCH_PAGES_AHEAD: usize = 1;
 
 pub(super) struct IndexedScan {
     file: Arc<RelationFile>,
     stream: ReadStream<Entries, ()>,
     index_attribute_count: usize,
-    prefetches_tuples: bool,
     pub(super) visible: Visible,
     /// Of the current page. After it failed to come, its other entries are passed over.
     is_page_there: bool,
@@ -56,7 +51,6 @@ impl IndexedScan {
             file: part.file.clone(),
             stream: pins.stream(entries, options.here_and_there(&part.file)),
             index_attribute_count,
-            prefetches_tuples: part.storage.pool.switches().tuple_prefetch,
             visible: Visible::default(),
             is_page_there: false,
         })
@@ -130,19 +124,6 @@ impl IndexedScan {
         self.is_page_there = false;
         self.stream.resume();
         self.is_page_there = self.stream.next_page()?.is_some();
-        if self.prefetches_tuples
-            && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
-        {
-            let (page, mut pages_passed) = (Page::new(ahead.bytes()), 0);
-            for entry in self.stream.producer().waiting.iter().take(MAX_TUPLES_PER_PAGE) {
-                pages_passed += usize::from(entry.need == Need::NextPage);
-                if pages_passed > PREFETCH_PAGES_AHEAD + 1 {
-                    break;
-                } else if pages_passed > PREFETCH_PAGES_AHEAD {
-                    page.line(entry.offset).inspect(|line| prefetch_tuple(page, *line));
-                }
-            }
-        }
         Ok(())
     }
 
@@ -188,7 +169,7 @@ impl IndexedScan {
 }
 
 /// Follows a HOT chain from its root. An entry may outlive its row, so finding nothing is no fault.
-#[inline]
+#[inline(always)]
 fn visible_version(
     page: Page<'_>,
     root: u16,

@@ -79,7 +79,7 @@ impl Source {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fields(&self) -> Result<Fields<'_>, Malformed> {
         match self {
             Self::Sequential(scan) => scan.tuple()?.fields(),

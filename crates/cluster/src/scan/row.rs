@@ -59,7 +59,7 @@ impl<'scan> Row<'scan> {
 #[doc(hidden)]
 impl<'scan> Row<'scan> {
     /// The value's bytes, out of TOAST and decompressed, without a header.
-    #[inline]
+    #[inline(always)]
     pub fn stored(&self, column: usize) -> Option<&'scan [u8]> {
         match self.decoder.places[self.decoder.outputs[column]] {
             Place::Null => None,

@@ -100,13 +100,13 @@ impl SeqScan {
     }
 
     /// Goes on to a page that has tuples left, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn gather(&mut self, transactions: &mut Transactions) -> Result<()> {
         while self.visible.left().is_empty() && self.next_page(transactions)? {}
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn page(&self) -> Page<'_> {
         Page::new(self.stream.current().expect("the scan stands on a page").bytes())
     }
@@ -122,7 +122,7 @@ impl SeqScan {
     }
 
     /// The tuple that `advance` came to.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn tuple(&self) -> Result<HeapTuple<'_>, Malformed> {
         HeapTuple::new(self.page().item(self.visible.current())?)
     }
@@ -217,6 +217,6 @@ fn is_visible(
 }
 
 #[inline]
-pub(crate) fn prefetch_tuple(page: Page<'_>, line: LinePointer) {
+fn prefetch_tuple(page: Page<'_>, line: LinePointer) {
     prefetch(&page.bytes()[(line.offset() + heap::at::INFOMASK2) % pgsluice_format::PAGE_SIZE]);
 }

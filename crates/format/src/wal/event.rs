@@ -41,7 +41,7 @@ impl<'a> Ending<'a> {
         self.dropped.chunks_exact(Locator::SIZE).filter_map(Locator::read)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(
         record: &Record<'_>,
         main: &'a [u8],

@@ -73,7 +73,7 @@ pub mod flags {
 
 impl<'a> HeapRecord<'a> {
     /// Only for the two heap managers.
-    #[inline]
+    #[inline(always)]
     pub fn parse(manager: u8, info: u8, main: &'a [u8]) -> Result<Self, Malformed> {
         let reader = &mut Reader::new(main, WHAT);
         let mark = |reader: &mut Reader<'_>| {

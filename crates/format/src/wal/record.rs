@@ -60,7 +60,7 @@ impl<'a> Record<'a> {
         (self.manager(), self.info()) == (super::manager::XLOG, 0x40)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_crc(&self) -> Result<(), Malformed> {
         Malformed::check_crc(
             self.field(20),
@@ -145,7 +145,7 @@ impl<'a> Body<'a> {
 }
 
 impl Layout {
-    #[inline]
+    #[inline(always)]
     pub fn parse<'a>(
         &'a mut self,
         record: &Record<'a>,
@@ -173,7 +173,7 @@ impl Layout {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_block_header(
     reader: &mut Reader<'_>,
     role: u8,

@@ -13,6 +13,7 @@ use parquet::arrow::arrow_writer::{
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use pgsluice_cluster::scan::{RowSink, Rows};
 use pgsluice_values::columnar::Mapping;
 
 use super::Export;
@@ -63,7 +64,12 @@ impl Encoder for BatchBuilder {
 
     #[inline]
     fn push(&mut self, row: &Row<'_>) -> Result<()> {
-        self.push(row)
+        self.take_one(row)
+    }
+
+    #[inline]
+    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+        self.extend(rows)
     }
 
     #[inline]
@@ -126,6 +132,11 @@ struct RowGroup<'a> {
 }
 
 impl RowGroup<'_> {
+    #[inline]
+    fn encode_if_full(&mut self) -> Result<()> {
+        if self.batch.is_full() { self.encode_batch().map_err(cannot_encode) } else { Ok(()) }
+    }
+
     fn encode_batch(&mut self) -> Result<(), ParquetError> {
         let Some(batch) = self.batch.finish() else { return Ok(()) };
         if self.leaves.is_empty() {
@@ -149,8 +160,13 @@ impl Encoder for RowGroup<'_> {
 
     #[inline]
     fn push(&mut self, row: &Row<'_>) -> Result<()> {
-        self.batch.push(row)?;
-        if self.batch.is_full() { self.encode_batch().map_err(cannot_encode) } else { Ok(()) }
+        self.batch.take_one(row)?;
+        self.encode_if_full()
+    }
+
+    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+        self.batch.extend(rows)?;
+        self.encode_if_full()
     }
 
     #[inline]

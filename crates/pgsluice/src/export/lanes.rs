@@ -9,7 +9,7 @@ use std::thread;
 
 use pgsluice_cluster::Part;
 use pgsluice_cluster::index::{Access, Search};
-use pgsluice_cluster::scan::PartScan;
+use pgsluice_cluster::scan::{PartScan, Rows};
 use pgsluice_format::PAGE_SIZE;
 
 use super::Export;
@@ -25,6 +25,8 @@ pub(super) trait Encoder: Send {
     type Piece: Send;
 
     fn push(&mut self, row: &Row<'_>) -> Result<()>;
+
+    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()>;
 
     fn is_full(&self) -> bool;
 
@@ -156,6 +158,10 @@ impl<E: Encoder> Lane<E> {
                 }
                 self.encoder.push(&self.scan.row()?)?;
                 rows += 1;
+                if let Some(rest) = self.scan.rest_of_page() {
+                    self.encoder.push_many(&rest)?;
+                    rows += rest.count() as u64;
+                }
                 if self.encoder.is_full() {
                     self.progress.advance((rows - rows_shown) * self.bytes_per_row);
                     rows_shown = rows;

@@ -4,8 +4,9 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Mutex, PoisonError};
 
-use pgsluice_cluster::scan::Projection;
-use pgsluice_values::{Encoding, Type, ValueError, copy, json, text};
+use pgsluice_cluster::scan::{Projection, Rows};
+use pgsluice_values::copy::{self, Dialect};
+use pgsluice_values::{Encoding, Type, ValueError, json};
 
 use super::job::{Job, Stop};
 use super::lanes::{self, Encoder, Shape};
@@ -14,7 +15,8 @@ use crate::{Result, Row};
 
 /// Small enough to stay in the CPU's cache until it is written.
 const PIECE_BYTES: usize = 128 << 10;
-const BUFFER_BYTES: usize = PIECE_BYTES + PIECE_BYTES / 8;
+const BUFFER_BYTES: usize = PIECE_BYTES + PIECE_BYTES / 4;
+const KEPT_LINE_BYTES: usize = 8 << 10;
 const SHAPE: Shape = Shape { chunk_bytes: 2 << 20, max_lanes: usize::MAX, queue_bytes: 32 << 20 };
 const SPARE_BUFFERS: usize = 64;
 
@@ -25,7 +27,8 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<u64, Stop> {
     if format == Format::Csv {
-        out.write_all(&csv_header(&job.projection))?;
+        let names = job.projection.columns.iter().map(|column| column.identifier().as_bytes());
+        out.write_all(&copy::csv_header(names))?;
     }
     // Written buffers go back to the lanes. Fresh ones would each cost their page faults.
     let (recycle, spare) = sync_channel(SPARE_BUFFERS);
@@ -40,29 +43,38 @@ pub(super) fn write(
     })
 }
 
-fn csv_header(projection: &Projection) -> Vec<u8> {
-    let mut line = Vec::new();
-    for (index, column) in projection.columns.iter().enumerate() {
-        line.extend((index > 0).then_some(b','));
-        let start = line.len();
-        line.extend_from_slice(column.identifier().as_bytes());
-        copy::quote_csv(&mut line, start, projection.columns.len() == 1);
-    }
-    line.push(b'\n');
-    line
-}
-
 struct Field<'a> {
     ty: &'a Type,
-    may_need_escapes: bool,
-    /// With its quotes and colon.
+    /// With its quotes and colon, and the first with the line's opening brace.
     json_key: Vec<u8>,
 }
 
+impl Field<'_> {
+    #[inline]
+    fn write_json(
+        &self,
+        value: Option<&[u8]>,
+        encoding: Encoding,
+        out: &mut Vec<u8>,
+    ) -> Result<(), ValueError> {
+        out.extend_from_slice(&self.json_key);
+        let start = out.len();
+        json::write(self.ty, value, encoding, out)?;
+        if !self.ty.has_plain_text() && str::from_utf8(&out[start..]).is_err() {
+            return Err(ValueError::NotUtf8);
+        }
+        out.push(b',');
+        Ok(())
+    }
+}
+
 struct Lines<'a> {
-    format: Format,
+    /// None for JSON.
+    dialect: Option<Dialect>,
     fields: Vec<Field<'a>>,
     encoding: Encoding,
+    /// One for each row of a page, while its columns are written.
+    lines: Vec<Vec<u8>>,
     buffer: Vec<u8>,
     spare: &'a Mutex<Receiver<Vec<u8>>>,
 }
@@ -73,86 +85,84 @@ impl<'a> Lines<'a> {
         format: Format,
         spare: &'a Mutex<Receiver<Vec<u8>>>,
     ) -> Self {
-        let fields = projection.columns.iter().map(|column| {
-            let mut json_key = Vec::new();
+        let fields = projection.columns.iter().enumerate().map(|(index, column)| {
+            let mut json_key = Vec::from_iter((index == 0).then_some(b'{'));
             json::write_string(column.name().as_bytes(), Encoding::UTF8, &mut json_key)
                 .expect("UTF-8 needs no conversion");
             json_key.push(b':');
-            Field { ty: column.ty(), may_need_escapes: !column.ty().has_plain_text(), json_key }
+            Field { ty: column.ty(), json_key }
         });
         Self {
-            format,
+            dialect: (format != Format::Jsonl)
+                .then(|| Dialect::new(format == Format::Csv, fields.len())),
             fields: fields.collect(),
             encoding: projection.encoding,
+            lines: Vec::new(),
             buffer: Vec::new(),
             spare,
         }
     }
 
     #[inline]
-    fn push_delimited<const IS_CSV: bool>(&mut self, row: &Row<'_>) -> Result<()> {
-        let out = &mut self.buffer;
-        for (index, field) in self.fields.iter().enumerate() {
-            match row.stored(index) {
-                Some(bytes) => {
-                    let start = out.len();
-                    text::write(field.ty, bytes, self.encoding, out)
-                        .map_err(|error| row.value_error(index, error))?;
-                    match field.may_need_escapes {
-                        true if IS_CSV => copy::quote_csv(out, start, self.fields.len() == 1),
-                        true => copy::escape_text(out, start),
-                        false => {}
-                    }
-                }
-                None if IS_CSV => {}
-                None => out.extend_from_slice(b"\\N"),
-            }
-            out.push(if IS_CSV { b',' } else { b'\t' });
+    fn get_buffer(&mut self) {
+        if self.buffer.capacity() == 0 {
+            let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).try_recv();
+            self.buffer = spare.unwrap_or_else(|_| Vec::with_capacity(BUFFER_BYTES));
+            self.buffer.clear();
         }
-        self.end_line(b"\n");
-        Ok(())
-    }
-
-    fn push_json(&mut self, row: &Row<'_>) -> Result<()> {
-        let out = &mut self.buffer;
-        out.push(b'{');
-        for (index, field) in self.fields.iter().enumerate() {
-            out.extend_from_slice(&field.json_key);
-            let start = out.len();
-            let mut written = json::write(field.ty, row.stored(index), self.encoding, out);
-            if field.may_need_escapes && str::from_utf8(&out[start..]).is_err() {
-                written = written.and(Err(ValueError::NotUtf8));
-            }
-            written.map_err(|error| row.value_error(index, error))?;
-            out.push(b',');
-        }
-        self.end_line(b"}\n");
-        Ok(())
     }
 
     /// In place of the delimiter after the last field.
-    #[inline]
-    fn end_line<const N: usize>(&mut self, end: &[u8; N]) {
-        self.buffer.truncate(self.buffer.len() - usize::from(!self.fields.is_empty()));
-        self.buffer.extend_from_slice(end);
+    #[inline(always)]
+    fn end_line(&mut self) {
+        if !self.fields.is_empty() {
+            self.buffer.pop();
+        } else if self.dialect.is_none() {
+            self.buffer.push(b'{');
+        }
+        if self.dialect.is_none() {
+            self.buffer.push(b'}');
+        }
+        self.buffer.push(b'\n');
     }
 }
 
 impl Encoder for Lines<'_> {
     type Piece = Vec<u8>;
 
-    #[inline]
     fn push(&mut self, row: &Row<'_>) -> Result<()> {
-        if self.buffer.capacity() == 0 {
-            let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).try_recv();
-            self.buffer = spare.unwrap_or_else(|_| Vec::with_capacity(BUFFER_BYTES));
-            self.buffer.clear();
+        self.get_buffer();
+        for (index, field) in self.fields.iter().enumerate() {
+            let (value, out) = (row.stored(index), &mut self.buffer);
+            let written = match self.dialect {
+                Some(dialect) => dialect.write(field.ty, value, self.encoding, out),
+                None => field.write_json(value, self.encoding, out),
+            };
+            written.map_err(|error| row.value_error(index, error))?;
         }
-        match self.format {
-            Format::Csv => self.push_delimited::<true>(row),
-            Format::Jsonl => self.push_json(row),
-            _ => self.push_delimited::<false>(row),
+        self.end_line();
+        Ok(())
+    }
+
+    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+        self.get_buffer();
+        self.lines.resize_with(self.lines.len().max(rows.count()), Vec::new);
+        for (index, field) in self.fields.iter().enumerate() {
+            let (values, lines, encoding) = (rows.stored(index), &mut self.lines, self.encoding);
+            let written = match self.dialect {
+                Some(dialect) => dialect.write_column(field.ty, values, encoding, lines),
+                None => values.zip(lines).enumerate().try_for_each(|(row, (value, line))| {
+                    field.write_json(value, encoding, line).map_err(|error| (row, error))
+                }),
+            };
+            written.map_err(|(row, error)| rows.value_error(row, index, error))?;
         }
+        for row in 0..rows.count() {
+            self.buffer.append(&mut self.lines[row]);
+            self.lines[row].shrink_to(KEPT_LINE_BYTES);
+            self.end_line();
+        }
+        Ok(())
     }
 
     #[inline]

@@ -106,14 +106,14 @@ impl Frames {
     }
 
     /// Pins the page if it is in the map. Takes no lock, and so may miss it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pin(&self, tag: Tag, counts_as_use: bool) -> Option<(Pin, Phase)> {
         let frame =
             self.chain(tag).take(MAX_UNLOCKED_STEPS).find(|frame| self.tag(*frame) == tag)?;
         self.pin_frame(frame, tag, counts_as_use)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pin_frame(&self, frame: FrameId, tag: Tag, counts_as_use: bool) -> Option<(Pin, Phase)> {
         let before = self.update(frame, |state| {
             (state.phase() != Phase::Detached).then(|| state.with_pin(counts_as_use))

@@ -94,7 +94,7 @@ impl LookAhead {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pin_if_valid(&mut self, page: Tag) -> Option<Slot> {
         let frames = &self.loader.memory.frames;
         let (pin, phase) = frames.pin(page, self.ring.is_none())?;
@@ -300,7 +300,7 @@ impl LookAhead {
             && self.combiner.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, slot: Slot) {
         let Some(pin) = slot.pin else { return };
         if let (Found::Miss, Some(ring)) = (slot.found, &mut self.ring) {

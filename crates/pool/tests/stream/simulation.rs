@@ -39,7 +39,7 @@ impl World {
             fast_path: on(),
             header_prefetch: on(),
             tuple_prefetch: on(),
-            ..Switches::default()
+            ..Switches::default()..Switches::default()
         };
         let options = (options([16, 17, 64, 2000][rng.usize(..4)]).switches(switches))
             .io_concurrency(rng.usize(..20))

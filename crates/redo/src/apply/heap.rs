@@ -3,6 +3,7 @@
 use pgsluice_format::heap::{HEADER_BYTES, at, infomask, infomask2, is_lock_only};
 use pgsluice_format::page::{self, LinePointer, LineState};
 use pgsluice_format::wal::heap::{Cleanup, HeapRecord, Mark, Tidying, flags, offsets};
+use pgsluice_format::wal::manager;
 use pgsluice_format::{Malformed, Reader, Scalar, Xid};
 
 use super::Applier;
@@ -32,7 +33,7 @@ impl PageMut<'_> {
     }
 
     /// Leaves the `rest_len` bytes after the header to the caller, and returns where they start.
-    #[inline]
+    #[inline(always)]
     fn add_tuple(
         &mut self,
         offset: u16,
@@ -62,7 +63,7 @@ impl PageMut<'_> {
         self.set_bits(tuple.0 + at::INFOMASK, infomask::COMBO_COMMAND, false);
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, mark: Mark) -> Result<Tuple, Malformed> {
         use infomask::*;
         const LOGGED: [u16; 4] =
@@ -87,7 +88,7 @@ impl PageMut<'_> {
     }
 
     /// What a delete and an update have in common.
-    #[inline]
+    #[inline(always)]
     fn retire(&mut self, mark: Mark, is_hot: bool, xid: Xid) -> Result<Tuple, Malformed> {
         let tuple = self.mark(mark)?;
         self.set_bits(tuple.0 + at::INFOMASK2, infomask2::HOT_UPDATED, is_hot);
@@ -176,17 +177,29 @@ impl Applier {
                 )?;
                 page.0[fields].copy_from_slice(change.data);
             }
-            HeapRecord::Cleanup => self.clean_up(
-                page,
-                Cleanup::parse(change.info, change.main, change.data, self.version)?,
-            )?,
+            HeapRecord::Cleanup => self.clean_up(page, change)?,
             HeapRecord::Visible { .. } => page.set_all_visible_if(1, true),
             HeapRecord::Nothing => {}
         }
         Ok(())
     }
 
-    fn clean_up(&mut self, page: &mut PageMut<'_>, cleanup: Cleanup<'_>) -> Result<(), Malformed> {
+    #[inline]
+    pub(super) fn defragments(&self, change: &Change<'_>) -> bool {
+        let is_cleanup = (change.action, change.manager) == (Action::Edit, manager::HEAP2)
+            && matches!(
+                HeapRecord::parse(change.manager, change.info, change.main),
+                Ok(HeapRecord::Cleanup)
+            );
+        is_cleanup
+            && Cleanup::parse(change.info, change.main, change.data, self.version).is_ok_and(|it| {
+                matches!(it.tidying, Tidying::Defragment | Tidying::DefragmentAndTrim)
+            })
+    }
+
+    fn clean_up(&mut self, page: &mut PageMut<'_>, change: &Change<'_>) -> Result<(), Malformed> {
+        let cleanup = Cleanup::parse(change.info, change.main, change.data, self.version)?;
+        let is_defragmented_later = change.lsn < self.last_defragmenting;
         let mut redirected = offsets(cleanup.redirected);
         while let Some((from, to)) = redirected.next().zip(redirected.next()) {
             page.set_line(
@@ -205,6 +218,11 @@ impl Applier {
             Tidying::Trim => {
                 page.trim(1);
                 page.view().lines().any(|(_, line)| line.state() == LineState::Unused)
+            }
+            Tidying::Defragment if is_defragmented_later => true,
+            Tidying::DefragmentAndTrim if is_defragmented_later => {
+                page.trim(0);
+                true
             }
             Tidying::Defragment => page.defragment(&mut self.spare)? > 0,
             Tidying::DefragmentAndTrim => page.defragment(&mut self.spare)? > page.trim(0),
@@ -256,8 +274,6 @@ fn add_new_version(
     let mut kept =
         |flag: u8| if logged & flag != 0 { data.read::<u16>().map(usize::from) } else { Ok(0) };
     let (prefix, suffix) = (kept(flags::UPDATE_KEEPS_PREFIX)?, kept(flags::UPDATE_KEEPS_SUFFIX)?);
-    let old = if prefix + suffix > 0 { page.fields_of(old_offset)? } else { 0..0 };
-    Malformed::unless(prefix.max(suffix) <= old.len(), WHAT)?;
     let header: [u8; LOGGED_HEADER_BYTES] = data.read()?;
     let (bitmap, middle) =
         (data.take(usize::from(header[4]).wrapping_sub(HEADER_BYTES))?, data.rest());
@@ -268,6 +284,9 @@ fn add_new_version(
         change,
         xmax,
     )?;
+    // Only now, as making room may have moved it.
+    let old = if prefix + suffix > 0 { page.fields_of(old_offset)? } else { 0..0 };
+    Malformed::unless(prefix.max(suffix) <= old.len(), WHAT)?;
     let fields = start + bitmap.len();
     page.0[start..fields].copy_from_slice(bitmap);
     page.0.copy_within(old.start..old.start + prefix, fields);

@@ -101,6 +101,13 @@ impl PageMut<'_> {
         Ok(upper)
     }
 
+    /// Where replay has put off defragmenting the page.
+    #[cold]
+    fn make_room(&mut self, len: usize, new_lines: usize) -> Result<usize, Malformed> {
+        self.defragment(&mut [0; PAGE_SIZE])?;
+        self.take_room(len, new_lines)
+    }
+
     /// As a heap does: under an unused line pointer, or a new last one. Returns the item's start.
     #[inline]
     pub(super) fn place(&mut self, offset: u16, len: usize) -> Result<usize, Malformed> {
@@ -109,7 +116,10 @@ impl PageMut<'_> {
         {
             return Err(BAD_LINE);
         }
-        let start = self.take_room(len, is_new.into())?;
+        let start = match self.take_room(len, is_new.into()) {
+            Err(_) => self.make_room(len, is_new.into())?,
+            Ok(start) => start,
+        };
         self.set_line(offset, LinePointer::new(LineState::Normal, start, len))?;
         Ok(start)
     }
@@ -188,7 +198,7 @@ impl PageMut<'_> {
         // The run grows downward, and `to` is where its start belongs.
         let (mut run, mut to, mut unused) = (special..special, special, 0);
         for slot in head[HEADER_BYTES..].as_chunks_mut().0 {
-            let line = LinePointer(u32::from_le_bytes(*slot));
+            let line = LinePointer::from(*slot);
             if line.size() == 0 {
                 unused += usize::from(line.state() == LineState::Unused);
                 continue;

@@ -6,7 +6,7 @@ use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::manager;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
-use pgsluice_pool::{FileId, PoolFile, StreamOptions};
+use pgsluice_pool::{FileId, PoolFile, StreamOptions, prefetch};
 use pgsluice_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -18,6 +18,8 @@ use crate::change::Change;
 
 /// Neighbours stay together, so that their reads combine.
 const STRIPE_BLOCKS: u32 = 32;
+/// A page's changes lie all over the batch, so each would be a miss in the CPU's cache.
+const PREFETCH_CHANGES_AHEAD: usize = 32;
 
 pub(super) struct Shard {
     index: usize,
@@ -80,7 +82,12 @@ impl Shard {
         let mut applier = Applier::new(replay.control.version, plan.key.1);
         let bytes_of = |(key, piece): &(Key, u32)| &pieces[*piece as usize].bytes[key.place()..];
         let mut spare: Option<Box<PageBytes>> = None;
+        let prefetches = replay.log.pool.switches().change_prefetch;
+        let mut coming = changes.iter().skip(PREFETCH_CHANGES_AHEAD).filter(|_| prefetches);
         for group in groups() {
+            for entry in coming.by_ref().take(group.len()) {
+                bytes_of(entry).iter().step_by(64).take(2).for_each(prefetch);
+            }
             let (block, has_base) =
                 (group[0].0.block(), base_of(group[0].0, &self.slots).is_some());
             let mut new_page = || spare.take().unwrap_or_else(|| Box::new([0; PAGE_SIZE]));
@@ -105,6 +112,7 @@ impl Shard {
                     (page, false)
                 }
             };
+            applier.foresee(group.iter().map(|entry| Change::read(bytes_of(entry))));
             for entry in group {
                 let change = Change::read(bytes_of(entry));
                 if let Some(observer) = observer

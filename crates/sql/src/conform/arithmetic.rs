@@ -85,7 +85,12 @@ impl Scope {
             _ if is_unbounded => {
                 both(&UNBOUNDED).map(|[left, right]| binary_expr(left, op, right))?
             }
-            _ => binary_expr(left, op, right),
+            _ => {
+                let decimal = |operand: Expr, from: &DataType| {
+                    kernels::integer_as_decimal(&operand, from, 0).unwrap_or(operand)
+                };
+                binary_expr(decimal(left, &a), op, decimal(right, &b))
+            }
         })
     }
 

@@ -84,7 +84,10 @@ impl Scope {
     /// DataFusion's sums wrap around, so they get a type in which no table can make them.
     fn summand(&self, arg: Expr) -> Result<Expr> {
         match self.type_of(&arg)? {
-            DataType::Int64 | DataType::UInt64 => self.widen(arg, &DataType::Decimal128(28, 0)),
+            from @ (DataType::Int64 | DataType::UInt64) => {
+                kernels::integer_as_decimal(&arg, &from, 28)
+                    .map_or_else(|| self.widen(arg, &DataType::Decimal128(28, 0)), Ok)
+            }
             DataType::Decimal128(29.., ..=30) if arg.try_as_col().is_some() => {
                 self.widen(arg, &UNBOUNDED)
             }

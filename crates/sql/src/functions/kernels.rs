@@ -335,6 +335,25 @@ pub(crate) fn casts_otherwise(from: &DataType, to: &DataType) -> bool {
     }
 }
 
+/// With at least `precision` digits. Arrow's own cast would check each value. None for a literal, or
+/// what is no signed integer.
+pub(crate) fn integer_as_decimal(value: &Expr, from: &DataType, precision: u8) -> Option<Expr> {
+    fn widen<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &ArrayRef) -> Decimal128Array {
+        array.as_primitive::<T>().unary(Into::into)
+    }
+    let (digits, kernel): (u8, fn(&ArrayRef) -> Decimal128Array) = match from {
+        DataType::Int16 => (5, widen::<Int16Type>),
+        DataType::Int32 => (10, widen::<Int32Type>),
+        DataType::Int64 => (20, widen::<Int64Type>),
+        _ => return None,
+    };
+    let to = DataType::Decimal128(precision.max(digits), 0);
+    let (name, result) = (format!("cast_to_{to}"), to.clone());
+    let body =
+        move |args: &[ArrayRef]| Ok(Arc::new(kernel(&args[0]).with_data_type(to.clone())) as _);
+    value.as_literal().is_none().then(|| call(name, result, vec![value.clone()], body))
+}
+
 pub(crate) fn cast(value: Expr, to: &DataType) -> Expr {
     let result = to.clone();
     let body = move |args: &[ArrayRef]| convert(&args[0], &result);

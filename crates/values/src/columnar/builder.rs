@@ -4,8 +4,8 @@ mod bulk;
 
 use std::mem::take;
 
-use arrow::array::{ArrayData, ArrayRef, BooleanBufferBuilder, NullBufferBuilder, make_array};
-use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::array::{ArrayData, ArrayRef, BooleanBufferBuilder, make_array};
+use arrow::buffer::{Buffer, MutableBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Field};
 
 use super::leaf;
@@ -19,7 +19,8 @@ pub struct ColumnBuilder {
     data_type: DataType,
     encoding: Encoding,
     shape: Shape,
-    nulls: NullBufferBuilder,
+    /// For each value, whether it is not null. Bytes are appended faster than bits.
+    validity: Vec<bool>,
     /// For strings and lists: where each begins, and where the last one ends.
     offsets: Vec<i32>,
     fixed: MutableBuffer,
@@ -84,7 +85,7 @@ impl ColumnBuilder {
             data_type: field.data_type().clone(),
             encoding,
             shape,
-            nulls: NullBufferBuilder::new(0),
+            validity: Vec::new(),
             offsets: vec![0],
             fixed: MutableBuffer::new(0),
             bytes: Vec::new(),
@@ -111,7 +112,7 @@ impl ColumnBuilder {
             (Shape::Same8, Some(bytes)) => self.fixed.push(scalar::<u64>(bytes)?),
             _ => return self.push_any(value),
         }
-        self.nulls.append_non_null();
+        self.validity.push(true);
         Ok(())
     }
 
@@ -147,7 +148,7 @@ impl ColumnBuilder {
             Shape::List => self.push_items(bytes)?,
             Shape::Struct => self.push_members(bytes)?,
         }
-        self.nulls.append_non_null();
+        self.validity.push(true);
         Ok(())
     }
 
@@ -161,7 +162,7 @@ impl ColumnBuilder {
             Shape::Struct => self.children.iter_mut().for_each(Self::push_null),
             _ => self.fixed.extend_zeros(self.data_type.primitive_width().unwrap_or(0)),
         }
-        self.nulls.append_null();
+        self.validity.push(false);
     }
 
     #[inline]
@@ -195,18 +196,18 @@ impl ColumnBuilder {
             Type::Multirange(element) => {
                 for range in stored::multirange(bytes, element.storage)? {
                     items.push_range(&range?)?;
-                    items.nulls.append_non_null();
+                    items.validity.push(true);
                 }
             }
             _ => {
                 for pair in stored::hstore_pairs(bytes)? {
                     let (key, value) = pair?;
                     items.push_each([Some(key), value])?;
-                    items.nulls.append_non_null();
+                    items.validity.push(true);
                 }
             }
         }
-        self.end_at(self.children[0].nulls.len())
+        self.end_at(self.children[0].validity.len())
     }
 
     fn push_array(&mut self, element: &Element, bytes: &[u8], usual_lower_bound: i32) -> Result {
@@ -287,14 +288,21 @@ impl ColumnBuilder {
         if self.offsets.is_empty() {
             self.offsets.push(0);
         }
-        (ArrayData::builder(self.data_type.clone())
-            .len(self.nulls.len())
-            .nulls(self.nulls.finish()))
-        .buffers(buffers)
-        .child_data(self.children.iter_mut().map(Self::finish_data).collect())
-        .build()
-        .expect("the buffers were built for this type")
+        let (len, nulls) = (self.validity.len(), null_buffer(&self.validity));
+        self.validity.clear();
+        ArrayData::builder(self.data_type.clone())
+            .len(len)
+            .nulls(nulls)
+            .buffers(buffers)
+            .child_data(self.children.iter_mut().map(Self::finish_data).collect())
+            .build()
+            .expect("the buffers were built for this type")
     }
+}
+
+fn null_buffer(validity: &[bool]) -> Option<NullBuffer> {
+    let has_nulls = !validity.iter().fold(true, |all, is_valid| all & is_valid);
+    has_nulls.then(|| NullBuffer::from(validity))
 }
 
 /// The type and field of each array that an array of `ty` is made of.

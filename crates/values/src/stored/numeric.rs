@@ -29,7 +29,7 @@ pub struct Decimal<'a> {
 }
 
 impl<'a> Numeric<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let mut reader = Reader::new(bytes, WHAT);
         let (is_negative, weight, scale) = match reader.read::<u16>()? {

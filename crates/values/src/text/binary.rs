@@ -3,7 +3,7 @@
 use pgsluice_format::{Malformed, Reader};
 
 /// Plain arithmetic on a block of fixed size, which the compiler turns into SIMD.
-#[inline]
+#[inline(always)]
 fn hex_block(bytes: &[u8; 16]) -> [u8; 32] {
     let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
     let mut text = [0; 32];
@@ -29,7 +29,7 @@ pub(super) fn bytea(bytes: &[u8], out: &mut Vec<u8>) {
     hex(bytes, out);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn uuid(bytes: [u8; 16], out: &mut Vec<u8>) {
     let digits = hex_block(&bytes);
     let mut text = [b'-'; 36];

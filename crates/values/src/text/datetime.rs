@@ -19,7 +19,7 @@ impl Style {
     pub const JSON_UTC: Self = Self { separator: b'T', zone: b"+00:00" };
 }
 
-#[inline]
+#[inline(always)]
 pub fn date(days: i32, out: &mut Vec<u8>) {
     if days == i32::MIN || days == i32::MAX {
         return infinity(days < 0, out);
@@ -101,7 +101,7 @@ fn infinity(is_negative: bool, out: &mut Vec<u8>) {
     out.extend_from_slice(if is_negative { b"-infinity" } else { b"infinity" });
 }
 
-#[inline]
+#[inline(always)]
 fn clock(micros: u64, out: &mut Vec<u8>) {
     let seconds = micros / MICROS_PER_SECOND as u64;
     let (hours, seconds) = (seconds / 3600, (seconds % 3600) as u32);
@@ -122,7 +122,7 @@ enum Era {
 
 /// Counts in years that begin on 1 March, so that the leap day comes last. The Gregorian calendar
 /// repeats every 400 years, and starting many such cycles back keeps all numbers positive.
-#[inline]
+#[inline(always)]
 fn calendar_date(days_from_2000: i64, out: &mut Vec<u8>) -> Era {
     const CYCLE_DAYS: u64 = 146_097;
     const FOUR_YEAR_DAYS: u32 = 1461;

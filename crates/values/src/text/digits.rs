@@ -32,14 +32,14 @@ fn digit_values(number: u64) -> u64 {
     tens | ((pairs - tens * 10) << 8)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn append_prefix<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], len: usize) {
     let end = out.len() + len;
     out.extend_from_slice(&bytes);
     out.truncate(end);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn integer(number: i64, out: &mut Vec<u8>) {
     if number < 0 {
         out.push(b'-');
@@ -47,18 +47,23 @@ pub(super) fn integer(number: i64, out: &mut Vec<u8>) {
     unsigned(number.unsigned_abs(), out);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn unsigned(number: u64, out: &mut Vec<u8>) {
     if number >= EIGHT_DIGITS {
-        return out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        return long_unsigned(number, out);
     }
     let values = digit_values(number);
     let leading_zeros = (values | 1 << 56).trailing_zeros() as usize / 8;
     append_prefix(out, ((values + ZEROS) >> (8 * leading_zeros)).to_le_bytes(), 8 - leading_zeros);
 }
 
+#[inline(never)]
+fn long_unsigned(number: u64, out: &mut Vec<u8>) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
 /// A point and the digits of a part of a second, without trailing zeros. Nothing for none.
-#[inline]
+#[inline(always)]
 pub(super) fn fraction_of_second(micros: u64, out: &mut Vec<u8>) {
     if micros != 0 {
         let values = digit_values(micros * 10);

@@ -1,6 +1,6 @@
 //! Floats, in the fewest digits that read back as the same number.
 //!
-//! `ryu` finds those digits, but differs from PostgreSQL in one case. It takes a decimal that lies
+//! `zmij` finds those digits, but differs from PostgreSQL in one case. It takes a decimal that lies
 //! exactly halfway to the next float, trusting the reader to round to even: `1e23`. PostgreSQL never
 //! does, and shows `9.999999999999999e+22`.
 
@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use super::append_format;
 
-pub(super) trait Float: ryu::Float + Into<f64> + LowerExp + FromStr + PartialEq {
+pub(super) trait Float: zmij::Float + Into<f64> + LowerExp + FromStr + PartialEq {
     /// From ten to this power on, the text has an exponent.
     const EXPONENT_FROM: i32;
     const PLAIN_MAGNITUDES: std::ops::Range<f64>;
@@ -41,7 +41,7 @@ floats! { f32, 6, 1e6; f64, 15, 1e15; }
 #[inline]
 pub(super) fn write<F: Float>(number: F, out: &mut Vec<u8>) {
     if F::PLAIN_MAGNITUDES.contains(&number.into().abs()) {
-        let mut buffer = ryu::Buffer::new();
+        let mut buffer = zmij::Buffer::new();
         let text = buffer.format_finite(number);
         out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
     } else {
@@ -91,7 +91,7 @@ struct Decimal {
 }
 
 fn shortest<F: Float>(number: F) -> Decimal {
-    let found = Decimal::parse(ryu::Buffer::new().format_finite(number));
+    let found = Decimal::parse(zmij::Buffer::new().format_finite(number));
     if !found.is_halfway_from(number) {
         return found;
     }

@@ -5,7 +5,7 @@ use pgsluice_format::Malformed;
 use super::digits::{append_prefix, four_digits, two_digits, unsigned};
 use crate::stored::Numeric;
 
-#[inline]
+#[inline(always)]
 pub(super) fn write(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
     let special: &[u8] = match Numeric::parse(bytes)? {
         Numeric::NegativeInfinity => b"-Infinity",

@@ -57,9 +57,12 @@ impl PartScan {
             }
             if self.by_page.single_rows > 0 {
                 self.by_page.single_rows -= 1;
-            } else if self.toast.as_ref().is_none_or(|toast| toast.1.len() == 0) {
+            } else if !self.holds_rows_back() {
                 let count = self.gather(room)?;
-                if count >= MIN_ROWS && self.feed_many(count, sink)? {
+                if count >= MIN_ROWS
+                    && let Some(mut rows) = self.next_rows(count)
+                {
+                    sink.take_many(&mut rows)?;
                     continue;
                 }
                 if (1..MIN_ROWS).contains(&count) && self.toast.is_none() {
@@ -75,6 +78,25 @@ impl PartScan {
         }
     }
 
+    /// Moves past the rows that follow the current one on its page, if they are plain enough.
+    #[inline]
+    pub fn rest_of_page(&mut self) -> Option<Rows<'_>> {
+        if self.by_page.single_rows > 0 {
+            self.by_page.single_rows -= 1;
+            return None;
+        }
+        let count = self.source.visible().left().len().min(MAX_ROWS);
+        if count < MIN_ROWS || self.holds_rows_back() {
+            return None;
+        }
+        self.next_rows(count)
+    }
+
+    #[inline]
+    fn holds_rows_back(&self) -> bool {
+        self.toast.as_ref().is_some_and(|toast| toast.1.len() > 0)
+    }
+
     /// For pages with a row or two, where each step costs about as much as the row.
     #[inline(always)]
     fn feed_gathered(&mut self, sink: &mut impl RowSink) -> Result<()> {
@@ -83,7 +105,7 @@ impl PartScan {
     }
 
     /// How many rows come next on one page, up to `limit`.
-    #[inline]
+    #[inline(always)]
     fn gather(&mut self, limit: usize) -> Result<usize> {
         let gathered = match &mut self.source {
             Source::Sequential(scan) => scan.gather(&mut self.transactions),
@@ -93,28 +115,31 @@ impl PartScan {
         Ok(self.source.visible().left().len().min(limit))
     }
 
-    /// Returns false if the rows are not plain enough.
+    /// None if they are not plain enough. They then go one by one.
     #[inline(never)]
-    fn feed_many(&mut self, count: usize, sink: &mut impl RowSink) -> Result<bool> {
-        let ByPage { grid, kept, .. } = &mut self.by_page;
+    fn next_rows(&mut self, count: usize) -> Option<Rows<'_>> {
+        let ByPage { grid, kept, single_rows } = &mut self.by_page;
         let grid =
             grid.get_or_insert_with(|| Grid::new(&self.part.attributes, &self.decoder.outputs));
         let (page, visible, coming) = self.source.on_page();
-        let lines = &visible.left()[..count];
-        let Some(size_bytes) = grid.locate(page, lines, coming) else { return Ok(false) };
+        let first = visible.delivered;
+        let Some(size_bytes) = grid.locate(page, &visible.left()[..count], coming) else {
+            *single_rows = count as u64;
+            return None;
+        };
         kept.clear();
         kept.extend(0..count as u16);
-        let taken = sink.take_many(&mut Rows {
+        self.source.visible().delivered += count;
+        let (page, visible, _) = self.source.on_page();
+        Some(Rows {
             page: page.bytes(),
             block: visible.block,
-            lines,
+            lines: &visible.lines[first..first + count],
             grid,
             kept,
             size_bytes,
             projection: &self.projection,
             part: &self.part,
-        });
-        self.source.visible().delivered += count;
-        taken.map(|()| true)
+        })
     }
 }

@@ -20,6 +20,9 @@ impl ColumnBuilder {
             Shape::Same2 => self.extend_fixed(values.clone(), |bytes| Ok(scalar::<u16>(bytes)?)),
             Shape::Same4 => self.extend_fixed(values.clone(), |bytes| Ok(scalar::<u32>(bytes)?)),
             Shape::Same8 => self.extend_fixed(values.clone(), |bytes| Ok(scalar::<u64>(bytes)?)),
+            Shape::Uuid => {
+                self.extend_fixed(values.clone(), |bytes| Ok(i128::from_ne_bytes(scalar(bytes)?)))
+            }
             Shape::Date => self.extend_fixed(values.clone(), leaf::date),
             Shape::AnyDate => self.extend_fixed(values.clone(), leaf::any_date),
             Shape::Timestamp => self.extend_fixed(values.clone(), leaf::timestamp),
@@ -47,14 +50,19 @@ impl ColumnBuilder {
         values: impl ExactSizeIterator<Item = Option<&'a [u8]>> + Clone,
         convert: impl Fn(&[u8]) -> Result<T>,
     ) -> bool {
-        let (before, mut has_nulls) = (self.fixed.len(), false);
-        for value in values.clone() {
-            has_nulls |= value.is_none();
-            let Ok(number) = value.map_or(Ok(T::default()), &convert) else {
-                self.fixed.truncate(before);
-                return false;
-            };
-            self.fixed.push(number);
+        let before = self.fixed.len();
+        self.fixed.extend_zeros(values.len() * size_of::<T>());
+        let numbers = &mut self.fixed.typed_data_mut::<T>()[before / size_of::<T>()..];
+        let mut has_nulls = false;
+        for (value, place) in values.clone().zip(numbers) {
+            match value.map(&convert) {
+                None => has_nulls = true,
+                Some(Ok(number)) => *place = number,
+                Some(Err(_)) => {
+                    self.fixed.truncate(before);
+                    return false;
+                }
+            }
         }
         self.extend_nulls(values, has_nulls);
         true
@@ -92,9 +100,9 @@ impl ColumnBuilder {
         has_nulls: bool,
     ) {
         if has_nulls {
-            values.for_each(|value| self.nulls.append(value.is_some()));
+            self.validity.extend(values.map(|value| value.is_some()));
         } else {
-            self.nulls.append_n_non_nulls(values.len());
+            self.validity.resize(self.validity.len() + values.len(), true);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod caches;
 pub mod chart;
 mod exports;
+mod floors;
 mod growth;
 mod indexes;
 mod lab;
@@ -35,7 +36,7 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 21] = [
+const GROUPS: [(&str, Group); 22] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
@@ -55,6 +56,7 @@ const GROUPS: [(&str, Group); 21] = [
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
     ("tuple-switches", indexes::tuple_switches),
+    ("replay-switches", recovery::switches),
     ("growth", growth::run),
     ("memory", memory::run),
 ];

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use pgsluice_cluster::{Cluster, ErrorKind, Progress, Result};
 
 use crate::{HotSet, Mode, Prewarm, Prewarmed, Selection};
@@ -105,7 +106,7 @@ impl Shared {
     }
 
     fn dump(&self) -> Result<u64> {
-        let _alone = self.dumping.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.dumping.lock();
         let hot_set = HotSet::of_pool(&self.cluster);
         hot_set.write(&self.cluster, &self.path, false)?;
         Ok(hot_set.block_count())

@@ -6,9 +6,9 @@ mod streamed;
 
 use std::collections::HashSet;
 use std::fmt;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroU64;
 
-use pgsluice_cluster::{Error, Progress, Result};
+use pgsluice_cluster::{Error, Progress, Result, threads};
 use pgsluice_io::HostMemory;
 
 use self::queue::Queue;
@@ -87,7 +87,7 @@ impl Prewarm {
             request_bytes: None,
             max_bytes: None,
             bytes_per_second: None,
-            threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(8),
+            threads: threads::available().min(8),
             progress: Progress::new(),
             uses_free_frames_only: false,
         }
@@ -212,14 +212,7 @@ impl Prewarm {
     /// Runs `work` on as many threads as the blocks are worth.
     fn on_threads(&self, blocks: u64, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
         const MIN_BLOCKS_PER_THREAD: u64 = 2048;
-        let threads = (self.threads as u64).min(blocks / MIN_BLOCKS_PER_THREAD);
-        std::thread::scope(|scope| {
-            let others: Vec<_> = (1..threads).map(|_| scope.spawn(&work)).collect();
-            let ours = work();
-            others
-                .into_iter()
-                .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .fold(ours, Result::and)
-        })
+        let count = (self.threads as u64).min(blocks / MIN_BLOCKS_PER_THREAD);
+        threads::run(count as usize, work).into_iter().collect()
     }
 }

@@ -18,8 +18,7 @@ pub trait Report: Serialize {
         } else {
             self.for_people()
         };
-        writeln!(std::io::stdout().lock(), "{text}")
-            .map_err(|error| Error::io("cannot write the output", &error))
+        writeln!(std::io::stdout().lock(), "{text}").map_err(Error::writing_output)
     }
 }
 

@@ -32,7 +32,7 @@ pub use losses::{Loss, Losses};
 pub use name::{Name, QualifiedName, list_names};
 pub use options::{OpenOptions, Replayed};
 pub use pattern::Pattern;
-pub use pgsluice_source::{Error, ErrorKind, Progress, Result, output};
+pub use pgsluice_source::{Error, ErrorKind, Progress, Result, output, threads};
 pub use relation::{Persistence, Relation, RelationKind};
 pub use storage::{Files, RelationFile, StoredFork};
 pub use structure::Structure;

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::table::place;
 use crate::{Error, Relation, Result};
@@ -54,7 +55,7 @@ impl Ledger {
         if !error.is_loss() {
             return Err(error);
         }
-        let (losses, seen) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (losses, seen) = &mut *self.0.lock();
         if losses.listed.len() == MAX_LISTED {
             losses.unlisted += 1;
         } else if seen.insert(error.to_string()) {
@@ -64,6 +65,6 @@ impl Ledger {
     }
 
     pub(crate) fn read(&self) -> Losses {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.clone()
+        self.0.lock().0.clone()
     }
 }

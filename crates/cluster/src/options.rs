@@ -169,7 +169,7 @@ impl OpenOptions {
     }
 
     pub fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.threads.unwrap_or_else(crate::threads::available)
     }
 
     /// Returns the target, which is then only a filter.

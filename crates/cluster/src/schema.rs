@@ -13,8 +13,8 @@ use std::collections::{HashMap, HashSet};
 
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{
-    FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND, PG_LARGEOBJECT_METADATA,
-    PG_SEQUENCE,
+    DEFAULT_COLLATION, FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND,
+    PG_LARGEOBJECT_METADATA, PG_SEQUENCE,
 };
 
 use crate::catalog::rows::{Generated, TypeKind};
@@ -266,7 +266,6 @@ impl<'a> Definitions<'a> {
     }
 
     fn range_options(&mut self, oid: Oid) -> Result<Vec<u8>> {
-        const DEFAULT_COLLATION: Oid = Oid(100);
         let (catalog, range) = (self.catalog, self.catalog.range(oid)?);
         let multirange = catalog.type_row(range.multirange)?;
         let multirange = self.in_schema(&catalog.qualified(multirange.schema, &multirange.name)?);

@@ -10,9 +10,10 @@ mod tablespaces;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use files::{Files, StoredFork};
+use parking_lot::{Mutex, MutexGuard};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
@@ -57,7 +58,7 @@ struct Opened<K, V>(Mutex<HashMap<K, Arc<V>>>);
 
 impl<K: Hash + Eq, V> Opened<K, V> {
     fn lock(&self) -> MutexGuard<'_, HashMap<K, Arc<V>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// The lock is not held while opening, which may be slow. Of two who race, the first wins.

@@ -8,6 +8,7 @@ use crate::tuple::Storage;
 pub const FIRST_USER_OID: Oid = Oid(16384);
 pub const HEAP_HANDLER: Oid = Oid(3);
 pub const BTREE_HANDLER: Oid = Oid(330);
+pub const DEFAULT_COLLATION: Oid = Oid(100);
 pub const BTREE_METHOD: Oid = Oid(403);
 
 pub struct Catalog {

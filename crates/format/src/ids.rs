@@ -74,6 +74,13 @@ impl Tid {
     pub const fn new(block: u32, offset: u16) -> Self {
         Self { block: BlockNumber(block), offset }
     }
+
+    /// Of 48 bits, in the order of TIDs.
+    #[doc(hidden)]
+    #[inline]
+    pub fn number(self) -> u64 {
+        u64::from(self.block.0) << 16 | u64::from(self.offset)
+    }
 }
 
 impl Scalar for Tid {

@@ -26,14 +26,13 @@ mod summary;
 mod text;
 
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::Path;
 
 pub use format::Format;
 pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;
-use self::job::{Job, Stop};
+use self::job::Job;
 use self::selection::Selection;
 use self::staging::Staging;
 use crate::{Database, Error, Progress, Result};
@@ -64,7 +63,7 @@ impl Export {
             included: Vec::new(),
             excluded: Vec::new(),
             format: None,
-            threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            threads: pgsluice_source::threads::available(),
             text_columns: Vec::new(),
             raw_types: Vec::new(),
             by_index: ByIndex::default(),
@@ -223,7 +222,7 @@ impl Export {
                 .with_hint("name one table with -t, give a folder with -o, or use --format sql"));
             }
         }
-        out.flush().map_err(|error| Stop::output_error(&error))?;
+        out.flush().map_err(Error::writing_output)?;
         Ok(summary)
     }
 

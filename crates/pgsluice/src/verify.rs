@@ -17,9 +17,10 @@ mod pages;
 mod scope;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 pub use findings::Finding;
+
+use pgsluice_source::threads;
 
 use self::findings::Findings;
 use self::manifest::Manifest;
@@ -170,17 +171,6 @@ impl Job<'_> {
         items: Vec<T>,
         work: impl Fn(&mut dyn Iterator<Item = T>) -> Result<u64> + Sync,
     ) -> Result<u64> {
-        let (threads, queue) = (self.threads.min(items.len()), Mutex::new(items.into_iter()));
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        std::thread::scope(|scope| {
-            let workers: Vec<_> =
-                (0..threads).map(|_| scope.spawn(|| work(&mut std::iter::from_fn(next)))).collect();
-            workers
-                .into_iter()
-                .map(|worker| {
-                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .sum()
-        })
+        threads::share(self.threads, items, work).into_iter().sum()
     }
 }

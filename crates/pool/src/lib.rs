@@ -30,7 +30,7 @@ mod sync;
 
 pub use error::{Error, ErrorKind};
 pub use files::{CheckError, FileId, FileOptions, PoolFile};
-pub use memory::prefetch;
+pub use memory::{CACHE_LINE_BYTES, prefetch};
 pub use options::{OsCache, PoolOptions, StreamOptions, Switches};
 pub use pgsluice_io::IoMethod;
 pub use pool::{Pool, Reservation};

@@ -63,9 +63,9 @@ impl Loader {
 
     /// A frame for a pin that the budget has granted. There are no more pins than frames, so what
     /// stands in the way is a read that its stream has left behind, or another thread passing by.
-    pub(crate) fn take_frame(&self) -> Blank {
+    pub(crate) fn take_frame(&self, is_descending: bool) -> Blank {
         loop {
-            if let Some(blank) = self.memory.frames.take_any() {
+            if let Some(blank) = self.memory.frames.take_any(is_descending) {
                 return blank;
             }
             match self.memory.flights.any() {

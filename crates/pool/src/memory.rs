@@ -15,6 +15,8 @@ use crate::protocol::frames::{Claim, Frames, Pin};
 use crate::protocol::{FrameId, Phase, Tag};
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// What one [`prefetch`] loads, at least.
+pub const CACHE_LINE_BYTES: usize = 64;
 
 /// The frames and their state. A read in flight shares in owning this (rule 5).
 pub(crate) struct Memory {

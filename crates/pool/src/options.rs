@@ -33,6 +33,7 @@ pub struct Switches {
     pub look_ahead: bool,
     pub combining: bool,
     pub descending_combining: bool,
+    pub descending_frames: bool,
     pub joining: bool,
     pub copiers: bool,
     pub fast_path: bool,
@@ -47,12 +48,13 @@ impl Default for Switches {
             look_ahead: true,
             combining: true,
             descending_combining: true,
+            descending_frames: true,
             joining: true,
             copiers: true,
             fast_path: true,
             header_prefetch: true,
             tuple_prefetch: true,
-            change_prefetch: std::env::var_os("NOPF").is_none(),
+            change_prefetch: true,
         }
     }
 }

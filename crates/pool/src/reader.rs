@@ -39,7 +39,7 @@ impl PageReader {
             Some(found) => found,
             None => {
                 self.loader.layout(page)?;
-                self.loader.memory.frames.pin_or_insert(page, self.loader.take_frame(), true)
+                self.loader.memory.frames.pin_or_insert(page, self.loader.take_frame(false), true)
             }
         };
         // Held before anything can fail or panic, so that it is always given back.

@@ -18,7 +18,6 @@ pub mod commits;
 mod journal;
 mod log;
 mod overlay;
-mod parallel;
 mod reader;
 mod rebuild;
 mod recovery;

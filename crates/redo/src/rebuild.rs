@@ -11,17 +11,18 @@ mod shard;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Lsn, PAGE_SIZE, PageBytes};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, PoolFile};
-use pgsluice_source::Result;
+use pgsluice_pool::{FileOptions, PoolFile, StreamOptions};
+use pgsluice_source::{Result, threads};
 
 pub(crate) use self::pages::Pages;
 use self::piece::Piece;
 use self::shard::Shard;
+use crate::Replay;
 use crate::journal::{ForkRecords, MAX_SPAN_BYTES, Span};
-use crate::{Replay, parallel};
 
 /// Larger batches give each page more changes at a time, and fall out of the CPU's cache.
 const MAX_PIECE_BYTES: u64 = 32 << 20;
@@ -43,6 +44,10 @@ pub(crate) struct Plan {
     spans: Vec<Span>,
     /// For each truncation, the fewest blocks that it or a later one leaves.
     cuts: Vec<(Lsn, u32)>,
+}
+
+fn base_stream_options() -> StreamOptions {
+    StreamOptions::new().reads_everything(true).recycles_frames(true)
 }
 
 impl Plan {
@@ -110,14 +115,14 @@ impl Plan {
 
     pub(crate) fn visit_versions(mut self, visit: Observer<'_>) -> Result<()> {
         (self.cuts, self.kept_base_blocks) = (Vec::new(), u32::MAX);
-        let page = &mut [0; PAGE_SIZE];
-        for file in &self.base {
-            for offset in (0..file.size()).step_by(PAGE_SIZE) {
-                if file.read_exact_at(page, offset).is_ok() {
-                    visit(page);
-                }
+        for file in self.open_base()? {
+            let blocks = (0..file.page_count()).map(|block| (file.id(), block, ()));
+            let mut stream = self.replay.log.pool.stream(blocks, base_stream_options());
+            while let Some(read) = stream.next_page().transpose() {
+                read.iter().for_each(|(page, ())| visit(Page::new(page).bytes()));
             }
         }
+        let page = &mut [0; PAGE_SIZE];
         let pages = self.run_observed(Some(visit))?;
         for block in pages.changed() {
             if pages.read(&self, block, page).is_ok() {
@@ -127,6 +132,14 @@ impl Plan {
         Ok(())
     }
 
+    fn open_base(&self) -> Result<Vec<PoolFile>> {
+        let pool = &self.replay.log.pool;
+        self.base
+            .iter()
+            .map(|file| Ok(pool.open_files(vec![file.clone()], FileOptions::new())?))
+            .collect()
+    }
+
     fn run_observed(&self, observer: Option<Observer<'_>>) -> Result<Pages> {
         let replay = &self.replay;
         let len = |span: &Span| span.lsns.end.0 - span.lsns.start.0;
@@ -134,10 +147,7 @@ impl Plan {
         let threads = (replay.threads as u64).min(total_bytes / MIN_BYTES_PER_THREAD).max(1);
         let piece_bytes =
             (replay.memory_bytes.min(total_bytes) / threads).clamp(MAX_SPAN_BYTES, MAX_PIECE_BYTES);
-        let open = |file: &Arc<dyn File>| {
-            replay.log.pool.open_files(vec![file.clone()], FileOptions::new())
-        };
-        let base: Vec<PoolFile> = self.base.iter().map(open).collect::<Result<_, _>>()?;
+        let base = self.open_base()?;
         let threads = threads as usize;
         let mut shards: Vec<_> = (0..threads).map(|index| Shard::new(index, threads)).collect();
         let (mut pieces, mut spans) =
@@ -154,11 +164,11 @@ impl Plan {
                 spans.split_off(..count).unwrap_or_default()
             };
             let work = pieces.iter_mut().map(|piece| (piece, next_spans())).collect();
-            parallel::map(threads, work, |(piece, spans)| piece.decode(self, spans))
+            threads::map(threads, work, |(piece, spans)| piece.decode(self, spans))
                 .into_iter()
                 .collect::<Result<()>>()?;
             let apply = |shard: &mut Shard| shard.apply(self, &pieces, &base, observer);
-            parallel::map(threads, shards.iter_mut().collect(), apply)
+            threads::map(threads, shards.iter_mut().collect(), apply)
                 .into_iter()
                 .collect::<Result<()>>()?;
         }

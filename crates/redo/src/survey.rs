@@ -9,14 +9,14 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::{Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
-use pgsluice_source::{Error, Result};
+use pgsluice_source::{Error, Result, threads};
 use rustc_hash::FxHashMap;
 
 use crate::change::{Action, for_each_effect};
 use crate::journal::{Journal, MAX_GAP_BYTES, MAX_SPAN_BYTES, Span};
 use crate::log::Log;
 use crate::reader::{Cursor, Reader, Stop};
-use crate::{Target, Time, parallel};
+use crate::{Target, Time};
 
 const MAX_CHUNK_BYTES: u64 = 16 << 20;
 const CHUNKS_PER_THREAD: usize = 4;
@@ -50,7 +50,7 @@ pub(crate) fn survey(
             std::iter::successors(Some(chunk_at(cursor.next)), |chunk| Some(chunk_at(chunk.end)))
                 .take(wave);
         let starts = [Some(cursor)].into_iter().chain(std::iter::repeat(None));
-        let guesses = parallel::map(threads, chunks.zip(starts).collect(), |(chunk, start)| {
+        let guesses = threads::map(threads, chunks.zip(starts).collect(), |(chunk, start)| {
             (scan(log, chunk.clone(), start, target), chunk)
         });
         for (guess, chunk) in guesses {
@@ -185,19 +185,27 @@ impl Findings {
         if let Some(Event::Truncate { .. }) = event {
             self.barrier = record.lsn;
         }
-        for_each_effect(record, &body, event.as_ref(), |effect| {
-            let blocks = if effect.action == Action::CutMap { 0 } else { effect.block.0 + 1 };
-            let spans = self.forks.spans_of((effect.locator, effect.fork));
-            let can_grow = |span: &&mut Span| {
-                let is_near = record.lsn.0 <= span.lsns.end.0 + MAX_GAP_BYTES
-                    && record.end.0 - span.lsns.start.0 <= MAX_SPAN_BYTES;
-                span.lsns.end == record.end || is_near && span.lsns.start >= self.barrier
-            };
-            match spans.last_mut().filter(can_grow) {
-                Some(span) => (span.lsns.end, span.blocks) = (record.end, span.blocks.max(blocks)),
-                None => spans.push(Span { lsns: record.lsn..record.end, blocks }),
-            }
-        })?;
+        for_each_effect(
+            record,
+            &body,
+            event.as_ref(),
+            #[inline(always)]
+            |effect| {
+                let blocks = if effect.action == Action::CutMap { 0 } else { effect.block.0 + 1 };
+                let spans = self.forks.spans_of((effect.locator, effect.fork));
+                let can_grow = |span: &&mut Span| {
+                    let is_near = record.lsn.0 <= span.lsns.end.0 + MAX_GAP_BYTES
+                        && record.end.0 - span.lsns.start.0 <= MAX_SPAN_BYTES;
+                    span.lsns.end == record.end || is_near && span.lsns.start >= self.barrier
+                };
+                match spans.last_mut().filter(can_grow) {
+                    Some(span) => {
+                        (span.lsns.end, span.blocks) = (record.end, span.blocks.max(blocks))
+                    }
+                    None => spans.push(Span { lsns: record.lsn..record.end, blocks }),
+                }
+            },
+        )?;
         if let Some(event) = event {
             self.events.push((record.end, event));
         }

@@ -89,6 +89,16 @@ impl Error {
         this
     }
 
+    pub fn writing_output(error: io::Error) -> Self {
+        let this = Self::io("cannot write the output", &error);
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                this.with_hint("make room, or write to another disk")
+            }
+            _ => this,
+        }
+    }
+
     /// A refusal names the owner of the nearest part of the path that can be seen.
     pub fn reading(path: &Path, error: &io::Error) -> Self {
         // A file that is replayed or unpacked as it is read has more to say than the system.

@@ -1,5 +1,5 @@
 //! Internal to pgsluice, with no stable interface: a data directory, a tar backup or a WAL archive
-//! as named, read-only files. The crates above it share its error type.
+//! as named, read-only files. The crates above it share its error type, progress and threads.
 
 #![forbid(unsafe_code)]
 
@@ -13,6 +13,7 @@ pub mod output;
 mod progress;
 mod scratch;
 mod section;
+pub mod threads;
 pub mod wal_files;
 
 use std::io;

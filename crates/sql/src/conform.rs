@@ -17,10 +17,10 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, ExprSchemable, LogicalPlan, Operator, lit};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
-use crate::functions::kernels;
+use crate::functions::{casts, kernels};
 use crate::scan::Form;
 use crate::values::numeric::UNBOUNDED;
-use crate::values::{Kind, Tag, literal};
+use crate::values::{Kind, Tag, literal, may_not_fit};
 
 pub(crate) fn conform(plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(plan.transform_up_with_subqueries(|node| conform_node(node).map(Transformed::yes))?.data)
@@ -139,12 +139,9 @@ impl Scope {
     /// What PostgreSQL would print, a `char(n)` with its padding.
     pub(crate) fn text(&self, expr: Expr) -> Result<Expr> {
         let data_type = self.type_of(&expr)?;
-        let may_not_fit = data_type.is_decimal()
-            || data_type.is_nested()
-            || matches!(data_type, DataType::Interval(_));
         let is_padded = self.kind(&expr) == Kind::Padded;
         if let Some(stored) =
-            (may_not_fit || is_padded).then(|| self.twin(&expr, Form::Text)).flatten()
+            (may_not_fit(&data_type) || is_padded).then(|| self.twin(&expr, Form::Text)).flatten()
         {
             return Ok(stored);
         }
@@ -185,7 +182,7 @@ impl Scope {
             (_, &UNBOUNDED) if from.is_integer() => {
                 self.widen(expr, &DataType::Decimal128(20, 0))?
             }
-            _ if kernels::casts_otherwise(&from, to) => kernels::cast(expr, to),
+            _ if casts::casts_otherwise(&from, to) => casts::cast(expr, to),
             _ => self.widen(expr, to)?,
         })
     }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use parking_lot::Mutex;
 use pgsluice_cache::Autoprewarm;
 use pgsluice_cluster::{Cluster, Error};
 use pgsluice_io::HostMemory;
@@ -66,9 +67,7 @@ impl Engine {
         };
         Ok(Arc::new(Self {
             cluster: cluster.clone(),
-            threads: options
-                .threads
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            threads: options.threads.unwrap_or_else(pgsluice_cluster::threads::available),
             hides_secrets: options.hides_secrets,
             resources: resources()
                 .with_disk_manager_builder(spill)
@@ -100,7 +99,7 @@ impl Engine {
     }
 
     pub(crate) fn tables(&self, database: &str) -> Result<Arc<Tables>, Failure> {
-        let mut databases = self.databases.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut databases = self.databases.lock();
         if let Some(tables) = databases.get(database) {
             return Ok(tables.clone());
         }

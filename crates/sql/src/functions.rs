@@ -1,18 +1,21 @@
 //! The SQL functions that are pgsluice's own.
 
 mod caches;
+pub(crate) mod casts;
+mod function;
 pub(crate) mod kernels;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{ScalarUDF, Volatility};
+use parking_lot::Mutex;
 
 pub(crate) use self::caches::{POOL_VIEW, pool_view};
-use self::kernels::Function;
+use self::function::Function;
 use crate::settings::Settings;
 use crate::tables::Tables;
 use crate::values::text;
@@ -30,7 +33,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.settings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.settings.lock().clone()
     }
 }
 

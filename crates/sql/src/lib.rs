@@ -10,6 +10,7 @@
 
 #![forbid(unsafe_code)]
 
+mod blocking;
 mod catalog;
 mod conform;
 pub mod describe;
@@ -27,6 +28,7 @@ mod syntax;
 mod tables;
 mod values;
 
+pub use blocking::Blocking;
 pub use catalog::catalog;
 pub use datafusion;
 pub use engine::{Engine, EngineOptions};

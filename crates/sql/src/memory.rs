@@ -11,10 +11,10 @@
 //! | The rest, such as hash joins | What is free, merges apart |
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use parking_lot::{Mutex, MutexGuard};
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -56,7 +56,7 @@ impl Shares {
     }
 
     fn lock(&self) -> MutexGuard<'_, [Use; 5]> {
-        self.uses.lock().unwrap_or_else(PoisonError::into_inner)
+        self.uses.lock()
     }
 }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+use pgsluice_format::catalog::FIRST_USER_OID;
 
 use crate::conform::Scope;
 use crate::scan::{Form, Provider, SYSTEM_COLUMNS};
 use crate::syntax::{is_generated, shown_name};
 use crate::values::numeric::UNBOUNDED;
-use crate::values::{Kind, oid, type_oids};
+use crate::values::{Kind, may_not_fit, oid, type_oids};
 
 /// What will be made of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,16 +78,14 @@ pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec
         // A type of the database's own is unknown to a client, which then takes its text.
         let declared = tag.filter(|tag| {
             matches!(data_type, DataType::Utf8 | DataType::UInt32)
-                && tag.oid < 16384
+                && tag.oid < FIRST_USER_OID.0
                 && tag.kind != Kind::Unknown
         });
         let (type_oid, modifier) =
             declared.map_or((type_oids(data_type).0, -1), |tag| (tag.oid, tag.modifier));
         let is_exact_in_arrow =
             !matches!(kind, Kind::Padded | Kind::Enum | Kind::Tid) && *data_type != UNBOUNDED;
-        let may_not_fit = data_type.is_decimal()
-            || data_type.is_nested()
-            || matches!(data_type, DataType::Interval(_));
+        let may_not_fit = may_not_fit(data_type);
         let json = (sink == Sink::Json
             && (may_not_fit || kind == Kind::Opaque || data_type == &DataType::UInt32))
             .then(|| scope.twin(&expr, Form::Json))

@@ -2,13 +2,14 @@
 
 mod query;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::{self, Reset, Set};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 
 use crate::functions::Context;
 use crate::settings::Settings;
@@ -95,8 +96,7 @@ impl Session {
     }
 
     pub(crate) fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {
-        Arc::make_mut(&mut self.context.settings.lock().unwrap_or_else(PoisonError::into_inner))
-            .set(name, value)
+        Arc::make_mut(&mut self.context.settings.lock()).set(name, value)
     }
 
     pub async fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
@@ -142,8 +142,7 @@ impl Session {
                 reset: Reset::ConfigurationParameter(name),
             }) => self.set(&name.to_string(), None).and_then(|()| done("RESET")),
             ast::Statement::Reset(_) | ast::Statement::Discard { .. } => {
-                *self.context.settings.lock().unwrap_or_else(PoisonError::into_inner) =
-                    self.defaults.clone();
+                *self.context.settings.lock() = self.defaults.clone();
                 done(if verb == "RESET" { "RESET" } else { "DISCARD ALL" })
             }
             ast::Statement::StartTransaction { .. }

@@ -4,8 +4,9 @@ mod bounds;
 mod statistics;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use pgsluice_cluster::index::Index;
 use pgsluice_cluster::scan::ScanOptions;
 use pgsluice_cluster::{
@@ -85,7 +86,7 @@ impl Tables {
     pub(crate) fn open(&self, relation: &Relation, with_children: bool) -> Result<Arc<Opened>> {
         let key =
             (relation.oid, with_children && !self.database.children(relation.oid)?.is_empty());
-        let lock = || self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || self.opened.lock();
         if let Some(opened) = lock().get(&key) {
             return Ok(opened.clone());
         }

@@ -117,7 +117,7 @@ pub(crate) fn ranked(rank: u64, text: impl std::fmt::Display) -> String {
 }
 
 pub(crate) fn ranked_tid(tid: Tid) -> String {
-    ranked(u64::from(tid.block.0) << 16 | u64::from(tid.offset), tid)
+    ranked(tid.number(), tid)
 }
 
 /// In their order, in UTF-8.
@@ -130,6 +130,11 @@ pub(crate) fn enum_labels(labels: &[EnumLabel], encoding: Encoding) -> Vec<(Oid,
         String::from_utf8_lossy(&text).into_owned()
     };
     sorted.into_iter().map(|label| (label.oid, text(label))).collect()
+}
+
+/// Whether a stored value can lose something in this type, or not fit it at all.
+pub(crate) fn may_not_fit(data_type: &DataType) -> bool {
+    data_type.is_decimal() || data_type.is_nested() || matches!(data_type, DataType::Interval(_))
 }
 
 /// None for a type that is held as text.

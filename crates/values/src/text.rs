@@ -134,6 +134,7 @@ pub(crate) fn quote_from(
 /// Whether any byte is special. Blocks without an early exit let the compiler use SIMD.
 #[inline(always)]
 pub(crate) fn contains(text: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> bool {
+    #[inline(always)]
     fn any_in<const N: usize>(block: &[u8; N], is_special: impl Fn(u8) -> bool) -> bool {
         block.iter().fold(0, |found, byte| found | u8::from(is_special(*byte))) != 0
     }
@@ -143,6 +144,10 @@ pub(crate) fn contains(text: &[u8], is_special: impl Fn(u8) -> bool + Copy) -> b
             || text.as_chunks::<16>().0.iter().any(|block| any_in(block, is_special))
     } else if let (Some(first), Some(last)) = (text.first_chunk::<8>(), text.last_chunk::<8>()) {
         any_in(first, is_special) | any_in(last, is_special)
+    } else if let (Some(&[a, b, c, d]), Some(&[e, f, g, h])) =
+        (text.first_chunk(), text.last_chunk())
+    {
+        any_in(&[a, b, c, d, e, f, g, h], is_special)
     } else {
         text.iter().any(|byte| is_special(*byte))
     }

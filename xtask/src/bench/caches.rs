@@ -1,5 +1,6 @@
 //! Warming caches, and looking at them.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::process::Command;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use pgsluice_testkit::{Server, give_to_server};
 
 use super::lab::{Files, Lab};
 use super::measure::{Run, alternate, timed, timed_command};
-use super::peers::{Peer, SETTINGS, fio_sequential, need_program};
+use super::peers::{FIO_RANDOM, Peer, SETTINGS, fio_random, fio_sequential, need_program};
 use super::report::{Report, Target};
 
 const POLL: Duration = Duration::from_millis(5);
@@ -124,6 +125,7 @@ fn compare_reloads(
     let (list, text) =
         (server.data().join("autoprewarm.blocks"), format!("<<{count}>>\n{blocks}\n"));
     let (data, our_list) = (server.data().to_owned(), server.scratch().join("blocks"));
+    let reads = Cell::new(0);
     let mut ours = || {
         let cluster =
             Cluster::open(&data, OpenOptions::new().pool(PoolOptions::new().size_bytes(8 << 30)))?;
@@ -131,12 +133,14 @@ fn compare_reloads(
         HotSet::read(&our_list)?.write(&cluster, &our_list, true)?;
         files.make_cold()?;
         let mut keeper = None;
-        timed(|| {
+        let run = timed(|| {
             Ok(keeper
                 .insert(Autoprewarm::start(&cluster, &our_list, Duration::from_secs(3600))?)
                 .wait_until_loaded()?
                 .loaded_blocks)
-        })
+        });
+        reads.set(cluster.pool().stats().reads);
+        run
     };
     server.settings = SETTINGS
         .iter()
@@ -162,9 +166,15 @@ fn compare_reloads(
         server.stop();
         run
     };
-    let [ours, theirs] = alternate(lab.runs, [&mut ours, &mut theirs])?;
+    // Whole files are read in long runs, for which fio's random reads are no measure.
+    let mut fio =
+        || if target.is_some() { fio_random(&files, reads.get()) } else { Ok(Run::default()) };
+    let [ours, fio, theirs] = alternate(lab.runs, [&mut ours, &mut fio, &mut theirs])?;
     std::fs::remove_file(list)?;
     report.ratio(target, work, &ours, "PostgreSQL's autoprewarm", &theirs);
+    if target.is_some() {
+        report.ratio(None, work, &ours, FIO_RANDOM, &fio);
+    }
     Ok(())
 }
 

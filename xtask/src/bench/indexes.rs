@@ -7,12 +7,11 @@ use pgsluice_pool::Switches;
 
 use super::lab::{Files, Lab};
 use super::measure::{Run, Times, alternate, timed};
-use super::peers::{Peer, fio_random, with_better_method};
+use super::peers::{FIO_RANDOM, Peer, fio_random, with_better_method};
 use super::report::{Report, Target};
 use super::shell::{ONE_THREAD, Shell, once};
 
 const LOOK_UPS: i64 = 100_000;
-const FIO: &str = "fio, as many random 8 kB reads, depth 128";
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -154,7 +153,7 @@ pub fn cold(lab: &Lab, report: &mut Report) -> Result<()> {
         })?;
         let (label, peer) = (work.label("cold"), format!("PostgreSQL, {method}"));
         report.ratio(target, &label, &ours, &peer, &theirs);
-        report.ratio(None, &label, &ours, FIO, &fio);
+        report.ratio(None, &label, &ours, FIO_RANDOM, &fio);
         if let (Work::CustomersByBitmap, Some(index_scan)) = (work, index_scan.replace(ours)) {
             let peer = format!("PostgreSQL's bitmap scan, {method}");
             report.ratio(None, &Work::Customers.label("cold"), &index_scan, &peer, &theirs);
@@ -184,33 +183,25 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
     for (technique, off) in [
         ("Joining", Switches { joining: false, ..on }),
         ("Descending combining", Switches { descending_combining: false, ..on }),
+        ("Frames in descending order", Switches { descending_frames: false, ..on }),
         ("Look-ahead", Switches { look_ahead: false, ..on }),
     ] {
         let run = |switches: Switches| Ok(work.ours_cold(lab, &files, switches)?.0);
         let [with, without] = alternate(lab.runs, [&mut || run(on), &mut || run(off)])?;
         report.switch(technique, &work.label("cold"), &with, &without);
     }
-    let compare = |off: Switches, run: &dyn Fn(&Database) -> Result<Run>| {
-        let [all_on, one_off] = [lab.open(on)?, lab.open(off)?];
-        alternate(lab.runs, [&mut || run(&all_on), &mut || run(&one_off)])
-    };
-    let no_prefetch = Switches { tuple_prefetch: false, ..on };
-    let [with, without] = compare(no_prefetch, &|database| Ok(work.ours(lab, database)?.0))?;
-    report.switch("Prefetch of tuples", &work.label("hot"), &with, &without);
-    let [with, without] = compare(Switches { look_ahead: false, ..on }, &|it| look_up(lab, it))?;
+    let [all_on, one_off] = [lab.open(on)?, lab.open(Switches { look_ahead: false, ..on })?];
+    let [with, without] =
+        alternate(lab.runs, [&mut || look_up(lab, &all_on), &mut || look_up(lab, &one_off)])?;
     report.switch("Look-ahead", "100,000 look-ups of one key of `orders`, hot", &with, &without);
     Ok(())
 }
 
-/// Where tuples lie far apart, or fill their pages.
+/// Where tuples fill their pages.
 pub fn tuple_switches(lab: &Lab, report: &mut Report) -> Result<()> {
-    let (on, work) = (Switches::default(), Work::Backward("scattered"));
-    ["index", "orders"].into_iter().try_for_each(|workload| lab.need(workload))?;
+    lab.need("orders")?;
+    let on = Switches::default();
     let [all_on, one_off] = [lab.open(on)?, lab.open(Switches { tuple_prefetch: false, ..on })?];
-    let by_index = |database: &Database| Ok(work.ours(lab, database)?.0);
-    let [with, without] =
-        alternate(lab.runs, [&mut || by_index(&all_on), &mut || by_index(&one_off)])?;
-    report.switch("Prefetch of tuples", &work.label("hot"), &with, &without);
     let by_page = |database: &Database| {
         let mut scan = database.table("orders")?.scan(ScanOptions::new().columns(["price"]))?;
         timed(|| Ok(scan.feed(&mut Discard)?))

@@ -77,6 +77,8 @@ pub fn fio_sequential(files: &Files) -> Result<Run> {
     )
 }
 
+pub const FIO_RANDOM: &str = "fio, as many random 8 kB reads, depth 128";
+
 /// Makes `reads` direct reads of 8 kB at random, at depth 128.
 pub fn fio_random(files: &Files, reads: u64) -> Result<Run> {
     let size = format!("--io_size={}", (reads * 8192).max(64 << 20));
@@ -98,9 +100,12 @@ fn fio(files: &Files, options: &[&str], bytes: u64) -> Result<Run> {
         "--direct=1",
         "--ioengine=io_uring",
         "--invalidate=0",
+        "--iomem_align=2m",
         "--output-format=json",
     ];
+    // Its buffers lie in a huge page, as ours do. In small ones it can be five times slower.
     let output = run(Command::new("fio")
+        .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
         .args(standard)
         .args(options)
         .arg(format!("--filename={}", names.join(":"))));

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use pgsluice_testkit::tpch;
 
 use super::lab::{Files, Lab};
-use super::measure::{Run, Times, alternate, timed, timed_output};
+use super::measure::{Run, Times, alternate, timed, timed_command, timed_output};
 use super::peers::Peer;
 use super::report::{Report, Target};
 use super::shell::{Shell, once};
@@ -58,7 +58,8 @@ pub fn look_up(lab: &Lab, report: &mut Report) -> Result<()> {
         server.stop();
         run
     };
-    let [ours, theirs] = alternate(lab.runs, [&mut ours, &mut theirs])?;
+    let mut floor = || timed_command(lab.pgsluice(&lab.twin(), "query").args(["-Atc", "select 1"]));
+    let [ours, floor, theirs] = alternate(lab.runs, [&mut ours, &mut floor, &mut theirs])?;
     report.ratio(
         Some(Target { row: 16, must: 3.0, goal: 10.0 }),
         "Start, look up one key, exit",
@@ -66,6 +67,7 @@ pub fn look_up(lab: &Lab, report: &mut Report) -> Result<()> {
         "`pg_ctl start`, psql",
         &theirs,
     );
+    report.ratio(None, "Start, look up one key, exit", &ours, "Our own `select 1`", &floor);
     Ok(())
 }
 

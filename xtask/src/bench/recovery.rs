@@ -5,8 +5,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use pgsluice::pool::PoolOptions;
+use pgsluice::{Cluster, OpenOptions, ScanOptions};
+use pgsluice_pool::Switches;
 use pgsluice_testkit::{Server, run};
 
+use super::floors;
 use super::lab::{DATABASE, Files, Lab};
 use super::measure::{Run, alternate, digest, timed, timed_command, timed_output};
 use super::memory::peak;
@@ -94,6 +98,29 @@ pub fn replay(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
+    let source = crashed(lab)?;
+    let (files, on) = (Files::under(source.data())?, Switches::default());
+    let count = |switches: Switches| {
+        files.make_warm()?;
+        let options = OpenOptions::new().pool(PoolOptions::new().switches(switches));
+        timed(|| {
+            let table =
+                Cluster::open(source.data(), options)?.database(DATABASE)?.table("churn")?;
+            Ok(table.scan(ScanOptions::new())?.count_rows()?)
+        })
+    };
+    let off = Switches { change_prefetch: false, ..on };
+    let [with, without] = alternate(lab.runs, [&mut || count(on), &mut || count(off)])?;
+    report.switch(
+        "Prefetch of changes and their pages",
+        "Replay `churn` and count it",
+        &with,
+        &without,
+    );
+    Ok(())
+}
+
 pub fn backup(lab: &Lab, report: &mut Report) -> Result<()> {
     lab.need_all()?;
     need_program("zstd")?;
@@ -160,9 +187,9 @@ pub fn checksums(lab: &Lab, report: &mut Report) -> Result<()> {
     };
     let mut ours =
         || pages(lab.pgsluice(&data, "verify").args(["--checksums-only", "--json"]), "\"pages\":");
-    let [ours, theirs] = alternate(
+    let [ours, floor, theirs] = alternate(
         lab.runs,
-        [&mut ours, &mut || {
+        [&mut ours, &mut || floors::copy(&files), &mut || {
             pages(lab.postgres.command("pg_checksums").arg(&data), "Blocks scanned:")
         }],
     )?;
@@ -172,6 +199,13 @@ pub fn checksums(lab: &Lab, report: &mut Report) -> Result<()> {
         &ours,
         "`pg_checksums --check`",
         &theirs,
+    );
+    report.ratio(
+        None,
+        "Checksums of the whole cluster, warm, all cores",
+        &ours,
+        floors::COPY,
+        &floor,
     );
     Ok(())
 }

@@ -4,11 +4,15 @@ use anyhow::Result;
 use pgsluice::{Database, ScanOptions};
 use pgsluice_pool::Switches;
 
+use super::floors::{self, Pages};
 use super::lab::{Files, Lab};
 use super::measure::{Run, alternate, timed};
 use super::peers::{Peer, fio_sequential, with_better_method};
 use super::report::{Report, Target};
 use super::shell::{ONE_THREAD, Shell, once};
+
+/// Where a page of `sparse` has its row.
+const TUPLE_OFFSET: usize = 7280;
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -68,13 +72,17 @@ fn prewarmed(lab: &Lab, switches: Switches) -> Result<Database> {
 }
 
 pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
-    sparse(lab)?;
+    let pages = Pages::new(sparse(lab)?.bytes())?;
     let (mut shell, mut peer) = (Shell::start(lab)?, Peer::start(lab, "worker"));
     shell.run("select pg_prewarm('sparse')")?;
     peer.session.run("select pg_prewarm('sparse')");
-    for work in [Work::Count, Work::Sum] {
-        let [ours, theirs] =
-            alternate(lab.runs, [&mut || shell.run(&work.sql()), &mut || work.theirs(&mut peer)])?;
+    for (work, offsets) in [(Work::Count, &[0][..]), (Work::Sum, &[0, TUPLE_OFFSET])] {
+        let [ours, floor, theirs] = alternate(
+            lab.runs,
+            [&mut || shell.run(&work.sql()), &mut || pages.touch(offsets), &mut || {
+                work.theirs(&mut peer)
+            }],
+        )?;
         report.ratio(
             Some(Target { row: 1, must: 6.0, goal: 15.0 }),
             &work.label("hot"),
@@ -82,6 +90,7 @@ pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
             "PostgreSQL",
             &theirs,
         );
+        report.ratio(None, &work.label("hot"), &ours, floors::LOOP, &floor);
     }
     Ok(())
 }
@@ -89,11 +98,11 @@ pub fn hot(lab: &Lab, report: &mut Report) -> Result<()> {
 pub fn warm(lab: &Lab, report: &mut Report) -> Result<()> {
     let files = sparse(lab)?;
     for work in [Work::Count, Work::Sum] {
-        let (method, [ours, theirs]) = with_better_method(lab, |peer| {
+        let (method, [ours, floor, theirs]) = with_better_method(lab, |peer| {
             let mut ours = || files.make_warm().and_then(|()| work.with_empty_pool(lab));
             alternate(
                 lab.runs,
-                [&mut ours, &mut || {
+                [&mut ours, &mut || floors::copy(&files), &mut || {
                     peer.evict("sparse");
                     files.make_warm().and_then(|()| work.theirs(peer))
                 }],
@@ -106,6 +115,7 @@ pub fn warm(lab: &Lab, report: &mut Report) -> Result<()> {
             &format!("PostgreSQL, {method}"),
             &theirs,
         );
+        report.ratio(None, &work.label("warm"), &ours, floors::COPY, &floor);
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Hands out the work in pieces, within the budget and the rate, and keeps the counts.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use pgsluice_cluster::Error;
 use pgsluice_io::HostMemory;
 
@@ -57,7 +57,7 @@ impl<'a> Queue<'a> {
     }
 
     fn lock(&self) -> MutexGuard<'_, State<'a>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     /// Waits until the rate allows the piece.
@@ -108,7 +108,7 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn finish(self) -> Prewarmed {
-        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).done
+        self.state.into_inner().done
     }
 }
 

@@ -53,11 +53,7 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
 
 /// The standard one would search every piece for its last line.
 fn unbuffered_stdout() -> Result<File> {
-    io::stdout()
-        .as_fd()
-        .try_clone_to_owned()
-        .map(File::from)
-        .map_err(|error| Error::io("cannot write the output", &error))
+    io::stdout().as_fd().try_clone_to_owned().map(File::from).map_err(Error::writing_output)
 }
 
 fn report(summary: &Summary, output: Option<&Path>) {

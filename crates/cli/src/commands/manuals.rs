@@ -12,9 +12,7 @@ use crate::arguments::Arguments;
 pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "pgsluice", &mut script);
-    std::io::stdout()
-        .write_all(&script)
-        .map_err(|error| Error::io("cannot write the output", &error))?;
+    std::io::stdout().write_all(&script).map_err(Error::writing_output)?;
     Ok(Status::Done)
 }
 

@@ -9,8 +9,10 @@ use std::path::Path;
 use std::time::Instant;
 
 use pgsluice::{Error, Result};
-use pgsluice_sql::output::{self, Blocking, cannot_write};
-use pgsluice_sql::{Engine, EngineOptions, Failure, Outcome, Rows, Sink, Statement, describe};
+use pgsluice_sql::output::{self, cannot_write};
+use pgsluice_sql::{
+    Blocking, Engine, EngineOptions, Failure, Outcome, Rows, Sink, Statement, describe,
+};
 
 use self::table::Style;
 use crate::arguments::{Query, QueryFormat, Shared};
@@ -32,6 +34,7 @@ struct Runner {
     /// The lines of a statement that is not complete.
     pending: String,
     is_on_last_line: bool,
+    is_interactive: bool,
 }
 
 pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
@@ -68,6 +71,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
             has_written_file: false,
             pending: String::new(),
             is_on_last_line: false,
+            is_interactive: false,
         }
         .run_all(arguments)
     };
@@ -196,7 +200,12 @@ impl Runner {
         let (command, argument) = line
             .split_once(char::is_whitespace)
             .map_or((line, None), |(command, rest)| (command, Some(rest.trim())));
-        let switched = |was_on: bool| argument.map_or(!was_on, |word| word != "off");
+        let switch = |name: &str, is_on: &mut bool| {
+            *is_on = argument.map_or(!*is_on, |word| word != "off");
+            if self.is_interactive {
+                messages::say(format_args!("{name} is {}.", if *is_on { "on" } else { "off" }));
+            }
+        };
         let say = |text: &str| writeln!(io::stdout(), "{text}").map_err(cannot_write);
         let session = &self.client.session;
         match (command, argument) {
@@ -219,8 +228,8 @@ impl Runner {
                     .iter()
                     .try_for_each(|index| say(&format!("Index {}", messages::printable(index))))?;
             }
-            ("\\x", _) => self.style.is_expanded = switched(self.style.is_expanded),
-            ("\\timing", _) => self.shows_times = switched(self.shows_times),
+            ("\\x", _) => switch("Expanded display", &mut self.style.is_expanded),
+            ("\\timing", _) => switch("Timing", &mut self.shows_times),
             _ => {
                 return Err(Error::invalid(format_args!("there is no command {command}"))
                     .with_hint("\\? lists them")

@@ -68,7 +68,7 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
         }
         match since.is_none_or(|since| commit.time >= since) {
             true if arguments.largest => largest.push(commit),
-            true => printer.commit(&commit).map_err(cannot_write)?,
+            true => printer.commit(&commit).map_err(Error::writing_output)?,
             false => {}
         }
         if largest.len() / 2 > limit {
@@ -81,12 +81,8 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
         .iter()
         .try_for_each(|commit| printer.commit(commit))
         .and_then(|()| printer.finish(&cluster))
-        .map_err(cannot_write)?;
+        .map_err(Error::writing_output)?;
     Ok(Status::after(&cluster.condition().faults))
-}
-
-fn cannot_write(error: io::Error) -> Error {
-    Error::io("cannot write the output", &error)
 }
 
 fn is_past(commit: &Commit, until: Target) -> bool {

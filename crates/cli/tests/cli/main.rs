@@ -21,6 +21,7 @@ mod rows;
 mod salvage;
 mod script;
 mod serve;
+mod shell;
 mod sql;
 mod types;
 mod verify;

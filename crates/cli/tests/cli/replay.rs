@@ -183,3 +183,19 @@ on_every_version!(
     every_kind_of_record_is_applied_as_the_server_does,
     a_random_history_recovers_however_it_ends
 );
+
+#[test]
+fn a_page_that_is_pruned_again_and_again_ends_up_as_the_servers() {
+    let mut server = logging_server(&Postgres::newest(), &[]);
+    server.sql(
+        "create table busy (id int primary key, head text, n int, t text) with (fillfactor = 80);
+        insert into busy select n, md5(n::text), 0, '' from generate_series(1, 200) n;
+        checkpoint;
+        do $$ begin for step in 1..6000 loop
+            update busy set n = step, t = repeat('x', step * 37 % 60) where id = 1 + step * 7919 % 200;
+            commit;
+        end loop; end $$",
+    );
+    server.crash();
+    check_against_recovery(&server, None, &[]);
+}

@@ -16,7 +16,7 @@ fn a_script_makes_the_database_again(postgres: &Postgres) {
            insert into "Other; schema".keyed ("a""b") values ('one'), ('\.');
            create unlogged table loose (id bigint generated always as identity (start 5 increment -2 maxvalue 9) primary key, t text);
            insert into loose (t) values ('x'), (null);
-           create table no_columns (); insert into no_columns default values;
+           create table no_columns (); insert into no_columns select from generate_series(1, 500);
            create sequence untouched as smallint cycle cache 3"#,
     );
     let (judgement, definitions) = (Judgement::of(&server, "postgres"), server.sql(DEFINITIONS));

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LineState, Page};
@@ -84,10 +85,10 @@ pub(crate) fn read_versions<T: Send + Eq + Hash>(
                 Some((tuple.xmin(), parse(&row).ok()?))
             },
         );
-        rows.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+        rows.lock().extend(found);
     };
     for locator in locators.into_iter().collect::<HashSet<_>>() {
         replay.visit_versions(locator, storage, &visit)?;
     }
-    Ok(rows.into_inner().unwrap_or_else(PoisonError::into_inner))
+    Ok(rows.into_inner())
 }

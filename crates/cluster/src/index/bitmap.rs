@@ -53,7 +53,7 @@ impl Bitmap {
         cursor.rewind();
         while cursor.next_leaf(|tuple| {
             for tid in tuple.rows()? {
-                let rank = (u64::from(tid.block.0) << 16 | u64::from(tid.offset)) ^ self.inversion;
+                let rank = tid.number() ^ self.inversion;
                 if rank < from || left_out.is_some_and(|limit| rank >= limit) {
                     continue;
                 }

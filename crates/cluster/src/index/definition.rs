@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pgsluice_format::Oid;
-use pgsluice_format::catalog::{BTREE_METHOD, FIRST_USER_OID};
+use pgsluice_format::catalog::{BTREE_METHOD, DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_values::Type;
 use pgsluice_values::key::{self, Order};
 
@@ -15,7 +15,6 @@ use crate::{Error, Part, QualifiedName, RelationFile, Result, Table, list_names}
 
 const DESCENDING: i16 = 1;
 const NULLS_FIRST: i16 = 2;
-const DEFAULT_COLLATION: Oid = Oid(100);
 
 pub struct Definition {
     pub name: QualifiedName,

@@ -9,12 +9,11 @@ use pgsluice_format::page::{LinePointer, Page};
 use pgsluice_format::tuple::{Length, Storage};
 use pgsluice_format::varlena::Form;
 use pgsluice_format::{PAGE_SIZE, PageBytes};
-use pgsluice_pool::prefetch;
+use pgsluice_pool::{CACHE_LINE_BYTES, prefetch};
 
 use crate::table::StoredAttribute;
 
 pub(super) const MAX_ROWS: usize = MAX_TUPLES_PER_PAGE;
-const CACHE_LINE_BYTES: usize = 64;
 /// The null bits of this many attributes are at hand at a time.
 const WORD_BITS: usize = u32::BITS as usize;
 

@@ -111,21 +111,16 @@ impl Default for TidRange {
     }
 }
 
-#[inline]
-fn number(tid: Tid) -> u64 {
-    u64::from(tid.block.0) << 16 | u64::from(tid.offset)
-}
-
 impl TidRange {
     pub(crate) fn new(tids: impl RangeBounds<Tid>) -> Self {
         let start = match tids.start_bound() {
-            Bound::Included(tid) => number(*tid),
-            Bound::Excluded(tid) => number(*tid) + 1,
+            Bound::Included(tid) => tid.number(),
+            Bound::Excluded(tid) => tid.number() + 1,
             Bound::Unbounded => 0,
         };
         let end = match tids.end_bound() {
-            Bound::Included(tid) => number(*tid) + 1,
-            Bound::Excluded(tid) => number(*tid),
+            Bound::Included(tid) => tid.number() + 1,
+            Bound::Excluded(tid) => tid.number(),
             Bound::Unbounded => 1 << 48,
         };
         Self { start, end }
@@ -133,7 +128,7 @@ impl TidRange {
 
     #[inline]
     pub(crate) fn contains(&self, tid: Tid) -> bool {
-        (self.start..self.end).contains(&number(tid))
+        (self.start..self.end).contains(&tid.number())
     }
 
     #[inline]
@@ -144,8 +139,8 @@ impl TidRange {
     /// What is left for a scan that stands on `tid` and goes on in `direction`.
     pub(crate) fn beyond(self, tid: Tid, direction: Direction) -> Self {
         match direction {
-            Direction::Forward => Self { start: self.start.max(number(tid) + 1), ..self },
-            Direction::Backward => Self { end: self.end.min(number(tid)), ..self },
+            Direction::Forward => Self { start: self.start.max(tid.number() + 1), ..self },
+            Direction::Backward => Self { end: self.end.min(tid.number()), ..self },
         }
     }
 

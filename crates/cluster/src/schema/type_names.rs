@@ -9,11 +9,16 @@ use crate::{QualifiedName, Result};
 
 /// By the standard's names, as a server shows them.
 pub(crate) fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
+    // An element is never an array itself. Damaged catalogs can say so, and are not followed.
+    match catalog.type_row(oid)?.kind {
+        TypeKind::Array { element } => Ok(element_name(catalog, element, modifier)? + "[]"),
+        _ => element_name(catalog, oid, modifier),
+    }
+}
+
+fn element_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
     let (row, version) = (catalog.type_row(oid)?, catalog.storage.control.version);
     let name = catalog.qualified(row.schema, &row.name)?;
-    if let TypeKind::Array { element } = row.kind {
-        return Ok(display_name(catalog, element, modifier)? + "[]");
-    }
     if Type::built_in(oid, modifier, version).is_none() {
         let is_on_path = ["public", "pg_catalog"].contains(&name.schema.as_str());
         return Ok(if is_on_path { name.name.to_string() } else { name.to_string() });

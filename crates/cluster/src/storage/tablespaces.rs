@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
 
+use parking_lot::RwLock;
 use pgsluice_format::{Oid, Version};
 use pgsluice_source::{Folder, shell_word};
 
@@ -53,13 +53,11 @@ impl Tablespaces {
     }
 
     pub(super) fn relocated(&self) -> Vec<Folder> {
-        self.relocated.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+        self.relocated.read().values().cloned().collect()
     }
 
     pub(crate) fn folder(&self, oid: Oid) -> Result<Folder> {
-        if let Some(folder) =
-            self.relocated.read().unwrap_or_else(PoisonError::into_inner).get(&oid)
-        {
+        if let Some(folder) = self.relocated.read().get(&oid) {
             return Ok(folder.clone());
         }
         if let Some(target) =
@@ -126,7 +124,7 @@ impl Tablespaces {
                 version.tablespace_folder()
             )));
         }
-        self.relocated.write().unwrap_or_else(PoisonError::into_inner).insert(*oid, folder);
+        self.relocated.write().insert(*oid, folder);
         Ok(())
     }
 }

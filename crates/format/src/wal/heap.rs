@@ -15,6 +15,13 @@ pub struct Mark {
     pub bits: u8,
 }
 
+impl Mark {
+    #[inline(always)]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        Ok(Self { xmax: reader.read()?, offset: reader.read()?, bits: reader.read()? })
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum HeapRecord<'a> {
     Insert {
@@ -76,14 +83,11 @@ impl<'a> HeapRecord<'a> {
     #[inline(always)]
     pub fn parse(manager: u8, info: u8, main: &'a [u8]) -> Result<Self, Malformed> {
         let reader = &mut Reader::new(main, WHAT);
-        let mark = |reader: &mut Reader<'_>| {
-            Ok(Mark { xmax: reader.read()?, offset: reader.read()?, bits: reader.read()? })
-        };
         Ok(match (manager, info & 0x70) {
             (HEAP, 0x00) => Self::Insert { offset: reader.read()?, flags: reader.read()? },
-            (HEAP, 0x10) => Self::Delete { mark: mark(reader)?, flags: reader.read()? },
+            (HEAP, 0x10) => Self::Delete { mark: Mark::read(reader)?, flags: reader.read()? },
             (HEAP, kind @ (0x20 | 0x40)) => Self::Update {
-                old: mark(reader)?,
+                old: Mark::read(reader)?,
                 is_hot: kind == 0x40,
                 flags: reader.read()?,
                 new_xmax: reader.read()?,
@@ -91,7 +95,7 @@ impl<'a> HeapRecord<'a> {
             },
             (HEAP, 0x50) => Self::Confirm { offset: reader.read()? },
             (HEAP | HEAP2, 0x60) => Self::Lock {
-                mark: mark(reader)?,
+                mark: Mark::read(reader)?,
                 is_of_later_version: manager == HEAP2,
                 unfreezes: reader.read::<u8>()? & 1 != 0,
             },

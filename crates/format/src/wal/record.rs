@@ -155,16 +155,14 @@ impl Layout {
         let (mut reader, mut block_bytes, mut main_len) = (Reader::new(record.rest, WHAT), 0, 0);
         while main_len == 0 && reader.rest().len() > block_bytes {
             match reader.read::<u8>()? {
-                255 => main_len = reader.read::<u8>()?.into(),
-                254 => main_len = reader.read::<u32>()? as usize,
-                253 => drop(reader.take(2)?),
-                252 => drop(reader.take(4)?),
-                role => {
+                role @ ..=MAX_BLOCK_ID => {
                     let block =
                         read_block_header(&mut reader, role, self.0.last(), block_bytes, version)?;
                     block_bytes = block.data.end;
                     self.0.push(block);
                 }
+                255 => main_len = reader.read::<u8>()?.into(),
+                other => main_len = read_rare_header(&mut reader, other)?,
             }
         }
         let payload = reader.rest();
@@ -185,7 +183,7 @@ fn read_block_header(
     const WILL_INIT: u8 = 0x40;
     const SAME_RELATION: u8 = 0x80;
     const BAD: Malformed = Malformed::Invalid("a reference to a block");
-    if role > MAX_BLOCK_ID || previous.is_some_and(|previous| previous.role >= role) {
+    if previous.is_some_and(|previous| previous.role >= role) {
         return Err(BAD);
     }
     let (flags, data_len): (u8, u16) = (reader.read()?, reader.read()?);
@@ -207,6 +205,17 @@ fn read_block_header(
     })
 }
 
+/// Returns the length of the main data, if that is what it gives.
+#[inline(always)]
+fn read_rare_header(reader: &mut Reader<'_>, id: u8) -> Result<usize, Malformed> {
+    match id {
+        254 => Ok(reader.read::<u32>()? as usize),
+        252 | 253 => reader.take(if id == 252 { 4 } else { 2 }).map(|_| 0),
+        _ => Err(Malformed::Invalid("a reference to a block")),
+    }
+}
+
+#[inline(always)]
 fn read_image_header(
     reader: &mut Reader<'_>,
     version: Version,

@@ -27,18 +27,6 @@ pub(super) enum Stop {
     Export(Error),
 }
 
-impl Stop {
-    pub(super) fn output_error(error: &io::Error) -> Error {
-        let this = Error::io("cannot write the output", error);
-        match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                this.with_hint("make room, or write to another disk")
-            }
-            _ => this,
-        }
-    }
-}
-
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         if error.kind() == ErrorKind::Cancelled { Self::Export(error) } else { Self::Table(error) }
@@ -47,7 +35,7 @@ impl From<Error> for Stop {
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        Self::Export(Self::output_error(&error))
+        Self::Export(Error::writing_output(error))
     }
 }
 

@@ -34,9 +34,7 @@ pub(super) fn write(
     summary: &mut Summary,
 ) -> Result<()> {
     let out = &mut BufWriter::new(out);
-    let put = |out: &mut dyn Write, sql: &[u8]| {
-        out.write_all(sql).map_err(|error| Stop::output_error(&error))
-    };
+    let put = |out: &mut dyn Write, sql: &[u8]| out.write_all(sql).map_err(Error::writing_output);
     let mut definitions = Definitions::new(&export.database, jobs.iter().map(|job| &job.table))?;
     let encoding =
         if export.database.encoding() == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
@@ -79,7 +77,7 @@ pub(super) fn write(
         out,
         &sql!("\n", keys.concat(), if summary.is_complete() { "COMMIT;\n" } else { FAILURE }),
     )?;
-    out.flush().map_err(|error| Stop::output_error(&error))
+    out.flush().map_err(Error::writing_output)
 }
 
 fn copy_rows(export: &Export, job: &Job, out: &mut (dyn Write + Send)) -> Result<u64, Stop> {

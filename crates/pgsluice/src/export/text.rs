@@ -2,8 +2,8 @@
 
 use std::io::Write;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use pgsluice_cluster::scan::{Projection, Rows};
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, Type, ValueError, json};
@@ -106,7 +106,7 @@ impl<'a> Lines<'a> {
     #[inline]
     fn get_buffer(&mut self) {
         if self.buffer.capacity() == 0 {
-            let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).try_recv();
+            let spare = self.spare.lock().try_recv();
             self.buffer = spare.unwrap_or_else(|_| Vec::with_capacity(BUFFER_BYTES));
             self.buffer.clear();
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use pgsluice_format::relation::Fork;
 
 use super::{Scope, Verified};
@@ -49,7 +49,7 @@ struct Found {
 
 impl Findings {
     fn lock(&self) -> MutexGuard<'_, Found> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// None if it was damage, which is then a finding at `place`.

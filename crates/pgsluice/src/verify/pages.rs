@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};
@@ -205,7 +206,7 @@ impl Pass<'_> {
             page.verify(BlockNumber(block), self.job.cluster.control().has_checksums)
         {
             let suspect = Suspect { segment: *segment, block, lsn: page.lsn(), fault };
-            let mut suspects = self.suspects.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut suspects = self.suspects.lock();
             if suspects.len() < MAX_SUSPECTS {
                 suspects.push(suspect)
             } else {
@@ -222,9 +223,7 @@ impl Pass<'_> {
     }
 
     fn judge_suspects(&self) -> Result<()> {
-        for suspect in
-            std::mem::take(&mut *self.suspects.lock().unwrap_or_else(PoisonError::into_inner))
-        {
+        for suspect in std::mem::take(&mut *self.suspects.lock()) {
             if !self.is_repaired(&suspect)? {
                 self.report(&suspect);
             }

@@ -6,6 +6,7 @@
 //! and asks again under the lock; or it may reach a wrong frame, which the tag gives away once the
 //! frame is pinned.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::state::State;
@@ -16,6 +17,8 @@ use crate::sync::{AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, STRIPES,
 pub(crate) const MAX_FRAMES: usize = 1 << 26;
 /// An unlocked walk gives up here: changing chains could lead it in circles.
 const MAX_UNLOCKED_STEPS: usize = 16;
+/// So many new frames at a time are set aside to be taken from the top.
+const DESCENDING_BATCH: usize = 256;
 
 /// Keeps a frame's page in it. Must be handed back to [`Frames::unpin`].
 #[must_use]
@@ -60,7 +63,7 @@ struct Stripe(Mutex<()>);
 struct Eviction {
     clock_hand: AtomicUsize,
     /// Frames that a ring has finished with. They go before any other.
-    spare: Mutex<Vec<FrameId>>,
+    spare: Mutex<BTreeSet<FrameId>>,
     spare_count: AtomicUsize,
 }
 
@@ -74,7 +77,7 @@ impl Frames {
             stripes: (0..STRIPES).map(|_| Stripe(Mutex::new(()))).collect(),
             eviction: Box::new(Eviction {
                 clock_hand: AtomicUsize::new(0),
-                spare: Mutex::new(Vec::new()),
+                spare: Mutex::new(BTreeSet::new()),
                 spare_count: AtomicUsize::new(0),
             }),
         })
@@ -188,8 +191,14 @@ impl Frames {
     }
 
     /// A spare frame, else the clock's victim (rule 4). None while all are pinned or being read.
-    pub(crate) fn take_any(&self) -> Option<Blank> {
-        while let Some(frame) = self.pop_spare() {
+    ///
+    /// Spare and new frames come in the order of the taker's blocks, so that a combined read fills
+    /// one piece of memory. A disk can take twice as long over many pieces.
+    pub(crate) fn take_any(&self, is_descending: bool) -> Option<Blank> {
+        if is_descending && self.eviction.spare_count.load(Relaxed) == 0 {
+            self.spare_new_frames();
+        }
+        while let Some(frame) = self.pop_spare(is_descending) {
             if let Some(blank) = self.take(frame) {
                 return Some(blank);
             }
@@ -225,17 +234,24 @@ impl Frames {
 
     pub(crate) fn add_spare(&self, frames: impl IntoIterator<Item = FrameId>) {
         let mut spare = lock(&self.eviction.spare);
-        let room = self.count() - spare.len();
-        spare.extend(frames.into_iter().take(room));
+        spare.extend(frames);
         self.eviction.spare_count.store(spare.len(), Relaxed);
     }
 
-    fn pop_spare(&self) -> Option<FrameId> {
+    fn spare_new_frames(&self) {
+        let end = |first: usize| (first + DESCENDING_BATCH).min(self.count());
+        let advance = |first: usize| (first < self.count()).then(|| end(first));
+        if let Ok(first) = self.eviction.clock_hand.fetch_update(Relaxed, Relaxed, advance) {
+            self.add_spare((first as u32..end(first) as u32).map(FrameId));
+        }
+    }
+
+    fn pop_spare(&self, is_descending: bool) -> Option<FrameId> {
         if self.eviction.spare_count.load(Relaxed) == 0 {
             return None;
         }
         let mut spare = lock(&self.eviction.spare);
-        let frame = spare.pop();
+        let frame = if is_descending { spare.pop_last() } else { spare.pop_first() };
         self.eviction.spare_count.store(spare.len(), Relaxed);
         frame
     }

@@ -26,6 +26,23 @@ impl Run {
     }
 }
 
+/// Which way the last two misses went that were neighbours.
+#[derive(Default)]
+pub(super) struct Trend {
+    pub(super) is_descending: bool,
+    last_block: u32,
+}
+
+impl Trend {
+    #[inline]
+    pub(super) fn note(&mut self, block: u32) {
+        if block.abs_diff(self.last_block) == 1 {
+            self.is_descending = block < self.last_block;
+        }
+        self.last_block = block;
+    }
+}
+
 pub(super) struct Combiner {
     max_pages: usize,
     combines_descending: bool,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pgsluice_io::Read;
 
 use super::PREFETCH_PAGES;
-use super::combiner::{Combiner, Run};
+use super::combiner::{Combiner, Run, Trend};
 use super::distance::Distance;
 use super::loan::Loan;
 use super::ring::Ring;
@@ -49,6 +49,7 @@ pub(super) struct LookAhead {
     loader: Loader,
     distance: Distance,
     combiner: Combiner,
+    trend: Trend,
     loan: Loan,
     ring: Option<Ring>,
     max_recycled_pages: u64,
@@ -82,6 +83,7 @@ impl LookAhead {
             switches,
             distance: Distance::new(max_combine, max_read_ahead, options.reads_everything),
             combiner: Combiner::new(max_combine, switches.descending_combining),
+            trend: Trend::default(),
             loan: Loan::default(),
             ring: options.recycles_frames.then(Ring::default),
             max_recycled_pages: options.max_recycled_pages.unwrap_or(u64::MAX),
@@ -127,11 +129,14 @@ impl LookAhead {
             Some(found) => found,
             None => {
                 self.loader.layout(page).ok()?;
+                if self.switches.descending_frames {
+                    self.trend.note(page.block());
+                }
                 let frames = &self.loader.memory.frames;
                 let recycled = self.ring.as_mut().and_then(|ring| ring.take(frames));
                 frames.pin_or_insert(
                     page,
-                    recycled.unwrap_or_else(|| self.loader.take_frame()),
+                    recycled.unwrap_or_else(|| self.loader.take_frame(self.trend.is_descending)),
                     counts_as_use,
                 )
             }
@@ -210,7 +215,10 @@ impl LookAhead {
     fn forget_finished_reads(&mut self) {
         if let Some(oldest) = self.in_flight.first() {
             self.loader.shared().engine.poll(oldest);
-            self.in_flight.retain(|read| !read.is_done());
+            // Reads end roughly in order, and looking at them all for each page would be slow.
+            if oldest.is_done() {
+                self.in_flight.retain(|read| !read.is_done());
+            }
         }
     }
 

@@ -34,7 +34,7 @@ impl Ring {
     /// Hands all but the newest `count` to the pool: a small ring stays in the CPU's cache.
     pub(super) fn trim(&mut self, frames: &Frames, count: usize) {
         if self.frames.len() > count {
-            frames.add_spare(self.frames.drain(..self.frames.len() - count).rev());
+            frames.add_spare(self.frames.drain(..self.frames.len() - count));
         }
     }
 }

@@ -59,7 +59,9 @@ impl Model {
         let found = self.frames.pin(tag, false);
         Some(
             found
-                .or_else(|| Some(self.frames.pin_or_insert(tag, self.frames.take_any()?, false)))?
+                .or_else(|| {
+                    Some(self.frames.pin_or_insert(tag, self.frames.take_any(false)?, false))
+                })?
                 .0,
         )
     }

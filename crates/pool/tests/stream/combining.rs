@@ -59,3 +59,24 @@ fn the_switches_turn_combining_off() {
     assert_eq!(reads_with(Switches { combining: false, ..Switches::default() }), 64);
     assert_eq!(reads_with(Switches { descending_combining: false, ..Switches::default() }), 2 + 32);
 }
+
+#[test]
+fn a_read_fills_one_piece_of_memory_in_either_direction() {
+    let rig = Rig::new(options(1024), SLOW, 600);
+    // The second and third scans get the frames that the one before has left.
+    for blocks in
+        [(0..200).rev().collect::<Vec<_>>(), (200..400).collect(), (400..600).rev().collect()]
+    {
+        let (mut stream, mut places) =
+            (rig.stream(blocks, everything().recycles_frames(true)), Vec::new());
+        while let Some((page, _)) = stream.next_page().unwrap() {
+            places.push((page.block(), page.as_ptr() as usize));
+        }
+        places.sort();
+        let breaks = places.windows(2).filter(|pair| pair[0].1 + PAGE != pair[1].1).count();
+        assert!(
+            breaks < places.len() / 16,
+            "{breaks} breaks, which is more than one for each read"
+        );
+    }
+}

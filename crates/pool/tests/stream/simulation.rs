@@ -35,11 +35,12 @@ impl World {
             look_ahead: on(),
             combining: on(),
             descending_combining: on(),
+            descending_frames: on(),
             joining: on(),
             fast_path: on(),
             header_prefetch: on(),
             tuple_prefetch: on(),
-            ..Switches::default()..Switches::default()
+            ..Switches::default()
         };
         let options = (options([16, 17, 64, 2000][rng.usize(..4)]).switches(switches))
             .io_concurrency(rng.usize(..20))

@@ -82,16 +82,22 @@ impl Piece {
         let (body, before) = (layout.parse(record, version)?, self.keys.len());
         let may_cut_map = plan.key.1 == Fork::Visibility && record.manager() == manager::STORAGE;
         let event = if may_cut_map { Event::of(record, body.main, version)? } else { None };
-        for_each_effect(record, &body, event.as_ref(), |effect| {
-            if (effect.locator, effect.fork) == plan.key
-                && effect.block.0 < plan.surviving_blocks(record.end)
-            {
-                let place =
-                    (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
-                self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
-                effect.write(record, &body, &mut self.bytes);
-            }
-        })?;
+        for_each_effect(
+            record,
+            &body,
+            event.as_ref(),
+            #[inline(always)]
+            |effect| {
+                if (effect.locator, effect.fork) == plan.key
+                    && effect.block.0 < plan.surviving_blocks(record.end)
+                {
+                    let place =
+                        (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
+                    self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
+                    effect.write(record, &body, &mut self.bytes);
+                }
+            },
+        )?;
         if self.keys.len() > before {
             record.check_crc()?;
         }

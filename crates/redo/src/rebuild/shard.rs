@@ -6,20 +6,22 @@ use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::manager;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
-use pgsluice_pool::{FileId, PoolFile, StreamOptions, prefetch};
+use pgsluice_pool::{CACHE_LINE_BYTES, FileId, PoolFile, prefetch};
 use pgsluice_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::pages::{Fault, Slot};
 use super::piece::{Key, Piece};
-use super::{Observer, Plan};
+use super::{Observer, Plan, base_stream_options};
 use crate::apply::Applier;
 use crate::change::Change;
 
 /// Neighbours stay together, so that their reads combine.
 const STRIPE_BLOCKS: u32 = 32;
 /// A page's changes lie all over the batch, so each would be a miss in the CPU's cache.
-const PREFETCH_CHANGES_AHEAD: usize = 32;
+const PREFETCH_CHANGES_AHEAD: usize = 64;
+/// Of the next page. The CPU would drop most of it if asked for all at once.
+const PREFETCH_LINES_PER_CHANGE: usize = 8;
 
 pub(super) struct Shard {
     index: usize,
@@ -75,18 +77,16 @@ impl Shard {
             .filter_map(|group| base_of(group[0].0, &self.slots))
             .map(|(file, block)| (file, block, ()))
             .collect();
-        let mut stream = replay.log.pool.stream(
-            wanted.into_iter(),
-            StreamOptions::new().reads_everything(true).recycles_frames(true),
-        );
+        let mut stream = replay.log.pool.stream(wanted.into_iter(), base_stream_options());
         let mut applier = Applier::new(replay.control.version, plan.key.1);
         let bytes_of = |(key, piece): &(Key, u32)| &pieces[*piece as usize].bytes[key.place()..];
         let mut spare: Option<Box<PageBytes>> = None;
         let prefetches = replay.log.pool.switches().change_prefetch;
         let mut coming = changes.iter().skip(PREFETCH_CHANGES_AHEAD).filter(|_| prefetches);
+        let mut coming_groups = groups().skip(1).filter(|_| prefetches);
         for group in groups() {
             for entry in coming.by_ref().take(group.len()) {
-                bytes_of(entry).iter().step_by(64).take(2).for_each(prefetch);
+                bytes_of(entry).iter().step_by(CACHE_LINE_BYTES).take(2).for_each(prefetch);
             }
             let (block, has_base) =
                 (group[0].0.block(), base_of(group[0].0, &self.slots).is_some());
@@ -113,7 +113,11 @@ impl Shard {
                 }
             };
             applier.foresee(group.iter().map(|entry| Change::read(bytes_of(entry))));
+            let next = coming_groups.next().and_then(|next| self.slots.get(&next[0].0.block()));
+            let next_page = if let Some(Slot::Memory(page)) = next { &page[..] } else { &[] };
+            let mut next_lines = next_page.iter().step_by(CACHE_LINE_BYTES);
             for entry in group {
+                next_lines.by_ref().take(PREFETCH_LINES_PER_CHANGE).for_each(prefetch);
                 let change = Change::read(bytes_of(entry));
                 if let Some(observer) = observer
                     && fault.is_none()

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use pgsluice_io::{CacheMode, File};
 
 use super::damaged;
@@ -82,7 +83,7 @@ impl Packed {
     }
 
     pub(super) fn file(self: &Arc<Self>, bytes: Range<u64>, name: String) -> Arc<dyn File> {
-        let mut members = self.members.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut members = self.members.lock();
         let wanted = members
             .entry(bytes.start)
             .or_insert_with(|| Wanted { holder: Weak::new(), place: Arc::default() });
@@ -111,11 +112,11 @@ impl Packed {
     }
 
     fn unpack_wanted(&self, needed: &Member) -> io::Result<()> {
-        let mut last_pass = self.pass.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_pass = self.pass.lock();
         if needed.place.get().is_some() {
             return Ok(());
         }
-        let members = self.members.lock().unwrap_or_else(PoisonError::into_inner);
+        let members = self.members.lock();
         let wanted: Vec<_> = members
             .values()
             .filter(|wanted| wanted.place.get().is_none())

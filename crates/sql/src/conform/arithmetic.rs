@@ -6,7 +6,7 @@ use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 
 use super::{Scope, quoted};
-use crate::functions::kernels;
+use crate::functions::{casts, kernels};
 use crate::values::TIMESTAMP;
 use crate::values::numeric::UNBOUNDED;
 
@@ -87,7 +87,7 @@ impl Scope {
             }
             _ => {
                 let decimal = |operand: Expr, from: &DataType| {
-                    kernels::integer_as_decimal(&operand, from, 0).unwrap_or(operand)
+                    casts::integer_as_decimal(&operand, from, 0).unwrap_or(operand)
                 };
                 binary_expr(decimal(left, &a), op, decimal(right, &b))
             }

@@ -8,6 +8,7 @@ use datafusion::logical_expr::{Expr, lit};
 
 use super::{Scope, is_text};
 use crate::Failure;
+use crate::functions::casts;
 use crate::functions::kernels::{self, Rounding};
 use crate::values::numeric::UNBOUNDED;
 use crate::values::{Kind, timestamptz};
@@ -85,7 +86,7 @@ impl Scope {
     fn summand(&self, arg: Expr) -> Result<Expr> {
         match self.type_of(&arg)? {
             from @ (DataType::Int64 | DataType::UInt64) => {
-                kernels::integer_as_decimal(&arg, &from, 28)
+                casts::integer_as_decimal(&arg, &from, 28)
                     .map_or_else(|| self.widen(arg, &DataType::Decimal128(28, 0)), Ok)
             }
             DataType::Decimal128(29.., ..=30) if arg.try_as_col().is_some() => {

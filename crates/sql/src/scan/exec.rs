@@ -1,7 +1,7 @@
 //! The scan as a node of a physical plan.
 
 use std::fmt;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -39,14 +39,13 @@ impl ScanExec {
         if let (Source::Column(at, Form::Value), None) =
             (self.plan.layout.sources[field], self.plan.order.limit)
         {
-            self.plan.join_keys.lock().unwrap_or_else(PoisonError::into_inner).push((at, keys));
+            self.plan.join_keys.lock().push((at, keys));
         }
     }
 
     /// The most that its partitions hold of the pool at one time.
     pub(crate) fn pins(&self) -> usize {
-        let has_keys =
-            !self.plan.join_keys.lock().unwrap_or_else(PoisonError::into_inner).is_empty();
+        let has_keys = !self.plan.join_keys.lock().is_empty();
         let pins = self.plan.heaps.iter().flat_map(|Heap { opened, by_index, .. }| {
             let may_use_index = by_index.is_some() || has_keys && opened.may_look_up_join_keys();
             let pins =

@@ -1,7 +1,6 @@
 //! A scan's line in `EXPLAIN`, with its counts once it has run.
 
 use std::fmt;
-use std::sync::PoisonError;
 
 use pgsluice_cluster::index::Access;
 use pgsluice_cluster::scan::Direction;
@@ -41,8 +40,7 @@ impl fmt::Display for Plan {
         if !sifted.is_empty() {
             write!(f, ", filtered_by=[{}]", sifted.join(", "))?;
         }
-        let Some((rows, stats)) = self.done.lock().unwrap_or_else(PoisonError::into_inner).clone()
-        else {
+        let Some((rows, stats)) = self.done.lock().clone() else {
             return Ok(());
         };
         let mut pages = stats.table;

@@ -10,7 +10,7 @@
 //! it starts are not used.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::compute::cast;
@@ -27,6 +27,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 
 use super::ScanExec;
 use super::key_set::KeySet;
@@ -50,8 +51,8 @@ struct Gathered {
 }
 
 impl JoinKeys {
-    fn gathered(&self) -> std::sync::MutexGuard<'_, Gathered> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn gathered(&self) -> parking_lot::MutexGuard<'_, Gathered> {
+        self.state.lock()
     }
 
     fn add(&self, batch: &RecordBatch, column: usize) -> Result<()> {

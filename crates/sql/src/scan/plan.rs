@@ -1,7 +1,7 @@
 //! What is settled about a scan when its query is planned.
 
 use std::ops::Bound;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::compute::SortOptions;
 use datafusion::common::Statistics;
@@ -10,6 +10,7 @@ use datafusion::physical_expr::expressions::col;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalSortExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::{Partitioning, PlanProperties};
+use parking_lot::Mutex;
 use pgsluice_cluster::Result;
 use pgsluice_cluster::scan::{ScanOptions, ScanStats};
 use pgsluice_format::Tid;

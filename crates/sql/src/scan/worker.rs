@@ -1,8 +1,8 @@
 //! One partition's way through the heaps of a scan.
 
 use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
 use datafusion::arrow::array::RecordBatch;
@@ -88,7 +88,7 @@ impl Worker {
     }
 
     fn take_up_join_keys(&mut self) {
-        let offered = self.plan.join_keys.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let offered = self.plan.join_keys.lock().clone();
         for (column, keys) in offered {
             self.join_keys.extend(keys.if_complete().map(|keys| (column, keys)));
         }
@@ -174,7 +174,7 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         self.close();
-        let mut done = self.plan.done.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut done = self.plan.done.lock();
         let (rows, stats) = done.get_or_insert_default();
         *rows += self.rows;
         *stats += &self.stats;

@@ -1,6 +1,6 @@
 //! The start of a connection: no encryption, a password over TCP, and requests to cancel.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use pgwire::api::auth::Password;
@@ -91,7 +91,7 @@ struct Registration<'a>(&'a Shared, (i32, i32));
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.0.cancels.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+        self.0.cancels.lock().remove(&self.1);
     }
 }
 
@@ -141,7 +141,7 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
         (i32::from_le_bytes(random()) & i32::MAX, i32::from_le_bytes(random())),
         Arc::new(Notify::new()),
     );
-    shared.cancels.lock().unwrap_or_else(PoisonError::into_inner).insert(key, cancel.clone());
+    shared.cancels.lock().insert(key, cancel.clone());
     let _registration = Registration(shared, key);
     wire.send(Out::BackendKeyData(BackendKeyData::new(key.0, SecretKey::I32(key.1))))?;
     wire.is_logged_in = true;
@@ -160,7 +160,7 @@ async fn log_in(wire: &mut Wire, shared: &Shared) -> Result<Option<Startup>, Fai
             }
             In::SslNegotiation(_) => wire.phase.awaiting_frontend_ssl = false,
             In::CancelRequest(request) => {
-                let cancels = shared.cancels.lock().unwrap_or_else(PoisonError::into_inner);
+                let cancels = shared.cancels.lock();
                 request
                     .secret_key
                     .as_i32()

@@ -5,6 +5,7 @@ use std::ops::Bound;
 
 use pgsluice_cluster::{Result, Table};
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_values::Type;
 
 use super::{Tables, TextRow};
@@ -62,8 +63,8 @@ impl Bounds {
             // The default collation takes no two different texts for equal, whatever its order.
             let knows_equality = is_ordered
                 || *column.ty() == Type::Text
-                    && *class < pgsluice_format::catalog::FIRST_USER_OID
-                    && *collation == Oid(100);
+                    && *class < FIRST_USER_OID
+                    && *collation == DEFAULT_COLLATION;
             let on_key = tests.iter().filter(|test| test.column == column.name());
             let keys: Vec<_> =
                 on_key.filter_map(|test| test.keys(column.ty(), database.encoding())).collect();

@@ -2,6 +2,8 @@
 
 use pgsluice_format::{Malformed, Reader};
 
+use super::digits::append_pattern;
+
 /// Plain arithmetic on a block of fixed size, which the compiler turns into SIMD.
 #[inline(always)]
 fn hex_block(bytes: &[u8; 16]) -> [u8; 32] {
@@ -32,11 +34,10 @@ pub(super) fn bytea(bytes: &[u8], out: &mut Vec<u8>) {
 #[inline(always)]
 pub(super) fn uuid(bytes: [u8; 16], out: &mut Vec<u8>) {
     let digits = hex_block(&bytes);
-    let mut text = [b'-'; 36];
+    let text = append_pattern(out, &[b'-'; 36]);
     for (dashes, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
         text[group.start + dashes..group.end + dashes].copy_from_slice(&digits[group]);
     }
-    out.extend_from_slice(&text);
 }
 
 pub(super) fn bits(bytes: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {

@@ -2,7 +2,9 @@
 
 use pgsluice_format::{Malformed, read_at};
 
-use super::digits::{append_format, four_digits, fraction_of_second, two_digits, unsigned};
+use super::digits::{
+    append_format, append_pattern, four_digits, fraction_of_second, two_digits, unsigned,
+};
 use crate::stored::{Interval, MICROS_PER_DAY, MICROS_PER_SECOND};
 
 /// What stands between a timestamp's date and time, and what follows them.
@@ -103,14 +105,16 @@ fn infinity(is_negative: bool, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn clock(micros: u64, out: &mut Vec<u8>) {
+    const HUNDRED_HOURS: u64 = 100 * 3600;
     let seconds = micros / MICROS_PER_SECOND as u64;
-    let (hours, seconds) = (seconds / 3600, (seconds % 3600) as u32);
-    if hours >= 100 {
-        unsigned(hours / 100, out);
+    if seconds >= HUNDRED_HOURS {
+        unsigned(seconds / HUNDRED_HOURS, out);
     }
-    let ([a, b], [c, d], [e, f]) =
-        (two_digits((hours % 100) as u32), two_digits(seconds / 60), two_digits(seconds % 60));
-    out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
+    let seconds = (seconds % HUNDRED_HOURS) as u32;
+    let text = append_pattern(out, b"hh:mm:ss");
+    text[..2].copy_from_slice(&two_digits(seconds / 3600));
+    text[3..5].copy_from_slice(&two_digits(seconds % 3600 / 60));
+    text[6..].copy_from_slice(&two_digits(seconds % 60));
     fraction_of_second(micros % MICROS_PER_SECOND as u64, out);
 }
 
@@ -132,22 +136,34 @@ fn calendar_date(days_from_2000: i64, out: &mut Vec<u8>) -> Era {
         ((4 * days + 3) / CYCLE_DAYS, ((4 * days + 3) % CYCLE_DAYS / 4) as u32);
     let quarters = 4 * day_of_century + 3;
     let (year_of_century, day_of_year) = (quarters / FOUR_YEAR_DAYS, quarters % FOUR_YEAR_DAYS / 4);
-    // From March on, five months take 153 days.
-    let (months_from_march, day) =
-        ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5 + 1);
-    let is_next_year = months_from_march >= 10;
-    let month = if is_next_year { months_from_march - 9 } else { months_from_march + 3 };
+    let is_next_year = day_of_year >= DAYS_FROM_MARCH_TO_JANUARY;
     let year = 2000 - 400 * CYCLES_BACK
         + 100 * century as i64
         + i64::from(year_of_century)
         + i64::from(is_next_year);
 
-    let shown_year = if year > 0 { year } else { 1 - year } as u32;
+    let mut shown_year = if year > 0 { year } else { 1 - year } as u32;
     if shown_year >= 10_000 {
         unsigned((shown_year / 10_000).into(), out);
+        shown_year %= 10_000;
     }
-    let ([a, b, c, d], [e, f, g, h]) =
-        (four_digits(shown_year % 10_000), four_digits(month * 100 + day));
-    out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
+    let text = append_pattern(out, b"yyyy-mm-dd");
+    text[..4].copy_from_slice(&four_digits(shown_year));
+    text[4..].copy_from_slice(&DAYS_FROM_MARCH[day_of_year as usize]);
     if year > 0 { Era::AnnoDomini } else { Era::BeforeChrist }
 }
+
+const DAYS_FROM_MARCH_TO_JANUARY: u32 = 306;
+
+/// From `-03-01` to `-02-29`. From March on, five months take 153 days.
+static DAYS_FROM_MARCH: [[u8; 6]; 366] = {
+    let (mut texts, mut at) = ([[0; 6]; _], 0);
+    while at < texts.len() {
+        let (month, day) =
+            ((((5 * at + 2) / 153 + 2) % 12 + 1) as u8, ((5 * at + 2) % 153 / 5 + 1) as u8);
+        texts[at] =
+            [b'-', b'0' + month / 10, b'0' + month % 10, b'-', b'0' + day / 10, b'0' + day % 10];
+        at += 1;
+    }
+    texts
+};

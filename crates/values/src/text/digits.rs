@@ -8,22 +8,30 @@ const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// `number` must be below 100.
-#[inline]
+#[inline(always)]
 pub(super) fn two_digits(number: u32) -> [u8; 2] {
-    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+    // Its size spares a check of the bounds.
+    static PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut number) = ([[0; 2]; _], 0);
+        while number < 100 {
+            pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+            number += 1;
+        }
+        pairs
+    };
+    PAIRS[number as usize % PAIRS.len()]
 }
 
 /// `number` must be below 10,000.
-#[inline]
+#[inline(always)]
 pub(super) fn four_digits(number: u32) -> [u8; 4] {
-    let pairs = (number / 100) | ((number % 100) << 16);
-    let tens = ((pairs * 103) >> 10) & 0x000F_000F;
-    ((tens | ((pairs - tens * 10) << 8)) + ZEROS as u32).to_le_bytes()
+    let [high, low] = [number / 100, number % 100].map(|pair| u16::from_le_bytes(two_digits(pair)));
+    (u32::from(high) | u32::from(low) << 16).to_le_bytes()
 }
 
 /// The values of eight digits, the first in the lowest byte. Each step splits all parts at once,
 /// dividing by way of a multiplication.
-#[inline]
+#[inline(always)]
 fn digit_values(number: u64) -> u64 {
     let quads = (number / 10_000) | ((number % 10_000) << 32);
     let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
@@ -37,6 +45,16 @@ pub(super) fn append_prefix<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N], l
     let end = out.len() + len;
     out.extend_from_slice(&bytes);
     out.truncate(end);
+}
+
+/// Appends a pattern whose digits are then filled in, in place.
+#[inline(always)]
+pub(super) fn append_pattern<'a, const N: usize>(
+    out: &'a mut Vec<u8>,
+    pattern: &[u8; N],
+) -> &'a mut [u8; N] {
+    out.extend_from_slice(pattern);
+    out.last_chunk_mut().expect("it was just appended")
 }
 
 #[inline(always)]

@@ -56,6 +56,7 @@ pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
         .map(|home| PathBuf::from(home).join(".pgsluice_history"))
         .filter(|path| runner.client.may_write(path));
     history.iter().for_each(|path| drop(editor.load_history(path)));
+    runner.is_interactive = true;
     messages::say("Type \\? for help, \\q to quit.");
     let (mut database, mut entry) = (None, String::new());
     loop {

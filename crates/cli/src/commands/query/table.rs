@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use pgsluice_sql::output::{Blocking, cannot_write};
-use pgsluice_sql::{Failure, Rows};
+use pgsluice_sql::output::cannot_write;
+use pgsluice_sql::{Blocking, Failure, Rows};
 use unicode_width::UnicodeWidthStr;
 
 use crate::messages::printable;

@@ -1,0 +1,69 @@
+//! A session for a caller that has no async runtime.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+
+use crate::output::Batch;
+use crate::{Engine, Failure, Outcome, Rows, Session, Sink, Statement};
+
+const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
+pub struct Blocking {
+    pub session: Session,
+    engine: Arc<Engine>,
+    runtime: Runtime,
+    /// Setting it stops the statement that is running.
+    pub is_cancelled: Arc<AtomicBool>,
+}
+
+impl Blocking {
+    pub fn new(engine: &Arc<Engine>, database: &str) -> Result<Self, Failure> {
+        Ok(Self {
+            session: Session::new(engine, database)?,
+            engine: engine.clone(),
+            runtime: engine.runtime()?,
+            is_cancelled: Arc::default(),
+        })
+    }
+
+    /// Whether a path lies outside the source. A server's user often has its data in its home.
+    pub fn may_write(&self, path: &std::path::Path) -> bool {
+        self.engine.cluster.files().source_folders().refuse_inside(path, "").is_ok()
+    }
+
+    pub fn connect(&mut self, database: &str) -> Result<(), Failure> {
+        Session::new(&self.engine, database).map(|session| self.session = session)
+    }
+
+    pub fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
+        self.runtime
+            .block_on(unless_cancelled(self.session.run(statement, sink), &self.is_cancelled))
+    }
+
+    pub fn next(&self, rows: &mut Rows) -> Result<Option<Batch>, Failure> {
+        self.runtime
+            .block_on(unless_cancelled(rows.next(), &self.is_cancelled))?
+            .as_ref()
+            .map(Batch::new)
+            .transpose()
+    }
+}
+
+async fn unless_cancelled<T>(
+    work: impl Future<Output = Result<T, Failure>>,
+    is_cancelled: &AtomicBool,
+) -> Result<T, Failure> {
+    let watch = async {
+        while !is_cancelled.load(Relaxed) {
+            tokio::time::sleep(CANCEL_CHECK_INTERVAL).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = watch => Err(Failure::cancelled()),
+        result = work => result,
+    }
+}

@@ -99,13 +99,16 @@ impl Fields<'_> {
     }
 
     /// A bit for each of 32 fields, set if it is stored and not null. `first` is a multiple of 8.
-    #[inline]
+    #[inline(always)]
     pub fn present_bits(&self, first: usize) -> u32 {
         let stored = ((1u64 << self.count.saturating_sub(first).min(32)) - 1) as u32;
-        if self.null_bitmap.is_empty() {
-            return stored;
-        }
-        let bytes = self.null_bitmap.iter().skip(first / 8).take(4);
-        stored & bytes.rev().fold(0, |bits, byte| bits << 8 | u32::from(*byte))
+        let bits = match *self.null_bitmap.get(first / 8..).unwrap_or_default() {
+            [] => u32::MAX,
+            [a] => a.into(),
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c] => u32::from_le_bytes([a, b, c, 0]),
+            [a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]),
+        };
+        stored & bits
     }
 }

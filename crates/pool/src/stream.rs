@@ -111,11 +111,9 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
         }
         if !self.top_up_with_hits() {
             self.look_ahead();
-        }
-        if self.ahead.switches.header_prefetch
-            && let Some((slot, _)) = self.queue.get(PREFETCH_PAGES - 1).or(self.queue.back())
-        {
-            self.ahead.prefetch_header(slot);
+            if let Some((slot, _)) = self.queue.get(PREFETCH_PAGES - 1).or(self.queue.back()) {
+                self.ahead.prefetch_header(slot);
+            }
         }
         let Some((slot, payload)) = self.queue.pop_front() else { return Ok(None) };
         let slot = self.current.insert(slot);
@@ -141,6 +139,7 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
                 self.fast_depth = None;
                 return false;
             };
+            self.ahead.prefetch_header(&slot);
             self.queue.push_back((slot, payload));
         }
         true

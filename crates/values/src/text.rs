@@ -40,7 +40,7 @@ pub(crate) fn write_inlined(
         Type::Int4 => integer(scalar::<i32>(bytes)?.into(), out),
         Type::Int8 => integer(scalar(bytes)?, out),
         Type::Float4 => float::write(scalar::<f32>(bytes)?, out),
-        Type::Float8 => float::write(scalar::<f64>(bytes)?, out),
+        Type::Float8 => float::write_double(scalar(bytes)?, out),
         Type::Numeric(_) => numeric::write(bytes, out)?,
         Type::Text | Type::PaddedText | Type::Json => encoding.convert(bytes, out)?,
         Type::Date => datetime::date(scalar(bytes)?, out),

@@ -77,6 +77,35 @@ fn the_22_queries_of_tpch_agree() {
 }
 
 #[test]
+fn pages_of_one_row_may_mix_with_others() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(
+        "create table t (n int, half int, body char(500)) with (fillfactor = 10);
+         insert into t select n, nullif(n % 2, 0), case when n % 1000 > 20 then n end
+         from generate_series(1, 12000) n;
+         delete from t where n % 97 = 0;
+         update t set half = 7 where n % 89 = 0;
+         vacuum freeze t;
+         delete from t where n % 83 = 0;
+         alter table t add later int default 5",
+    );
+    let answers = [
+        "select count(*) from t",
+        "select count(half), sum(half), sum(n), sum(later) from t",
+        "select n, half, ctid from t order by n",
+        "select count(*), sum(n) from t where ctid > '(100,1)' and ctid < '(9000,1)'",
+    ]
+    .map(|sql| (server.sql(sql), sql));
+    server.stop();
+    for (theirs, sql) in answers {
+        for threads in ["-j 1", "-j 3"] {
+            let ours = query(server.data(), threads, sql).text();
+            assert_same(ours.trim_end().as_bytes(), theirs.as_bytes(), sql);
+        }
+    }
+}
+
+#[test]
 fn explain_shows_the_scan_that_the_settings_ask_for_and_its_reads() {
     let server = stopped(SETUP);
     let explain = |settings: &str, sql: &str| {

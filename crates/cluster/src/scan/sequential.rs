@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pgsluice_format::heap::{self, HeapTuple};
-use pgsluice_format::page::{LinePointer, LineState, Page};
+use pgsluice_format::page::{HEADER_BYTES, LINE_POINTER_BYTES, LinePointer, LineState, Page};
 use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
 
@@ -142,6 +142,45 @@ impl SeqScan {
         self.visible.clear();
         let Some((page, ())) = self.stream.next_page()? else { return Ok(false) };
         let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
+        match lone_line(page, block, &self.tids) {
+            Some(line) => {
+                self.visible.block = block;
+                self.visible.lines.push((1, line));
+                self.prefetch_like([line]);
+            }
+            None => self.list_visible(transactions)?,
+        }
+        Ok(true)
+    }
+
+    /// Goes on through pages that each have a lone tuple, while `visit` returns true. There, listing
+    /// the tuple would cost as much as reading it. The scan's own faults pass through `explain`.
+    #[inline(always)]
+    pub(super) fn visit_lone_tuples(
+        &mut self,
+        transactions: &mut Transactions,
+        explain: impl Fn(Error) -> Error,
+        mut visit: impl FnMut(Tid, Page<'_>, LinePointer) -> Result<bool>,
+    ) -> Result<()> {
+        self.visible.clear();
+        while let Some((page, ())) = self.stream.next_page().map_err(|it| explain(it.into()))? {
+            let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
+            let Some(line) = lone_line(page, block, &self.tids) else {
+                return self.list_visible(transactions).map_err(explain);
+            };
+            let goes_on = visit(Tid { block, offset: 1 }, page, line)?;
+            self.prefetch_like([line]);
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn list_visible(&mut self, transactions: &mut Transactions) -> Result<()> {
+        let page = self.stream.current().expect("it was just delivered");
+        let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
         self.visible.block = block;
         let is_plain = page.is_all_visible()
             && self.tids.covers(block)
@@ -154,18 +193,18 @@ impl SeqScan {
         if self.stream.producer().direction == Direction::Backward {
             self.visible.lines.reverse();
         }
-        // A table's pages are much alike, so this page's places stand in for those of a coming one.
+        self.prefetch_like(self.visible.lines.iter().take(MAX_PREFETCHED_TUPLES).map(|it| it.1));
+        Ok(())
+    }
+
+    /// A table's pages are much alike, so this page's places stand in for those of a coming one.
+    #[inline(always)]
+    fn prefetch_like(&self, lines: impl IntoIterator<Item = LinePointer>) {
         if self.prefetches_tuples
             && let Some((ahead, ())) = self.stream.peek(PREFETCH_PAGES_AHEAD)
         {
-            let ahead = Page::new(ahead.bytes());
-            self.visible
-                .lines
-                .iter()
-                .take(MAX_PREFETCHED_TUPLES)
-                .for_each(|(_, line)| prefetch_tuple(ahead, *line));
+            lines.into_iter().for_each(|line| prefetch_tuple(Page::new(ahead.bytes()), line));
         }
-        Ok(true)
     }
 
     #[inline(never)]
@@ -200,6 +239,15 @@ impl SeqScan {
     pub(super) fn stats(&self) -> pgsluice_pool::Stats {
         self.stream.stats()
     }
+}
+
+/// Of a page that has one tuple, which is wanted and visible to all.
+#[inline(always)]
+fn lone_line(page: Page<'_>, block: BlockNumber, tids: &TidRange) -> Option<LinePointer> {
+    let is_lone = page.lower() == HEADER_BYTES + LINE_POINTER_BYTES
+        && page.is_all_visible()
+        && tids.contains(Tid { block, offset: 1 });
+    is_lone.then(|| page.line(1))?.filter(|line| line.state() == LineState::Normal)
 }
 
 fn is_visible(

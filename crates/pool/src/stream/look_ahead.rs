@@ -353,7 +353,7 @@ impl LookAhead {
 
     #[inline]
     pub(super) fn prefetch_header(&self, slot: &Slot) {
-        if let Some(pin) = &slot.pin {
+        if let Some(pin) = slot.pin.as_ref().filter(|_| self.switches.header_prefetch) {
             self.loader.memory.prefetch_header(pin);
         }
     }

@@ -3,7 +3,7 @@
 use pgsluice_format::{Malformed, read_at};
 
 use super::digits::{
-    append_format, append_pattern, four_digits, fraction_of_second, two_digits, unsigned,
+    append_format, append_pattern, four_digits, fraction_of_million, two_digits, unsigned,
 };
 use crate::stored::{Interval, MICROS_PER_DAY, MICROS_PER_SECOND};
 
@@ -115,7 +115,7 @@ fn clock(micros: u64, out: &mut Vec<u8>) {
     text[..2].copy_from_slice(&two_digits(seconds / 3600));
     text[3..5].copy_from_slice(&two_digits(seconds % 3600 / 60));
     text[6..].copy_from_slice(&two_digits(seconds % 60));
-    fraction_of_second(micros % MICROS_PER_SECOND as u64, out);
+    fraction_of_million(micros % MICROS_PER_SECOND as u64, out);
 }
 
 #[derive(PartialEq)]

@@ -80,11 +80,11 @@ fn long_unsigned(number: u64, out: &mut Vec<u8>) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// A point and the digits of a part of a second, without trailing zeros. Nothing for none.
+/// A point and the digits of so many millionths, without trailing zeros. Nothing for none.
 #[inline(always)]
-pub(super) fn fraction_of_second(micros: u64, out: &mut Vec<u8>) {
-    if micros != 0 {
-        let values = digit_values(micros * 10);
+pub(super) fn fraction_of_million(millionths: u64, out: &mut Vec<u8>) {
+    if millionths != 0 {
+        let values = digit_values(millionths * 10);
         let mut text = (values + ZEROS).to_le_bytes();
         text[0] = b'.';
         append_prefix(out, text, 8 - values.leading_zeros() as usize / 8);

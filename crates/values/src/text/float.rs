@@ -7,7 +7,7 @@
 use std::fmt::LowerExp;
 use std::str::FromStr;
 
-use super::append_format;
+use super::digits::{append_format, fraction_of_million, unsigned};
 
 pub(super) trait Float: zmij::Float + Into<f64> + LowerExp + FromStr + PartialEq {
     /// From ten to this power on, the text has an exponent.
@@ -47,6 +47,24 @@ pub(super) fn write<F: Float>(number: F, out: &mut Vec<u8>) {
     } else {
         write_extreme(number, out);
     }
+}
+
+/// Most stored doubles were typed with a few decimal places. A decimal of up to 15 digits is the only
+/// one that short which reads as its double, so if one does, the search for the shortest is spared.
+#[inline(always)]
+pub(super) fn write_double(number: f64, out: &mut Vec<u8>) {
+    const UNIT: u32 = 10_000;
+    let (magnitude, unit) = (number.abs(), f64::from(UNIT));
+    let scaled = (magnitude * unit + 0.5) as i64;
+    if !(magnitude < 1e11 && scaled as f64 / unit == magnitude) {
+        return write(number, out);
+    }
+    if number.is_sign_negative() {
+        out.push(b'-');
+    }
+    let (whole, fraction) = (scaled as u64 / u64::from(UNIT), scaled as u64 % u64::from(UNIT));
+    unsigned(whole, out);
+    fraction_of_million(fraction * 100, out);
 }
 
 pub(super) fn list<F: Float>(

@@ -28,6 +28,7 @@ insert into t_float8 select 2::float8 ^ n from generate_series(-1074, 1023) n;
 insert into t_float8 select (digits || 'e' || power)::float8 from generate_series(1, 99) digits, generate_series(-8, 45) power;
 insert into t_float8 select ((random() * 10 ^ (1 + n % 17))::int8 || 'e' || n % 31)::float8 from generate_series(1, 20000) n;
 insert into t_float8 select (random() - 0.5) * 10 ^ (n % 600 - 300) from generate_series(1, 3000) n;
+insert into t_float8 select round(((random() - 0.5) * 10 ^ (n % 17 - 3))::numeric, n % 7) from generate_series(1, 20000) n;
 call make('t_float4', 'float4', '{0,-0,NaN,Infinity,-Infinity,1e-45,3.4028235e38,0.0001,999999.9,1e6,16777216,0.1,100}');
 insert into t_float4 select 2::float8 ^ n from generate_series(-149, 127) n;
 insert into t_float4 select ((random() * 10 ^ (1 + n % 9))::int8 || 'e' || n % 23 - 8)::float4 from generate_series(1, 20000) n;

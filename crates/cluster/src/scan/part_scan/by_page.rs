@@ -1,13 +1,14 @@
 //! Takes the rows of a page together wherever they are plain enough, and else one by one.
 
+use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 
 use super::{PartScan, Source};
-use crate::Result;
 use crate::scan::grid::{Grid, MAX_ROWS};
 use crate::scan::rows::Visible;
-use crate::scan::{RowSink, Rows};
+use crate::scan::{Row, RowSink, Rows};
 use crate::table::place;
+use crate::{Error, Result};
 
 /// Fewer rows are decoded sooner one by one.
 const MIN_ROWS: usize = 3;
@@ -67,6 +68,7 @@ impl PartScan {
                 }
                 if (1..MIN_ROWS).contains(&count) && self.toast.is_none() {
                     self.feed_gathered(sink)?;
+                    self.feed_lone_rows(sink)?;
                     continue;
                 }
                 self.by_page.single_rows = count.saturating_sub(1) as u64;
@@ -102,6 +104,30 @@ impl PartScan {
     fn feed_gathered(&mut self, sink: &mut impl RowSink) -> Result<()> {
         self.tid = self.source.visible().advance().expect("it was gathered");
         sink.take_one(&self.decode(true, |error, part| error.within(place(&part.relation)))?)
+    }
+
+    /// After a page with one row, the next are likely to be the same.
+    #[inline(never)]
+    fn feed_lone_rows(&mut self, sink: &mut impl RowSink) -> Result<()> {
+        let Self { source, decoder, transactions, projection, part, .. } = self;
+        let Source::Sequential(scan) = source else { return Ok(()) };
+        if scan.visible.lines.len() > 1 || sink.room() == 0 {
+            return Ok(());
+        }
+        let explain = |error: Error| error.within(place(&part.relation));
+        scan.visit_lone_tuples(
+            transactions,
+            explain,
+            #[inline(always)]
+            |tid, page, line| {
+                let fault = |error: Error| explain(part.file.locate(tid, error));
+                let fields = page.item(line).and_then(HeapTuple::new).and_then(HeapTuple::fields);
+                let fields = fields.map_err(|error| fault(Error::damaged(error)))?;
+                decoder.decode(fields, None).map_err(fault)?;
+                sink.take_one(&Row { tid, data: fields.data, decoder, projection, part })?;
+                Ok(sink.room() > 0)
+            },
+        )
     }
 
     /// How many rows come next on one page, up to `limit`.

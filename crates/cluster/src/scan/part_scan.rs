@@ -98,6 +98,8 @@ pub struct PartScan {
     tid: Tid,
     /// Damage is noted and passed over. Each row is then decoded as it is reached.
     salvages: bool,
+    /// Where salvage writes a value to see whether it is one.
+    trial_text: Vec<u8>,
     by_page: ByPage,
 }
 
@@ -190,6 +192,7 @@ impl PartScan {
             toast: None,
             tid: Tid::new(0, 0),
             salvages: part.storage.ledger.is_some(),
+            trial_text: Vec::new(),
             by_page: ByPage::never(),
         }
     }

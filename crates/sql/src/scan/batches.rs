@@ -91,7 +91,7 @@ enum Values {
     Scale(Int32Builder),
     Enum(StringBuilder, HashMap<Oid, String>),
     Tid(StringBuilder),
-    Json(StringBuilder, Type, Encoding),
+    Json { values: StringBuilder, ty: Type, encoding: Encoding, text: Vec<u8> },
 }
 
 impl Values {
@@ -99,7 +99,12 @@ impl Values {
         let plain = || ColumnBuilder::new(ty, field, encoding).keeping_infinities();
         match (form, Tag::of(field).map(|tag| tag.kind), ty) {
             (Form::Scale, ..) => Self::Scale(Int32Builder::new()),
-            (Form::Json, ..) => Self::Json(StringBuilder::new(), ty.clone(), encoding),
+            (Form::Json, ..) => Self::Json {
+                values: StringBuilder::new(),
+                ty: ty.clone(),
+                encoding,
+                text: Vec::new(),
+            },
             (_, Some(Kind::Padded), _) => Self::Unpadded(plain()),
             (_, Some(Kind::Tid), _) => Self::Tid(StringBuilder::new()),
             (_, Some(Kind::Enum), Type::Enum(labels)) => {
@@ -170,10 +175,10 @@ impl Values {
             Self::Tid(values) => {
                 values.append_option(value.map(scalar::<Tid>).transpose()?.map(ranked_tid))
             }
-            Self::Json(values, ty, encoding) => {
-                let mut text = Vec::new();
-                json::write(ty, value, *encoding, &mut text)?;
-                values.append_value(str::from_utf8(&text).or(Err(ValueError::NotUtf8))?);
+            Self::Json { values, ty, encoding, text } => {
+                text.clear();
+                json::write(ty, value, *encoding, text)?;
+                values.append_value(str::from_utf8(text).or(Err(ValueError::NotUtf8))?);
             }
         }
         Ok(())
@@ -184,7 +189,7 @@ impl Values {
             Self::Plain(values) | Self::Unpadded(values) => with_one_nan(values.finish()),
             Self::Unbounded(values) => Arc::new(values.finish()),
             Self::Scale(values) => Arc::new(values.finish()),
-            Self::Enum(values, _) | Self::Tid(values) | Self::Json(values, ..) => {
+            Self::Enum(values, _) | Self::Tid(values) | Self::Json { values, .. } => {
                 Arc::new(values.finish())
             }
         }

@@ -43,8 +43,8 @@ impl PartScan {
     /// Makes each value null that cannot be fetched, or is not one of its type.
     fn try_row(&mut self) -> Result<()> {
         self.decoder.lost = Some(Vec::new());
-        let (row, mut written, mut lost) =
-            (self.decode(true, |error, _| error)?, Vec::new(), Vec::new());
+        let (mut written, mut lost) = (std::mem::take(&mut self.trial_text), Vec::new());
+        let row = self.decode(true, |error, _| error)?;
         for (index, column) in row.projection.columns.iter().enumerate() {
             let write =
                 |bytes| text::write(column.ty(), bytes, row.projection.encoding, &mut written);
@@ -53,6 +53,7 @@ impl PartScan {
             }
             written.clear();
         }
+        self.trial_text = written;
         for (step, error) in self.decoder.lost.take().into_iter().flatten().chain(lost) {
             self.decoder.places[step] = Place::Null;
             let index = self

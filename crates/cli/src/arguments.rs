@@ -1,23 +1,26 @@
 //! The command line. Scripts depend on these spellings: add to them, and change none.
 
 mod caches;
+mod export;
 mod shared;
 mod sql;
 mod time;
+mod verify;
 
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use pgsluice::export::Format;
 use pgsluice::{Cluster, Database, Result};
 
 pub use self::caches::{Cache, Prewarm, Relations};
+pub use self::export::Export;
 pub use self::shared::Shared;
 #[cfg(feature = "sql")]
 pub use self::sql::QueryFormat;
 pub use self::sql::{Query, Serve};
+pub use self::verify::Verify;
 
 /// Reads PostgreSQL's files with no server. Nothing is ever written under -D.
 #[derive(Parser)]
@@ -108,58 +111,6 @@ pub struct Ls {
     /// List the system catalogs too
     #[arg(long)]
     pub system: bool,
-}
-
-#[derive(Args)]
-pub struct Export {
-    #[command(flatten)]
-    pub database: OneDatabase,
-    /// A table or a pattern, as for pg_dump; may be repeated [default: the whole database]
-    #[arg(short = 't', long = "table", value_name = "TABLE")]
-    pub tables: Vec<String>,
-    /// Leave these tables out; may be repeated
-    #[arg(short = 'T', long = "exclude-table", value_name = "TABLE")]
-    pub excluded: Vec<String>,
-    /// [default: by the extension of -o, else csv]
-    #[arg(long, value_parser = one_of(&Format::ALL), ignore_case = true)]
-    pub format: Option<Format>,
-    /// A file for one table or for sql, else a folder [default: standard output]
-    #[arg(short = 'o', long, value_name = "PATH")]
-    pub output: Option<PathBuf>,
-    /// Replace files that exist
-    #[arg(long)]
-    pub force: bool,
-    /// In parquet and arrow, give this column as PostgreSQL's text; may be repeated
-    #[arg(long, value_name = "[TABLE.]COLUMN")]
-    pub as_text: Vec<String>,
-    /// Take a type that pgsluice does not know as raw bytes; may be repeated
-    #[arg(long, value_name = "TYPE")]
-    pub raw_type: Vec<String>,
-    /// Give one table's rows in the order of this B-tree index
-    #[arg(long, value_name = "NAME")]
-    pub index: Option<String>,
-    /// The first key, in the index's order; repeat it for each further column
-    #[arg(long, value_name = "K", allow_hyphen_values = true)]
-    pub start_key: Vec<String>,
-    /// The last key, in the index's order; repeat it for each further column
-    #[arg(long, value_name = "K", allow_hyphen_values = true)]
-    pub end_key: Vec<String>,
-    /// Go from the end key to the start key
-    #[arg(long)]
-    pub backward: bool,
-}
-
-#[derive(Args)]
-pub struct Verify {
-    /// The database [default: the whole cluster]
-    #[arg(short = 'd', long = "dbname", value_name = "DB")]
-    pub database: Option<String>,
-    /// A table, an index or a pattern, with its partitions, TOAST and indexes; may be repeated
-    #[arg(short = 't', long = "table", value_name = "REL")]
-    pub tables: Vec<String>,
-    /// Check page headers and checksums, and not what is in the pages
-    #[arg(long)]
-    pub checksums_only: bool,
 }
 
 #[derive(Args)]

@@ -1,0 +1,47 @@
+//! The options of `export`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pgsluice::export::Format;
+
+use super::{OneDatabase, one_of};
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub database: OneDatabase,
+    /// A table or a pattern, as for pg_dump; may be repeated [default: the whole database]
+    #[arg(short = 't', long = "table", value_name = "TABLE")]
+    pub tables: Vec<String>,
+    /// Leave these tables out; may be repeated
+    #[arg(short = 'T', long = "exclude-table", value_name = "TABLE")]
+    pub excluded: Vec<String>,
+    /// [default: by the extension of -o, else csv]
+    #[arg(long, value_parser = one_of(&Format::ALL), ignore_case = true)]
+    pub format: Option<Format>,
+    /// A file for one table or for sql, else a folder [default: standard output]
+    #[arg(short = 'o', long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Replace files that exist
+    #[arg(long)]
+    pub force: bool,
+    /// In parquet and arrow, give this column as PostgreSQL's text; may be repeated
+    #[arg(long, value_name = "[TABLE.]COLUMN")]
+    pub as_text: Vec<String>,
+    /// Take a type that pgsluice does not know as raw bytes; may be repeated
+    #[arg(long, value_name = "TYPE")]
+    pub raw_type: Vec<String>,
+    /// Give one table's rows in the order of this B-tree index
+    #[arg(long, value_name = "NAME")]
+    pub index: Option<String>,
+    /// The first key, in the index's order; repeat it for each further column
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    pub start_key: Vec<String>,
+    /// The last key, in the index's order; repeat it for each further column
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    pub end_key: Vec<String>,
+    /// Go from the end key to the start key
+    #[arg(long)]
+    pub backward: bool,
+}

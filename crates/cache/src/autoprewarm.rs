@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pgsluice_cluster::{Cluster, ErrorKind, Progress, Result};
+use pgsluice_cluster::{Cluster, Error, ErrorKind, Progress, Result};
 
 use crate::{HotSet, Mode, Prewarm, Prewarmed, Selection};
 
@@ -49,7 +49,7 @@ impl Autoprewarm {
         });
         let (is_open, has_closed) = channel();
         let worker = shared.clone();
-        let thread = std::thread::spawn(move || {
+        let thread = std::thread::Builder::new().spawn(move || {
             if let Err(error) = worker.loaded.get_or_init(|| worker.load())
                 && error.kind() != ErrorKind::Cancelled
             {
@@ -63,6 +63,10 @@ impl Autoprewarm {
                 }
             }
         });
+        let thread = thread.map_err(|error| {
+            Error::io("cannot start the thread for autoprewarm", &error)
+                .with_hint("raise ulimit -u, or the container's limit on processes")
+        })?;
         Ok(Self { shared, worker: Some((is_open, thread)) })
     }
 
@@ -102,7 +106,7 @@ impl Shared {
         let mut prewarm =
             Prewarm::new(selection).mode(Mode::Buffer).threads(1).progress(&self.progress);
         prewarm.uses_free_frames_only = true;
-        prewarm.run()
+        self.progress.interrupt().cover(|| prewarm.run())
     }
 
     fn dump(&self) -> Result<u64> {

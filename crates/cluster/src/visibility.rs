@@ -16,7 +16,7 @@ const MAX_MULTIXACT_MEMBERS: u32 = 1 << 22;
 /// One scan's way to `pg_xact` and `pg_multixact`.
 pub(crate) struct Transactions {
     storage: Arc<Storage>,
-    reader: PageReader,
+    pub(crate) reader: PageReader,
     last_segment: Option<(Slru, u32, FileId)>,
     /// Neighbouring tuples mostly come from one transaction.
     last_verdict: (Xid, bool),

@@ -27,6 +27,12 @@ pub trait File: Send + Sync {
         None
     }
 
+    /// Does the long work that the first read would, such as replay. A reader that calls this before
+    /// it starts a read can be interrupted, and keeps nobody waiting who has joined that read.
+    fn prepare(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Whether reading any of it means unpacking it all.
     fn is_packed(&self) -> bool {
         false

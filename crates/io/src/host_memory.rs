@@ -3,6 +3,8 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
+use rustix::process::{Resource, getrlimit};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostMemory {
     pub total_bytes: u64,
@@ -42,6 +44,15 @@ impl HostMemory {
     /// None where `/proc` is not mounted.
     pub fn now() -> Option<Self> {
         Self::under(Path::new("/"))
+    }
+
+    /// The most that this process could use. `ulimit -v` and `-d` bound that, and not the OS cache.
+    pub fn usable_bytes() -> Option<u64> {
+        let status = read_to_string("/proc/self/status").unwrap_or_default();
+        let left = [(Resource::As, "VmSize:"), (Resource::Data, "VmData:")].map(|(limit, used)| {
+            Some(getrlimit(limit).current?.saturating_sub(field(&status, used).unwrap_or(0) << 10))
+        });
+        left.into_iter().flatten().chain(Self::now().map(|memory| memory.total_bytes)).min()
     }
 
     fn under(root: &Path) -> Option<Self> {

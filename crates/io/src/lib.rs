@@ -12,18 +12,22 @@
 mod engine;
 mod file;
 mod host_memory;
+mod interrupt;
 mod open_files;
 mod os_file;
 mod page_cache;
 mod read;
 pub mod sim;
+mod try_once;
 
 pub use engine::{Engine, IoMethod, start_copiers, start_engine};
 pub use file::{Advice, CacheMode, Descriptor, File, Residency};
 pub use host_memory::HostMemory;
+pub use interrupt::{Interrupt, Interrupted};
 pub use open_files::OpenFiles;
 pub use os_file::OsFile;
 pub use read::{Destination, Outcome, Read, Request};
+pub use try_once::TryOnce;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -8,7 +8,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::ptr;
 
-use rustix::fs::{Access, AtFlags, CWD};
+use rustix::fs::{Access, AtFlags, CWD, OFlags};
 use rustix::mm::{MapFlags, ProtFlags};
 
 use crate::Residency;
@@ -18,7 +18,7 @@ const SYS_CACHESTAT: libc::c_long = 451;
 const OVERLAYFS_MAGIC: u64 = 0x794c_7630;
 const ZFS_MAGIC: u64 = 0x2fc1_2fc1;
 /// Bounds the mapping and the vector of one `mincore` call.
-const MINCORE_STEP_PAGES: u64 = 1 << 18;
+const MINCORE_STEP_PAGES: u64 = 1 << 14;
 
 pub(crate) fn residency(fd: &OwnedFd, path: &Path, bytes: Range<u64>) -> io::Result<Residency> {
     let page_size = rustix::param::page_size() as u64;
@@ -85,9 +85,11 @@ fn cachestat(fd: &OwnedFd, bytes: Range<u64>) -> io::Result<[u64; 5]> {
     if status == 0 { Ok(counts) } else { Err(io::Error::last_os_error()) }
 }
 
-/// To one who neither owns the file nor may write it, `mincore` calls every page resident.
+/// To one who neither owns the file nor may write it, `mincore` calls every page resident. Root
+/// counts as the owner, by the same rule that grants `O_NOATIME`, and on a read-only mount too.
 fn mincore_is_truthful(fd: &OwnedFd, path: &Path) -> io::Result<bool> {
-    Ok(rustix::fs::fstat(fd)?.st_uid == rustix::process::geteuid().as_raw()
+    Ok(rustix::fs::fcntl_getfl(fd)?.contains(OFlags::NOATIME)
+        || rustix::fs::fstat(fd)?.st_uid == rustix::process::geteuid().as_raw()
         || rustix::fs::accessat(CWD, path, Access::WRITE_OK, AtFlags::EACCESS).is_ok())
 }
 

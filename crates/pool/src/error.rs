@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Io,
     /// A page failed its check, or its file is too short. The stored data is at fault.
     Damaged,
+    /// The caller's work was cancelled while it waited.
+    Cancelled,
 }
 
 /// A failure of the pool or of a stream. One about a page names its file and block.
@@ -25,6 +27,8 @@ pub struct Error(Box<Cause>);
 pub(crate) enum Cause {
     #[error("{0}")]
     Invalid(String),
+    #[error("interrupted")]
+    Interrupted,
     #[error("{action}: {error}")]
     System { action: String, error: io::Error },
     #[error("cannot read block {block} in {file}: {error}")]
@@ -40,6 +44,7 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match *self.0 {
             Cause::Invalid(_) => ErrorKind::InvalidInput,
+            Cause::Interrupted => ErrorKind::Cancelled,
             Cause::System { .. } | Cause::Read { .. } => ErrorKind::Io,
             Cause::PastEnd { .. } | Cause::Check { .. } => ErrorKind::Damaged,
         }
@@ -56,7 +61,7 @@ impl Error {
     #[doc(hidden)]
     pub fn file(&self) -> Option<&str> {
         match &*self.0 {
-            Cause::Invalid(_) | Cause::System { .. } => None,
+            Cause::Invalid(_) | Cause::Interrupted | Cause::System { .. } => None,
             Cause::Read { file, .. } | Cause::PastEnd { file, .. } | Cause::Check { file, .. } => {
                 Some(file)
             }
@@ -66,7 +71,7 @@ impl Error {
     /// The block that could not be delivered, if the failure is about one.
     pub fn block(&self) -> Option<u32> {
         match *self.0 {
-            Cause::Invalid(_) | Cause::System { .. } => None,
+            Cause::Invalid(_) | Cause::Interrupted | Cause::System { .. } => None,
             Cause::Read { block, .. }
             | Cause::PastEnd { block, .. }
             | Cause::Check { block, .. } => Some(block),

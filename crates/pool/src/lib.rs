@@ -12,6 +12,7 @@
 //!    If the read failed, or has not been started, the reader reads the page itself.
 //! 7. No wait depends on the thread that started the read.
 //! 8. A scan reserves its few pins before it holds any. Look-ahead only borrows, and gives way.
+//!    So does a whole scan that waits for its consumer. A wait for pins can be interrupted.
 //! 9. `unsafe` is confined to `memory`.
 
 mod cache_policy;
@@ -21,6 +22,7 @@ mod files;
 mod loader;
 mod memory;
 mod options;
+mod parking;
 mod pool;
 mod protocol;
 mod reader;
@@ -32,6 +34,7 @@ pub use error::{Error, ErrorKind};
 pub use files::{CheckError, FileId, FileOptions, PoolFile};
 pub use memory::{CACHE_LINE_BYTES, prefetch};
 pub use options::{OsCache, PoolOptions, StreamOptions, Switches};
+pub use parking::{Idler, PinHolder};
 pub use pgsluice_io::IoMethod;
 pub use pool::{Pool, Reservation};
 pub use reader::PageReader;

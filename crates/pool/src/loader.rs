@@ -1,6 +1,6 @@
 //! Brings pages in for one stream or reader: finds frames, makes reads, and sees pages to validity.
 
-use std::io::ErrorKind::UnexpectedEof;
+use std::io::{self, ErrorKind::UnexpectedEof};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,10 +20,12 @@ pub(crate) struct Loader {
     /// Our own reference, which spares every hit two steps through the pool.
     pub(crate) memory: Arc<Memory>,
     pub(crate) stats: Stats,
-    reservation: Reservation,
+    pub(crate) reservation: Reservation,
     policy: CachePolicy,
     last_file: Option<Arc<Layout>>,
     after_last_read: Option<Tag>,
+    /// A file that could not be prepared. Trying again for each of its pages could take hours.
+    unprepared: Option<(FileId, Arc<io::Error>)>,
 }
 
 impl Loader {
@@ -38,6 +40,7 @@ impl Loader {
             reservation,
             last_file: None,
             after_last_read: None,
+            unprepared: None,
         }
     }
 
@@ -84,6 +87,10 @@ impl Loader {
         distance: usize,
         reads: &mut Vec<Arc<Read>>,
     ) -> bool {
+        // The pages stay empty, and whoever comes to one of them gets the error.
+        if self.prepare(layout, blocks.start).is_err() {
+            return false;
+        }
         let file = layout.id.0;
         let previous_end = self.after_last_read.replace(Tag::new(file, blocks.end));
         let sequential = previous_end == Some(Tag::new(file, blocks.start));
@@ -105,6 +112,14 @@ impl Loader {
             read
         });
         choice.is_cached
+    }
+
+    fn prepare(&mut self, layout: &Layout, block: u32) -> Result<(), Arc<io::Error>> {
+        if let Some((_, error)) = self.unprepared.as_ref().filter(|(id, _)| *id == layout.id) {
+            return Err(error.clone());
+        }
+        let prepared = layout.segment(block).prepare();
+        prepared.map_err(|error| self.unprepared.insert((layout.id, error.into())).1.clone())
     }
 
     /// Blocks until the pinned page is valid. Returns whether a read in flight kept us waiting.
@@ -149,15 +164,16 @@ impl Loader {
     /// Rule 6. A failure is reported only from here, so it always names the very block at fault.
     fn read_alone(&mut self, page: Tag) -> Result<(), Error> {
         let (layout, block) = (self.layout(page)?.clone(), page.block());
+        let unreadable = |error: Arc<io::Error>| {
+            Cause::Read { file: layout.segment(block).name().to_owned(), block, error }.into_error()
+        };
+        self.prepare(&layout, block).map_err(unreadable)?;
         let mut reads = Vec::with_capacity(1);
         self.begin_reads(&layout, block..block + 1, 1, &mut reads);
         match reads.first().and_then(|read| self.wait(read).error.as_ref()) {
             None => Ok(()),
             Some(error) if error.kind() == UnexpectedEof => Err(layout.past_end(block)),
-            Some(error) => {
-                let file = layout.segment(block).name().to_owned();
-                Err(Cause::Read { file, block, error: error.clone() }.into_error())
-            }
+            Some(error) => Err(unreadable(error.clone())),
         }
     }
 

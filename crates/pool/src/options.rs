@@ -74,8 +74,8 @@ pub struct PoolOptions {
 impl Default for PoolOptions {
     fn default() -> Self {
         Self {
-            size_bytes: pgsluice_io::HostMemory::now()
-                .map_or(1 << 30, |memory| (memory.total_bytes / 4).min(8 << 30)),
+            size_bytes: pgsluice_io::HostMemory::usable_bytes()
+                .map_or(1 << 30, |bytes| (bytes / 4).min(8 << 30)),
             page_size: 8192,
             io_method: IoMethod::Auto,
             os_cache: OsCache::Auto,
@@ -93,7 +93,8 @@ impl PoolOptions {
     }
 
     /// The memory for pages, at least 16 of them. It is taken from the system only as it is used.
-    /// Default: a quarter of the memory that the machine or container has, up to 8 GiB.
+    /// Default: a quarter of the memory that the machine, the container and the process's limits
+    /// allow, up to 8 GiB.
     #[must_use]
     pub fn size_bytes(mut self, bytes: u64) -> Self {
         self.size_bytes = bytes;

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use pgsluice_io::{Engine, File, IoMethod, OpenFiles, OsFile};
+use pgsluice_io::{Engine, File, Interrupt, IoMethod, OpenFiles, OsFile};
 
 use crate::copiers::Copiers;
 use crate::error::Cause;
 use crate::files::Layout;
 use crate::memory::Memory;
+use crate::parking::Idlers;
 use crate::protocol::budget::Budget;
 use crate::protocol::frames::MAX_FRAMES;
 use crate::protocol::lock;
@@ -32,6 +34,7 @@ pub(crate) struct Shared {
     pub(crate) engine: Arc<dyn Engine>,
     pub(crate) copiers: Option<Arc<Copiers>>,
     pub(crate) budget: Budget,
+    pub(crate) idlers: Idlers,
     pub(crate) options: PoolOptions,
     pub(crate) totals: Mutex<Stats>,
     files: Mutex<HashMap<FileId, Arc<Layout>>>,
@@ -83,6 +86,7 @@ impl Pool {
             engine,
             copiers,
             budget: Budget::new(frame_count as usize),
+            idlers: Idlers::default(),
             options,
             totals: Mutex::default(),
             files: Mutex::default(),
@@ -152,8 +156,17 @@ impl Pool {
             );
             return Err(Cause::Invalid(message).into_error());
         }
-        self.shared.budget.reserve(count);
+        if !self.await_pins(count, || Interrupt::check().is_ok()) {
+            return Err(Cause::Interrupted.into_error());
+        }
         Ok(Reservation { pool: self.clone(), pins: count })
+    }
+
+    fn await_pins(&self, count: usize, is_wanted: impl Fn() -> bool) -> bool {
+        self.shared.budget.reserve(count, || {
+            self.park_idlers(Duration::ZERO);
+            is_wanted()
+        })
     }
 
     /// Opens a stream that stands alone. See [`Pool::reserve`] for several that work together.
@@ -240,19 +253,23 @@ impl Reservation {
         PageReader::new(self.take_one())
     }
 
-    fn take_one(&mut self) -> Self {
+    pub(crate) fn take_one(&mut self) -> Self {
         match self.pins.checked_sub(1) {
             Some(rest) => self.pins = rest,
-            None => self.pool.shared.budget.reserve(1),
+            None => _ = self.pool.await_pins(1, || true),
         }
         Self { pool: self.pool.clone(), pins: 1 }
+    }
+
+    pub(crate) fn give_back(&mut self) {
+        if self.pins > 0 {
+            self.pool.shared.budget.release(std::mem::take(&mut self.pins));
+        }
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        if self.pins > 0 {
-            self.pool.shared.budget.release(self.pins);
-        }
+        self.give_back();
     }
 }

@@ -3,7 +3,7 @@
 use crate::loader::Loader;
 use crate::protocol::frames::Pin;
 use crate::protocol::{Phase, Tag};
-use crate::{Error, FileId, Reservation, Stats, StreamOptions};
+use crate::{Error, FileId, PinHolder, Reservation, Stats, StreamOptions};
 
 /// Holds one page at a time, as a descent through a tree does. Whoever knows which pages come next
 /// should use a [`ReadStream`](crate::ReadStream).
@@ -59,6 +59,19 @@ impl PageReader {
         if let Some((_, pin)) = self.held.take() {
             self.loader.memory.frames.unpin(pin);
         }
+    }
+}
+
+#[doc(hidden)]
+impl PinHolder for PageReader {
+    fn park(&mut self) {
+        self.release();
+        self.loader.reservation.give_back();
+    }
+
+    fn unpark(&mut self, pins: &mut Reservation) -> Result<(), Error> {
+        self.loader.reservation = pins.take_one();
+        Ok(())
     }
 }
 

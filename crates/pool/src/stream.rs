@@ -25,7 +25,7 @@ use std::ops::Deref;
 
 use self::look_ahead::{LookAhead, Slot};
 use crate::protocol::{Phase, Tag};
-use crate::{Error, FileId, Reservation, Stats, StreamOptions};
+use crate::{Error, FileId, PinHolder, Reservation, Stats, StreamOptions};
 
 /// How far ahead a page's header is prefetched: enough pages to cover the latency of memory.
 const PREFETCH_PAGES: usize = 16;
@@ -80,6 +80,8 @@ pub struct ReadStream<P, T> {
     put_back: VecDeque<(Tag, T)>,
     queue: VecDeque<(Slot, T)>,
     current: Option<Slot>,
+    /// What was current when the stream was parked.
+    parked_on: Option<Tag>,
     /// How many pages the fast path keeps pinned. None when off the fast path.
     fast_depth: Option<usize>,
     fast_pages_until_check: u32,
@@ -95,6 +97,7 @@ impl<P: Iterator<Item = (FileId, u32, T)>, T> ReadStream<P, T> {
             put_back: VecDeque::new(),
             queue: VecDeque::new(),
             current: None,
+            parked_on: None,
             fast_depth: ahead.switches.fast_path.then_some(0),
             fast_pages_until_check: 0,
             ahead,
@@ -232,6 +235,7 @@ impl<P, T> ReadStream<P, T> {
     /// producer gives next.
     pub fn reset(&mut self) {
         self.put_back.clear();
+        self.parked_on = None;
         for slot in
             self.current.take().into_iter().chain(self.queue.drain(..).map(|(slot, _)| slot))
         {
@@ -259,6 +263,30 @@ impl<P, T> ReadStream<P, T> {
     /// What this stream has done so far.
     pub fn stats(&self) -> Stats {
         self.ahead.stats()
+    }
+}
+
+#[doc(hidden)]
+impl<P, T> PinHolder for ReadStream<P, T> {
+    fn park(&mut self) {
+        self.release_look_ahead();
+        if let Some(slot) = self.current.take() {
+            self.parked_on = self.ahead.valid_page(&slot).map(|_| slot.page);
+            self.ahead.release_unseen(slot);
+        }
+        self.ahead.reservation().give_back();
+    }
+
+    fn unpark(&mut self, pins: &mut Reservation) -> Result<(), Error> {
+        *self.ahead.reservation() = pins.take_one();
+        let Some(page) = self.parked_on.take() else { return Ok(()) };
+        self.current = self.ahead.pin_if_valid(page);
+        if self.current.is_none() {
+            self.fast_depth = None;
+            let slot = self.current.insert(self.ahead.pin(page, 0));
+            self.ahead.deliver(slot, 1)?;
+        }
+        Ok(())
     }
 }
 

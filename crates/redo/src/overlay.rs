@@ -2,11 +2,11 @@
 
 use std::io::{self, IoSliceMut};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use pgsluice_format::{PAGE_SIZE, PageBytes};
-use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency};
-use pgsluice_source::{Error, Result};
+use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency, TryOnce};
+use pgsluice_source::Result;
 
 use crate::rebuild::{Pages, Plan};
 
@@ -14,7 +14,7 @@ const PAGE_BYTES: u64 = PAGE_SIZE as u64;
 
 struct Shared {
     plan: Plan,
-    pages: OnceLock<Result<Pages>>,
+    pages: TryOnce<Pages>,
 }
 
 struct Segment {
@@ -30,7 +30,7 @@ pub(crate) fn segments(plan: Plan, name: impl Fn(u32) -> String) -> Vec<Arc<dyn 
     }
     let (block_count, per_segment) = (plan.block_count, plan.replay.control.segment_pages);
     let count = block_count.div_ceil(per_segment).max(plan.exists.into());
-    let fork = Arc::new(Shared { plan, pages: OnceLock::new() });
+    let fork = Arc::new(Shared { plan, pages: TryOnce::default() });
     let segment = |number: u32| {
         let blocks =
             number * per_segment..block_count.min((number + 1).saturating_mul(per_segment));
@@ -42,7 +42,7 @@ pub(crate) fn segments(plan: Plan, name: impl Fn(u32) -> String) -> Vec<Arc<dyn 
 
 impl Segment {
     fn pages(&self) -> Result<&Pages> {
-        self.fork.pages.get_or_init(|| self.fork.plan.run()).as_ref().map_err(Error::clone)
+        self.fork.pages.get_or_make(|| self.fork.plan.run())
     }
 
     fn block_at(&self, offset: u64) -> u32 {
@@ -58,6 +58,14 @@ impl Segment {
         let end = (u64::from(end_block.checked_sub(self.blocks.start)?) * PAGE_BYTES)
             .min(base.size() / PAGE_BYTES * PAGE_BYTES);
         (end > offset).then_some((base, end))
+    }
+
+    /// The source's file, if any page is still read from it.
+    fn unchanged_file(&self) -> Option<&Arc<dyn File>> {
+        let plan = &self.fork.plan;
+        let kept = self.blocks.start..self.blocks.end.min(plan.kept_base_blocks);
+        let is_used = self.pages().ok()?.count_changed(kept.clone()) < kept.len();
+        plan.base.get(self.number as usize).filter(|_| is_used)
     }
 
     fn read_page(&self, block: u32, page: &mut PageBytes) -> Result<()> {
@@ -115,6 +123,11 @@ impl File for Segment {
 
     fn descriptor(&self, bytes: Range<u64>, mode: CacheMode) -> Option<Descriptor> {
         self.unchanged(bytes.start).filter(|(_, end)| bytes.end <= *end)?.0.descriptor(bytes, mode)
+    }
+
+    fn prepare(&self) -> io::Result<()> {
+        self.pages().map_err(io::Error::other)?;
+        self.unchanged_file().map_or(Ok(()), |base| base.prepare())
     }
 
     fn is_packed(&self) -> bool {

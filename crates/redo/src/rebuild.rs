@@ -50,6 +50,10 @@ fn base_stream_options() -> StreamOptions {
     StreamOptions::new().reads_everything(true).recycles_frames(true)
 }
 
+fn span_bytes(span: &Span) -> u64 {
+    span.lsns.end.0 - span.lsns.start.0
+}
+
 impl Plan {
     pub(crate) fn new(
         replay: Arc<Replay>,
@@ -142,14 +146,26 @@ impl Plan {
 
     fn run_observed(&self, observer: Option<Observer<'_>>) -> Result<Pages> {
         let replay = &self.replay;
-        let len = |span: &Span| span.lsns.end.0 - span.lsns.start.0;
-        let total_bytes: u64 = self.spans.iter().map(len).sum();
+        let total_bytes: u64 = self.spans.iter().map(span_bytes).sum();
         let threads = (replay.threads as u64).min(total_bytes / MIN_BYTES_PER_THREAD).max(1);
         let piece_bytes =
             (replay.memory_bytes.min(total_bytes) / threads).clamp(MAX_SPAN_BYTES, MAX_PIECE_BYTES);
-        let base = self.open_base()?;
         let threads = threads as usize;
         let mut shards: Vec<_> = (0..threads).map(|index| Shard::new(index, threads)).collect();
+        if let Err(error) = self.apply_batches(&mut shards, piece_bytes, observer) {
+            shards.into_iter().for_each(|shard| shard.discard(replay));
+            return Err(error);
+        }
+        Ok(Pages::new(shards.into_iter().flat_map(Shard::into_slots)))
+    }
+
+    fn apply_batches(
+        &self,
+        shards: &mut [Shard],
+        piece_bytes: u64,
+        observer: Option<Observer<'_>>,
+    ) -> Result<()> {
+        let (base, threads) = (self.open_base()?, shards.len());
         let (mut pieces, mut spans) =
             ((0..threads).map(|_| Piece::default()).collect::<Vec<_>>(), &self.spans[..]);
         while !spans.is_empty() {
@@ -157,7 +173,7 @@ impl Plan {
                 let mut bytes = 0;
                 let count = spans.iter().take_while(|span| {
                     let before = bytes;
-                    bytes += len(span);
+                    bytes += span_bytes(span);
                     before < piece_bytes
                 });
                 let count = count.count();
@@ -172,6 +188,6 @@ impl Plan {
                 .into_iter()
                 .collect::<Result<()>>()?;
         }
-        Ok(Pages::new(shards.into_iter().flat_map(Shard::into_slots)))
+        Ok(())
     }
 }

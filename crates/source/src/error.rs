@@ -95,6 +95,9 @@ impl Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 this.with_hint("make room, or write to another disk")
             }
+            io::ErrorKind::FileTooLarge => {
+                this.with_hint("raise ulimit -f, or write to a file system that takes larger files")
+            }
             _ => this,
         }
     }
@@ -181,6 +184,7 @@ impl From<pgsluice_pool::Error> for Error {
         let kind = match error.kind() {
             pgsluice_pool::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
             pgsluice_pool::ErrorKind::Damaged => ErrorKind::Damaged,
+            pgsluice_pool::ErrorKind::Cancelled => ErrorKind::Cancelled,
             _ => ErrorKind::Io,
         };
         placed(Self::new(kind, &error))

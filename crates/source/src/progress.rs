@@ -1,7 +1,9 @@
 //! Lets another thread watch a long job, and stop it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use pgsluice_io::{Interrupt, Interrupted};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -13,7 +15,7 @@ pub struct Progress(Arc<Counts>);
 struct Counts {
     total_bytes: AtomicU64,
     done_bytes: AtomicU64,
-    is_cancelled: AtomicBool,
+    interrupt: Interrupt,
 }
 
 impl Progress {
@@ -34,7 +36,7 @@ impl Progress {
 
     /// Makes the job end soon with [`ErrorKind::Cancelled`], leaving no file behind.
     pub fn cancel(&self) {
-        self.0.is_cancelled.store(true, Relaxed);
+        self.0.interrupt.raise();
     }
 }
 
@@ -53,11 +55,19 @@ impl Progress {
         self.0.done_bytes.fetch_add(bytes, Relaxed);
     }
 
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.0.interrupt
+    }
+
+    /// Fails if the job is cancelled, or the work that this thread is doing it for.
     pub fn check(&self) -> Result<()> {
-        if self.0.is_cancelled.load(Relaxed) {
-            Err(Error::new(ErrorKind::Cancelled, "interrupted"))
-        } else {
-            Ok(())
-        }
+        Ok(if self.0.interrupt.is_raised() { Err(Interrupted) } else { Interrupt::check() }?)
+    }
+}
+
+#[doc(hidden)]
+impl From<Interrupted> for Error {
+    fn from(_: Interrupted) -> Self {
+        Self::new(ErrorKind::Cancelled, "interrupted")
     }
 }

@@ -4,10 +4,11 @@ use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
-use pgsluice_io::{CacheMode, File};
+use pgsluice_io::{CacheMode, File, TryOnce};
+use rustix::fs::FallocateFlags;
 
 use crate::section::Section;
 use crate::{Error, Progress, Result};
@@ -20,7 +21,7 @@ const COPY_BYTES: usize = 256 << 10;
 
 pub struct Scratch {
     folder: PathBuf,
-    file: OnceLock<Result<std::fs::File>>,
+    file: TryOnce<std::fs::File>,
     allocated_bytes: AtomicU64,
     written_bytes: AtomicU64,
 }
@@ -33,7 +34,7 @@ impl Scratch {
         let default = || ["/var/tmp", "/tmp"][usize::from(!Path::new("/var/tmp").is_dir())].into();
         Self {
             folder: folder.or_else(from_environment).unwrap_or_else(default),
-            file: OnceLock::new(),
+            file: TryOnce::default(),
             allocated_bytes: AtomicU64::new(0),
             written_bytes: AtomicU64::new(0),
         }
@@ -44,20 +45,34 @@ impl Scratch {
     }
 
     fn failure(&self, error: &io::Error) -> Error {
+        let hint = match error.kind() {
+            io::ErrorKind::FileTooLarge => {
+                "raise ulimit -f, or give --temp-dir a file system that takes larger files"
+            }
+            _ => "give --temp-dir a writable folder with more room",
+        };
         Error::io(format_args!("cannot write scratch data in {}", self.folder.display()), error)
-            .with_hint("give --temp-dir a writable folder with more room")
+            .with_hint(hint)
     }
 
     fn file(&self) -> Result<&std::fs::File> {
         let create = || {
             tempfile::tempfile_in(&self.folder).map_err(|error| self.failure(&error.kind().into()))
         };
-        self.file.get_or_init(create).as_ref().map_err(Error::clone)
+        self.file.get_or_make(create)
     }
 
     /// Takes no room on the disk until it is written.
     pub fn allocate(&self, bytes: u64) -> u64 {
         self.allocated_bytes.fetch_add(bytes.next_multiple_of(ALIGNMENT), Relaxed)
+    }
+
+    /// Gives the room of what was written back to the disk, where the file system can.
+    pub fn discard(&self, offset: u64, bytes: u64) {
+        if let Ok(file) = self.file() {
+            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let _ = rustix::fs::fallocate(file, hole, offset, bytes);
+        }
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {

@@ -1,15 +1,21 @@
 //! Work shared among threads, of which the caller's is one. A panic in any is passed on.
 
+use std::thread::Builder;
+
 use parking_lot::Mutex;
+use pgsluice_io::Interrupt;
 
 pub fn available() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Runs `work` once on each thread, and at least once.
+/// Runs `work` once on each thread that the system will start, and at least once. The caller's
+/// interrupt covers them all.
 pub fn run<R: Send>(threads: usize, work: impl Fn() -> R + Sync) -> Vec<R> {
+    let interrupt = Interrupt::current();
     std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(&work)).collect();
+        let start = |_| Builder::new().spawn_scoped(scope, || interrupt.cover(&work)).ok();
+        let helpers: Vec<_> = (1..threads).map_while(start).collect();
         let own = work();
         let others = helpers
             .into_iter()

@@ -110,8 +110,8 @@ pub(super) fn load<'a>(
         options = options.io_concurrency(0);
     }
     job.on_threads(blocks, || {
-        let mut stream =
-            pool.stream(Blocks { job, queue, bare: &bare, current: None, blocks: 0..0 }, options);
+        let blocks = Blocks { job, queue, bare: &bare, current: None, blocks: 0..0 };
+        let mut stream = pool.reserve(1)?.stream(blocks, options);
         let mut loaded = 0;
         loop {
             match stream.next_page() {
@@ -120,6 +120,7 @@ pub(super) fn load<'a>(
                 Err(error) => {
                     let file = error.file().unwrap_or_default().to_owned();
                     let error = Error::from(error);
+                    job.progress.check()?;
                     match error.io_kind() {
                         Some(kind) if is_gone(kind) => queue.count(0, 1),
                         Some(ErrorKind::PermissionDenied) => return Err(error),

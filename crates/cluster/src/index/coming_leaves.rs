@@ -15,7 +15,7 @@ pub(super) struct ComingLeaves {
     search: Arc<Search>,
     direction: Direction,
     tree: Tree,
-    reader: PageReader,
+    pub(super) reader: PageReader,
     spans_begun: usize,
     next_parent: Option<(BlockNumber, Walk)>,
     /// Of the current parent. The next is the last.

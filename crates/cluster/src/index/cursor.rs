@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pgsluice_format::btree::{IndexTuple, Node};
 use pgsluice_format::page::{LinePointer, LineState};
 use pgsluice_format::{BlockNumber, Malformed};
-use pgsluice_pool::{PageReader, ReadStream, Reservation, Stats, StreamOptions};
+use pgsluice_pool::{PageReader, PinHolder, ReadStream, Reservation, Stats, StreamOptions};
 
 use super::Search;
 use super::coming_leaves::ComingLeaves;
@@ -148,6 +148,12 @@ impl Cursor {
     pub(crate) fn points_past_the_table(&self, block: BlockNumber) -> Error {
         let what = format_args!("it points at block {block}, past the end of its table");
         self.search.index.place(Error::damaged(what))
+    }
+
+    pub(crate) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {
+        visit(&mut self.reader);
+        visit(&mut self.coming);
+        visit(&mut self.coming.producer_mut().reader);
     }
 
     pub(crate) fn release_look_ahead(&mut self) {

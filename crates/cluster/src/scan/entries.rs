@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::{BlockNumber, Malformed, Tid};
-use pgsluice_pool::{FileId, PageReader};
+use pgsluice_pool::{FileId, PageReader, PinHolder};
 
 use super::options::TidRange;
 use crate::index::{Bitmap, Cursor};
@@ -173,6 +173,13 @@ impl Entries {
     fn is_full(&self) -> bool {
         self.waiting.len() >= MAX_ENTRIES
             || matches!(&self.feed, Feed::IndexOnly(only) if only.tuples.len() - only.current.end >= MAX_TUPLE_BYTES)
+    }
+
+    pub(super) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {
+        self.cursor.visit_holders(visit);
+        if let Feed::IndexOnly(only) = &mut self.feed {
+            visit(&mut only.reader);
+        }
     }
 
     pub(super) fn add_stats(&self, stats: &mut pgsluice_pool::Stats) {

@@ -7,7 +7,7 @@ use pgsluice_format::page::{LinePointer, LineState, Page};
 use pgsluice_format::relation::Fork;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid, Xid};
-use pgsluice_pool::{ReadStream, Reservation, Stats};
+use pgsluice_pool::{PinHolder, ReadStream, Reservation, Stats};
 
 use super::ScanOptions;
 use super::entries::{Entries, Feed, IndexOnly, Need};
@@ -149,6 +149,11 @@ impl IndexedScan {
             Feed::IndexOnly(only) => only.tuple()?.fields(self.index_attribute_count),
             _ => self.tuple()?.fields(),
         }
+    }
+
+    pub(super) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {
+        visit(&mut self.stream);
+        self.stream.producer_mut().visit_holders(visit);
     }
 
     pub(super) fn release_look_ahead(&mut self) {

@@ -1,6 +1,7 @@
 //! The rows of one part of a table.
 
 mod by_page;
+mod parking;
 mod salvage;
 
 use std::ops::Range;
@@ -101,6 +102,7 @@ pub struct PartScan {
     /// Where salvage writes a value to see whether it is one.
     trial_text: Vec<u8>,
     by_page: ByPage,
+    is_parked: bool,
 }
 
 impl PartScan {
@@ -194,6 +196,7 @@ impl PartScan {
             salvages: part.storage.ledger.is_some(),
             trial_text: Vec::new(),
             by_page: ByPage::never(),
+            is_parked: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pgsluice_format::heap::{self, HeapTuple};
 use pgsluice_format::page::{HEADER_BYTES, LINE_POINTER_BYTES, LinePointer, LineState, Page};
 use pgsluice_format::{BlockNumber, Malformed, Tid};
-use pgsluice_pool::{FileId, ReadStream, Reservation, StreamOptions, prefetch};
+use pgsluice_pool::{FileId, PinHolder, ReadStream, Reservation, StreamOptions, prefetch};
 
 use super::options::TidRange;
 use super::rows::Visible;
@@ -230,6 +230,10 @@ impl SeqScan {
             self.visible.lines.push((offset, line));
         }
         Ok(())
+    }
+
+    pub(super) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {
+        visit(&mut self.stream);
     }
 
     pub(super) fn release_look_ahead(&mut self) {

@@ -161,6 +161,17 @@ impl Scan {
         self.current.iter_mut().for_each(PartScan::release_look_ahead);
     }
 
+    /// Gives every pin back. The scan may be read again only after `unpark` has succeeded.
+    #[doc(hidden)]
+    pub fn park(&mut self) {
+        self.current.iter_mut().for_each(PartScan::park);
+    }
+
+    #[doc(hidden)]
+    pub fn unpark(&mut self) -> Result<()> {
+        self.current.iter_mut().try_for_each(PartScan::unpark)
+    }
+
     /// The scan's reads so far.
     pub fn stats(&self) -> ScanStats {
         let mut stats = self.finished_stats.clone();

@@ -12,7 +12,7 @@ use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{BlockNumber, Malformed, Oid, Tid, compression, read_at};
-use pgsluice_pool::{FileId, PageReader, ReadStream, Reservation, Stats, StreamOptions};
+use pgsluice_pool::{FileId, PageReader, PinHolder, ReadStream, Reservation, Stats, StreamOptions};
 
 use super::Directory;
 use crate::index::tree::{Tree, Walk, partition_point};
@@ -237,6 +237,11 @@ impl ToastReader {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {
+        visit(&mut self.stream);
+        visit(&mut self.stream.producer_mut().reader);
     }
 
     pub(super) fn release_look_ahead(&mut self) {

@@ -7,6 +7,8 @@
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
+use pgsluice_io::Interrupt;
+
 use super::lock;
 use crate::sync::{AtomicUsize, Condvar, Mutex};
 
@@ -36,16 +38,30 @@ impl Budget {
         }
     }
 
-    pub(crate) fn reserve(&self, pins: usize) {
-        let mut ledger = lock(&self.ledger);
+    /// While there is no room, calls `keeps_waiting` now and then, under no lock. Returns false if
+    /// that did.
+    pub(crate) fn reserve(&self, pins: usize, keeps_waiting: impl Fn() -> bool) -> bool {
+        let lacks_room = |ledger: &Ledger| ledger.reserved + ledger.lent + pins > self.total;
+        let (mut ledger, mut is_wanted) = (lock(&self.ledger), true);
         ledger.awaited += pins;
-        while ledger.reserved + ledger.lent + pins > self.total {
+        while is_wanted && lacks_room(&ledger) {
             self.update_share(&ledger);
-            ledger = self.pins_returned.wait(ledger).unwrap_or_else(PoisonError::into_inner);
+            drop(ledger);
+            is_wanted = keeps_waiting();
+            ledger = lock(&self.ledger);
+            if is_wanted && lacks_room(&ledger) {
+                let waited = self.pins_returned.wait_timeout(ledger, Interrupt::CHECK_INTERVAL);
+                ledger = waited.unwrap_or_else(PoisonError::into_inner).0;
+            }
         }
         ledger.awaited -= pins;
-        ledger.reserved += pins;
+        ledger.reserved += if is_wanted { pins } else { 0 };
         self.update_share(&ledger);
+        is_wanted
+    }
+
+    pub(crate) fn is_awaited(&self) -> bool {
+        lock(&self.ledger).awaited > 0
     }
 
     pub(crate) fn release(&self, pins: usize) {

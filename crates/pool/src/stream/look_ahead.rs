@@ -338,6 +338,10 @@ impl LookAhead {
         self.hits_in_a_row = 0;
     }
 
+    pub(super) fn reservation(&mut self) -> &mut Reservation {
+        &mut self.loader.reservation
+    }
+
     pub(super) fn repay_loan(&mut self) {
         self.loan.repay(&self.loader.shared().budget);
     }

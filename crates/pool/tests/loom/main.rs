@@ -209,11 +209,11 @@ fn a_page_is_not_discarded_under_another_reader() {
 fn a_waiting_reservation_gets_the_pins_that_look_ahead_gives_back() {
     check(|| {
         let budget = Arc::new(Budget::new(4));
-        budget.reserve(1);
+        budget.reserve(1, || true);
         budget.add_borrower();
         assert_eq!(budget.borrow(0, 4), 2);
         let other = budget.clone();
-        let thread = thread::spawn(move || other.reserve(3));
+        let thread = thread::spawn(move || other.reserve(3, || true));
         budget.borrow(2, 0);
         thread.join().unwrap();
         assert_eq!((budget.share(), budget.borrow(0, 1)), (0, 0));

@@ -98,6 +98,40 @@ fn look_ahead_gives_way_to_a_reservation() {
 }
 
 #[test]
+fn a_parked_stream_holds_no_pin_and_goes_on_though_its_page_was_evicted() {
+    let rig = Rig::new(options(16), SLOW, 200);
+    let mut stream = rig.stream(0..100, everything());
+    for block in (0..90).step_by(10) {
+        assert_eq!(take(&mut stream, 10), (block..block + 10).collect::<Vec<_>>());
+        let bytes = stream.current().unwrap().to_vec();
+        pgsluice_pool::PinHolder::park(&mut stream);
+        assert_eq!(rig.pool.pinned_pages(), 0);
+        drop(rig.pool.reserve(16).unwrap());
+        if block % 20 == 0 {
+            take(&mut rig.stream(100..200, everything()), 100);
+        }
+        pgsluice_pool::PinHolder::unpark(&mut stream, &mut rig.pool.reserve(1).unwrap()).unwrap();
+        assert_eq!(stream.current().unwrap().bytes(), bytes);
+    }
+}
+
+#[test]
+fn a_wait_for_pins_can_be_interrupted() {
+    let (rig, interrupt) = (Rig::new(options(16), SLOW, 1), pgsluice_io::Interrupt::default());
+    let all = rig.pool.reserve(16).unwrap();
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| interrupt.cover(|| rig.pool.reserve(1)));
+        while !rig.pool.is_short_of_pins() {
+            thread::yield_now();
+        }
+        interrupt.raise();
+        assert_eq!(waiter.join().unwrap().unwrap_err().kind(), pgsluice_pool::ErrorKind::Cancelled);
+    });
+    drop(all);
+    drop(rig.pool.reserve(16).unwrap());
+}
+
+#[test]
 fn an_idle_stream_gives_its_pins_back_and_loses_nothing() {
     let rig = Rig::new(options(64), SLOW, 100);
     let mut stream = rig.stream(0..100, everything());

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::pages::{Fault, Slot};
 use super::piece::{Key, Piece};
 use super::{Observer, Plan, base_stream_options};
+use crate::Replay;
 use crate::apply::Applier;
 use crate::change::Change;
 
@@ -38,6 +39,17 @@ impl Shard {
 
     pub(super) fn into_slots(self) -> impl Iterator<Item = (u32, Slot)> {
         self.slots.into_iter()
+    }
+
+    /// Gives back what a failed replay took, so that the next attempt has as much.
+    pub(super) fn discard(self, replay: &Replay) {
+        for slot in self.slots.into_values() {
+            match slot {
+                Slot::Memory(_) => _ = replay.pages_of_memory.fetch_add(1, Relaxed),
+                Slot::Scratch(offset) => replay.scratch.discard(offset, PAGE_SIZE as u64),
+                Slot::Broken(_) => {}
+            }
+        }
     }
 
     /// Leaves out the changes that a later image makes needless, unless `keeps_all`.
@@ -77,7 +89,8 @@ impl Shard {
             .filter_map(|group| base_of(group[0].0, &self.slots))
             .map(|(file, block)| (file, block, ()))
             .collect();
-        let mut stream = replay.log.pool.stream(wanted.into_iter(), base_stream_options());
+        let mut stream =
+            replay.log.pool.reserve(1)?.stream(wanted.into_iter(), base_stream_options());
         let mut applier = Applier::new(replay.control.version, plan.key.1);
         let bytes_of = |(key, piece): &(Key, u32)| &pieces[*piece as usize].bytes[key.place()..];
         let mut spare: Option<Box<PageBytes>> = None;
@@ -85,6 +98,7 @@ impl Shard {
         let mut coming = changes.iter().skip(PREFETCH_CHANGES_AHEAD).filter(|_| prefetches);
         let mut coming_groups = groups().skip(1).filter(|_| prefetches);
         for group in groups() {
+            replay.log.progress.check()?;
             for entry in coming.by_ref().take(group.len()) {
                 bytes_of(entry).iter().step_by(CACHE_LINE_BYTES).take(2).for_each(prefetch);
             }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use pgsluice_io::{CacheMode, File};
+use pgsluice_io::{CacheMode, File, Interrupt};
 
 use super::damaged;
 use crate::codec::Codec;
@@ -112,7 +112,12 @@ impl Packed {
     }
 
     fn unpack_wanted(&self, needed: &Member) -> io::Result<()> {
-        let mut last_pass = self.pass.lock();
+        let mut last_pass = loop {
+            match self.pass.try_lock_for(Interrupt::CHECK_INTERVAL) {
+                Some(pass) => break pass,
+                None => self.workspace.progress.check().map_err(io::Error::other)?,
+            }
+        };
         if needed.place.get().is_some() {
             return Ok(());
         }
@@ -164,13 +169,18 @@ impl File for Member {
         offset: u64,
         mode: CacheMode,
     ) -> io::Result<usize> {
+        self.prepare()?;
+        let place = self.place.get().expect("it was wanted").clone();
+        self.packed.workspace.scratch.section(place, String::new()).read_at(buffers, offset, mode)
+    }
+
+    fn prepare(&self) -> io::Result<()> {
         if self.place.get().is_none() {
             self.packed
                 .unpack_wanted(self)
                 .map_err(|error| io::Error::other(damaged(&*self.packed.file, &error)))?;
         }
-        let place = self.place.get().expect("it was wanted").clone();
-        self.packed.workspace.scratch.section(place, String::new()).read_at(buffers, offset, mode)
+        Ok(())
     }
 
     fn is_packed(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A database's system catalogs, each read whole on first use.
 
+mod json_casts;
 mod reader;
 mod row;
 pub(crate) mod rows;
@@ -18,6 +19,7 @@ pub(crate) use types::TypeResolver;
 
 use self::rows::*;
 use crate::storage::Storage;
+use crate::table::Elsewhere;
 use crate::{DatabaseInfo, Error, Name, QualifiedName, Result};
 
 pub(crate) struct Catalog {
@@ -39,6 +41,9 @@ pub(crate) struct Catalog {
     access_methods: OnceLock<HashMap<Oid, AccessMethodRow>>,
     operator_classes: OnceLock<HashMap<Oid, Name>>,
     collations: OnceLock<HashMap<Oid, (Name, bool)>>,
+    parents: OnceLock<HashMap<Oid, Oid>>,
+    json_casts: OnceLock<HashMap<Oid, Name>>,
+    elsewhere: OnceLock<Elsewhere>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -89,6 +94,9 @@ impl Catalog {
             access_methods: OnceLock::new(),
             operator_classes: OnceLock::new(),
             collations: OnceLock::new(),
+            parents: OnceLock::new(),
+            json_casts: OnceLock::new(),
+            elsewhere: OnceLock::new(),
         })
     }
 
@@ -212,6 +220,19 @@ impl Catalog {
             Ok(grouped(links))
         })?;
         Ok(group(all, parent))
+    }
+
+    /// From each partition or child to one of its parents.
+    pub(crate) fn parents(&self) -> Result<&HashMap<Oid, Oid>> {
+        once(&self.parents, || {
+            let links = self.read(&layouts::PG_INHERITS, parse_inheritance)?.into_iter().flatten();
+            Ok(links.map(|(parent, child)| (child, parent)).collect())
+        })
+    }
+
+    /// Extensions' catalogs are ordinary tables, which the caller reads.
+    pub(crate) fn elsewhere(&self, read: impl FnOnce() -> Result<Elsewhere>) -> Result<&Elsewhere> {
+        once(&self.elsewhere, read)
     }
 
     fn all_indexes(&self) -> Result<&HashMap<Oid, Vec<IndexRow>>> {

@@ -16,10 +16,22 @@ use pgsluice_format::catalog::{
     DEFAULT_COLLATION, FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND,
     PG_LARGEOBJECT_METADATA, PG_SEQUENCE,
 };
+use pgsluice_format::tuple::Length;
 
 use crate::catalog::rows::{Generated, TypeKind};
 use crate::catalog::{Catalog, CatalogRow};
-use crate::{Database, Error, Name, Persistence, QualifiedName, Result, Table};
+use crate::{Column, Database, Error, Name, Persistence, QualifiedName, Result, Table};
+
+/// The table and its row type.
+const TABLE_LOCKS: usize = 2;
+/// The TOAST table and its index.
+const TOAST_LOCKS: usize = 2;
+/// The index and its constraint.
+const KEY_LOCKS: usize = 2;
+/// A range type takes the most.
+const TYPE_LOCKS: usize = 4;
+/// The three extensions that a script can make take about 300 together.
+const EXTENSION_LOCKS: usize = 200;
 
 /// Joins pieces of SQL of any kind of bytes.
 #[macro_export]
@@ -76,6 +88,7 @@ pub struct Definitions<'a> {
     schemas: HashSet<Name>,
     defined: HashSet<Oid>,
     script: Vec<u8>,
+    lock_count: usize,
 }
 
 impl<'a> Definitions<'a> {
@@ -89,6 +102,7 @@ impl<'a> Definitions<'a> {
             schemas: HashSet::from(["public".into(), "pg_catalog".into()]),
             defined: HashSet::new(),
             script: Vec::new(),
+            lock_count: 0,
         })
     }
 
@@ -96,6 +110,12 @@ impl<'a> Definitions<'a> {
     pub fn create(&mut self, table: &Table) -> Result<Vec<u8>> {
         self.define_table(table)?;
         Ok(std::mem::take(&mut self.script))
+    }
+
+    /// At most how many locks the statements so far take, with so many primary keys. There is one
+    /// for each new relation, and one for each new object that another depends on.
+    pub fn lock_count(&self, primary_keys: usize) -> usize {
+        self.lock_count + self.schemas.len() + primary_keys * KEY_LOCKS
     }
 
     /// To be run after the rows are loaded. None also where rows of inheritance children are mixed
@@ -142,8 +162,12 @@ impl<'a> Definitions<'a> {
         let name = self.in_schema(&relation.name);
         if let Some(options) = self.sequences.get(&relation.oid) {
             self.script.extend(sql!("CREATE SEQUENCE ", name, options, ";\n"));
+            self.lock_count += 1;
             return Ok(());
         }
+        let is_fixed = |column: &Column| matches!(column.storage().length, Length::Fixed(_));
+        self.lock_count +=
+            TABLE_LOCKS + if table.columns().iter().all(is_fixed) { 0 } else { TOAST_LOCKS };
         let mut lines = Vec::new();
         for (index, column) in table.columns().iter().enumerate() {
             let not_null = if column.is_not_null && self.holds_no_nulls(table, index)? {
@@ -205,6 +229,7 @@ impl<'a> Definitions<'a> {
             TypeKind::Base if catalog.extension_type(oid)?.is_some() => {
                 self.in_schema(&name);
                 if self.defined.insert(oid) {
+                    self.lock_count += EXTENSION_LOCKS;
                     let schema = name.schema.sql();
                     self.script.extend(sql!(
                         "CREATE EXTENSION IF NOT EXISTS ",
@@ -252,6 +277,7 @@ impl<'a> Definitions<'a> {
             _ => return self.type_name(catalog.range(oid)?.range, -1).map(drop),
         };
         self.script.extend(sql!(statement, ";\n"));
+        self.lock_count += TYPE_LOCKS;
         Ok(())
     }
 

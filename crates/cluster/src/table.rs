@@ -1,10 +1,13 @@
 //! A table: its columns, and the parts that store its rows.
 
+mod elsewhere;
 mod part;
+mod shortfall;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use elsewhere::Elsewhere;
 pub use part::Part;
 pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork};
 use pgsluice_format::Oid;
@@ -130,14 +133,22 @@ impl Table {
             return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
                 .with_hint("open it without files_as_found to read its tables"));
         }
-        Self::read_catalogs(database, relation, with_children)
-            .map_err(|error| error.within(place(relation)))
+        let open = || {
+            let family = if with_children || is_partitioned(relation) {
+                database.family(relation.oid)?
+            } else {
+                vec![relation.clone()]
+            };
+            elsewhere::refuse(database, relation, &family)?;
+            Self::read_catalogs(database, relation, &family)
+        };
+        open().map_err(|error| error.within(place(relation)))
     }
 
     fn read_catalogs(
         database: &Database,
         relation: &Relation,
-        with_children: bool,
+        family: &[Relation],
     ) -> Result<Self> {
         let catalog = &database.catalog;
         let attributes =
@@ -149,12 +160,6 @@ impl Table {
             .map(|attribute| Column::new(database, attribute))
             .collect::<Result<Vec<_>>>()?;
 
-        let is_partitioned = |relation: &Relation| relation.kind == RelationKind::PartitionedTable;
-        let family = if with_children || is_partitioned(relation) {
-            database.family(relation.oid)?
-        } else {
-            vec![relation.clone()]
-        };
         let open_part = |member: &Relation| match Part::open(database, member, &columns) {
             Err(error) if member.oid != relation.oid => {
                 Err(error.within(format_args!("its part {}", member.name)))
@@ -225,6 +230,10 @@ impl fmt::Debug for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Table").field(&self.0.relation.name.to_string()).finish()
     }
+}
+
+fn is_partitioned(relation: &Relation) -> bool {
+    relation.kind == RelationKind::PartitionedTable
 }
 
 pub(crate) fn place(relation: &Relation) -> String {

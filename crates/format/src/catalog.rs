@@ -197,7 +197,18 @@ pub const PG_LARGEOBJECT_METADATA: Catalog = Catalog { name: "pg_largeobject_met
     word("oid"),
 ]};
 
-pub const ALL: [&Catalog; 18] = [
+#[rustfmt::skip]
+pub const PG_CAST: Catalog = Catalog { name: "pg_cast", oid: Oid(2605), columns: &[
+    word("oid"), word("castsource"), word("casttarget"), word("castfunc"),
+]};
+
+#[rustfmt::skip]
+pub const PG_PROC: Catalog = Catalog { name: "pg_proc", oid: Oid(1255), columns: &[
+    word("oid"), name("proname"),
+]};
+
+/// The sample cluster keeps these. `pg_proc` is large, and only read where there is a cast to `json`.
+pub const ALL: [&Catalog; 19] = [
     &PG_DATABASE,
     &PG_TABLESPACE,
     &PG_NAMESPACE,
@@ -216,4 +227,5 @@ pub const ALL: [&Catalog; 18] = [
     &PG_DEPEND,
     &PG_EXTENSION,
     &PG_LARGEOBJECT_METADATA,
+    &PG_CAST,
 ];

@@ -11,7 +11,7 @@ use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, Generated};
 use crate::scan::Directory;
 use crate::storage::{RelationFile, Storage};
-use crate::{Column, Database, Error, Persistence, Relation, RelationKind, Result};
+use crate::{Column, Database, Error, Relation, RelationKind, Result};
 
 pub struct Part {
     pub(crate) storage: Arc<Storage>,
@@ -127,18 +127,9 @@ fn refuse_unless_heap(catalog: &Catalog, class: &ClassRow) -> Result<()> {
 }
 
 pub(crate) fn main_fork(catalog: &Catalog, class: &ClassRow) -> Result<Arc<RelationFile>> {
-    let file = catalog.storage.relation(catalog.required_locator(class)?, Fork::Main)?;
-    // A file cut at a page's end looks whole. The count can also be stale, so this is no error.
-    if class.persistence == Persistence::Permanent
-        && (1..=i32::MAX as u32).contains(&class.estimated_pages.saturating_sub(file.page_count()))
-    {
-        tracing::warn!(
-            "{} has {} pages, but had {} when it was last vacuumed or analyzed; its files may be incomplete",
-            class.name,
-            file.page_count(),
-            class.estimated_pages
-        );
-    }
+    let locator = catalog.required_locator(class)?;
+    let file = catalog.storage.relation(locator, Fork::Main)?;
+    super::shortfall::warn(&catalog.storage, class, locator, file.page_count());
     Ok(file)
 }
 

@@ -49,10 +49,8 @@ impl Batches {
             return Err(column.refuse_unknown(ty));
         }
         let is_named = |column: &Column| names.iter().any(|name| name.as_ref() == column.name());
-        let schema = schema(scan.columns(), |column| Mapping {
-            as_text: is_named(column),
-            ..Mapping::default()
-        });
+        let mapping = |column| Mapping { as_text: is_named(column), ..Mapping::default() };
+        let schema = schema(scan.columns().iter().map(|column| (column, mapping(column))));
         Ok(Self {
             builder: BatchBuilder::new(scan.columns(), schema, scan.encoding()),
             scan: Some(scan),
@@ -89,9 +87,9 @@ impl std::fmt::Debug for Batches {
     }
 }
 
-pub(crate) fn schema(columns: &[Column], mapping: impl Fn(&Column) -> Mapping) -> SchemaRef {
+pub(crate) fn schema<'a>(columns: impl Iterator<Item = (&'a Column, Mapping)>) -> SchemaRef {
     let fields =
-        columns.iter().map(|column| columnar::field(column.name(), column.ty(), mapping(column)));
+        columns.map(|(column, mapping)| columnar::field(column.name(), column.ty(), mapping));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 

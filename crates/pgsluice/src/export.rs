@@ -14,7 +14,11 @@
 
 mod by_index;
 #[cfg(feature = "arrow")]
+mod column_types;
+#[cfg(feature = "arrow")]
 mod columnar;
+mod compression;
+mod file_type;
 mod format;
 mod job;
 mod lanes;
@@ -24,14 +28,18 @@ mod selection;
 mod staging;
 mod summary;
 mod text;
+#[cfg(feature = "arrow")]
+mod unfit;
 
 use std::io::Write;
 use std::path::Path;
 
+pub use compression::Compression;
 pub use format::Format;
 pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;
+use self::file_type::FileType;
 use self::job::Job;
 use self::selection::Selection;
 use self::staging::Staging;
@@ -47,8 +55,10 @@ pub struct Export {
     included: Vec<String>,
     excluded: Vec<String>,
     format: Option<Format>,
+    compression: Option<Compression>,
     threads: usize,
     text_columns: Vec<String>,
+    decimal_columns: Vec<(String, u8, u8)>,
     raw_types: Vec<String>,
     by_index: ByIndex,
     replaces_files: bool,
@@ -63,8 +73,10 @@ impl Export {
             included: Vec::new(),
             excluded: Vec::new(),
             format: None,
+            compression: None,
             threads: pgsluice_source::threads::available(),
             text_columns: Vec::new(),
+            decimal_columns: Vec::new(),
             raw_types: Vec::new(),
             by_index: ByIndex::default(),
             replaces_files: false,
@@ -94,6 +106,14 @@ impl Export {
         self
     }
 
+    /// Default: [`Compression::Snappy`] within Parquet. Any other output is compressed if its path
+    /// ends in `.gz` or `.zst`.
+    #[must_use]
+    pub fn compression(mut self, compression: Compression) -> Self {
+        self.compression = Some(compression);
+        self
+    }
+
     /// The most threads that scan and encode. The rows keep their order with any number.
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
@@ -103,9 +123,21 @@ impl Export {
 
     /// In Parquet and Arrow, gives columns of this name as PostgreSQL's text, which holds any value.
     /// The name is as in SQL, may be a pattern, and may follow a table's: `orders.price`.
+    ///
+    /// `auto` also means each column with a value that its Arrow type cannot hold. Finding those
+    /// takes one more scan, and [`Summary::notes`] names them.
     #[must_use]
     pub fn as_text(mut self, column: impl Into<String>) -> Self {
         self.text_columns.push(column.into());
+        self
+    }
+
+    /// In Parquet and Arrow, gives a plain `numeric`, which is otherwise text, as a decimal of up to
+    /// 38 digits. A value that would have to be rounded fails its table. The column is named as for
+    /// [`as_text`](Self::as_text), and a name counts before a pattern.
+    #[must_use]
+    pub fn as_decimal(mut self, column: impl Into<String>, precision: u8, scale: u8) -> Self {
+        self.decimal_columns.push((column.into(), precision, scale));
         self
     }
 
@@ -162,26 +194,34 @@ impl Export {
     /// Writes one table, or any number as [`Format::Sql`]. If the summary is not complete, what was
     /// written is not whole.
     pub fn to_writer(&self, mut out: impl Write + Send) -> Result<Summary> {
-        let format = self.format.unwrap_or_default();
+        let file_type = FileType::new(self, None)?;
+        let format = file_type.format;
         let (jobs, summary) = self.plan(&Selection::new(self, format)?, format)?;
-        self.write_stream(&jobs, format, &mut out, summary)
+        self.write_stream(&jobs, file_type, &mut out, summary)
     }
 
     /// Writes one named table, or a SQL script, to the file `path`. Otherwise `path` is a folder that
     /// gets a file `schema.table.ext` for each table. No file appears before all is done.
     pub fn to_path(&self, path: impl AsRef<Path>) -> Result<Summary> {
         let path = path.as_ref();
-        let format = self.format.or_else(|| Format::of_path(path)).unwrap_or_default();
+        let file_type = FileType::new(self, Some(path))?;
+        let format = file_type.format;
         let selection = Selection::new(self, format)?;
         let names_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let is_one_file = format == Format::Sql || selection.is_one_name && !names_folder;
+        // A folder needs no extension, nor does a device.
+        if !names_folder && (path.extension().is_some() || is_one_file && !staging::is_stream(path))
+        {
+            file_type.compare_with_name(path, self.format.is_some());
+        }
         let (jobs, mut summary) = self.plan(&selection, format)?;
         if staging::is_stream(path) {
-            return self.write_stream(&jobs, format, &mut staging::open_stream(path)?, summary);
+            return self.write_stream(&jobs, file_type, &mut staging::open_stream(path)?, summary);
         }
         let mut staging = Staging::new(&self.database, self.replaces_files);
-        if format == Format::Sql || selection.is_one_name && !names_folder {
+        if is_one_file {
             let mut file = staging.create(&staging.vet_file(path)?)?;
-            summary = self.write_stream(&jobs, format, file.as_file_mut(), summary)?;
+            summary = self.write_stream(&jobs, file_type, file.as_file_mut(), summary)?;
             if summary.is_complete() {
                 summary.written.iter_mut().for_each(|table| table.path = Some(path.to_owned()));
                 staging.keep(file, path);
@@ -189,7 +229,7 @@ impl Export {
                 summary.written.clear();
             }
         } else {
-            self.write_folder(&jobs, format, path, &mut staging, &mut summary)?;
+            self.write_folder(&jobs, file_type, path, &mut staging, &mut summary)?;
         }
         self.progress.check()?;
         staging.publish()?;
@@ -206,13 +246,18 @@ impl Export {
     fn write_stream(
         &self,
         jobs: &[Job],
-        format: Format,
+        FileType { format, compression }: FileType,
         out: &mut (dyn Write + Send),
         mut summary: Summary,
     ) -> Result<Summary> {
         match (format, jobs, summary.failed.len()) {
-            (Format::Sql, ..) => script::write(self, jobs, out, &mut summary)?,
-            (_, [job], 0) => _ = summary.record(job, job.write(self, format, out), None)?,
+            (Format::Sql, ..) => {
+                compression.around(out, |out| script::write(self, jobs, out, &mut summary))?
+            }
+            (_, [job], 0) => {
+                _ = compression
+                    .around(out, |out| summary.record(job, job.write(self, format, out), None))?
+            }
             (_, [], 1) => {}
             _ => {
                 let count = jobs.len() + summary.failed.len();
@@ -229,18 +274,21 @@ impl Export {
     fn write_folder(
         &self,
         jobs: &[Job],
-        format: Format,
+        file_type: FileType,
         folder: &Path,
         staging: &mut Staging,
         summary: &mut Summary,
     ) -> Result<()> {
         staging.make_folder(folder)?;
         let path_of = |job: &Job| {
-            staging.vet_file(&folder.join(staging::file_name(job.table.relation(), format)))
+            staging.vet_file(&folder.join(staging::file_name(job.table.relation(), file_type)))
         };
         for (job, path) in jobs.iter().zip(jobs.iter().map(path_of).collect::<Result<Vec<_>>>()?) {
             let mut file = staging.create(&path)?;
-            if summary.record(job, job.write(self, format, file.as_file_mut()), Some(&path))? {
+            let is_written = file_type.compression.around(file.as_file_mut(), |out| {
+                summary.record(job, job.write(self, file_type.format, out), Some(&path))
+            })?;
+            if is_written {
                 staging.keep(file, &path);
             }
         }

@@ -7,13 +7,17 @@ use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchWriter};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::ipc::writer::FileWriter;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use pgsluice_cluster::Error;
+use pgsluice_cluster::{Database, Error};
+use pgsluice_format::Oid;
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, json};
 
+use crate::conform::Scope;
+use crate::syntax::shown_name;
 use crate::values::text;
 use crate::{Blocking, Failure, OutputColumn, Rows};
 
@@ -82,21 +86,25 @@ impl Batch {
     fn for_file(&self, columns: &[OutputColumn], is_parquet: bool) -> Result<RecordBatch, Failure> {
         use datafusion::arrow::array::{AsArray, StringArray};
         use datafusion::arrow::datatypes::{Date32Type, TimestampMicrosecondType};
+        let is_infinite = |values: &ArrayRef| {
+            values.as_primitive_opt::<Date32Type>().is_some_and(|days| {
+                days.iter().flatten().any(|days| matches!(days, i32::MIN | i32::MAX))
+            }) || values.as_primitive_opt::<TimestampMicrosecondType>().is_some_and(|all| {
+                all.iter().flatten().any(|micros| matches!(micros, i64::MIN | i64::MAX))
+            })
+        };
+        let unfit = columns.iter().zip(&self.columns).filter(|(_, values)| is_infinite(values));
+        let unfit: Vec<_> = unfit.map(|(column, _)| format!("column {}", column.name)).collect();
+        if !unfit.is_empty() {
+            let verb = if unfit.len() == 1 { "holds" } else { "each hold" };
+            return Err(Failure::unsupported(format_args!(
+                "{} {verb} an infinity, which its Arrow type cannot",
+                unfit.join(" and ")
+            ))
+            .with_hint("cast it to text"));
+        }
         let (mut fields, mut arrays) = (Vec::new(), Vec::new());
         for (index, (column, values)) in columns.iter().zip(&self.columns).enumerate() {
-            let is_infinite =
-                values.as_primitive_opt::<Date32Type>().is_some_and(|days| {
-                    days.iter().flatten().any(|days| matches!(days, i32::MIN | i32::MAX))
-                }) || values.as_primitive_opt::<TimestampMicrosecondType>().is_some_and(|all| {
-                    all.iter().flatten().any(|micros| matches!(micros, i64::MIN | i64::MAX))
-                });
-            if is_infinite {
-                return Err(Failure::unsupported(format_args!(
-                    "column {} holds an infinity, which its Arrow type cannot",
-                    column.name
-                ))
-                .with_hint("cast it to text"));
-            }
             let values = match values.data_type() {
                 DataType::Interval(_) | DataType::Duration(_) if is_parquet => Arc::new(
                     (0..self.row_count)
@@ -110,6 +118,20 @@ impl Batch {
         }
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
     }
+}
+
+/// For a plan whose rows become JSON.
+pub(crate) fn warn_of_json_casts(database: &Database, plan: &LogicalPlan) -> Result<(), Failure> {
+    let scope = Scope::over(vec![plan.clone()]);
+    for column in plan.schema().columns() {
+        let name = format!("column {}", shown_name(&column.name));
+        if let Some(tag) = scope.tag(&Expr::Column(column))
+            && let Some(note) = database.note_on_json_cast(name, Oid(tag.oid))?
+        {
+            tracing::warn!("{note}");
+        }
+    }
+    Ok(())
 }
 
 pub fn csv_header(columns: &[OutputColumn]) -> Vec<u8> {

@@ -17,6 +17,8 @@ pub struct Mapping {
     pub as_text: bool,
     /// Parquet has no type that holds an interval exactly.
     pub intervals_as_structs: bool,
+    /// The precision and scale for a `numeric` that would otherwise be text.
+    pub decimal: Option<(u8, u8)>,
 }
 
 /// The Arrow field for a column of this type.
@@ -52,7 +54,8 @@ fn data_type(ty: &Type, mapping: Mapping) -> DataType {
         Type::UInt8 => DataType::UInt64,
         Type::Float4 => DataType::Float32,
         Type::Float8 => DataType::Float64,
-        Type::Numeric(Some((precision, scale))) => decimal(*precision, *scale),
+        Type::Numeric(declared) => (declared.and_then(decimal).or(mapping.decimal))
+            .map_or(DataType::Utf8, |(digits, places)| DataType::Decimal128(digits, places as i8)),
         Type::Money => DataType::Decimal128(19, 2),
         Type::Bytea | Type::Raw => DataType::Binary,
         Type::Date => DataType::Date32,
@@ -98,12 +101,13 @@ fn data_type(ty: &Type, mapping: Mapping) -> DataType {
 
 /// Parquet wants the scale from zero to the precision, and many readers make floats of decimals
 /// above 38 digits. Those stay text.
-fn decimal(precision: u16, scale: i16) -> DataType {
+fn decimal((precision, scale): (u16, i16)) -> Option<(u8, u8)> {
     let places = i32::from(scale.max(0));
     let digits = places + (i32::from(precision) - i32::from(scale)).max(0);
-    if (1..=DECIMAL128_MAX_PRECISION.into()).contains(&digits) {
-        DataType::Decimal128(digits as u8, places as i8)
-    } else {
-        DataType::Utf8
-    }
+    (1..=DECIMAL128_MAX_PRECISION.into()).contains(&digits).then_some((digits as u8, places as u8))
+}
+
+/// Whether PostgreSQL has values that this type of [`field`]'s cannot hold.
+pub fn may_refuse(data_type: &DataType) -> bool {
+    data_type.is_temporal() || data_type.is_decimal() || data_type.is_nested()
 }

@@ -1,9 +1,9 @@
 //! The options of `export`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pgsluice::export::Format;
+use pgsluice::export::{Compression, Format};
 
 use super::{OneDatabase, one_of};
 
@@ -20,15 +20,21 @@ pub struct Export {
     /// [default: by the extension of -o, else csv]
     #[arg(long, value_parser = one_of(&Format::ALL), ignore_case = true)]
     pub format: Option<Format>,
+    /// Of parquet's columns, else of the whole output [default: snappy; by the extension of -o]
+    #[arg(long, value_parser = one_of(&Compression::ALL), ignore_case = true)]
+    pub compression: Option<Compression>,
     /// A file for one table or for sql, else a folder [default: standard output]
     #[arg(short = 'o', long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Replace files that exist
     #[arg(long)]
     pub force: bool,
-    /// In parquet and arrow, give this column as PostgreSQL's text; may be repeated
+    /// In parquet and arrow, give this column as PostgreSQL's text; auto is each that needs it; may be repeated
     #[arg(long, value_name = "[TABLE.]COLUMN")]
     pub as_text: Vec<String>,
+    /// In parquet and arrow, give a plain numeric as a decimal, as in price=12,2; may be repeated
+    #[arg(long, value_name = "[TABLE.]COLUMN=PRECISION,SCALE", value_parser = decimal_column)]
+    pub as_decimal: Vec<(String, u8, u8)>,
     /// Take a type that pgsluice does not know as raw bytes; may be repeated
     #[arg(long, value_name = "TYPE")]
     pub raw_type: Vec<String>,
@@ -44,4 +50,20 @@ pub struct Export {
     /// Go from the end key to the start key
     #[arg(long)]
     pub backward: bool,
+}
+
+impl Export {
+    /// None for standard output.
+    pub fn path(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    }
+}
+
+fn decimal_column(text: &str) -> Result<(String, u8, u8), &'static str> {
+    let parse = || {
+        let (column, digits) = text.rsplit_once('=')?;
+        let (precision, scale) = digits.split_once(',')?;
+        Some((column.to_owned(), precision.trim().parse().ok()?, scale.trim().parse().ok()?))
+    };
+    parse().ok_or("write COLUMN=PRECISION,SCALE, as in price=12,2")
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use pgsluice::export::{Export, Format, Summary};
+use pgsluice::export::{Compression, Export, Format, Summary};
 use pgsluice::{Error, Result};
 use pgsluice_cluster::list_names;
 
@@ -20,12 +20,16 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
         return Err(Error::invalid("--json is for reports, and export writes rows")
             .with_hint("use --format jsonl"));
     }
-    let output = arguments.output.as_deref().filter(|path| *path != Path::new("-"));
+    let output = arguments.path();
     let fills_terminal = output.is_none() && io::stdout().is_terminal();
     if let Some(format @ (Format::Parquet | Format::Arrow)) =
         arguments.format.filter(|_| fills_terminal)
     {
         return Err(Error::invalid(format_args!("{format} is not for a terminal"))
+            .with_hint("name a file with -o"));
+    }
+    if fills_terminal && arguments.compression.is_some_and(|it| it != Compression::None) {
+        return Err(Error::invalid("compressed output is not for a terminal")
             .with_hint("name a file with -o"));
     }
     let cluster = shared.open()?;
@@ -35,11 +39,15 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     export = arguments.tables.iter().fold(export, Export::table);
     export = arguments.excluded.iter().fold(export, Export::exclude_table);
     export = arguments.as_text.iter().fold(export, Export::as_text);
+    for (column, precision, scale) in &arguments.as_decimal {
+        export = export.as_decimal(column, *precision, *scale);
+    }
     export = arguments.raw_type.iter().fold(export, Export::raw_type);
     export = arguments.index.iter().fold(export, Export::index).backward(arguments.backward);
     export = arguments.start_key.iter().fold(export, Export::start_key);
     export = arguments.end_key.iter().fold(export, Export::end_key);
     export = arguments.format.into_iter().fold(export, Export::format);
+    export = arguments.compression.into_iter().fold(export, Export::compression);
     export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
 
     let watch = Watch { shows_bar: !fills_terminal, cleans_up: output.is_some() };
@@ -78,5 +86,10 @@ fn report(summary: &Summary, output: Option<&Path>) {
             "{} failed: {names}",
             counted(summary.failed.len() as u64, "table")
         ));
+        if summary.written.iter().any(|table| table.path.is_some()) {
+            messages::note(
+                "hint: to add those to the folder, name them with -t; that needs no --force",
+            );
+        }
     }
 }

@@ -103,3 +103,80 @@ fn row_groups_from_many_threads_keep_the_order() {
     server.start();
     assert_reads_back(&server, "pyarrow", folder.path());
 }
+
+/// One line: the columns' Arrow types, and how the first is compressed.
+fn describe(file: &Path) -> String {
+    let script = "import sys, pyarrow.parquet as pq; f = pq.ParquetFile(sys.argv[1]); \
+        print(*f.schema_arrow.types, f.metadata.row_group(0).column(0).compression, sep='; ')";
+    String::from_utf8(run(python().args(["-c", script]).arg(file))).unwrap().trim().to_owned()
+}
+
+#[test]
+fn all_unfit_columns_are_named_at_once_and_auto_makes_them_text() {
+    let mut server = stopped(
+        "create table good as select 1 as n;
+         create table odd (a date, fine date, b numeric(5, 2), c int[]);
+         insert into odd values ('infinity', '2030-01-01', 1, '{1}');
+         insert into odd select '2030-01-01', '2030-01-01', 1, '{1}' from generate_series(1, 70000);
+         insert into odd values (null, null, 'NaN', null), (null, null, null, '{{1}}')",
+    );
+    let folder = scratch_folder();
+    let export = |words: &str| {
+        pgsluice_with(
+            server.data(),
+            &format!("export --format parquet {words} -o"),
+            &[folder.path()],
+        )
+    };
+    export("").ends(
+        1,
+        &[
+            "3 columns do not fit: a (an infinite date), b (NaN), c (an array of several dimensions)",
+            "--as-text a --as-text b --as-text c, or --as-text auto",
+            "name them with -t",
+        ],
+    );
+    export("-t odd --as-text auto --compression zstd")
+        .ends(0, &["public.odd.a, public.odd.b, public.odd.c"]);
+    let types =
+        ["odd", "good"].map(|name| describe(&folder.path().join(format!("public.{name}.parquet"))));
+    assert_eq!(types, ["string; date32[day]; string; string; ZSTD", "int32; SNAPPY"]);
+    pgsluice(server.data(), "export -t odd --format arrow --as-text auto")
+        .ends(0, &["public.odd.c"]);
+    export("--compression gzip").ends(2, &["zstd, snappy or none"]);
+    server.start();
+    assert_reads_back(&server, "duckdb", folder.path());
+}
+
+#[test]
+fn a_plain_numeric_becomes_a_decimal_only_if_every_value_fits() {
+    let mut server = stopped(
+        "create table t (price numeric, list numeric[], own numeric(4, 1), other numeric);
+         insert into t values (123.45, '{1.500}', 1, 0.001), (-0.10, '{}', 2, 1e40), (null, null, null, null)",
+    );
+    let folder = scratch_folder();
+    let file = folder.path().join("public.t.parquet");
+    let export =
+        |words: &str| pgsluice_with(server.data(), &format!("export -t t {words} -o"), &[&file]);
+    for (words, status, cause) in [
+        ("price=9,1", 1, "give --as-decimal more digits"),
+        ("price=4,2", 1, "column price"),
+        ("other=38,3", 1, "row (0,2)"),
+        ("own=9,2", 2, "matches no column"),
+        ("price=39,2", 2, "from 1 to 38"),
+        ("price=2,3", 2, "no decimal type"),
+        ("price", 2, "price=12,2"),
+        ("price=9,2 --as-text price", 2, "both match"),
+        ("price=9,2 --format csv", 2, "is for parquet and arrow"),
+    ] {
+        export(&format!("--as-decimal {words}")).ends(status, &[cause]);
+    }
+    export("--as-decimal *=9,3 --as-decimal price=5,2 --as-text auto --compression none")
+        .ends(0, &["do not fit: public.t.other\n"]);
+    assert_eq!(
+        describe(&file),
+        "decimal128(5, 2); list<item: decimal128(9, 3)>; decimal128(4, 1); string; UNCOMPRESSED"
+    );
+    server.start();
+    assert_reads_back(&server, "pyarrow", folder.path());
+}

@@ -127,3 +127,64 @@ fn a_full_disk_a_signal_and_a_closed_pipe_leave_nothing() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+fn unpacked(file: &Path) -> Vec<u8> {
+    match file.extension().unwrap().to_str() {
+        Some("gz") => pgsluice_testkit::run(Command::new("gzip").arg("-dc").arg(file)),
+        _ => zstd::decode_all(fs::File::open(file).unwrap()).unwrap(),
+    }
+}
+
+#[test]
+fn the_name_or_the_option_compresses_the_output() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql("create table t as select n, md5(n::text) from generate_series(1, 50000) n");
+    let (judgement, folder) = (Judgement::of(&server, "postgres"), scratch_folder());
+    server.stop();
+    let export = |words: &str, name: &str| {
+        pgsluice_with(server.data(), &format!("export {words} -o"), &[folder.path().join(name)])
+    };
+    for (name, format) in [("t.csv.gz", "csv"), ("t.JSONL.zst", "jsonl"), ("t.gz", "csv")] {
+        assert!(!export("-t t", name).ends(0, &[]).stderr.contains("warning"));
+        let theirs = judgement.file(&format!("public.t.{format}"));
+        assert_same(&unpacked(&folder.path().join(name)), &theirs, name);
+    }
+    let csv = judgement.file("public.t.csv");
+    export("--compression gzip", "all").ends(0, &[]);
+    export("--compression zstd", "all").ends(0, &["not from this export", "public.t.csv.gz"]);
+    for name in ["all/public.t.csv.gz", "all/public.t.csv.zst"] {
+        assert_same(&unpacked(&folder.path().join(name)), &csv, name);
+    }
+    let piped = pgsluice(server.data(), "export -t t --compression zstd").bytes();
+    assert_same(&zstd::decode_all(&piped[..]).unwrap(), &csv, "standard output");
+    export("-t t --compression zstd", "u.csv.gz").ends(2, &["says gzip"]);
+    export("-t t --compression snappy", "u.csv").ends(2, &["snappy is for parquet"]);
+    pgsluice(server.data(), "export -t t --compression gzip -o /dev/full").ends(2, &["No space"]);
+
+    export("", "all.sql.gz").ends(0, &[]);
+    server.start();
+    server.sql("create database target");
+    server.bytes("target", unpacked(&folder.path().join("all.sql.gz")));
+    assert_same(&server.bytes("target", "copy t to stdout csv header"), &csv, "the loaded table");
+}
+
+#[test]
+fn a_name_that_promises_something_else_is_warned_of() {
+    let folder = scratch_folder();
+    for (options, name, warning) in [
+        ("", "a.json", Some("--format jsonl")),
+        ("", "a.tsv.gz", Some("--format copy")),
+        ("", "a.xlsx", Some("gets csv, though the extension .xlsx is not known")),
+        ("--format csv", "a.csv.xz", Some("only .gz and .zst compress")),
+        ("--format copy", "a.csv", Some("gets copy, though its extension means csv")),
+        ("--compression gzip", "b.csv", Some("does not end in .gz")),
+        ("--format jsonl", "b.json", None),
+        ("", "plain", None),
+        ("", "folder.v2/", None),
+    ] {
+        let words = format!("export -t orders {options} -o");
+        let ran = pgsluice_with(&sample(), &words, &[folder.path().join(name)]);
+        let ran = ran.ends(0, warning.as_slice());
+        assert_eq!(ran.stderr.contains("warning"), warning.is_some(), "{}", ran.stderr);
+    }
+}

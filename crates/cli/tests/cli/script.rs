@@ -89,3 +89,34 @@ fn a_script_with_a_failed_table_loads_nothing() {
     );
     assert_eq!(server.bytes("target", "select to_regclass('a')"), b"\n");
 }
+
+#[test]
+fn a_script_of_many_tables_says_which_setting_lets_it_load() {
+    let mut server = stopped(
+        "select format('create table t%s (id serial primary key, t text)', n) from generate_series(1, 2600) n \\gexec",
+    );
+    let few = pgsluice(server.data(), "export --format sql -t t1??").ends(0, &[]);
+    assert!(!few.stderr.contains("warning"), "{}", few.stderr);
+    let ran = pgsluice(server.data(), "export --format sql").ends(0, &["out of shared memory"]);
+    let number_after = |words: &str| -> usize {
+        ran.stderr.split_once(words).unwrap().1.split(' ').next().unwrap().parse().unwrap()
+    };
+    server.settings.push("max_prepared_transactions=0".into());
+    server.start();
+    server.sql("create database target");
+    let refusal = server.try_script("target", &ran.stdout).unwrap_err();
+    assert!(refusal.contains("out of shared memory"), "{refusal}");
+    server.stop();
+
+    let setting = number_after("max_locks_per_transaction = ");
+    server.settings.push(format!("max_locks_per_transaction={setting}"));
+    server.start();
+    let script = String::from_utf8(ran.stdout.clone()).unwrap().replace(
+        "COMMIT;",
+        "select count(distinct (relation, objid)) from pg_locks where relation >= 16384 or objid >= 16384; COMMIT;",
+    );
+    let printed = String::from_utf8(server.bytes("target", script)).unwrap();
+    let (theirs, ours) = (printed.lines().last().unwrap().parse().unwrap(), number_after("up to "));
+    // Older servers lock only the relations.
+    assert!((theirs..theirs * 3 / 2).contains(&ours), "{ours} for {theirs}");
+}

@@ -85,3 +85,44 @@ fn a_type_that_only_has_an_extensions_name_is_unknown() {
     );
     pgsluice(server.data(), "export -t fake").ends(2, &["--raw-type hstore"]);
 }
+
+#[test]
+fn a_cast_to_json_is_named_wherever_the_server_would_apply_it() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(
+        "create extension hstore; create extension citext;
+         create type mood as enum ('ok'); create type plain as enum ('ok');
+         create domain moody as mood; create domain own as plain; create type pair as (a int, b moody[]);
+         create type moods as range (subtype = mood); create type span as range (subtype = int);
+         create type whole as (a int);
+         select format($$create function j(%1$s) returns json return '7'::json; $$, t),
+                format('create cast (%1$s as json) with function j(%1$s)', t)
+         from unnest('{mood,span,whole,own,citext}'::text[]) t \\gexec
+         alter extension hstore drop cast (hstore as json);
+         drop cast (hstore as json); create cast (hstore as json) with function hstore_to_json_loose(hstore);
+         create table t_enum as select 'ok'::mood v; create table t_array as select '{ok}'::mood[] v;
+         create table t_domain as select 'ok'::moody v; create table t_pair as select '(1,{ok})'::pair v;
+         create table t_span as select '[1,2)'::span v; create table t_citext as select 'a'::citext v;
+         create table t_hstore as select 'a=>1'::hstore v; create table t_plain as select 'ok'::own v;
+         create table t_moods as select '[ok,ok]'::moods v; create table t_whole as select '(1)'::whole v",
+    );
+    let judgement = Judgement::of(&server, "postgres");
+    server.stop();
+    let mut differing = Vec::new();
+    for table in "enum array domain pair span citext hstore plain moods whole".split(' ') {
+        let theirs = judgement.file(&format!("public.t_{table}.jsonl"));
+        let mut runs =
+            vec![pgsluice(server.data(), &format!("export --format jsonl -t t_{table}"))];
+        if cfg!(feature = "sql") {
+            let query = format!("select v from t_{table}");
+            runs.push(pgsluice_with(server.data(), "query --format jsonl -c", &[query]));
+        }
+        for ran in runs {
+            let is_named = ran.stderr.contains("v differs from row_to_json");
+            assert_eq!(is_named, ran.bytes() != theirs, "{table}");
+            differing.extend(is_named.then_some(table));
+        }
+    }
+    differing.dedup();
+    assert_eq!(differing.join(" "), "enum array domain pair span citext hstore");
+}

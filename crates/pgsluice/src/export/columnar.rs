@@ -10,15 +10,14 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
 };
-use parquet::basic::Compression;
+use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use pgsluice_cluster::scan::{RowSink, Rows};
-use pgsluice_values::columnar::Mapping;
 
-use super::Export;
 use super::job::{Job, Stop};
 use super::lanes::{self, Encoder, Shape};
+use super::{Compression, Export};
 use crate::batches::{self, BatchBuilder};
 use crate::{Error, Result, Row};
 
@@ -33,11 +32,8 @@ const PLANNED_ROW_GROUPS: u64 = 16_000;
 /// A column with more distinct values than fit here is written plain, which is much faster.
 const DICTIONARY_BYTES: usize = 64 << 10;
 
-fn schema(job: &Job, intervals_as_structs: bool) -> SchemaRef {
-    batches::schema(&job.projection.columns, |column| Mapping {
-        as_text: job.wants_text(column),
-        intervals_as_structs,
-    })
+fn schema(job: &Job) -> SchemaRef {
+    batches::schema(job.projection.columns.iter().zip(job.mappings.iter().copied()))
 }
 
 fn builder(job: &Job, schema: &SchemaRef) -> BatchBuilder {
@@ -45,7 +41,7 @@ fn builder(job: &Job, schema: &SchemaRef) -> BatchBuilder {
 }
 
 pub(super) fn write_arrow(export: &Export, job: &Job, out: &mut dyn Write) -> Result<u64, Stop> {
-    let schema = schema(job, false);
+    let schema = schema(job);
     let mut writer =
         FileWriter::try_new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, out), &schema)?;
     let rows = lanes::run(
@@ -90,10 +86,15 @@ pub(super) fn write_parquet(
     job: &Job,
     out: &mut (dyn Write + Send),
 ) -> Result<u64, Stop> {
-    let schema = schema(job, true);
+    let schema = schema(job);
+    let codec = match export.compression {
+        Some(Compression::None) => Codec::UNCOMPRESSED,
+        Some(Compression::Zstd) => Codec::ZSTD(ZstdLevel::default()),
+        _ => Codec::SNAPPY,
+    };
     // Statistics and offsets for each page would pile up in memory until the footer is written.
     let properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
+        .set_compression(codec)
         .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)

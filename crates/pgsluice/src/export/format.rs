@@ -1,7 +1,6 @@
 //! The formats of an export.
 
 use std::fmt;
-use std::path::Path;
 
 /// How rows are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,12 +31,11 @@ impl Format {
         ["csv", "copy", "jsonl", "parquet", "arrow", "sql"][self as usize]
     }
 
-    #[doc(hidden)]
-    pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+    pub(super) fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
             "ndjson" => Some(Self::Jsonl),
             "feather" => Some(Self::Arrow),
-            extension => Self::ALL.into_iter().find(|format| format.name() == extension),
+            _ => Self::ALL.into_iter().find(|format| format.name() == extension),
         }
     }
 }

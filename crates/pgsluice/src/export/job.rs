@@ -12,13 +12,15 @@ use super::selection::Selection;
 use super::{Export, FailedTable, Format, Summary, text};
 use crate::{Column, Error, ErrorKind, Result, Table};
 
+#[derive(Clone)]
 pub(super) struct Job {
     pub(super) table: Table,
     pub(super) projection: Arc<Projection>,
     /// Where the rows come through an index.
     pub(super) search: Option<Arc<Search>>,
-    #[cfg_attr(not(feature = "arrow"), expect(dead_code))]
-    text_columns: Arc<[Pattern]>,
+    /// In Parquet and Arrow, one for each column.
+    #[cfg(feature = "arrow")]
+    pub(super) mappings: Vec<pgsluice_values::columnar::Mapping>,
 }
 
 pub(super) enum Stop {
@@ -45,24 +47,26 @@ pub(super) fn plan(
     format: Format,
     summary: &mut Summary,
 ) -> Result<Vec<Job>> {
-    let parse = |texts: &[String]| {
-        texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Arc<[_]>>>()
-    };
-    let (raw_types, text_columns) = (parse(&export.raw_types)?, parse(&export.text_columns)?);
+    let raw_types = export.raw_types.iter().map(|text| Pattern::parse(text));
+    let raw_types = raw_types.collect::<Result<Vec<_>>>()?;
     let is_columnar = matches!(format, Format::Parquet | Format::Arrow);
     if is_columnar && !cfg!(feature = "arrow") {
         return Err(Error::unsupported(format_args!("this build cannot write {format}"))
             .with_hint("build it with the feature arrow"));
     }
-    if !is_columnar && !text_columns.is_empty() {
+    let choices = [
+        ("--as-text", !export.text_columns.is_empty()),
+        ("--as-decimal", !export.decimal_columns.is_empty()),
+    ];
+    if let Some((option, _)) = choices.iter().find(|(_, is_given)| *is_given && !is_columnar) {
         return Err(Error::invalid(format_args!(
-            "--as-text is for parquet and arrow, and {format} already holds every value"
+            "{option} is for parquet and arrow, and {format} already holds every value"
         )));
     }
     let mut jobs = Vec::new();
     for (relation, with_children) in &selection.tables {
         let table = export.database.open_table(relation, *with_children);
-        match table.and_then(|table| Job::new(table, format, &raw_types, &text_columns)) {
+        match table.and_then(|table| Job::new(table, format, &raw_types)) {
             Ok(job) => jobs.push(job),
             Err(error) if selection.is_one_name => return Err(error),
             Err(error) => {
@@ -74,25 +78,28 @@ pub(super) fn plan(
     if let Some(job) = jobs.first_mut() {
         job.search = export.by_index.search(&job.table)?;
     }
-    for (pattern, text) in text_columns.iter().zip(&export.text_columns) {
-        let names_one =
-            |job: &Job| job.projection.columns.iter().any(|column| job.names(pattern, column));
-        if !jobs.iter().any(names_one) && summary.is_complete() {
-            return Err(Error::invalid(format_args!("--as-text {text} matches no column"))
-                .with_hint("write column or table.column"));
+    #[cfg(feature = "arrow")]
+    if is_columnar {
+        super::column_types::choose(export, &mut jobs, format == Format::Parquet, summary)?;
+    }
+    for (pattern, text) in raw_types.iter().zip(&export.raw_types) {
+        let columns = jobs.iter().flat_map(|job| &job.projection.columns);
+        let mut unknown = columns.flat_map(Column::unknown_types);
+        if !unknown.any(|ty| pattern.matches_in_any_schema(ty)) && summary.is_complete() {
+            summary.notes.push(format!(
+                "--raw-type {text} has no effect: no column has an unknown type of that name"
+            ));
         }
+    }
+    if format == Format::Jsonl {
+        summary.notes.extend(notes_on_json_casts(export, &jobs)?);
     }
     summary.notes.extend(note_on_generated_columns(&jobs));
     Ok(jobs)
 }
 
 impl Job {
-    fn new(
-        table: Table,
-        format: Format,
-        raw_types: &[Pattern],
-        text_columns: &Arc<[Pattern]>,
-    ) -> Result<Self> {
+    fn new(table: Table, format: Format, raw_types: &[Pattern]) -> Result<Self> {
         let is_like_copy = matches!(format, Format::Csv | Format::Copy);
         let positions = (0..table.columns().len())
             .filter(|at| !(is_like_copy && table.columns()[*at].is_generated()));
@@ -111,21 +118,13 @@ impl Job {
                 .with_hint("use another format")
                 .within(place()));
         }
-        Ok(Self { table, projection, search: None, text_columns: text_columns.clone() })
-    }
-
-    /// A table and its column are matched as a schema and its table would be.
-    fn names(&self, pattern: &Pattern, column: &Column) -> bool {
-        let table = self.table.relation().name.name.clone();
-        pattern.matches_in_any_schema(&QualifiedName {
-            schema: table,
-            name: column.identifier().clone(),
+        Ok(Self {
+            table,
+            projection,
+            search: None,
+            #[cfg(feature = "arrow")]
+            mappings: Vec::new(),
         })
-    }
-
-    #[cfg(feature = "arrow")]
-    pub(super) fn wants_text(&self, column: &Column) -> bool {
-        self.text_columns.iter().any(|pattern| self.names(pattern, column))
     }
 
     pub(super) fn source_bytes(&self) -> u64 {
@@ -153,6 +152,8 @@ impl Job {
         };
         // First, as it would also be the cause of any damage that was met.
         export.database.check_unchanged().map_err(Stop::Export)?;
+        #[cfg(feature = "arrow")]
+        let written = written.map_err(|stop| super::unfit::name_all(export, self, stop));
         written
     }
 }
@@ -171,4 +172,16 @@ fn note_on_generated_columns(jobs: &[Job]) -> Option<String> {
     Some(list_names(left_out))
         .filter(|names| !names.is_empty())
         .map(|names| format!("left out: generated columns: {names}"))
+}
+
+fn notes_on_json_casts(export: &Export, jobs: &[Job]) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for job in jobs {
+        // Whoever asks for raw bytes expects no JSON of the server's.
+        for column in job.projection.columns.iter().filter(|it| it.unknown_types().is_empty()) {
+            let name = format_args!("{}.{}", job.table.relation().name, column.identifier());
+            notes.extend(export.database.note_on_json_cast(name, column.type_oid())?);
+        }
+    }
+    Ok(notes)
 }

@@ -24,6 +24,9 @@ SET statement_timeout = 0;
 SET client_min_messages = warning;
 ";
 
+const DEFAULT_CONNECTIONS: usize = 100;
+const DEFAULT_LOCKS_PER_TRANSACTION: usize = 64;
+
 /// It also makes psql's exit status a failure.
 const FAILURE: &str = "ROLLBACK;\nDO $$ BEGIN RAISE 'pgsluice could not export every table, so nothing was loaded'; END $$;\n";
 
@@ -36,32 +39,31 @@ pub(super) fn write(
     let out = &mut BufWriter::new(out);
     let put = |out: &mut dyn Write, sql: &[u8]| out.write_all(sql).map_err(Error::writing_output);
     let mut definitions = Definitions::new(&export.database, jobs.iter().map(|job| &job.table))?;
-    let encoding =
-        if export.database.encoding() == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
-    put(
-        out,
-        &sql!(
-            "\\set ON_ERROR_STOP on\nSET client_encoding = '",
-            encoding,
-            "';\n",
-            SETTINGS,
-            "BEGIN;\n\n"
-        ),
-    )?;
-
-    let mut defined = Vec::new();
+    let (mut defined, mut creation) = (Vec::new(), Vec::new());
     for job in jobs {
         match definitions.create(&job.table) {
-            Ok(statements) => put(out, &statements).map(|()| defined.push(job))?,
+            Ok(statements) => {
+                creation.extend(statements);
+                defined.push(job);
+            }
             Err(error) => {
-                _ = summary.record(
-                    job,
-                    Err(error.within(&job.table.relation().name).into()),
-                    None,
-                )?
+                let error = error.within(&job.table.relation().name);
+                summary.record(job, Err(error.into()), None)?;
             }
         }
     }
+    // An index is built faster once the rows are there.
+    let keys: Vec<_> =
+        defined.iter().filter_map(|job| definitions.primary_key(&job.table)).collect();
+    if let Some(advice) = advice_on_locks(definitions.lock_count(keys.len())) {
+        // Now and not in the summary: a psql that fails closes the pipe, and nothing more is said.
+        tracing::warn!("{advice}");
+        put(out, &sql!("-- Warning: ", advice, "\n"))?;
+    }
+    let encoding =
+        if export.database.encoding() == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
+    let start = sql!("\\set ON_ERROR_STOP on\nSET client_encoding = '", encoding, "';\n", SETTINGS);
+    put(out, &sql!(start, "BEGIN;\n\n", creation))?;
     for job in &defined {
         let is_sequence = job.table.relation().kind == RelationKind::Sequence;
         summary.record(
@@ -70,14 +72,22 @@ pub(super) fn write(
             None,
         )?;
     }
-    // An index is built faster once the rows are there.
-    let keys: Vec<_> =
-        defined.iter().filter_map(|job| definitions.primary_key(&job.table)).collect();
     put(
         out,
         &sql!("\n", keys.concat(), if summary.is_complete() { "COMMIT;\n" } else { FAILURE }),
     )?;
     out.flush().map_err(Error::writing_output)
+}
+
+/// A server's lock table is sized for all its connections together, and one may fill it.
+fn advice_on_locks(lock_count: usize) -> Option<String> {
+    let setting = lock_count.div_ceil(DEFAULT_CONNECTIONS);
+    (setting > DEFAULT_LOCKS_PER_TRANSACTION).then(|| {
+        format!(
+            "the script takes up to {lock_count} locks in one transaction, and a server with default settings may refuse it as \"out of shared memory\"; \
+             first set max_locks_per_transaction = {setting} there and restart it (more if max_connections is below {DEFAULT_CONNECTIONS})"
+        )
+    })
 }
 
 fn copy_rows(export: &Export, job: &Job, out: &mut (dyn Write + Send)) -> Result<u64, Stop> {

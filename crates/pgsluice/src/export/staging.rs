@@ -12,7 +12,7 @@ use pgsluice_cluster::output::{SourceFolders, cannot_write, exists, parent};
 use pgsluice_cluster::{Relation, list_names};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::Format;
+use super::file_type::FileType;
 use crate::{Database, Error, Result};
 
 const PARTIAL_PREFIX: &str = ".pgsluice-";
@@ -121,9 +121,8 @@ impl Staging {
             .map_err(|error| Error::reading(folder, &error))?
             .flatten()
             .map(|entry| entry.file_name());
-        let is_export = |name: &String| {
-            Format::of_path(Path::new(name)).is_some() || name.starts_with(PARTIAL_PREFIX)
-        };
+        let is_export =
+            |name: &String| FileType::is_known(Path::new(name)) || name.starts_with(PARTIAL_PREFIX);
         let others = names
             .filter(|name| !ours.contains(name.as_os_str()))
             .map(|name| name.to_string_lossy().into_owned());
@@ -150,7 +149,7 @@ impl Drop for Staging {
 
 /// `schema.table.ext`. Dots, slashes, control codes and `%` within the names become `%XX`, so that a
 /// name cannot leave the folder, and two tables cannot have the same.
-pub(super) fn file_name(relation: &Relation, format: Format) -> String {
+pub(super) fn file_name(relation: &Relation, file_type: FileType) -> String {
     let escaped = [&relation.name.schema, &relation.name.name].map(|name| {
         name.as_str().chars().fold(String::new(), |mut escaped, character| {
             if character.is_control() || matches!(character, '.' | '/' | '\\' | '%') {
@@ -164,12 +163,12 @@ pub(super) fn file_name(relation: &Relation, format: Format) -> String {
     let stem = escaped.join(".");
     if stem.len() > MAX_STEM_BYTES {
         return format!(
-            "{}.{}.{format}",
+            "{}.{}.{file_type}",
             &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)],
             relation.oid
         );
     }
-    format!("{stem}.{format}")
+    format!("{stem}.{file_type}")
 }
 
 /// A device, a pipe or an open descriptor, which is written to and never replaced.

@@ -57,7 +57,7 @@ fn any_decimal(bytes: &[u8], scale: u16, limit: u128) -> Result<i128> {
     match Numeric::parse(bytes)? {
         Numeric::Finite(number) => {
             (number.scaled(scale).filter(|scaled| scaled.unsigned_abs() < limit))
-                .ok_or(DoesNotFit("a number with more digits than its column declares"))
+                .ok_or(DoesNotFit("a number with so many digits before or after the point"))
         }
         Numeric::NaN => Err(DoesNotFit("NaN")),
         Numeric::Infinity | Numeric::NegativeInfinity => Err(DoesNotFit("an infinite number")),

@@ -2,9 +2,11 @@
 
 mod caches;
 mod export;
+mod levels;
 mod shared;
 mod sql;
 mod time;
+mod unused;
 mod verify;
 
 use std::path::PathBuf;
@@ -16,6 +18,7 @@ use pgsluice::{Cluster, Database, Result};
 
 pub use self::caches::{Cache, Prewarm, Relations};
 pub use self::export::Export;
+pub use self::levels::parse;
 pub use self::shared::Shared;
 #[cfg(feature = "sql")]
 pub use self::sql::QueryFormat;

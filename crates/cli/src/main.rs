@@ -13,10 +13,9 @@ mod watch;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
 use pgsluice::ErrorKind;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::Command;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -35,20 +34,16 @@ impl Status {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
     messages::show_library_warnings();
+    let arguments = match arguments::parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            messages::error(&error);
+            return ExitCode::from(Status::CouldNotRun as u8);
+        }
+    };
     let shared = &arguments.shared;
     let result = match &arguments.command {
-        Command::Serve(_)
-        | Command::Prewarm(_)
-        | Command::Cache(_)
-        | Command::Verify(_)
-        | Command::Wal(_)
-            if shared.salvage =>
-        {
-            Err(pgsluice::Error::invalid("this command does not take --salvage")
-                .with_hint("info, ls, export and query do"))
-        }
         Command::Info => commands::info::run(shared),
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),

@@ -107,6 +107,14 @@ impl Shared {
             return Err(Error::invalid(format_args!("{} is not a folder", folder.display()))
                 .with_hint("give --temp-dir one that exists"));
         }
+        for (index, (old, new)) in self.tablespace.iter().enumerate() {
+            if self.tablespace[..index].iter().any(|other| other.0 == *old && other.1 != *new) {
+                return Err(Error::invalid(format_args!(
+                    "--tablespace gives two places for {old}"
+                ))
+                .with_hint("leave one out"));
+            }
+        }
         let mut pool = PoolOptions::new().io_method(self.io_method).os_cache(self.os_cache);
         pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
         pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
@@ -128,6 +136,13 @@ impl Shared {
         let source = self.source()?;
         let cluster =
             Watch { shows_bar: true, cleans_up: false }.run(|_| Cluster::open(source, options))?;
+        if self.sql_ascii_as.is_some()
+            && cluster.databases().iter().all(|database| database.encoding != "SQL_ASCII")
+        {
+            tracing::warn!(
+                "--sql-ascii-as has no effect, as no database has the encoding SQL_ASCII"
+            );
+        }
         if self.salvage {
             self.salvaged.get_or_init(|| cluster.clone());
         }

@@ -1,6 +1,7 @@
 //! Which blocks a job is about.
 
 mod names;
+mod rewritten;
 
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;

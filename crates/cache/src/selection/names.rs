@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_cluster::{
-    Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork,
+    list_names,    Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork,
 };
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
 
-use super::{Selection, note_failure};
+use super::{Selection, note_failure, rewritten};
 
 /// The relation that each file belongs to, where that is known.
 pub(crate) type Names = HashMap<Locator, Relation>;
@@ -50,14 +50,18 @@ impl Selection {
         let (files, mut seen, mut forks) = (self.cluster.files(), HashSet::new(), Vec::new());
         for text in &self.patterns {
             let (pattern, mut chosen) = (Pattern::parse(text)?, Vec::new());
-            for (database, relations) in &catalogs {
-                chosen.extend(self.matching(database, relations, &pattern)?);
+            for catalog @ (database, relations) in &catalogs {
+                let matching = self.matching(database, relations, &pattern)?;
+                chosen.extend(matching.into_iter().map(|relation| (catalog, relation)));
             }
             if chosen.is_empty() {
                 let names = catalogs.iter().flat_map(|(_, all)| all).map(|relation| &relation.name);
-                return Err(self.may_lag(pattern.no_match("relation", names)));
+                let plural = if catalogs.len() == 1 { "" } else { "s" };
+                let searched = list_names(catalogs.iter().map(|(database, _)| database.name()));
+                let place = format!("the database{plural} {searched}");
+                return Err(self.may_lag(pattern.no_match_in("relation", &place, names)));
             }
-            for relation in chosen {
+            for (catalog, relation) in chosen {
                 let Some(locator) = relation.locator.filter(|locator| seen.insert(*locator)) else {
                     continue;
                 };
@@ -69,6 +73,12 @@ impl Selection {
                                 relation.name
                             ));
                             failures.push(self.may_lag(error));
+                        }
+                        Ok(Some(main)) if fork == Fork::Main => {
+                            failures.extend(
+                                rewritten::check(&self.cluster, catalog, &relation, &main).err(),
+                            );
+                            forks.push(main);
                         }
                         Ok(found) => forks.extend(found),
                         Err(error) => note_failure(failures, error),

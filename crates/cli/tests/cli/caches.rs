@@ -158,6 +158,47 @@ fn an_ordinary_user_is_never_told_a_false_residency() {
 }
 
 #[test]
+fn a_relation_that_has_moved_since_the_checkpoint_is_not_taken_for_empty() {
+    let (server, _) = with_tables();
+    server.sql("create table empty (n int); select pg_sleep(1.1); checkpoint");
+    for (change, name) in
+        [("vacuum full big", "big"), ("reindex index big_n", "big_n"), ("truncate low", "parted")]
+    {
+        server.sql(change);
+        for words in ["prewarm", "cache status", "cache evict"] {
+            pgsluice(server.data(), &format!("{words} -t {name}")).ends(1, &["CHECKPOINT"]);
+        }
+        pgsluice(server.data(), "prewarm -t empty").ends(0, &[]);
+        server.sql("checkpoint");
+        pgsluice(server.data(), &format!("prewarm -t {name}")).ends(0, &[]);
+    }
+    let done = pgsluice(server.data(), "prewarm -t big --fork main --json").json();
+    assert_eq!(
+        done["loaded_blocks"].to_string(),
+        server.sql("select pg_relation_size('big') / 8192")
+    );
+}
+
+#[test]
+fn root_saves_the_hot_set_of_a_read_only_mount() {
+    if !is_root()
+        || pgsluice_testkit::try_run(Command::new("unshare").args(["-m", "true"])).is_err()
+    {
+        return pgsluice_testkit::not_tested("a read-only mount, which only root can make");
+    }
+    let (mut server, big) = with_tables();
+    server.stop();
+    evict_all(server.data());
+    pgsluice(server.data(), "prewarm -t big --blocks 100..1099").ends(0, &[]);
+    let script = r#"mount --bind -o ro "$1" "$1" && ! test -w "$1" && exec "$0" cache save -t big --json -D "$1" -o "$2""#;
+    let mut save = Command::new("unshare");
+    save.args(["-m", "sh", "-c", script, env!("CARGO_BIN_EXE_pgsluice")]).env_remove("PGDATABASE");
+    let saved = Ran::of(save.arg(server.data()).arg(server.scratch().join("hot"))).json();
+    assert_eq!(saved["blocks"], cached(&big) / 8192);
+    assert!((1..BIG_BYTES).contains(&cached(&big)));
+}
+
+#[test]
 fn a_hot_set_restores_on_a_replica_and_skips_what_has_gone() {
     let (mut server, big) = with_tables();
     server.stop();

@@ -6,6 +6,7 @@ mod arguments;
 mod commands;
 mod messages;
 mod report;
+mod signals;
 mod size;
 mod stats;
 mod watch;
@@ -35,6 +36,7 @@ impl Status {
 
 fn main() -> ExitCode {
     messages::show_library_warnings();
+    signals::survive_file_size_limit();
     let arguments = match arguments::parse() {
         Ok(arguments) => arguments,
         Err(error) => {

@@ -1,12 +1,14 @@
 //! A session for a caller that has no async runtime.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use pgsluice_io::Interrupt;
 use tokio::runtime::Runtime;
 
 use crate::output::Batch;
+use crate::runtime::{self, interruptible};
 use crate::{Engine, Failure, Outcome, Rows, Session, Sink, Statement};
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
@@ -15,18 +17,25 @@ pub struct Blocking {
     pub session: Session,
     engine: Arc<Engine>,
     runtime: Runtime,
-    /// Setting it stops the statement that is running.
-    pub is_cancelled: Arc<AtomicBool>,
+    interrupt: Interrupt,
 }
 
 impl Blocking {
+    /// On a thread with this much stack, ordinary statements are planned without making another.
+    pub const STACK_BYTES: usize = 64 << 20;
+
     pub fn new(engine: &Arc<Engine>, database: &str) -> Result<Self, Failure> {
         Ok(Self {
             session: Session::new(engine, database)?,
             engine: engine.clone(),
-            runtime: engine.runtime()?,
-            is_cancelled: Arc::default(),
+            runtime: runtime::start(engine.threads)?,
+            interrupt: Interrupt::default(),
         })
+    }
+
+    /// Setting it stops the statement that is running.
+    pub fn is_cancelled(&self) -> &Arc<AtomicBool> {
+        self.interrupt.flag()
     }
 
     /// Whether a path lies outside the source. A server's user often has its data in its home.
@@ -39,13 +48,12 @@ impl Blocking {
     }
 
     pub fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
-        self.runtime
-            .block_on(unless_cancelled(self.session.run(statement, sink), &self.is_cancelled))
+        self.runtime.block_on(unless_cancelled(self.session.run(statement, sink), &self.interrupt))
     }
 
     pub fn next(&self, rows: &mut Rows) -> Result<Option<Batch>, Failure> {
         self.runtime
-            .block_on(unless_cancelled(rows.next(), &self.is_cancelled))?
+            .block_on(unless_cancelled(rows.next(), &self.interrupt))?
             .as_ref()
             .map(Batch::new)
             .transpose()
@@ -54,16 +62,16 @@ impl Blocking {
 
 async fn unless_cancelled<T>(
     work: impl Future<Output = Result<T, Failure>>,
-    is_cancelled: &AtomicBool,
+    interrupt: &Interrupt,
 ) -> Result<T, Failure> {
     let watch = async {
-        while !is_cancelled.load(Relaxed) {
+        while !interrupt.is_raised() {
             tokio::time::sleep(CANCEL_CHECK_INTERVAL).await;
         }
     };
     tokio::select! {
         biased;
         () = watch => Err(Failure::cancelled()),
-        result = work => result,
+        result = interruptible(interrupt, work) => result,
     }
 }

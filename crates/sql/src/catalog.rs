@@ -11,7 +11,8 @@ use pgsluice_cluster::{Database, Pattern, Relation, RelationKind};
 use crate::Failure;
 use crate::error::external;
 use crate::functions::{self, Context};
-use crate::scan::{Provider, Shape, blocking};
+use crate::runtime::blocking;
+use crate::scan::{Provider, Shape};
 use crate::tables::Tables;
 
 /// Stands for all the schemas of a session's search path.
@@ -97,17 +98,17 @@ impl Schema {
             }
             // DataFusion looks for a table of a function's name too.
             Some(_) if !functions::TABLE_FUNCTIONS.contains(&name) => {
-                let names = tables
-                    .relations()
-                    .map_err(external)?
-                    .iter()
-                    .filter(|relation| relation.kind.has_rows())
-                    .map(|relation| &relation.name);
-                let nearest = Pattern::parse(&format!("\"{}\"", name.replace('"', "\"\"")))
-                    .map_err(external)?
-                    .no_match("table", names);
+                let relations = tables.relations().map_err(external)?;
+                let schema = Some(self.name.as_str()).filter(|schema| *schema != SEARCH_PATH);
+                let quoted = |part: &str| format!("\"{}\"", part.replace('"', "\"\""));
+                let pattern = schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join(".");
+                let absence = tables.database.no_match(
+                    &Pattern::parse(&pattern).map_err(external)?,
+                    "table",
+                    relations.iter().filter(|relation| relation.kind.has_rows()),
+                );
                 Err(Failure::new("42P01", format_args!("relation {name:?} does not exist"))
-                    .with_hint(nearest.hint().unwrap_or_default())
+                    .with_hint(format_args!("{absence}; {}", absence.hint().unwrap_or_default()))
                     .into())
             }
             _ => Ok(None),

@@ -5,17 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use parking_lot::Mutex;
 use pgsluice_cache::Autoprewarm;
-use pgsluice_cluster::{Cluster, Error};
+use pgsluice_cluster::Cluster;
 use pgsluice_io::HostMemory;
-use tokio::runtime::Runtime;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::Failure;
 use crate::memory::Shares;
+use crate::spill::SpillFolder;
 use crate::tables::Tables;
 
 const AUTOPREWARM_INTERVAL: Duration = Duration::from_secs(300);
@@ -38,41 +37,23 @@ pub struct Engine {
     pub(crate) memory_bytes: u64,
     pub(crate) autoprewarm: Option<Autoprewarm>,
     databases: Mutex<HashMap<String, Arc<Tables>>>,
-    /// A query's scans may wait for each other, so it starts only when the pool has room for them all.
-    pins: Arc<Semaphore>,
 }
 
 impl Engine {
-    /// The deepest statement that is allowed needs this much.
-    pub const STACK_BYTES: usize = 256 << 20;
-
     pub fn new(cluster: &Cluster, options: &EngineOptions) -> Result<Arc<Self>, Failure> {
         let memory_bytes = options
             .memory_bytes
-            .or(HostMemory::now().map(|memory| memory.total_bytes / 4))
+            .or(HostMemory::usable_bytes().map(|bytes| bytes / 4))
             .unwrap_or(1 << 30);
-        let spill = DiskManagerBuilder::default().with_max_temp_directory_size(u64::MAX);
-        let spill = spill
-            .with_mode(DiskManagerMode::Directories(vec![cluster.scratch_folder().to_owned()]));
-        let resources = || {
-            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Shares::new(memory_bytes as usize)))
-        };
-        // A query that need not spill can do without a folder to spill to.
-        let no_spill = || {
-            resources()
-                .with_disk_manager_builder(
-                    DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled),
-                )
-                .build_arc()
-        };
+        let spill = Arc::new(SpillFolder(cluster.scratch_folder().to_owned()));
+        let resources = RuntimeEnvBuilder::new()
+            .with_memory_pool(Arc::new(Shares::new(memory_bytes as usize)))
+            .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(spill));
         Ok(Arc::new(Self {
             cluster: cluster.clone(),
             threads: options.threads.unwrap_or_else(pgsluice_cluster::threads::available),
             hides_secrets: options.hides_secrets,
-            resources: resources()
-                .with_disk_manager_builder(spill)
-                .build_arc()
-                .or_else(|_| no_spill())?,
+            resources: resources.build_arc()?,
             memory_bytes,
             autoprewarm: options
                 .autoprewarm
@@ -80,22 +61,7 @@ impl Engine {
                 .map(|path| Autoprewarm::start(cluster, path, AUTOPREWARM_INTERVAL))
                 .transpose()?,
             databases: Mutex::default(),
-            pins: Arc::new(Semaphore::new(Self::pin_count(cluster))),
         }))
-    }
-
-    /// A few are left for reading catalogs.
-    fn pin_count(cluster: &Cluster) -> usize {
-        cluster.pool().capacity_pages() - 2
-    }
-
-    pub fn runtime(&self) -> Result<Runtime, Failure> {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(self.threads)
-            .thread_stack_size(Self::STACK_BYTES)
-            .enable_all()
-            .build();
-        Ok(runtime.map_err(|error| Error::io("cannot start threads", &error))?)
     }
 
     pub(crate) fn tables(&self, database: &str) -> Result<Arc<Tables>, Failure> {
@@ -106,21 +72,5 @@ impl Engine {
         let opened =
             self.cluster.database(database).map_err(|error| Failure { code: "3D000", error })?;
         Ok(databases.entry(database.to_owned()).or_insert(Tables::new(opened)).clone())
-    }
-
-    pub(crate) async fn admit(&self, pins: usize) -> Result<OwnedSemaphorePermit, Failure> {
-        if pins > Self::pin_count(&self.cluster) {
-            return Err(Failure::new(
-                "53000",
-                format_args!("the query's scans need {pins} pages of the pool at once"),
-            )
-            .with_hint("raise --pool-size"));
-        }
-        Ok(self
-            .pins
-            .clone()
-            .acquire_many_owned(pins as u32)
-            .await
-            .expect("the semaphore is never closed"))
     }
 }

@@ -37,11 +37,18 @@ impl Failure {
 
     fn no_scratch(cause: &std::io::Error) -> Self {
         let error = Error::io("cannot write scratch data", cause);
-        error.with_hint("give --temp-dir a folder with more room").into()
+        let hint = match cause.kind() {
+            std::io::ErrorKind::FileTooLarge => {
+                "raise ulimit -f or --memory-limit, or give --temp-dir a file system that takes larger files"
+            }
+            _ => "give --temp-dir a writable folder with more room",
+        };
+        error.with_hint(hint).into()
     }
 
     pub fn cancelled() -> Self {
-        Error::new(ErrorKind::Cancelled, "canceling statement due to user request").into()
+        let error = Error::new(ErrorKind::Cancelled, "canceling statement due to user request");
+        Self { code: "57014", error }
     }
 }
 
@@ -50,7 +57,7 @@ impl From<Error> for Failure {
         let code = match error.kind() {
             ErrorKind::Damaged => "XX001",
             ErrorKind::Unsupported => "0A000",
-            ErrorKind::Cancelled => "57014",
+            ErrorKind::Cancelled => return Self::cancelled(),
             ErrorKind::Io => "58030",
             _ => "22023",
         };

@@ -12,6 +12,7 @@ pub(crate) mod join_keys;
 mod key_set;
 mod order;
 mod plan;
+mod resting;
 mod reuse;
 mod sieve;
 mod worker;
@@ -22,14 +23,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{DataFusionError, Result};
+use datafusion::common::Result;
 use datafusion::datasource::{TableType, provider_as_source, source_as_provider};
 use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan,
 };
 use datafusion::physical_plan::ExecutionPlan;
 use pgsluice_cluster::Relation;
-use tokio::runtime::{Handle, RuntimeFlavor};
+use pgsluice_io::Interrupt;
 
 pub(crate) use self::batches::{MAX_BATCH_ROWS, with_one_nan};
 pub(crate) use self::exec::ScanExec;
@@ -40,6 +41,7 @@ use self::plan::{Order, Plan};
 pub(crate) use self::reuse::Reuse;
 use self::sieve::Mesh;
 use crate::error::external;
+use crate::runtime::blocking;
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
 use crate::values::{self, Kind, Tag, oid};
@@ -50,25 +52,6 @@ const SECRETS: [(&str, &str); 3] = [
     ("pg_user_mapping", "umoptions"),
     ("pg_subscription", "subconninfo"),
 ];
-
-/// Runs what reads files, or may wait for the pool, without holding up the runtime's other tasks.
-/// Where it can, it stays on this thread and sends those away, so that a batch is used by the core
-/// that made it.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        let result = tokio::task::block_in_place(work);
-        // Under `block_on`, Tokio would from here on never make the future yield, not even to a cancel.
-        if tokio::task::try_id().is_none() {
-            tokio::task::yield_now().await;
-        }
-        return result;
-    }
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
-}
 
 /// Which columns tables have.
 #[derive(Clone, Copy, Debug, Default)]
@@ -240,7 +223,7 @@ impl TableProvider for Provider {
         let provider = self.clone();
         let plan = move || {
             Plan::new(&provider, order)
-                .and_then(|plan| ScanExec::new(plan.into()))
+                .and_then(|plan| ScanExec::new(plan.into(), Interrupt::current()))
                 .map_err(external)
         };
         Ok(Arc::new(blocking(plan).await?))

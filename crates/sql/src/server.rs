@@ -1,5 +1,6 @@
 //! The server that psql and drivers connect to. The messages and SCRAM are `pgwire`'s.
 
+mod cancel;
 mod connection;
 mod listener;
 mod login;
@@ -12,15 +13,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore};
+use pgsluice_io::Interrupt;
+use tokio::sync::Semaphore;
 
+use self::cancel::Cancel;
 use self::listener::Listener;
-use crate::{Engine, Failure};
+use crate::{Engine, Failure, runtime};
 
 const MAX_CONNECTIONS: usize = 100;
 /// Beyond the others, for requests to cancel and for telling a client that there is no room.
 const MAX_STARTING: usize = 50;
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// A scan whose client has not fetched for so long gives its pins back.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Address {
     pub socket_dir: PathBuf,
@@ -34,7 +39,8 @@ struct Shared {
     verifier: Option<login::Verifier>,
     sessions: Arc<Semaphore>,
     /// By the two numbers that each client was given to cancel with.
-    cancels: Mutex<HashMap<(i32, i32), Arc<Notify>>>,
+    cancels: Mutex<HashMap<(i32, i32), Arc<Cancel>>>,
+    shutdown: Interrupt,
 }
 
 /// Serves until `should_stop` is set. `ready` is called once clients can connect.
@@ -44,7 +50,7 @@ pub fn serve(
     should_stop: &AtomicBool,
     ready: impl FnOnce(),
 ) -> Result<(), Failure> {
-    let runtime = engine.runtime()?;
+    let (runtime, shutdown) = (runtime::start(engine.threads)?, Interrupt::default());
     let served = runtime.block_on(async {
         let (listener, sockets) = (
             Listener::bind(address).await?,
@@ -56,9 +62,11 @@ pub fn serve(
             verifier,
             sessions: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             cancels: Mutex::default(),
+            shutdown: shutdown.clone(),
         });
         ready();
         while !should_stop.load(Relaxed) {
+            engine.cluster.pool().park_idlers(PATIENCE);
             match tokio::time::timeout(STOP_CHECK_INTERVAL, listener.accept()).await {
                 Ok(Ok(client)) => {
                     if let Ok(room) = sockets.clone().try_acquire_owned() {
@@ -73,6 +81,7 @@ pub fn serve(
         }
         Ok(())
     });
+    shutdown.raise();
     runtime.shutdown_timeout(Duration::from_secs(5));
     served
 }

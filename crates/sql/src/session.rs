@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use crate::functions::Context;
 use crate::settings::Settings;
 use crate::tables::TextRow;
-use crate::{Engine, Failure, OutputColumn, Sink, Statement, describe};
+use crate::{Engine, Failure, OutputColumn, Sink, Statement, describe, stack};
 
 pub enum Outcome {
     /// With PostgreSQL's tag for it.
@@ -100,6 +100,10 @@ impl Session {
     }
 
     pub async fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
+        stack::with_room_for(statement, self.dispatch(statement, sink)).await
+    }
+
+    async fn dispatch(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
         let verb = statement.verb();
         let done = |tag: &str| Ok(Outcome::Done(tag.to_owned()));
         if self.transaction == Transaction::Failed
@@ -194,14 +198,21 @@ impl Session {
         &mut self,
         statement: &Statement,
     ) -> Result<Option<Vec<OutputColumn>>, Failure> {
-        Ok(match statement.parse()? {
-            ast::Statement::Query(query) => Some(self.logical_plan(*query, Sink::Text).await?.1),
-            ast::Statement::Explain { .. } => Some(vec![OutputColumn::text(query::PLAN_COLUMN)]),
-            ast::Statement::ShowVariable { variable } => {
-                Some(vec![OutputColumn::text(&show_name(&variable))])
-            }
-            _ => None,
-        })
+        let find = async {
+            Ok(match statement.parse()? {
+                ast::Statement::Query(query) => {
+                    Some(self.logical_plan(*query, Sink::Text).await?.1)
+                }
+                ast::Statement::Explain { .. } => {
+                    Some(vec![OutputColumn::text(query::PLAN_COLUMN)])
+                }
+                ast::Statement::ShowVariable { variable } => {
+                    Some(vec![OutputColumn::text(&show_name(&variable))])
+                }
+                _ => None,
+            })
+        };
+        stack::with_room_for(statement, find).await
     }
 }
 

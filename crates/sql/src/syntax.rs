@@ -1,5 +1,6 @@
 //! From text to statements, within limits that keep the parser's stack bounded.
 
+mod depth;
 mod names;
 mod rewrite;
 mod types;
@@ -98,6 +99,23 @@ impl Statement {
         self.tokens[0].to_string().to_uppercase()
     }
 
+    /// The tokens that could each make its tree a level deeper. A list of constants has none.
+    pub(crate) fn link_count(&self) -> usize {
+        use Token::{Comma, Number, Placeholder, RParen, SingleQuotedString, Whitespace};
+        let is_leaf = |token: &Token| {
+            matches!(
+                token,
+                Whitespace(_)
+                    | Comma
+                    | RParen
+                    | Number(..)
+                    | SingleQuotedString(_)
+                    | Placeholder(_)
+            )
+        };
+        self.tokens.iter().filter(|token| !is_leaf(token)).count()
+    }
+
     pub(crate) fn parameter_count(&self) -> usize {
         self.tokens.iter().filter_map(parameter_number).max().unwrap_or(0).min(u16::MAX.into())
     }
@@ -148,6 +166,7 @@ impl Statement {
             tokens.splice(..1, tokenize("select * from")?);
         }
         let mut statements = parser(tokens).parse_statements().map_err(syntax_error)?;
+        statements.iter().try_for_each(depth::check)?;
         statements
             .pop()
             .filter(|_| statements.is_empty())

@@ -4,7 +4,7 @@ mod bounds;
 mod statistics;
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pgsluice_cluster::index::Index;
@@ -13,6 +13,7 @@ use pgsluice_cluster::{
     Database, Error, ErrorKind, Pattern, Relation, RelationKind, Result, Table,
 };
 use pgsluice_format::Oid;
+use pgsluice_io::TryOnce;
 
 use self::bounds::Bounds;
 pub(crate) use self::statistics::ColumnStatistics;
@@ -23,34 +24,30 @@ pub(crate) type TextRow = Vec<Option<String>>;
 
 pub(crate) struct Tables {
     pub(crate) database: Database,
-    relations: OnceLock<Result<Vec<Relation>>>,
+    relations: TryOnce<Vec<Relation>>,
     opened: Mutex<HashMap<(Oid, bool), Arc<Opened>>>,
-    bounds: OnceLock<Result<Bounds>>,
+    bounds: TryOnce<Bounds>,
 }
 
 pub(crate) struct Opened {
     pub(crate) table: Table,
-    indexes: OnceLock<Result<Vec<Index>>>,
-    statistics: OnceLock<HashMap<i16, ColumnStatistics>>,
-}
-
-fn kept<T>(cell: &OnceLock<Result<T>>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get_or_init(load).as_ref().map_err(Error::clone)
+    indexes: TryOnce<Vec<Index>>,
+    statistics: TryOnce<HashMap<i16, ColumnStatistics>>,
 }
 
 impl Tables {
     pub(crate) fn new(database: Database) -> Arc<Self> {
         Arc::new(Self {
             database,
-            relations: OnceLock::new(),
+            relations: TryOnce::default(),
             opened: Mutex::default(),
-            bounds: OnceLock::new(),
+            bounds: TryOnce::default(),
         })
     }
 
     /// In the order of their names.
     pub(crate) fn relations(&self) -> Result<&[Relation]> {
-        kept(&self.relations, || self.database.relations()).map(Vec::as_slice)
+        self.relations.get_or_make(|| self.database.relations()).map(Vec::as_slice)
     }
 
     pub(crate) fn find(&self, schema: &str, name: &str) -> Result<Option<&Relation>> {
@@ -79,7 +76,7 @@ impl Tables {
             .find(|relation| name.parse() == Ok(relation.oid.0))
             .or_else(|| named.min_by_key(|relation| rank(relation)));
         found.ok_or_else(|| {
-            pattern.no_match("relation", relations.iter().map(|relation| &relation.name))
+            self.database.no_match(&pattern, "relation", relations.iter())
         })
     }
 
@@ -94,7 +91,11 @@ impl Tables {
         Ok(lock()
             .entry(key)
             .or_insert_with(|| {
-                Arc::new(Opened { table, indexes: OnceLock::new(), statistics: OnceLock::new() })
+                Arc::new(Opened {
+                    table,
+                    indexes: TryOnce::default(),
+                    statistics: TryOnce::default(),
+                })
             })
             .clone())
     }
@@ -124,7 +125,7 @@ impl Tables {
     pub(crate) fn leaves(&self, root: &Table, tests: &[Test]) -> Result<Vec<Arc<Opened>>> {
         let is_partitioned = root.relation().kind == RelationKind::PartitionedTable;
         let excluded = if is_partitioned && !tests.is_empty() {
-            kept(&self.bounds, || Bounds::read(self))?.excluded(self, root, tests)?
+            self.bounds.get_or_make(|| Bounds::read(self))?.excluded(self, root, tests)?
         } else {
             Default::default()
         };
@@ -152,14 +153,18 @@ impl Opened {
             });
             usable.collect()
         };
-        kept(&self.indexes, open_all).map(Vec::as_slice)
+        self.indexes.get_or_make(open_all).map(Vec::as_slice)
     }
 
     /// They only steer the choice of a plan, so a fault in them counts as having none.
     pub(crate) fn statistics(&self, tables: &Tables, column: i16) -> Option<&ColumnStatistics> {
-        self.statistics
-            .get_or_init(|| statistics::read(tables, &self.table).unwrap_or_default())
-            .get(&column)
+        let read = || match statistics::read(tables, &self.table) {
+            Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Cancelled) => {
+                Err(error)
+            }
+            lasting => Ok(lasting.unwrap_or_default()),
+        };
+        self.statistics.get_or_make(read).ok()?.get(&column)
     }
 
     pub(crate) fn page_count(&self) -> f64 {

@@ -50,7 +50,10 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     export = arguments.compression.into_iter().fold(export, Export::compression);
     export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
 
-    let watch = Watch { shows_bar: !fills_terminal, cleans_up: output.is_some() };
+    // A pipe or a device has nothing to remove, and a write to it may never return.
+    let is_stream = |path: &Path| path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+    let cleans_up = output.is_some_and(|path| !is_stream(path));
+    let watch = Watch { shows_bar: !fills_terminal, cleans_up };
     let summary = watch.run(|progress| match output {
         Some(path) => export.progress(progress).to_path(path),
         None => export.progress(progress).to_writer(unbuffered_stdout()?),

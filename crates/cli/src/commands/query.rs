@@ -1,6 +1,7 @@
 //! `pgsluice query`.
 
 mod shell;
+mod supervisor;
 mod table;
 
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
@@ -56,44 +57,31 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
         memory_bytes: arguments.memory.memory_limit,
         ..EngineOptions::default()
     };
-    let work = || {
-        let client = Blocking::new(&Engine::new(&cluster, &options)?, database.name())?;
-        let style = Style {
-            tuples_only: arguments.tuples_only,
-            is_aligned: !arguments.no_align,
-            is_expanded: arguments.expanded,
-        };
-        Runner {
-            client,
-            format: arguments.format,
-            style,
-            shows_times: arguments.timing,
-            has_written_file: false,
-            pending: String::new(),
-            is_on_last_line: false,
-            is_interactive: false,
-        }
-        .run_all(arguments)
+    let client = Engine::new(&cluster, &options)
+        .and_then(|engine| Blocking::new(&engine, database.name()))
+        .map_err(|failure| failure.error)?;
+    let is_cancelled = client.is_cancelled().clone();
+    let style = Style {
+        tuples_only: arguments.tuples_only,
+        is_aligned: !arguments.no_align,
+        is_expanded: arguments.expanded,
     };
-    let done = std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(Engine::STACK_BYTES).spawn_scoped(scope, work);
-        thread
-            .map_err(|error| Error::io("cannot start a thread", &error))
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
-    done?.map(|()| Status::Done).map_err(|failure| failure.error)
+    let mut runner = Runner {
+        client,
+        format: arguments.format,
+        style,
+        shows_times: arguments.timing,
+        has_written_file: false,
+        pending: String::new(),
+        is_on_last_line: false,
+        is_interactive: false,
+    };
+    let done = supervisor::run(&is_cancelled, move || runner.run_all(arguments));
+    done.map(|()| Status::Done).map_err(|failure| failure.error)
 }
 
 impl Runner {
     fn run_all(&mut self, arguments: &Query) -> Result<(), Failure> {
-        // The process then unwinds, and removes what sorts have spilled.
-        let signal = signal_hook::consts::SIGINT;
-        let _ = signal_hook::flag::register_conditional_default(
-            signal,
-            self.client.is_cancelled.clone(),
-        );
-        let _ = signal_hook::flag::register(signal, self.client.is_cancelled.clone());
         for (number, command) in (1..).zip(&arguments.commands) {
             let is_last = number == arguments.commands.len() && arguments.file.is_none();
             self.script(command.as_bytes(), Path::new("-c"), is_last)?;

@@ -6,11 +6,11 @@ use std::sync::atomic::AtomicBool;
 use pgsluice::{Error, Result};
 use pgsluice_sql::server::{Address, serve};
 use pgsluice_sql::{Engine, EngineOptions};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::arguments::{Serve, Shared};
 use crate::stats::StatsOnExit;
-use crate::{Status, messages};
+use crate::{Status, messages, signals};
 
 pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
     let tcp_password = arguments.tcp.then(|| password(arguments)).transpose()?;
@@ -22,10 +22,9 @@ pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
         Address { socket_dir, port: arguments.port, tcp_password },
         Arc::new(AtomicBool::new(false)),
     );
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, should_stop.clone())
-            .expect("these signals can be caught");
-    }
+    // A script's background jobs start with SIGINT ignored, and are still stopped by it.
+    let hangup = signals::heeded().filter(|signal| *signal == SIGHUP);
+    signals::catch([SIGINT, SIGTERM].into_iter().chain(hangup), &should_stop);
     let options = EngineOptions {
         threads: shared.threads.map(usize::from),
         memory_bytes: arguments.memory.memory_limit,

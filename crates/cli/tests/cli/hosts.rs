@@ -1,5 +1,8 @@
 //! Machines that allow less.
 
+mod limits;
+pub mod signals;
+
 use std::collections::BTreeMap;
 
 use pgsluice_testkit::{copy_folder, run, unprivileged};
@@ -37,14 +40,19 @@ fn blocked_io_uring_falls_back_unless_it_was_asked_for() {
 }
 
 /// The binary, where an ordinary user can reach it, under the shell's `limits`.
-pub fn as_ordinary_user(folder: &Path, limits: &str, source: &Path, words: &str) -> Ran {
+pub fn ordinary_command(folder: &Path, limits: &str, source: &Path, words: &str) -> Command {
     let binary = folder.join("pgsluice");
     if !binary.exists() {
         copy_folder(Path::new(env!("CARGO_BIN_EXE_pgsluice")), &binary);
     }
     let mut shell = unprivileged(Command::new("sh"));
     shell.env_remove("PGDATABASE").args(["-c", &format!(r#"{limits} exec "$@""#), "sh"]);
-    Ran::of(shell.arg(binary).args(words.split_whitespace()).arg("-D").arg(source))
+    shell.arg(binary).args(words.split_whitespace()).arg("-D").arg(source);
+    shell
+}
+
+pub fn as_ordinary_user(folder: &Path, limits: &str, source: &Path, words: &str) -> Ran {
+    Ran::of(&mut ordinary_command(folder, limits, source, words))
 }
 
 #[test]
@@ -133,7 +141,6 @@ fn a_file_that_shrinks_during_a_scan_is_an_error() {
 fn scratch_space_that_runs_out_is_an_error_with_a_way_out() {
     let server = Server::new(&Postgres::newest());
     let backup = server.base_backup("-Ft -z");
-    let ran =
-        as_ordinary_user(server.scratch(), "trap '' XFSZ; ulimit -f 64;", backup.data(), "ls");
-    assert!(ran.ends(2, &["--temp-dir"]).stdout.is_empty());
+    let ran = as_ordinary_user(server.scratch(), "ulimit -f 64;", backup.data(), "ls");
+    assert!(ran.ends(2, &["ulimit -f", "--temp-dir"]).stdout.is_empty());
 }

@@ -1,5 +1,8 @@
 //! `serve`, driven by real psql and psycopg.
 
+mod endurance;
+mod portals;
+
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
@@ -21,10 +24,20 @@ pub struct Served {
 
 impl Served {
     pub fn start(server: &Server, options: &str) -> Self {
+        Self::start_by(server, options, |words| command(server.data(), words))
+    }
+
+    fn start_as_ordinary_user(server: &Server, limits: &str, options: &str) -> Self {
+        Self::start_by(server, options, |words| {
+            hosts::ordinary_command(server.scratch(), limits, server.data(), words)
+        })
+    }
+
+    fn start_by(server: &Server, options: &str, command: impl Fn(&str) -> Command) -> Self {
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut serve = command(server.data(), &format!("serve -p {port} {options} --socket-dir"));
-        let mut child = serve
-            .arg(server.scratch())
+        let words =
+            format!("serve -p {port} {options} --socket-dir {}", server.scratch().display());
+        let mut child = command(&words)
             .env("PGSLUICE_PASSWORD", "sesame")
             .stderr(Stdio::piped())
             .spawn()

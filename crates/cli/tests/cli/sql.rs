@@ -185,8 +185,8 @@ fn a_large_sort_spills_and_leaves_nothing() {
     let script = server.scratch().join("sort.sql");
     std::fs::write(&script, sql).unwrap();
     let words = format!("query --memory-limit 16MB -f {}", script.display());
-    hosts::as_ordinary_user(server.scratch(), "trap '' XFSZ; ulimit -f 64;", server.data(), &words)
-        .ends(2, &["scratch", "--temp-dir"]);
+    hosts::as_ordinary_user(server.scratch(), "ulimit -f 64;", server.data(), &words)
+        .ends(2, &["scratch", "ulimit -f", "--temp-dir"]);
 }
 
 #[test]

@@ -5,17 +5,19 @@
 //! only has to take from the lanes in turn.
 
 use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
 use pgsluice_cluster::Part;
 use pgsluice_cluster::index::{Access, Search};
 use pgsluice_cluster::scan::{PartScan, Rows};
 use pgsluice_format::PAGE_SIZE;
+use pgsluice_pool::Reservation;
 
 use super::Export;
 use super::job::{Job, Stop};
 use super::merge::{Merge, Message};
-use crate::{Error, Progress, Result, Row, ScanOptions};
+use crate::{Progress, Result, Row, ScanOptions};
 
 /// A row that brings in more than this waits until the queues have room for it.
 const LARGE_ROW_BYTES: usize = 256 << 10;
@@ -54,19 +56,50 @@ pub(super) fn run<E: Encoder>(
     let mut rows = 0;
     for part in job.table.parts() {
         export.progress.check()?;
-        let mut lanes = match &job.search {
-            Some(search) => vec![open_index_lane(export, job, part, search, new_encoder())?],
-            None => open_lanes(export, job, part, shape, &mut new_encoder)?,
-        };
-        rows += match &mut lanes[..] {
-            [only] => only.run(&mut |message, _, _| match message {
-                Message::Piece(piece) => write(piece),
-                _ => Ok(()),
+        rows += match &job.search {
+            Some(search) => {
+                open_index_lane(export, job, part, search, new_encoder())?.run_alone(&mut write)?
+            }
+            None => thread::scope(|scope| {
+                let wanted = Chunking::new(part, shape).lane_count(export, part, shape);
+                let threads = start_threads(scope, if wanted > 1 { wanted } else { 0 });
+                let count = threads.len().max(1);
+                let mut lanes = open_lanes(export, job, part, shape, count, &mut new_encoder)?;
+                match &mut lanes[..] {
+                    [only] => only.run_alone(&mut write),
+                    _ => run_in_parallel(lanes, threads, shape, &mut write),
+                }
             })?,
-            _ => run_in_parallel(lanes, shape, &mut write)?,
         };
     }
     Ok(rows)
+}
+
+struct Chunking {
+    /// A page stands for its share of the TOAST table too.
+    bytes_per_page: u64,
+    chunk_pages: u32,
+}
+
+impl Chunking {
+    fn new(part: &Part, shape: Shape) -> Self {
+        let pages = u64::from(part.page_count());
+        let bytes_per_page =
+            (pages + u64::from(part.toast_page_count())) * PAGE_SIZE as u64 / pages.max(1);
+        let chunk_pages = (shape.chunk_bytes / bytes_per_page.max(1)).clamp(1, u32::MAX.into());
+        Self { bytes_per_page, chunk_pages: chunk_pages as u32 }
+    }
+
+    fn lane_count(&self, export: &Export, part: &Part, shape: Shape) -> usize {
+        let fitting = export.database.pool().capacity_pages() / 2 / PartScan::sequential_pins(part);
+        let chunks = part.page_count().div_ceil(self.chunk_pages) as usize;
+        chunks.min(export.threads).min(shape.max_lanes).min(fitting)
+    }
+}
+
+/// Waits for the pool until the export is cancelled.
+fn reserve(export: &Export, pins: usize) -> Result<Reservation> {
+    Ok(export.progress.interrupt().cover(|| export.database.pool().reserve(pins))?)
 }
 
 fn open_lanes<E>(
@@ -74,18 +107,13 @@ fn open_lanes<E>(
     job: &Job,
     part: &Arc<Part>,
     shape: Shape,
+    count: usize,
     new_encoder: &mut impl FnMut() -> E,
 ) -> Result<Vec<Lane<E>>> {
-    let pages = part.page_count();
-    // A page stands for its share of the TOAST table too.
-    let bytes_per_page = (u64::from(pages) + u64::from(part.toast_page_count())) * PAGE_SIZE as u64
-        / u64::from(pages.max(1));
-    let chunk_pages = (shape.chunk_bytes / bytes_per_page.max(1)).clamp(1, u32::MAX.into()) as u32;
+    let (pages, Chunking { bytes_per_page, chunk_pages }) =
+        (part.page_count(), Chunking::new(part, shape));
     // All lanes reserve at once: one that waited for pins could hold up those that have them.
-    let (pool, pins_per_lane) = (export.database.pool(), PartScan::sequential_pins(part));
-    let most = export.threads.min(shape.max_lanes).min(pool.capacity_pages() / 2 / pins_per_lane);
-    let count = (pages.div_ceil(chunk_pages) as usize).clamp(1, most);
-    let mut pins = pool.reserve(count * pins_per_lane)?;
+    let mut pins = reserve(export, count * PartScan::sequential_pins(part))?;
     let options = ScanOptions::new().reads_everything(true).keeps_pages(false);
     let lane = |index: usize| {
         let starts = (0..pages).step_by(chunk_pages as usize).skip(index).step_by(count);
@@ -116,7 +144,7 @@ fn open_index_lane<E>(
     search: &Arc<Search>,
     encoder: E,
 ) -> Result<Lane<E>> {
-    let mut pins = export.database.pool().reserve(PartScan::indexed_pins(part))?;
+    let mut pins = reserve(export, PartScan::indexed_pins(part))?;
     let options = ScanOptions::new().reads_everything(true).direction(export.by_index.direction());
     let rows = part.relation().estimated_rows.unwrap_or(f32::INFINITY).max(1.0);
     Ok(Lane {
@@ -148,6 +176,16 @@ struct Lane<E> {
 type Outlet<'a, P> = dyn FnMut(Message<P>, usize, &mut PartScan) -> Result<(), Stop> + 'a;
 
 impl<E: Encoder> Lane<E> {
+    fn run_alone(
+        &mut self,
+        write: &mut impl FnMut(E::Piece) -> Result<(), Stop>,
+    ) -> Result<u64, Stop> {
+        self.run(&mut |message, _, _| match message {
+            Message::Piece(piece) => write(piece),
+            _ => Ok(()),
+        })
+    }
+
     fn run(&mut self, send: &mut Outlet<'_, E::Piece>) -> Result<u64, Stop> {
         let (mut rows, mut rows_shown, mut next) = (0, 0, self.scan.advance()?);
         while let Some(chunk) = self.chunks.next() {
@@ -184,30 +222,40 @@ impl<E: Encoder> Lane<E> {
     }
 }
 
+/// Hands a thread its lane, with the merge and its place there.
+type LaneThread<E> = Sender<(Lane<E>, Arc<Merge<<E as Encoder>::Piece>>, usize)>;
+
+/// As many as the system will start. They come first, because the chunks are dealt by their count.
+fn start_threads<'scope, E: Encoder + 'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    wanted: usize,
+) -> Vec<LaneThread<E>> {
+    let start = |_| {
+        let (thread, task): (LaneThread<E>, _) = channel();
+        let work = move || {
+            let Ok((mut lane, merge, index)) = task.recv() else { return };
+            let mut sender = merge.sender(index);
+            let outcome = lane.run(&mut |message, bytes, scan| {
+                sender.send(message, bytes, || scan.release_look_ahead())
+            });
+            sender.finish(outcome);
+        };
+        let builder = thread::Builder::new().name("pgsluice-scan".into());
+        builder.spawn_scoped(scope, work).ok().map(|_| thread)
+    };
+    (0..wanted).map_while(start).collect()
+}
+
 fn run_in_parallel<E: Encoder>(
     lanes: Vec<Lane<E>>,
+    threads: Vec<LaneThread<E>>,
     shape: Shape,
     write: &mut impl FnMut(E::Piece) -> Result<(), Stop>,
 ) -> Result<u64, Stop> {
-    let merge = &Merge::new(lanes.len(), shape.queue_bytes);
-    thread::scope(|scope| {
-        let _unblocks_lanes = merge.close_on_drop();
-        for (index, mut lane) in lanes.into_iter().enumerate() {
-            let work = move || {
-                let mut sender = merge.sender(index);
-                let outcome = lane.run(&mut |message, bytes, scan| {
-                    sender.send(message, bytes, || scan.release_look_ahead())
-                });
-                sender.finish(outcome);
-            };
-            let spawned =
-                thread::Builder::new().name("pgsluice-scan".into()).spawn_scoped(scope, work);
-            spawned.map_err(|error| {
-                Stop::Export(
-                    Error::io("cannot start a thread", &error).with_hint("use fewer with -j"),
-                )
-            })?;
-        }
-        merge.drain(write)
-    })
+    let merge = Arc::new(Merge::new(lanes.len(), shape.queue_bytes));
+    let _unblocks_lanes = merge.close_on_drop();
+    for (index, (lane, thread)) in lanes.into_iter().zip(threads).enumerate() {
+        thread.send((lane, merge.clone(), index)).expect("the thread waits for its lane");
+    }
+    merge.drain(write)
 }

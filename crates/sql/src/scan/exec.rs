@@ -12,13 +12,15 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
-use pgsluice_cluster::scan::PartScan;
+use pgsluice_io::Interrupt;
 
 use super::join_keys::JoinKeys;
-use super::plan::{Heap, Plan};
+use super::plan::Plan;
+use super::resting::Resting;
 use super::worker::{Share, Worker};
-use super::{Form, MAX_BATCH_ROWS, Source, blocking};
+use super::{Form, MAX_BATCH_ROWS, Source};
 use crate::error::external;
+use crate::runtime::blocking;
 
 /// A task sees a cancel only when it yields.
 const MAX_TIME_UNYIELDING: Duration = Duration::from_millis(50);
@@ -26,11 +28,14 @@ const MAX_TIME_UNYIELDING: Duration = Duration::from_millis(50);
 pub(crate) struct ScanExec {
     plan: Arc<Plan>,
     shares: Arc<[Share]>,
+    /// Its query's. The partitions may run on any thread.
+    interrupt: Interrupt,
 }
 
 impl ScanExec {
-    pub(super) fn new(plan: Arc<Plan>) -> pgsluice_cluster::Result<Self> {
-        Ok(Self { shares: plan.heaps.iter().map(Share::new).collect::<Result<_, _>>()?, plan })
+    pub(super) fn new(plan: Arc<Plan>, interrupt: Interrupt) -> pgsluice_cluster::Result<Self> {
+        let shares = plan.heaps.iter().map(Share::new).collect::<Result<_, _>>()?;
+        Ok(Self { plan, shares, interrupt })
     }
 
     /// Rows whose integer in `field` is not among `keys` may be left out.
@@ -41,18 +46,6 @@ impl ScanExec {
         {
             self.plan.join_keys.lock().push((at, keys));
         }
-    }
-
-    /// The most that its partitions hold of the pool at one time.
-    pub(crate) fn pins(&self) -> usize {
-        let has_keys = !self.plan.join_keys.lock().is_empty();
-        let pins = self.plan.heaps.iter().flat_map(|Heap { opened, by_index, .. }| {
-            let may_use_index = by_index.is_some() || has_keys && opened.may_look_up_join_keys();
-            let pins =
-                if may_use_index { PartScan::indexed_pins } else { PartScan::sequential_pins };
-            opened.table.parts().iter().map(move |part| pins(part))
-        });
-        pins.max().unwrap_or(0) * self.plan.properties.partitioning.partition_count()
     }
 }
 
@@ -84,7 +77,7 @@ impl ExecutionPlan for ScanExec {
     }
 
     fn reset_state(self: Arc<Self>) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(self.plan.clone()).map_err(external)?))
+        Ok(Arc::new(Self::new(self.plan.clone(), self.interrupt.clone()).map_err(external)?))
     }
 
     fn statistics_from_inputs(
@@ -98,22 +91,23 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, _: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let max_batch_rows = task.session_config().batch_size().min(MAX_BATCH_ROWS);
         let worker = Worker::new(&self.plan, &self.shares, max_batch_rows);
-        // A worker that is done goes at once, and its pins with it.
-        let step = async |worker: Option<Box<Worker>>| {
-            let Some(mut worker) = worker else { return Ok(None) };
-            if worker.yielded_at.elapsed() > MAX_TIME_UNYIELDING {
-                tokio::task::yield_now().await;
-                worker.yielded_at = Instant::now();
-            }
-            blocking(move || {
-                Ok(Some((
-                    worker.next_batch().map_err(external)?,
-                    Some(worker).filter(|worker| !worker.is_done()),
-                )))
-            })
-            .await
-        };
-        let batches = futures::stream::try_unfold(Some(Box::new(worker)), step);
+        let resting = Resting::new(worker, self.plan.tables.database.pool());
+        let step =
+            async |(resting, mut yielded_at, interrupt): (Option<Resting>, Instant, Interrupt)| {
+                let Some(resting) = resting else { return Ok(None) };
+                if yielded_at.elapsed() > MAX_TIME_UNYIELDING {
+                    tokio::task::yield_now().await;
+                    yielded_at = Instant::now();
+                }
+                blocking(move || {
+                    let (batch, resting) =
+                        interrupt.cover(|| resting.next_batch()).map_err(external)?;
+                    Ok(Some((batch, (resting, yielded_at, interrupt))))
+                })
+                .await
+            };
+        let start = (Some(resting), Instant::now(), self.interrupt.clone());
+        let batches = futures::stream::try_unfold(start, step);
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.plan.layout.schema.clone(), batches)))
     }
 }

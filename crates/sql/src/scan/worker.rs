@@ -3,7 +3,6 @@
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Instant;
 
 use datafusion::arrow::array::RecordBatch;
 use pgsluice_cluster::Result;
@@ -45,7 +44,6 @@ pub(super) struct Worker {
     batch_rows: usize,
     rows: u64,
     stats: ScanStats,
-    pub(super) yielded_at: Instant,
 }
 
 impl Worker {
@@ -60,7 +58,6 @@ impl Worker {
             batch_rows: 1,
             rows: 0,
             stats: ScanStats::default(),
-            yielded_at: Instant::now(),
         }
     }
 
@@ -69,7 +66,12 @@ impl Worker {
             || self.plan.order.limit.is_some_and(|limit| self.rows >= limit as u64)
     }
 
+    pub(super) fn park(&mut self) {
+        self.scan.iter_mut().for_each(Scan::park);
+    }
+
     pub(super) fn next_batch(&mut self) -> Result<RecordBatch> {
+        self.scan.iter_mut().try_for_each(Scan::unpark)?;
         let left = self.plan.order.limit.map_or(u64::MAX, |limit| limit as u64 - self.rows);
         let wanted = (self.batch_rows as u64).min(left) as usize;
         self.batch_rows = (16 * self.batch_rows).min(self.builder.max_rows);

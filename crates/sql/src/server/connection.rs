@@ -15,8 +15,8 @@ use pgwire::messages::response::{
     CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus,
 };
 use pgwire::messages::{PgWireBackendMessage as Out, PgWireFrontendMessage as In};
-use tokio::sync::Notify;
 
+use super::cancel::Cancel;
 use super::wire::{CONNECTION_LOST, Wire, violation};
 use crate::output::Batch;
 use crate::session::Transaction;
@@ -43,7 +43,7 @@ struct Portal {
 pub(super) struct Connection<'a> {
     wire: &'a mut Wire,
     session: Session,
-    cancel: Arc<Notify>,
+    cancel: Arc<Cancel>,
     prepared: HashMap<String, Prepared>,
     portals: HashMap<String, Portal>,
 }
@@ -66,7 +66,7 @@ async fn watched<T>(
 }
 
 impl<'a> Connection<'a> {
-    pub(super) fn new(wire: &'a mut Wire, session: Session, cancel: Arc<Notify>) -> Self {
+    pub(super) fn new(wire: &'a mut Wire, session: Session, cancel: Arc<Cancel>) -> Self {
         Self { wire, session, cancel, prepared: HashMap::new(), portals: HashMap::new() }
     }
 
@@ -81,11 +81,7 @@ impl<'a> Connection<'a> {
                 In::Terminate(_) => return Ok(()),
                 _ if skips_until_sync && !ends_exchange => continue,
                 // One waiter for the whole message, so that no request falls between two batches.
-                message => tokio::select! {
-                    biased;
-                    () = cancel.notified() => Err(Failure::cancelled()),
-                    result = self.handle(message) => result,
-                },
+                message => cancel.unless_requested(self.handle(message)).await,
             };
             if let Err(failure) = result {
                 if failure.code == CONNECTION_LOST {
@@ -180,7 +176,7 @@ impl<'a> Connection<'a> {
         }
         let (statement, mut types) = (statements.pop(), parse.type_oids);
         if let Some(statement) = &statement {
-            let inferred = self.session.parameter_types(statement).await?;
+            let inferred = watched(self.wire, self.session.parameter_types(statement)).await?;
             types.resize(types.len().max(inferred.len()), 0);
             types
                 .iter_mut()
@@ -248,7 +244,7 @@ impl<'a> Connection<'a> {
                 .ok_or_else(|| no_portal(&name))?
         };
         let columns = if let Some(statement) = statement {
-            self.session.columns(&statement).await?
+            watched(self.wire, self.session.columns(&statement)).await?
         } else {
             None
         };

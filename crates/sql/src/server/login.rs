@@ -14,9 +14,9 @@ use pgwire::messages::{
     PgWireBackendMessage as Out, PgWireFrontendMessage as In,
     SslNegotiationMetaMessage as Encryption,
 };
-use tokio::sync::Notify;
 
 use super::Shared;
+use super::cancel::Cancel;
 use super::connection::Connection;
 use super::listener::Client;
 use super::wire::{Wire, violation};
@@ -110,10 +110,8 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
         startup.parameters.get(name).map(String::as_str).filter(|value| !value.is_empty())
     };
     let session = tokio::task::block_in_place(|| {
-        Session::new(
-            &shared.engine,
-            parameter("database").or(parameter("user")).unwrap_or("postgres"),
-        )
+        let database = parameter("database").or(parameter("user")).unwrap_or("postgres");
+        shared.shutdown.cover(|| Session::new(&shared.engine, database))
     })?;
     session.set("application_name", parameter("application_name"))?;
     session.set("session_authorization", parameter("user"))?;
@@ -139,7 +137,7 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
     }
     let (key, cancel) = (
         (i32::from_le_bytes(random()) & i32::MAX, i32::from_le_bytes(random())),
-        Arc::new(Notify::new()),
+        Arc::new(Cancel::new(&shared.shutdown)),
     );
     shared.cancels.lock().insert(key, cancel.clone());
     let _registration = Registration(shared, key);
@@ -166,7 +164,7 @@ async fn log_in(wire: &mut Wire, shared: &Shared) -> Result<Option<Startup>, Fai
                     .as_i32()
                     .and_then(|secret| cancels.get(&(request.pid, secret)))
                     .into_iter()
-                    .for_each(|cancel| cancel.notify_waiters());
+                    .for_each(|cancel| cancel.request());
                 return Ok(None);
             }
             In::Startup(startup) if startup.protocol_number_major == 3 => break startup,

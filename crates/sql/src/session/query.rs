@@ -16,6 +16,7 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::prelude::{SQLOptions, SessionConfig};
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
+use pgsluice_io::Interrupt;
 
 use super::{Rows, Session};
 use crate::catalog::{Catalog, SEARCH_PATH};
@@ -23,9 +24,10 @@ use crate::conform::conform;
 use crate::error::OUT_OF_MEMORY;
 use crate::functions::{self, Context};
 use crate::present::present;
-use crate::scan::{MAX_BATCH_ROWS, Reuse, ScanExec, Shape, join_keys, offer_orders};
+use crate::runtime::{RaiseOnDrop, interruptible};
+use crate::scan::{MAX_BATCH_ROWS, Reuse, Shape, join_keys, offer_orders};
 use crate::values::type_oids;
-use crate::{Failure, OutputColumn, Sink, Statement, syntax};
+use crate::{Failure, OutputColumn, Sink, Statement, stack, syntax};
 
 pub(super) const PLAN_COLUMN: &str = "QUERY PLAN";
 /// A thread then has room for 32 batches of rows of 2 kB, the most that are usually left in a page.
@@ -70,11 +72,6 @@ pub(super) fn state(context: &Arc<Context>) -> SessionState {
         .with_optimizer_rules(rules)
         .with_type_planner(Arc::new(syntax::Types));
     functions::register(builder, context).build()
-}
-
-fn pins(plan: &Arc<dyn ExecutionPlan>) -> usize {
-    plan.downcast_ref::<ScanExec>().map_or(0, ScanExec::pins)
-        + plan.children().into_iter().map(pins).sum::<usize>()
 }
 
 fn has_hash_join(plan: &Arc<dyn ExecutionPlan>) -> bool {
@@ -129,7 +126,11 @@ impl Session {
         query: ast::Query,
         sink: Sink,
     ) -> Result<(LogicalPlan, Vec<OutputColumn>), Failure> {
-        Ok(present(conform(self.bare_plan(query).await?)?, sink)?)
+        let plan = conform(self.bare_plan(query).await?)?;
+        if sink == Sink::Json {
+            crate::output::warn_of_json_casts(&self.context.tables.database, &plan)?;
+        }
+        Ok(present(plan, sink)?)
     }
 
     /// The OID of each parameter's type, as far as the statement tells.
@@ -137,12 +138,16 @@ impl Session {
         &mut self,
         statement: &Statement,
     ) -> Result<Vec<u32>, Failure> {
-        let inferred = match statement.parse()? {
-            ast::Statement::Query(query) if statement.parameter_count() > 0 => {
-                self.bare_plan(*query).await.ok().and_then(|plan| plan.get_parameter_types().ok())
-            }
-            _ => None,
+        let infer = async {
+            Ok(match statement.parse()? {
+                ast::Statement::Query(query) if statement.parameter_count() > 0 => {
+                    let plan = self.bare_plan(*query).await.ok();
+                    plan.and_then(|plan| plan.get_parameter_types().ok())
+                }
+                _ => None,
+            })
         };
+        let inferred = stack::with_room_for(statement, infer).await?;
         let type_of = |number: usize| {
             Some(type_oids(inferred.as_ref()?.get(&format!("${number}"))?.as_ref()?).0)
         };
@@ -162,14 +167,15 @@ impl Session {
         if let Some(Ok(reuse)) = self.is_on_last_statement.then(|| Reuse::in_last_statement(plan)) {
             state.config_mut().set_extension(Arc::new(reuse));
         }
-        let planned = state.query_planner().create_physical_plan(plan, &state).await;
+        let (running, planner) = (RaiseOnDrop(Interrupt::current().inner()), state.query_planner());
+        let planned = interruptible(&running.0, planner.create_physical_plan(plan, &state)).await;
         let physical =
             match planned.and_then(join_keys::pass_to_scans).and_then(with_yielding_joins) {
                 Ok(physical) => physical,
                 Err(error) => return (None, Err(error.into())),
             };
         let rows = async {
-            let room = self.context.engine.admit(pins(&physical)).await?;
+            stack::check_depth(&physical)?;
             let mut batches = execute_stream(physical.clone(), state.task_ctx())?;
             let first = batches
                 .next()
@@ -178,7 +184,7 @@ impl Session {
                 .unwrap_or_else(|| RecordBatch::new_empty(physical.schema()));
             let cluster = self.context.engine.cluster.clone();
             let last = futures::stream::once(async move {
-                drop(room);
+                drop(running);
                 cluster.check_unchanged().err().map(|error| Err(error.into()))
             });
             let rest = batches.map(|batch| Ok(batch?)).chain(last.filter_map(std::future::ready));

@@ -5,13 +5,11 @@ use std::ops::ControlFlow;
 use datafusion::sql::sqlparser::ast::*;
 
 use super::names::{name_items, normalized};
-use super::{parser, read_only, tokenize, too_complex};
+use super::{parser, read_only, tokenize};
 use crate::Failure;
 use crate::functions::kernels::{MEAN, PADDED};
 use crate::scan::SYSTEM_COLUMNS;
 use crate::values::literal::array_items;
-
-const MAX_DEPTH: usize = 1000;
 
 /// Returns whether the query names a system column.
 pub(crate) fn rewrite(query: &mut Query) -> Result<bool, Failure> {
@@ -31,7 +29,6 @@ pub(crate) fn rewrite(query: &mut Query) -> Result<bool, Failure> {
 #[derive(Default)]
 struct Rewriter {
     query_depth: usize,
-    expr_depth: usize,
     names_system_column: bool,
     /// One that could not be told afterwards from naming the system columns.
     has_inner_wildcard: bool,
@@ -145,7 +142,6 @@ impl VisitorMut for Rewriter {
     }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Failure> {
-        self.expr_depth += 1;
         let last = match expr {
             Expr::Identifier(ident) => Some(&*ident),
             Expr::CompoundIdentifier(parts) => parts.last(),
@@ -153,15 +149,10 @@ impl VisitorMut for Rewriter {
         };
         self.names_system_column |=
             last.is_some_and(|ident| SYSTEM_COLUMNS.contains(&normalized(ident).as_str()));
-        proceed(if self.expr_depth > MAX_DEPTH {
-            Err(too_complex("levels of expressions", MAX_DEPTH))
-        } else {
-            Ok(())
-        })
+        ControlFlow::Continue(())
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Failure> {
-        self.expr_depth -= 1;
         if let Some(other) = replacement(expr) {
             *expr = other;
         }

@@ -78,7 +78,7 @@ pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(no_terminal(error).into()),
         };
-        runner.client.is_cancelled.store(false, Relaxed);
+        runner.client.is_cancelled().store(false, Relaxed);
         let flow = text
             .lines()
             .map(|line| runner.line(line))

@@ -1,8 +1,11 @@
 //! The threads that run statements, of which there is a bounded number, and work that blocks them.
 
 use std::cell::OnceCell;
+use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
 
 use datafusion::common::{DataFusionError, Result};
 use pgsluice_cluster::Error;
@@ -34,15 +37,31 @@ pub(crate) fn start(workers: usize) -> Result<Runtime, Error> {
         .max_blocking_threads(extra)
         .thread_stack_size(THREAD_STACK_BYTES)
         .on_thread_start(move || TURNS.with(|cell| _ = cell.set(turns.clone())))
+        .thread_keep_alive(Duration::from_secs(u32::MAX.into()))
         .enable_all()
-        .build();
-    runtime.map_err(no_thread)
+        .build()
+        .map_err(no_thread)?;
+    // Tokio panics if it is refused its first extra thread, and does without any later one. So the
+    // first is started now, and kept.
+    check_room_for_thread().map_err(no_thread)?;
+    runtime.spawn_blocking(|| ());
+    Ok(runtime)
 }
 
-pub fn no_thread(error: std::io::Error) -> Error {
-    Error::io("cannot start a thread, and SQL needs some", &error).with_hint(
-        "raise ulimit -u or -v, or the container's limit on processes; export needs none",
-    )
+fn check_room_for_thread() -> io::Result<()> {
+    let builder = thread::Builder::new().stack_size(THREAD_STACK_BYTES);
+    if let Ok(Ok(task)) = builder.spawn(|| std::fs::read_link("/proc/thread-self"))?.join() {
+        // The kernel counts a thread for a moment after it was joined.
+        while Path::new("/proc").join(&task).exists() {
+            thread::yield_now();
+        }
+    }
+    Ok(())
+}
+
+pub fn no_thread(error: io::Error) -> Error {
+    Error::io("cannot start a thread, and SQL needs some", &error)
+        .with_hint("lower -j, or raise ulimit -u, ulimit -v or the container's limit on processes")
 }
 
 /// Runs what reads files, or may wait for the pool, without holding up the runtime's other tasks.

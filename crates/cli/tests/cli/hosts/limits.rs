@@ -49,6 +49,32 @@ fn with_no_thread_to_be_had_all_but_sql_works_on() {
     }
 }
 
+/// The limit counts all of a user's processes, so this needs a user who has none.
+#[test]
+fn with_few_threads_sql_answers_or_says_why_not() {
+    use std::os::unix::process::CommandExt;
+    const UNUSED_ID: u32 = 54321;
+    if !pgsluice_testkit::is_root() {
+        return pgsluice_testkit::not_tested("an exact limit on threads, which needs another user");
+    }
+    let (server, theirs) = crashed();
+    run(Command::new("chmod").args(["-R", "a+rX"]).arg(server.scratch()));
+    let answers = (2..=8).filter(|threads| {
+        let limits = format!(r#"set -- prlimit --nproc={threads} "$@";"#);
+        let words = format!("query -j2 --format copy -f {}/sort.sql", server.scratch().display());
+        let mut query = ordinary_command(server.scratch(), &limits, server.data(), &words);
+        let ran = Ran::of(query.uid(UNUSED_ID));
+        let is_answered = ran.status == Some(0);
+        if is_answered {
+            assert_same(&ran.stdout, &theirs, &limits);
+        } else {
+            ran.ends(2, &["cannot start a thread", "ulimit -u"]);
+        }
+        is_answered
+    });
+    assert!((1..7).contains(&answers.count()));
+}
+
 #[test]
 fn a_limit_on_the_size_of_files_is_an_error_wherever_one_is_written() {
     let (server, _) = crashed();

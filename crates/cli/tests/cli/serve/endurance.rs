@@ -44,14 +44,13 @@ fn an_error_goes_when_its_cause_does() {
     let (mut judge, mut clean) = (server.copy(), server.copy());
     judge.start();
     let sql = "select sum(n) from t where n > 5";
-    let theirs = judge.sql(sql);
+    let sort = "select md5(n::text) from t order by 1 offset 199990";
     // Nothing reads its rows, so they have no hint bits.
     clean.start();
     clean.stop();
 
     let scratch = scratch_folder();
     let in_clean = |file: &Path| clean.data().join(file.strip_prefix(server.data()).unwrap());
-    let sort = "select sum(n) from (select n, md5(n::text) m from t where n > 5 order by m offset 0) sorted";
     for (source, path, sql) in [
         (&clean, in_clean(&class), sql),
         (&clean, in_clean(&index), sql),
@@ -71,7 +70,7 @@ fn an_error_goes_when_its_cause_does() {
         let refused = try_run(served.psql().args(["-c", sql])).expect_err(path.to_str().unwrap());
         assert!(refused.to_lowercase().contains("permission denied"), "{refused}");
         set_permissions(&path, before).unwrap();
-        assert_eq!(served.sql(sql).trim(), theirs, "{}", path.display());
+        assert_eq!(served.sql(sql).trim(), judge.sql(sql), "{}", path.display());
     }
 }
 

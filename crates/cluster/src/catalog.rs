@@ -5,6 +5,7 @@ mod reader;
 mod row;
 pub(crate) mod rows;
 mod types;
+mod versions;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -13,9 +14,10 @@ use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
 use pgsluice_values::Encoding;
-pub(crate) use reader::{read_shared, read_versions};
+pub(crate) use reader::read_shared;
 pub(crate) use row::CatalogRow;
 pub(crate) use types::TypeResolver;
+pub(crate) use versions::{Version, held_when_copied, read_versions};
 
 use self::rows::*;
 use crate::storage::Storage;

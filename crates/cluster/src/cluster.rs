@@ -12,6 +12,7 @@ use pgsluice_redo::Reach;
 use pgsluice_values::Encoding;
 
 use crate::catalog::{self, Catalog, CatalogRow};
+use crate::commits::{Vanished, drop_began_after_copy};
 use crate::losses::{Ledger, Losses};
 use crate::storage::{Condition, Files, Storage};
 use crate::{Database, Error, Name, OpenOptions, Replayed, Result, list_names};
@@ -71,6 +72,9 @@ impl Cluster {
         let sql_ascii_as =
             options.sql_ascii_as.as_deref().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
         let mut databases = catalog::read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
+        for database in databases.iter_mut().filter(|database| database.is_half_dropped) {
+            database.is_half_dropped = !drop_began_after_copy(&storage, database.oid)?;
+        }
         databases.sort_by(|a, b| a.name.cmp(&b.name));
         let mut tablespaces = catalog::read_shared(&storage, &PG_TABLESPACE, |row| {
             Ok((row.get::<Oid>("oid")?, row.name("spcname")?))
@@ -126,14 +130,15 @@ impl Cluster {
     pub fn database(&self, name: &str) -> Result<Database> {
         let Some(info) = self.databases.iter().find(|database| database.name.as_str() == name)
         else {
-            return Err(Error::invalid(format_args!("there is no database {name:?}")).with_hint(
-                format_args!("choose one with -d: {}", list_names(self.database_names())),
-            ));
+            let vanished = Vanished::database(&self.storage, name);
+            return Err(Vanished::explain(self.no_database(name), vanished));
         };
         let open = || {
             if info.is_half_dropped {
-                return Err(Error::unsupported("it was being dropped")
-                    .with_hint("use a backup from before that"));
+                return Err(Error::unsupported(
+                    "it was being dropped when these files were copied",
+                )
+                .with_hint("use a backup from before that"));
             }
             // Names in plain ASCII are the same in every encoding, and enough to find files by.
             let encoding = match encoding(info.encoding) {
@@ -150,6 +155,11 @@ impl Cluster {
 
 #[doc(hidden)]
 impl Cluster {
+    pub(crate) fn no_database(&self, name: &str) -> Error {
+        Error::invalid(format_args!("there is no database {name:?}"))
+            .with_hint(format_args!("choose one with -d: {}", list_names(self.database_names())))
+    }
+
     pub fn files(&self) -> Files {
         Files(self.storage.clone())
     }

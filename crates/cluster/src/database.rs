@@ -12,6 +12,7 @@ use pgsluice_values::{Encoding, Type};
 
 use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, TypeKind};
+use crate::commits::Vanished;
 use crate::output::SourceFolders;
 use crate::{DatabaseInfo, Error, Pattern, Persistence, Relation, RelationKind, Result, Table};
 
@@ -65,7 +66,7 @@ impl Database {
         }
         let mut relations = self.relations()?;
         relations.retain(|relation| relation.kind.has_rows());
-        Ok(Self::matching(&relations, &pattern, "table")?[0].clone())
+        Ok(self.matching(&relations, &pattern, "table")?[0].clone())
     }
 }
 
@@ -125,6 +126,7 @@ impl Database {
 
     /// Never empty. A plain name gives one relation: the first on the search path.
     pub fn matching<'a>(
+        &self,
         relations: &'a [Relation],
         pattern: &Pattern,
         noun: &str,
@@ -133,9 +135,22 @@ impl Database {
         let matches: Vec<_> =
             matches.take(if pattern.has_wildcards() { usize::MAX } else { 1 }).collect();
         if matches.is_empty() {
-            return Err(pattern.no_match(noun, relations.iter().map(|relation| &relation.name)));
+            return Err(self.no_match(pattern, noun, relations.iter()));
         }
         Ok(matches)
+    }
+
+    /// Says when it was dropped or renamed, if it was, and else offers the nearest names.
+    pub fn no_match<'a>(
+        &self,
+        pattern: &Pattern,
+        noun: &str,
+        relations: impl Iterator<Item = &'a Relation>,
+    ) -> Error {
+        let (storage, info) = (&self.catalog.storage, self.info());
+        let place = format!("the database {}", info.name);
+        let error = pattern.no_match_in(noun, &place, relations.map(|relation| &relation.name));
+        Vanished::explain(error, Vanished::relation(storage, info.oid, pattern))
     }
 
     /// The relation, then its children, then theirs, each once.

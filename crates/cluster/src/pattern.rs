@@ -116,10 +116,11 @@ impl Pattern {
         }
     }
 
-    /// Says that no `noun` matched, and offers the nearest of the `names` that there are.
-    pub fn no_match<'a>(
+    /// Says that no `noun` matched in `place`, and offers the nearest of the `names` that there are.
+    pub fn no_match_in<'a>(
         &self,
         noun: &str,
+        place: &str,
         names: impl Iterator<Item = &'a QualifiedName>,
     ) -> Error {
         let wanted =
@@ -130,7 +131,7 @@ impl Pattern {
             .filter(|(score, _)| *score > 0.8)
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-        let error = Error::invalid(format_args!("no {noun} matches {}", self.text));
+        let error = Error::invalid(format_args!("no {noun} matches {} in {place}", self.text));
         scored.dedup();
         match list_names(scored.iter().take(3).map(|(_, name)| name)) {
             nearest if nearest.is_empty() => error.with_hint("`pgsluice ls` lists what there is"),

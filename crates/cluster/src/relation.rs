@@ -44,11 +44,9 @@ impl RelationKind {
     pub fn has_rows(self) -> bool {
         self <= Self::View
     }
-}
 
-impl fmt::Display for RelationKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
             Self::Table => "table",
             Self::PartitionedTable => "partitioned table",
             Self::MaterializedView => "materialized view",
@@ -59,7 +57,13 @@ impl fmt::Display for RelationKind {
             Self::PartitionedIndex => "partitioned index",
             Self::Toast => "TOAST table",
             Self::CompositeType => "composite type",
-        })
+        }
+    }
+}
+
+impl fmt::Display for RelationKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.noun())
     }
 }
 

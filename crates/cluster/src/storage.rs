@@ -10,7 +10,7 @@ mod tablespaces;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use files::{Files, StoredFork};
 use parking_lot::{Mutex, MutexGuard};
@@ -49,6 +49,8 @@ pub(crate) struct Storage {
     /// Present where damage is noted and passed over.
     pub(crate) ledger: Option<Ledger>,
     pub(crate) trusts_indexes: bool,
+    options: OpenOptions,
+    recent_wal: OnceLock<Vec<Arc<Replay>>>,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
     relations: Opened<(Locator, Fork), RelationFile>,
     slru_segments: Opened<(Slru, u32), PoolFile>,
@@ -88,6 +90,8 @@ impl Storage {
             trusts_indexes: options.purpose != Purpose::Salvage,
             control,
             pool: Pool::new(options.pool.clone().page_size(PAGE_SIZE))?,
+            options: options.clone(),
+            recent_wal: OnceLock::new(),
             relations: Opened(Mutex::default()),
             slru_segments: Opened(Mutex::default()),
         };

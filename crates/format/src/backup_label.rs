@@ -10,6 +10,8 @@ pub struct BackupLabel {
     pub checkpoint: Lsn,
     pub timeline: u32,
     pub is_from_standby: bool,
+    /// Of `pg_start_backup` up to version 14, which writes the label into the data directory.
+    pub is_exclusive: bool,
     pub is_incremental: bool,
 }
 
@@ -26,6 +28,7 @@ impl BackupLabel {
                 checkpoint: field("CHECKPOINT LOCATION")?.parse().ok()?,
                 timeline: u32::from_str_radix(file.get(..8)?, 16).ok()?,
                 is_from_standby: field("BACKUP FROM")? == "standby",
+                is_exclusive: field("BACKUP METHOD") == Some("pg_start_backup"),
                 is_incremental: field("INCREMENTAL FROM LSN").is_some(),
             })
         };

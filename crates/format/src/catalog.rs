@@ -99,6 +99,8 @@ pub const PG_CLASS: Catalog = Catalog { name: "pg_class", oid: Oid(1259), column
     byte("relisshared"), byte("relpersistence"), byte("relkind"), short("relnatts"), short("relchecks"),
     byte("relhasrules"), byte("relhastriggers"), byte("relhassubclass"), byte("relrowsecurity"),
     byte("relforcerowsecurity"), byte("relispopulated"), byte("relreplident"), byte("relispartition"),
+    word("relrewrite"), word("relfrozenxid"), word("relminmxid"), varlena("relacl").until(V15),
+    column("relacl", Storage::varlena(8)).since(V16), varlena("reloptions"),
 ]};
 
 #[rustfmt::skip]
@@ -204,11 +206,52 @@ pub const PG_CAST: Catalog = Catalog { name: "pg_cast", oid: Oid(2605), columns:
 
 #[rustfmt::skip]
 pub const PG_PROC: Catalog = Catalog { name: "pg_proc", oid: Oid(1255), columns: &[
-    word("oid"), name("proname"),
+    word("oid"), name("proname"), word("pronamespace"),
 ]};
 
 /// The sample cluster keeps these. `pg_proc` is large, and only read where there is a cast to `json`.
-pub const ALL: [&Catalog; 19] = [
+#[rustfmt::skip]
+pub const PG_AUTHID: Catalog = Catalog { name: "pg_authid", oid: Oid(1260), columns: &[
+    word("oid"), name("rolname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_ATTRDEF: Catalog = Catalog { name: "pg_attrdef", oid: Oid(2604), columns: &[
+    word("oid"), word("adrelid"), short("adnum"),
+]};
+
+#[rustfmt::skip]
+pub const PG_TRIGGER: Catalog = Catalog { name: "pg_trigger", oid: Oid(2620), columns: &[
+    word("oid"), word("tgrelid"), word("tgparentid"), name("tgname"), word("tgfoid"), short("tgtype"),
+    byte("tgenabled"), byte("tgisinternal"),
+]};
+
+#[rustfmt::skip]
+pub const PG_POLICY: Catalog = Catalog { name: "pg_policy", oid: Oid(3256), columns: &[
+    word("oid"), name("polname"), word("polrelid"),
+]};
+
+#[rustfmt::skip]
+pub const PG_REWRITE: Catalog = Catalog { name: "pg_rewrite", oid: Oid(2618), columns: &[
+    word("oid"), name("rulename"), word("ev_class"),
+]};
+
+#[rustfmt::skip]
+pub const PG_PUBLICATION: Catalog = Catalog { name: "pg_publication", oid: Oid(6104), columns: &[
+    word("oid"), name("pubname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_EVENT_TRIGGER: Catalog = Catalog { name: "pg_event_trigger", oid: Oid(3466), columns: &[
+    word("oid"), name("evtname"),
+]};
+
+#[rustfmt::skip]
+pub const PG_FOREIGN_SERVER: Catalog = Catalog { name: "pg_foreign_server", oid: Oid(1417), columns: &[
+    word("oid"), name("srvname"),
+]};
+
+pub const ALL: [&Catalog; 27] = [
     &PG_DATABASE,
     &PG_TABLESPACE,
     &PG_NAMESPACE,
@@ -228,4 +271,12 @@ pub const ALL: [&Catalog; 19] = [
     &PG_EXTENSION,
     &PG_LARGEOBJECT_METADATA,
     &PG_CAST,
+    &PG_AUTHID,
+    &PG_ATTRDEF,
+    &PG_TRIGGER,
+    &PG_POLICY,
+    &PG_REWRITE,
+    &PG_PUBLICATION,
+    &PG_EVENT_TRIGGER,
+    &PG_FOREIGN_SERVER,
 ];

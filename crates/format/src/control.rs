@@ -82,6 +82,7 @@ pub struct Control {
     pub backup_start: Lsn,
     pub backup_end: Lsn,
     pub backup_end_required: bool,
+    pub is_wal_minimal: bool,
     pub segment_pages: u32,
     pub wal_segment_bytes: u32,
     pub toast_chunk_bytes: u32,
@@ -122,6 +123,7 @@ impl Control {
             backup_start: Lsn(0),
             backup_end: Lsn(0),
             backup_end_required: false,
+            is_wal_minimal: false,
             segment_pages: (1 << 30) / PAGE_SIZE as u32,
             wal_segment_bytes: 16 << 20,
             toast_chunk_bytes: 1996,
@@ -147,9 +149,9 @@ impl Control {
         let (min_recovery_point, min_recovery_timeline) = (reader.member()?, reader.member()?);
         let (backup_start, backup_end) = (reader.member()?, reader.member()?);
         let backup_end_required = reader.member()?;
-        // Eight of the server's settings, each of which takes four bytes with its padding.
-        reader.align(4);
-        reader.take(8 * 4)?;
+        let wal_level: u32 = reader.member()?;
+        // Seven more of the server's settings, each of which takes four bytes with its padding.
+        reader.take(7 * 4)?;
         let (alignment, _float_format): (u32, f64) = (reader.member()?, reader.member()?);
         let (page_size, segment_pages): (u32, u32) = (reader.member()?, reader.member()?);
         let (wal_page_size, wal_segment_bytes): (u32, u32) = (reader.member()?, reader.member()?);
@@ -191,6 +193,7 @@ impl Control {
             backup_start,
             backup_end,
             backup_end_required,
+            is_wal_minimal: wal_level == 0,
             segment_pages,
             wal_segment_bytes,
             toast_chunk_bytes,

@@ -12,7 +12,7 @@ pub mod timeline;
 
 pub use record::{BlockRef, Body, Image, Layout, RECORD_HEADER_BYTES, Record};
 
-use crate::{Lsn, Malformed, PAGE_SIZE, Reader, Version};
+use crate::{Lsn, Malformed, PAGE_SIZE, Reader, Version, read_at};
 
 /// Resource managers, by their numbers.
 pub mod manager {
@@ -92,20 +92,22 @@ impl Geometry {
         if end.0.is_multiple_of(PAGE_BYTES) { Lsn(end.0 + self.header_bytes(end)) } else { end }
     }
 
-    /// A recycled segment still holds old pages, which their addresses give away.
+    /// A recycled segment still holds old pages, which their addresses give away. Also returns the
+    /// timeline on which the page was begun.
     #[inline]
-    pub fn check_page(self, page: &[u8], address: Lsn) -> Result<PageStart, Malformed> {
+    pub fn check_page(self, page: &[u8], address: Lsn) -> Result<(PageStart, u32), Malformed> {
         let mut reader = Reader::new(page, "a page of WAL");
-        let (magic, flags, _timeline): (u16, u16, u32) =
+        let (magic, flags, timeline): (u16, u16, u32) =
             (reader.read()?, reader.read()?, reader.read()?);
         let is_long = self.header_bytes(address) == LONG_HEADER_BYTES;
         let is_sound = magic == self.page_magic() && flags < 0x10 && (flags & 2 != 0) == is_long;
         Malformed::unless(is_sound && reader.read::<Lsn>()? == address, "the page's header")?;
-        Ok(match flags {
+        let start = match flags {
             _ if flags & 8 != 0 => PageStart::Overwrite,
             _ if flags & 1 != 0 => PageStart::Continuation(reader.read()?),
             _ => PageStart::Record,
-        })
+        };
+        Ok((start, timeline))
     }
 
     fn page_magic(self) -> u16 {
@@ -122,6 +124,10 @@ impl Geometry {
         lsn.0 / self.segment_bytes
     }
 
+    pub fn start_of(self, segment: u64) -> Lsn {
+        Lsn(segment.saturating_mul(self.segment_bytes))
+    }
+
     pub fn segment_name(self, timeline: u32, segment: u64) -> String {
         let per_half = (1 << 32) / self.segment_bytes;
         format!("{timeline:08X}{:08X}{:08X}", segment / per_half, segment % per_half)
@@ -136,8 +142,19 @@ impl Geometry {
     }
 }
 
-/// The system identifier at the start of a segment, if that looks like WAL of any version.
-pub fn segment_owner(start: &[u8]) -> Option<u64> {
-    let is_wal = matches!(start, [_, 0xD0 | 0xD1, flags, 0, ..] if flags & 0xF2 == 2);
-    crate::read_at(start, 24, "a segment's header").ok().filter(|_| is_wal)
+/// The start of a segment, which is the same in every version.
+#[derive(Clone, Copy, Debug)]
+pub struct SegmentHeader {
+    pub address: Lsn,
+    pub system_identifier: u64,
+}
+
+impl SegmentHeader {
+    /// None if it does not look like WAL.
+    pub fn parse(start: &[u8]) -> Option<Self> {
+        const WHAT: &str = "a segment's header";
+        let is_wal = matches!(start, [_, 0xD0 | 0xD1, flags, 0, ..] if flags & 0xF2 == 2);
+        let (address, owner) = (read_at(start, 8, WHAT).ok()?, read_at(start, 24, WHAT).ok()?);
+        is_wal.then_some(Self { address, system_identifier: owner })
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
@@ -28,35 +29,72 @@ pub struct FileChange {
 
 pub struct Commit {
     pub xid: Xid,
+    /// But for those that were rolled back.
+    pub subtransactions: Vec<Xid>,
     pub lsn: Lsn,
     pub time: Time,
-    /// With its subtransactions, but for those that were rolled back.
+    /// With what its subtransactions did.
     pub files: BTreeMap<Locator, FileChange>,
 }
 
-pub(crate) fn first_time(log: &Log, lsns: Range<Lsn>) -> Option<Time> {
-    let (mut cursor, mut layout, mut time) =
+/// The record with which a transaction ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Ended {
+    pub xid: Xid,
+    pub lsn: Lsn,
+    pub time: Time,
+}
+
+/// Else how far the WAL could be read.
+pub(crate) fn first_ending(
+    log: &Log,
+    lsns: Range<Lsn>,
+    is_wanted: impl Fn(&Ending<'_>) -> bool,
+) -> Result<Result<Ended, Lsn>> {
+    let (mut cursor, mut layout, mut found) =
         (Cursor { next: lsns.start, last: None }, Layout::default(), None);
-    let read = Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
-        let ending = layout
-            .parse(&record, log.geometry.version)
-            .and_then(|body| Ending::of(&record, body.main, log.geometry.version));
-        time =
-            ending.ok().flatten().filter(|ending| ending.is_commit).map(|ending| Time(ending.time));
-        Ok(if time.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    });
-    read.ok().and(time)
+    Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
+        if record.manager() == manager::TRANSACTION {
+            let ending = layout
+                .parse(&record, log.geometry.version)
+                .and_then(|body| Ending::of(&record, body.main, log.geometry.version));
+            found = ending.ok().flatten().filter(&is_wanted).map(|ending| Ended {
+                xid: ending.xid,
+                lsn: record.lsn,
+                time: Time(ending.time),
+            });
+        }
+        Ok(if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    Ok(found.ok_or(cursor.next))
+}
+
+pub(crate) fn first_commit(log: &Log, lsns: Range<Lsn>) -> Result<Option<Ended>> {
+    Ok(first_ending(log, lsns, |ending| ending.is_commit)?.ok())
 }
 
 impl Replay {
-    /// In order, from the start of replay to its end.
-    pub fn for_each_commit(
-        &self,
-        mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        let (log, lsns) = (&self.log, self.reach().start..self.reach().end);
-        let (mut cursor, mut layout, mut open) =
-            (Cursor { next: lsns.start, last: None }, Layout::default(), Open::default());
+    /// The commit of a transaction, or of the one that it is a part of.
+    pub fn commit_of(&self, xid: Xid) -> Result<Option<Ended>> {
+        if !self.journal.is_committed(xid) {
+            return Ok(None);
+        }
+        let includes = |ending: &Ending<'_>| {
+            ending.xid == xid || ending.subtransactions().any(|part| part == xid)
+        };
+        Ok(first_ending(&self.log, self.reach().start..self.reach().end, includes)?.ok())
+    }
+}
+
+/// In order, from the start of the first replay to the end of the last.
+pub fn for_each(
+    replays: &[Arc<Replay>],
+    mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let (mut layout, mut open) = (Layout::default(), Open::default());
+    for replay in replays {
+        let (log, lsns) = (&replay.log, replay.reach().start..replay.reach().end);
+        let mut cursor = Cursor { next: lsns.start, last: None };
         let stop =
             Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
                 match open
@@ -67,8 +105,13 @@ impl Replay {
                     None => Ok(ControlFlow::Continue(())),
                 }
             })?;
-        if let Stop::Broken { at, .. } = stop { Err(changed(&log.name_at(at))) } else { Ok(()) }
+        match stop {
+            Stop::Bound => {}
+            Stop::Asked => break,
+            Stop::Broken { at, .. } => return Err(changed(&log.name_at(at))),
+        }
     }
+    Ok(())
 }
 
 /// The transactions and subtransactions that have not ended.
@@ -101,6 +144,7 @@ impl Open {
                 .for_each(|locator| files.entry(locator).or_default().is_dropped = true);
             return Ok(ending.is_commit.then_some(Commit {
                 xid: ending.xid,
+                subtransactions: ending.subtransactions().collect(),
                 lsn: record.lsn,
                 time: Time(ending.time),
                 files,

@@ -36,7 +36,8 @@ pub(crate) struct ForkRecords {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Reset {
-    Dropped,
+    /// By that transaction, if by any.
+    Dropped(Xid),
     Created,
     CopiedFrom(Place),
 }
@@ -51,9 +52,11 @@ pub(crate) struct Journal {
     pub(crate) updaters: FxHashMap<MultiXactId, Xid>,
     /// The start of each backup that ended, with the end of the record that says so.
     pub(crate) backup_ends: Vec<(Lsn, Lsn)>,
-    pub(crate) minimal_logging: Vec<Lsn>,
+    /// Each change of `wal_level`, with whether it is to minimal.
+    pub(crate) wal_levels: Vec<(Lsn, bool)>,
     pub(crate) newest_xid: Xid,
     pub(crate) last_commit: Option<Time>,
+    pub(crate) last_time: Option<Time>,
     /// One bit for each transaction, in pages.
     committed: FxHashMap<u32, Vec<u64>>,
     span_count: usize,
@@ -89,13 +92,19 @@ impl Journal {
         }
     }
 
-    /// A span that is joined across a truncation may leave the fork with empty pages at its end.
+    /// A span has one size for its fork, so none is joined across a time when the fork shrank.
     fn join_spans(&mut self) {
         self.span_count = 0;
-        for fork in self.forks.values_mut() {
+        for ((locator, _), fork) in &mut self.forks {
+            let resets = self.places.get(&Place::from(*locator)).into_iter().flatten();
+            let cuts = fork.truncations.iter().map(|(lsn, _)| lsn).chain(&fork.created);
+            let mut cuts: Vec<Lsn> = cuts.chain(resets.map(|(lsn, _)| lsn)).copied().collect();
+            cuts.sort_unstable();
             fork.spans.dedup_by(|next, kept| {
+                let next_cut = cuts.get(cuts.partition_point(|cut| *cut <= kept.lsns.end));
                 let joins = next.lsns.start.0 - kept.lsns.end.0 <= self.gap_bytes
-                    && next.lsns.end.0 - kept.lsns.start.0 <= 8 * MAX_SPAN_BYTES;
+                    && next.lsns.end.0 - kept.lsns.start.0 <= 8 * MAX_SPAN_BYTES
+                    && next_cut.is_none_or(|cut| *cut > next.lsns.end);
                 if joins {
                     (kept.lsns.end, kept.blocks) = (next.lsns.end, kept.blocks.max(next.blocks));
                 }
@@ -110,10 +119,12 @@ impl Journal {
     pub(crate) fn add_event(&mut self, lsn: Lsn, event: Event) {
         match event {
             Event::Checkpoint(checkpoint) => {
-                self.newest_xid = self.newest_xid.newer(Xid(checkpoint.next_xid.0.wrapping_sub(1)))
+                self.newest_xid = self.newest_xid.newer(Xid(checkpoint.next_xid.0.wrapping_sub(1)));
+                let time = Time::from_unix_seconds(checkpoint.unix_time);
+                self.last_time = self.last_time.max(Some(time));
             }
             Event::BackupEnd(start) => self.backup_ends.push((start, lsn)),
-            Event::MinimalLogging => self.minimal_logging.push(lsn),
+            Event::WalLevel { is_minimal } => self.wal_levels.push((lsn, is_minimal)),
             Event::CreateFork(locator, fork) => {
                 self.forks.entry((locator, fork)).or_default().created.push(lsn)
             }
@@ -133,8 +144,8 @@ impl Journal {
                     .or_default()
                     .push((lsn, copied_from.map_or(Reset::Created, Reset::CopiedFrom)));
             }
-            Event::DropDatabase(places) => places.into_iter().for_each(|place| {
-                self.places.entry(place).or_default().push((lsn, Reset::Dropped))
+            Event::DropDatabase { places, by } => places.into_iter().for_each(|place| {
+                self.places.entry(place).or_default().push((lsn, Reset::Dropped(by)))
             }),
             Event::CreateTablespace(oid) => self.new_tablespaces.push(oid),
             Event::RelationMap(place, bytes) => {
@@ -145,6 +156,19 @@ impl Journal {
                 self.newest_xid = self.newest_xid.newer(newest);
             }
         }
+    }
+
+    /// `DROP DATABASE` removes the files before it commits. Whoever stops in between wants them,
+    /// and has them if they were copied before.
+    pub(crate) fn forget_unfinished_drops(&mut self, consistent: Lsn) {
+        let mut places = std::mem::take(&mut self.places);
+        for resets in places.values_mut() {
+            resets.pop_if(|(lsn, reset)| {
+                matches!(*reset, Reset::Dropped(by) if by.is_normal() && !self.is_committed(by))
+                    && *lsn > consistent
+            });
+        }
+        self.places = places;
     }
 
     /// The last time before `until` that a database's folder was emptied or filled as a whole.

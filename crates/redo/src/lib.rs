@@ -18,6 +18,7 @@ pub mod commits;
 mod journal;
 mod log;
 mod overlay;
+mod past;
 mod reader;
 mod rebuild;
 mod recovery;

@@ -29,7 +29,8 @@ const MAX_PIECE_BYTES: u64 = 32 << 20;
 /// Below this, more threads cost more than they save.
 const MIN_BYTES_PER_THREAD: u64 = 256 << 10;
 
-type Observer<'a> = &'a (dyn Fn(&PageBytes) + Sync);
+/// Gets a block's number and its page.
+pub(crate) type Observer<'a> = &'a (dyn Fn(u32, &PageBytes) + Sync);
 
 pub(crate) struct Plan {
     pub(crate) replay: Arc<Replay>,
@@ -119,18 +120,19 @@ impl Plan {
 
     pub(crate) fn visit_versions(mut self, visit: Observer<'_>) -> Result<()> {
         (self.cuts, self.kept_base_blocks) = (Vec::new(), u32::MAX);
-        for file in self.open_base()? {
-            let blocks = (0..file.page_count()).map(|block| (file.id(), block, ()));
+        for (segment, file) in (0..).zip(self.open_base()?) {
+            let first = segment * self.replay.control.segment_pages;
+            let blocks = (0..file.page_count()).map(|block| (file.id(), block, first + block));
             let mut stream = self.replay.log.pool.stream(blocks, base_stream_options());
             while let Some(read) = stream.next_page().transpose() {
-                read.iter().for_each(|(page, ())| visit(Page::new(page).bytes()));
+                read.iter().for_each(|(page, block)| visit(*block, Page::new(page).bytes()));
             }
         }
         let page = &mut [0; PAGE_SIZE];
         let pages = self.run_observed(Some(visit))?;
         for block in pages.changed() {
             if pages.read(&self, block, page).is_ok() {
-                visit(page);
+                visit(block, page);
             }
         }
         Ok(())

@@ -1,8 +1,13 @@
 //! Where replay starts, how far it must go, and whether the WAL gets there.
 
 mod end;
+mod need;
+mod targets;
+mod unlogged;
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Checkpoint, Control, State};
@@ -10,9 +15,12 @@ use pgsluice_format::wal::event::Event;
 use pgsluice_format::wal::{Geometry, Layout};
 use pgsluice_format::{Lsn, PAGE_SIZE};
 use pgsluice_pool::{Pool, PoolOptions};
-use pgsluice_source::{Error, Folder, Progress, Result};
+use pgsluice_source::wal_files::WalDir;
+use pgsluice_source::{Error, Progress, Result};
 
-use crate::log::{Log, Waypoint};
+use self::need::Need;
+use crate::commits::first_commit;
+use crate::log::{Log, Route, Wanted, Waypoint};
 use crate::reader::{Cursor, Reader, Stop};
 use crate::survey::{Survey, survey};
 use crate::{Target, Time};
@@ -24,8 +32,8 @@ const MORE_WAL_HINT: &str =
 #[derive(Clone)]
 pub struct Options {
     /// The cluster's own `pg_wal`, unless that is out of reach.
-    pub own_wal: Option<Folder>,
-    pub more_wal: Vec<Folder>,
+    pub own_wal: Option<WalDir>,
+    pub more_wal: Vec<WalDir>,
     pub target: Option<Target>,
     pub timeline: Option<u32>,
     pub threads: usize,
@@ -37,7 +45,7 @@ pub struct Options {
 }
 
 /// How far replay got.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Reach {
     pub start: Lsn,
     /// From here on the files are consistent. None if the WAL does not get there.
@@ -45,42 +53,42 @@ pub struct Reach {
     pub end: Lsn,
     pub timeline: u32,
     pub last_commit: Option<Time>,
+    /// Of the newest commit, abort or checkpoint.
+    pub last_time: Option<Time>,
     /// Why the result is not to be trusted.
     pub faults: Vec<Error>,
+    /// What the user should know of a result that is right.
+    pub remarks: Vec<String>,
+    /// Those that hold nothing of this cluster and timeline from the start of replay on.
+    pub barren_wal_dirs: Vec<PathBuf>,
 }
 
 pub(crate) struct Recovery {
-    pub(crate) log: Log,
+    pub(crate) log: Arc<Log>,
     pub(crate) checkpoint: Checkpoint,
     pub(crate) survey: Survey,
     pub(crate) reach: Reach,
 }
 
-/// What the WAL must hold before the files mean anything.
-#[derive(Clone, Copy)]
-enum Need {
-    /// The record that ends the backup which started there.
-    BackupEnd(Lsn),
-    Position(Lsn),
-    /// A crashed primary's pages may be as new as the last record that it wrote.
-    OwnEnd,
+/// All that is settled before the WAL is surveyed.
+struct Start<'a> {
+    control: &'a Control,
+    options: &'a Options,
+    need: Need,
+    route: Route,
+    log: Arc<Log>,
+    checkpoint: Checkpoint,
+    checkpoint_lsn: Lsn,
+    own_end: OwnEnd,
 }
 
-fn need(control: &Control, label: Option<&BackupLabel>) -> Need {
-    match label {
-        Some(label) if !label.is_from_standby => Need::BackupEnd(label.start),
-        None if control.backup_start != Lsn(0) && control.backup_end == Lsn(0) => {
-            Need::BackupEnd(control.backup_start)
-        }
-        None if !matches!(
-            control.state,
-            State::ShutDown | State::ShutDownInRecovery | State::InArchiveRecovery
-        ) =>
-        {
-            Need::OwnEnd
-        }
-        _ => Need::Position(control.min_recovery_point.max(control.backup_end)),
-    }
+/// Where the WAL that was copied with the files ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OwnEnd {
+    /// There is no other.
+    WithAll,
+    At(Lsn),
+    Unknown,
 }
 
 pub(crate) fn recover(
@@ -88,78 +96,167 @@ pub(crate) fn recover(
     label: Option<&BackupLabel>,
     options: &Options,
 ) -> Result<Recovery> {
-    let geometry = Geometry {
-        version: control.version,
-        system_identifier: control.system_identifier,
-        segment_bytes: control.wal_segment_bytes.into(),
+    let (start, barren_wal_dirs) = Start::find(control, label, options)?;
+    let (mut survey, mut reach) = match options.target {
+        None => start.run(None)?,
+        Some(target) => targets::run_to(&start, target)?,
     };
-    let pool_bytes = (POOL_BYTES_PER_THREAD * options.threads as u64)
-        .min(options.memory_bytes)
-        .max(options.threads as u64 * 32 * PAGE_SIZE as u64);
-    let pool = Pool::new(options.pool.clone().page_size(PAGE_SIZE).size_bytes(pool_bytes))?;
-    let first = match label {
-        Some(label) => Waypoint { lsn: label.checkpoint, timeline: label.timeline },
-        None => Waypoint { lsn: control.checkpoint_lsn, timeline: control.checkpoint.timeline },
-    };
-    let mut waypoints =
-        vec![Waypoint { lsn: label.map_or(first.lsn, |label| label.start), ..first }];
-    if control.min_recovery_point > first.lsn && control.min_recovery_timeline > 0 {
-        waypoints.push(Waypoint {
-            lsn: Lsn(control.min_recovery_point.0 - 1),
-            timeline: control.min_recovery_timeline,
-        });
+    if let Some(consistent) = reach.consistent {
+        survey.journal.forget_unfinished_drops(consistent);
+        reach.remarks.extend(start.pending_on_standby(consistent..reach.end)?);
     }
-    let open = |folders: &[Folder], waypoints: &[Waypoint], timeline: Option<u32>| {
-        Log::open(folders, geometry, (waypoints, timeline), &pool, &options.progress)
-    };
-    let mut need = need(control, label);
-    let mut own_end = None;
-    if matches!(need, Need::OwnEnd) && !options.more_wal.is_empty() {
-        let log = open(options.own_wal.as_slice(), &waypoints, None)?;
-        if let Ok(checkpoint) = read_checkpoint(&log, first.lsn) {
-            let end = survey(&log, checkpoint.redo, None, options.threads)?.cursor;
-            waypoints.extend(
-                end.last.map(|lsn| Waypoint { lsn, timeline: log.history.timeline_at(lsn) }),
-            );
-            (need, own_end) = (Need::Position(end.next), Some(end.next));
-        }
-    }
-    let log = open(
-        &[options.own_wal.as_slice(), &options.more_wal].concat(),
-        &waypoints,
-        options.timeline,
-    )?;
-    let checkpoint = read_checkpoint(&log, first.lsn)?;
-    let run = |target: Option<Target>| {
-        let survey = survey(&log, checkpoint.redo, target, options.threads)?;
-        let reach = judge(&log, &survey, checkpoint.redo..first.lsn, need, own_end)?;
-        Ok::<_, Error>((survey, reach))
-    };
-    let (survey, reach) = run(options.target)?;
-    if let Some(target) = options.target {
-        let is_reached = survey.stop == Stop::Asked
-            || matches!(target, Target::Lsn(lsn) if lsn <= geometry.record_start(reach.end));
-        if !is_reached && reach.faults.is_empty() {
-            return Err(out_of_range(&log, target, "is not in the WAL", &reach));
-        }
-        // The commits from before the checkpoint are in the files, and no record of them stops replay.
-        let predates = matches!(target, Target::Time(time) if time < Time::from_unix_seconds(checkpoint.unix_time));
-        if is_reached && (predates || reach.consistent.is_none()) {
-            let (whole_survey, whole) = run(None)?;
-            if predates || whole_survey.cursor != survey.cursor || whole.consistent.is_none() {
-                let too_early =
-                    || out_of_range(&log, target, "lies before the files are consistent", &whole);
-                return Err(whole
-                    .faults
-                    .first()
-                    .filter(|_| whole.consistent.is_none())
-                    .cloned()
-                    .unwrap_or_else(too_early));
+    reach.barren_wal_dirs = barren_wal_dirs;
+    Ok(Recovery { log: start.log, checkpoint: start.checkpoint, survey, reach })
+}
+
+impl<'a> Start<'a> {
+    /// Also returns the folders that were given in vain.
+    fn find(
+        control: &'a Control,
+        label: Option<&BackupLabel>,
+        options: &'a Options,
+    ) -> Result<(Self, Vec<PathBuf>)> {
+        let geometry = Geometry {
+            version: control.version,
+            system_identifier: control.system_identifier,
+            segment_bytes: control.wal_segment_bytes.into(),
+        };
+        let pool_bytes = (POOL_BYTES_PER_THREAD * options.threads as u64)
+            .min(options.memory_bytes)
+            .max(options.threads as u64 * 32 * PAGE_SIZE as u64);
+        let pool = Pool::new(options.pool.clone().page_size(PAGE_SIZE).size_bytes(pool_bytes))?;
+        let (means, need) = ((&pool, &options.progress), Need::of(control, label)?);
+        let checkpoint_lsn = label.map_or(control.checkpoint_lsn, |label| label.checkpoint);
+        let mut route = Route { waypoints: waypoints(control, label), wanted: Wanted::Own };
+        let asks_for_more = !options.more_wal.is_empty() || options.timeline.is_some();
+        let mut own_end = if asks_for_more { OwnEnd::Unknown } else { OwnEnd::WithAll };
+        if asks_for_more && matches!(need, Need::OwnEnd | Need::BackupEndOrOwnEnd(_)) {
+            let log = Log::open(&options.own_wal, geometry, &route, means)?;
+            if let Ok(checkpoint) = read_checkpoint(&log, checkpoint_lsn) {
+                let end = survey(&log, checkpoint.redo, None, options.threads)?.cursor;
+                let timeline = log.history.last().0;
+                route.waypoints.extend(end.last.map(|lsn| Waypoint { lsn, timeline }));
+                own_end = OwnEnd::At(end.next);
             }
-            return Ok(Recovery { log, checkpoint, survey: whole_survey, reach: whole });
+        }
+        if asks_for_more || need != Need::OwnEnd {
+            route.wanted = options.timeline.map_or(Wanted::Latest, Wanted::Named);
+        }
+        let dirs = options.own_wal.iter().chain(&options.more_wal);
+        let log = Arc::new(Log::open(dirs, geometry, &route, means)?);
+        let mut barren = Vec::new();
+        for dir in &options.more_wal {
+            if !log.draws_on(dir, route.waypoints[0].lsn)? {
+                barren.push(dir.folder.location());
+            }
+        }
+        let checkpoint = read_checkpoint(&log, checkpoint_lsn)?;
+        Ok((
+            Self { control, options, need, route, log, checkpoint, checkpoint_lsn, own_end },
+            barren,
+        ))
+    }
+
+    fn run(&self, target: Option<Target>) -> Result<(Survey, Reach)> {
+        let survey = survey(&self.log, self.checkpoint.redo, target, self.options.threads)?;
+        let reach = self.judge(&survey)?;
+        Ok((survey, reach))
+    }
+
+    fn judge(&self, survey: &Survey) -> Result<Reach> {
+        let (log, end, journal) = (&*self.log, survey.cursor.next, &survey.journal);
+        let mut reach = Reach {
+            start: self.checkpoint.redo,
+            end,
+            timeline: log.history.timeline_at(survey.cursor.last.unwrap_or(end)),
+            last_commit: journal.last_commit,
+            last_time: journal.last_time,
+            remarks: log.remarks.clone(),
+            ..Reach::default()
+        };
+        let consistent = self.consistent_point(survey, &mut reach.remarks);
+        reach.consistent = consistent.filter(|lsn| *lsn <= end && end > self.checkpoint_lsn);
+        if survey.stop != Stop::Asked && reach.consistent.is_none() {
+            let reason = "the WAL ends before the files are consistent";
+            reach.faults.push(end::describe(log, survey.stop, end, reason));
+        } else if survey.stop != Stop::Asked {
+            let fault = end::why_it_goes_on(log, survey, &mut reach.remarks)?;
+            reach.faults.extend(fault.filter(|_| !self.has_grown(survey.cursor)));
+            reach.faults.extend(log.stray_timeline.clone());
+        }
+        let seen_by_files = match self.own_end {
+            OwnEnd::WithAll if self.need == Need::OwnEnd => end,
+            OwnEnd::At(own_end) => own_end,
+            _ => reach.start,
+        };
+        let levels = (self.control.is_wal_minimal, &journal.wal_levels[..]);
+        reach.faults.extend(unlogged::check(log, levels, seen_by_files..end)?);
+        Ok(reach)
+    }
+
+    fn consistent_point(&self, survey: &Survey, remarks: &mut Vec<String>) -> Option<Lsn> {
+        let end_of_all = (survey.stop != Stop::Asked).then_some(survey.cursor.next);
+        let own_end = match self.own_end {
+            OwnEnd::WithAll => end_of_all,
+            OwnEnd::At(lsn) => Some(lsn),
+            OwnEnd::Unknown => None,
+        };
+        let backup_end = |start: Lsn| {
+            survey.journal.backup_ends.iter().find(|(of, _)| *of == start).map(|(_, lsn)| *lsn)
+        };
+        match self.need {
+            Need::BackupEnd(start) => backup_end(start),
+            Need::BackupEndOrOwnEnd(start) => backup_end(start).or_else(|| {
+                let remark = "the WAL lacks the end of this exclusive backup, so the rows are right only if the files are a snapshot of one instant";
+                own_end.inspect(|_| remarks.push(remark.to_owned()))
+            }),
+            Need::Position(lsn) => Some(lsn.max(self.checkpoint_lsn)),
+            Need::OwnEnd => own_end.or(end_of_all),
+            Need::Nothing => Some(self.checkpoint_lsn),
         }
     }
-    Ok(Recovery { log, checkpoint, survey, reach })
+
+    /// Behind the end of a live `pg_wal`, more is written while we look for a hole.
+    fn has_grown(&self, mut cursor: Cursor) -> bool {
+        let mut goes_on_now = || {
+            let dirs = self.options.own_wal.iter().chain(&self.options.more_wal);
+            let dirs = dirs.map(WalDir::list_again).collect::<Result<Vec<_>>>()?;
+            let means = (&self.log.pool, &self.log.progress);
+            let log = Log::open(&dirs, self.log.geometry, &self.route, means)?;
+            Reader::new(&log, [])
+                .read_checked(&mut cursor, Lsn(u64::MAX), |_| Ok(ControlFlow::Break(())))
+        };
+        goes_on_now().is_ok_and(|stop| stop == Stop::Asked)
+    }
+
+    /// People delay a standby so that it still has what the primary has lost.
+    fn pending_on_standby(&self, lsns: std::ops::Range<Lsn>) -> Result<Option<String>> {
+        if !matches!(self.need, Need::Position(_)) || self.options.target.is_some() {
+            return Ok(None);
+        }
+        let is_stopped = self.control.state == State::ShutDownInRecovery;
+        Ok(first_commit(&self.log, lsns)?.map(|commit| {
+            format!(
+                "the commits from {} on are applied here, though the standby {} applied them, as under recovery_min_apply_delay; --before-xid {} stops before them",
+                commit.time,
+                if is_stopped { "had not" } else { "may not have" },
+                commit.xid
+            )
+        }))
+    }
+}
+
+fn waypoints(control: &Control, label: Option<&BackupLabel>) -> Vec<Waypoint> {
+    let (start, checkpoint, timeline) = match label {
+        Some(label) => (label.start, label.checkpoint, label.timeline),
+        None => (control.checkpoint_lsn, control.checkpoint_lsn, control.checkpoint.timeline),
+    };
+    let mut waypoints = vec![Waypoint { lsn: start, timeline }];
+    if control.min_recovery_point > checkpoint && control.min_recovery_timeline > 0 {
+        let lsn = Lsn(control.min_recovery_point.0 - 1);
+        waypoints.push(Waypoint { lsn, timeline: control.min_recovery_timeline });
+    }
+    waypoints
 }
 
 fn read_checkpoint(log: &Log, lsn: Lsn) -> Result<Checkpoint> {
@@ -175,68 +272,11 @@ fn read_checkpoint(log: &Log, lsn: Lsn) -> Result<Checkpoint> {
         })?;
     match found {
         Some(Event::Checkpoint(checkpoint)) if checkpoint.redo <= lsn => Ok(checkpoint),
-        _ => Err(end::describe(log, stop, lsn)
-            .within(format_args!("replay starts from the checkpoint at {lsn}"))
-            .with_hint(MORE_WAL_HINT)),
+        _ => Err(end::describe(
+            log,
+            stop,
+            lsn,
+            &format!("replay starts from the checkpoint at {lsn}"),
+        )),
     }
-}
-
-/// `checkpoint` runs from its redo position to its record.
-fn judge(
-    log: &Log,
-    survey: &Survey,
-    checkpoint: std::ops::Range<Lsn>,
-    need: Need,
-    own_end: Option<Lsn>,
-) -> Result<Reach> {
-    let (end, journal) = (survey.cursor.next, &survey.journal);
-    let consistent = match need {
-        Need::BackupEnd(start) => {
-            journal.backup_ends.iter().find(|(of, _)| *of == start).map(|(_, lsn)| *lsn)
-        }
-        Need::Position(lsn) => (lsn <= end).then_some(lsn.max(checkpoint.end)),
-        Need::OwnEnd => (survey.stop != Stop::Asked).then_some(end),
-    };
-    let consistent = consistent.filter(|_| end > checkpoint.end);
-    let mut faults = Vec::new();
-    if survey.stop != Stop::Asked {
-        let reason = match consistent {
-            None => Some("the WAL ends before the files are consistent".to_owned()),
-            Some(_) => end::why_it_goes_on(log, survey)?,
-        };
-        faults.extend(reason.map(|reason| {
-            end::describe(log, survey.stop, end).within(reason).with_hint(MORE_WAL_HINT)
-        }));
-    }
-    // What a crashed server did not log, it has written to its own files.
-    let is_unlogged =
-        |lsn: &&Lsn| !matches!(need, Need::OwnEnd) && own_end.is_none_or(|own_end| **lsn > own_end);
-    faults.extend(journal.minimal_logging.iter().find(is_unlogged).map(|lsn| {
-        Error::damaged(format_args!(
-            "from {lsn} on the server ran with wal_level=minimal, which does not log all changes"
-        ))
-        .with_hint("stop before that with --until-lsn, or use a later backup")
-    }));
-    let timeline = log.history.timeline_at(survey.cursor.last.unwrap_or(end));
-    Ok(Reach {
-        start: checkpoint.start,
-        consistent,
-        end,
-        timeline,
-        last_commit: journal.last_commit,
-        faults,
-    })
-}
-
-fn out_of_range(log: &Log, target: Target, fault: &str, whole: &Reach) -> Error {
-    let from = whole.consistent.unwrap_or(whole.end);
-    let first_commit = crate::commits::first_time(log, from..whole.end);
-    let times = match first_commit.zip(whole.last_commit) {
-        Some((first, last)) => format!(", with commits from {first} to {last}"),
-        None => ", with no commit in between".to_owned(),
-    };
-    Error::invalid(format_args!("{target} {fault}")).with_hint(format_args!(
-        "the cluster can be read as of {from} to {}{times}; `pgsluice wal` lists them, --wal-dir adds WAL, and no target reads to the end",
-        whole.end
-    ))
 }

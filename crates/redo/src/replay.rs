@@ -7,13 +7,13 @@ use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Checkpoint, Control};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::Place;
-use pgsluice_format::{Lsn, MultiXactId, Oid, PAGE_SIZE, PageBytes, Xid};
+use pgsluice_format::{Lsn, MultiXactId, Oid, PAGE_SIZE, Xid};
 use pgsluice_io::File;
 use pgsluice_source::{Error, Result, Scratch};
 
 use crate::journal::{ForkRecords, Journal, Reset};
 use crate::log::Log;
-use crate::rebuild::Plan;
+use crate::rebuild::{Observer, Plan};
 use crate::recovery::{Recovery, recover};
 use crate::{Options, Reach, overlay};
 
@@ -34,7 +34,7 @@ pub enum MapSource<'a> {
 }
 
 pub struct Replay {
-    pub(crate) log: Log,
+    pub(crate) log: Arc<Log>,
     pub(crate) journal: Journal,
     pub(crate) control: Control,
     pub(crate) threads: usize,
@@ -58,7 +58,7 @@ impl Replay {
     ) -> Result<Arc<Self>> {
         let Recovery { log, checkpoint, survey, reach } = recover(control, label, options)?;
         let next = log.geometry.record_start(reach.end);
-        let own = options.own_wal.as_ref().map(|folder| folder.location());
+        let own = options.own_wal.as_ref().map(|dir| dir.folder.location());
         let tail = log.segment(log.geometry.segment_of(next)).ok().flatten().and_then(|segment| {
             let (mut bytes, offset) = ([0; TAIL_BYTES], next.0 % log.geometry.segment_bytes);
             std::path::Path::new(segment.file.name()).strip_prefix(own?).ok()?;
@@ -80,6 +80,19 @@ impl Replay {
             reach,
             tail,
         }))
+    }
+
+    pub(crate) fn of_stretch(&self, journal: Journal, reach: Reach) -> Self {
+        Self {
+            log: self.log.clone(),
+            journal,
+            control: self.control.clone(),
+            pages_of_memory: AtomicU64::new(self.memory_bytes / PAGE_SIZE as u64),
+            scratch: self.scratch.clone(),
+            reach,
+            tail: None,
+            ..*self
+        }
     }
 
     pub fn reach(&self) -> &Reach {
@@ -166,6 +179,16 @@ impl Replay {
         }
     }
 
+    /// A main fork as it was when the files were copied. None if they never were consistent.
+    pub fn segments_when_copied(
+        self: &Arc<Self>,
+        locator: Locator,
+        base: &dyn Base,
+    ) -> Result<Option<Vec<Arc<dyn File>>>> {
+        let as_of = |lsn: Lsn| self.segments_until(locator, Fork::Main, Lsn(lsn.0 + 1), base);
+        self.reach.consistent.map(as_of).transpose()
+    }
+
     fn segments_until(
         self: &Arc<Self>,
         locator: Locator,
@@ -190,7 +213,7 @@ impl Replay {
             .get(&locator)
             .and_then(|lsns| lsns.iter().rfind(|lsn| **lsn < until));
         let resets = dropped
-            .map(|lsn| (*lsn, Reset::Dropped))
+            .map(|lsn| (*lsn, Reset::Dropped(Xid(0))))
             .into_iter()
             .chain(self.journal.last_reset(locator.into(), until));
         let (from, files) = match resets.max_by_key(|(lsn, _)| *lsn) {
@@ -217,7 +240,7 @@ impl Replay {
         self: &Arc<Self>,
         locator: Locator,
         base: &dyn Base,
-        visit: &(dyn Fn(&PageBytes) + Sync),
+        visit: Observer<'_>,
     ) -> Result<()> {
         let drops = self.journal.dropped.get(&locator).into_iter().flatten().copied();
         let folder_drops = self
@@ -226,7 +249,7 @@ impl Replay {
             .get(&locator.into())
             .into_iter()
             .flatten()
-            .filter(|(_, reset)| matches!(reset, Reset::Dropped));
+            .filter(|(_, reset)| matches!(reset, Reset::Dropped(_)));
         let until = drops.chain(folder_drops.map(|(lsn, _)| *lsn)).max().unwrap_or(EVER);
         self.plan(locator, Fork::Main, until, base)?.visit_versions(visit)
     }

@@ -34,22 +34,33 @@ pub(crate) fn survey(
     target: Option<Target>,
     threads: usize,
 ) -> Result<Survey> {
+    let (mut journal, mut cursor) = (Journal::default(), Cursor { next: start, last: None });
+    let stop = survey_into(log, (&mut journal, &mut cursor), Lsn(u64::MAX), target, threads)?;
+    Ok(Survey { journal, cursor, stop })
+}
+
+/// Of the records that start before `bound`. After an error, those up to the cursor are noted.
+pub(crate) fn survey_into(
+    log: &Log,
+    (journal, cursor): (&mut Journal, &mut Cursor),
+    bound: Lsn,
+    target: Option<Target>,
+    threads: usize,
+) -> Result<Stop> {
     let geometry = log.geometry;
     let chunk_bytes = geometry.segment_bytes.min(MAX_CHUNK_BYTES);
     let chunk_at = |lsn: Lsn| {
-        Lsn(lsn.0 - lsn.0 % chunk_bytes)
-            ..Lsn((lsn.0 - lsn.0 % chunk_bytes).saturating_add(chunk_bytes))
+        let start = lsn.0 - lsn.0 % chunk_bytes;
+        (lsn < bound).then(|| Lsn(start)..Lsn(start.saturating_add(chunk_bytes)).min(bound))
     };
-    log.progress.expect(
-        log.segments_from(geometry.segment_of(start)).count() as u64 * geometry.segment_bytes,
-    );
-    let (mut journal, mut cursor, mut wave) =
-        (Journal::default(), Cursor { next: start, last: None }, 1);
-    loop {
+    let segments = log.segments_from(geometry.segment_of(cursor.next));
+    let segments = segments.take_while(|number| geometry.start_of(*number) < bound);
+    log.progress.expect(segments.count() as u64 * geometry.segment_bytes);
+    let mut wave = 1;
+    while geometry.record_start(cursor.next) < bound {
         let chunks =
-            std::iter::successors(Some(chunk_at(cursor.next)), |chunk| Some(chunk_at(chunk.end)))
-                .take(wave);
-        let starts = [Some(cursor)].into_iter().chain(std::iter::repeat(None));
+            std::iter::successors(chunk_at(cursor.next), |chunk| chunk_at(chunk.end)).take(wave);
+        let starts = [Some(*cursor)].into_iter().chain(std::iter::repeat(None));
         let guesses = threads::map(threads, chunks.zip(starts).collect(), |(chunk, start)| {
             (scan(log, chunk.clone(), start, target), chunk)
         });
@@ -66,17 +77,18 @@ pub(crate) fn survey(
             };
             let (found, stop) = match guess {
                 Ok(scanned) if follows(&scanned.0) => scanned,
-                _ => scan(log, chunk, Some(cursor), target)?,
+                _ => scan(log, chunk, Some(*cursor), target)?,
             };
-            cursor = found.cursor;
-            found.add_to(&mut journal);
+            *cursor = found.cursor;
+            found.add_to(journal);
             if stop != Stop::Bound {
-                return Ok(Survey { journal, cursor, stop });
+                return Ok(stop);
             }
         }
         // Growing slowly spares a short WAL the unpacking of segments past its target.
         wave = (wave * 2).max(threads).min(threads * CHUNKS_PER_THREAD);
     }
+    Ok(Stop::Bound)
 }
 
 /// Of one chunk.
@@ -87,10 +99,11 @@ struct Findings {
     forks: Forks,
     committed: Vec<Xid>,
     events: Vec<(Lsn, Event)>,
-    /// No span reaches across this truncation.
+    /// The last time that a file was cut or made. No span reaches across it.
     barrier: Lsn,
     newest_xid: Xid,
     last_commit: Option<Time>,
+    last_ending: Option<Time>,
 }
 
 #[derive(Default)]
@@ -137,6 +150,7 @@ fn scan(
         barrier: Lsn(0),
         newest_xid: Xid(0),
         last_commit: None,
+        last_ending: None,
     };
     let (mut layout, mut last_wanted) = (Layout::default(), None);
     let stop = reader.read_checked(&mut cursor, chunk.end, |record| {
@@ -182,7 +196,7 @@ impl Findings {
             return Ok(ControlFlow::Continue(()));
         }
         let event = Event::of(record, body.main, version)?;
-        if let Some(Event::Truncate { .. }) = event {
+        if let Some(Event::Truncate { .. } | Event::CreateFork(..)) = event {
             self.barrier = record.lsn;
         }
         for_each_effect(
@@ -220,8 +234,9 @@ impl Findings {
                 self.committed.push(xid);
             }
         }
+        self.last_ending = Some(Time(ending.time));
         if ending.is_commit {
-            self.last_commit = Some(Time(ending.time));
+            self.last_commit = self.last_ending;
         }
         for locator in ending.dropped() {
             self.events.push((lsn, Event::DropRelation(locator)));
@@ -232,7 +247,9 @@ impl Findings {
         journal.add_commits(&self.committed);
         journal.newest_xid = journal.newest_xid.newer(self.newest_xid);
         journal.last_commit = self.last_commit.or(journal.last_commit);
-        self.forks.spans.into_iter().for_each(|(key, spans)| journal.add_spans(key, spans));
+        journal.last_time = journal.last_time.max(self.last_ending);
+        // Events first: adding spans may join them, which must not be across a truncation.
         self.events.into_iter().for_each(|(lsn, event)| journal.add_event(lsn, event));
+        self.forks.spans.into_iter().for_each(|(key, spans)| journal.add_spans(key, spans));
     }
 }

@@ -14,7 +14,7 @@ const EPOCH_UNIX_MICROS: i128 = 946_684_800_000_000;
 pub struct Time(pub i64);
 
 impl Time {
-    pub(crate) fn from_unix_seconds(seconds: i64) -> Self {
+    pub fn from_unix_seconds(seconds: i64) -> Self {
         Self(seconds.saturating_mul(1_000_000).saturating_sub(EPOCH_UNIX_MICROS as i64))
     }
 

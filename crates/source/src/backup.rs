@@ -7,8 +7,7 @@ use std::sync::Arc;
 use pgsluice_io::{File, OsFile};
 
 use crate::archive::{Archive, Entry};
-use crate::codec::EXTENSIONS;
-use crate::{Result, Store, Visitor, Workspace};
+use crate::{Result, Store, Visitor, Workspace, codec};
 
 const MANIFEST: &str = "backup_manifest";
 
@@ -21,11 +20,10 @@ pub(crate) struct Backup {
 }
 
 /// `base` for `base.tar.gz`.
-fn stem(path: &Path) -> Option<&str> {
+pub(crate) fn stem(path: &Path) -> Option<&str> {
     let name = path.file_name()?.to_str()?;
-    let plain =
-        EXTENSIONS.iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
-    plain.strip_suffix(".tar").or(name.strip_suffix(".tgz"))
+    let short = [".tgz", ".tbz2", ".txz", ".tzst"].iter().find_map(|end| name.strip_suffix(end));
+    codec::without_extension(name).strip_suffix(".tar").or(short)
 }
 
 impl Backup {

@@ -8,6 +8,7 @@ mod backup;
 mod codec;
 mod directory;
 mod error;
+mod holes;
 mod origin;
 pub mod output;
 mod progress;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use error::{Error, ErrorKind, Result, shell_word};
+pub use holes::padded;
 pub use origin::{is_original, running_server, tablespace_map};
 use pgsluice_io::{File, OpenFiles};
 pub use progress::Progress;
@@ -105,7 +107,7 @@ impl Folder {
         Self { path: self.path.join(name), ..self.clone() }
     }
 
-    pub fn file(&self, name: &str) -> io::Result<Option<Arc<dyn File>>> {
+    pub fn file(&self, name: impl AsRef<Path>) -> io::Result<Option<Arc<dyn File>>> {
         self.store.file(&self.path.join(name))
     }
 

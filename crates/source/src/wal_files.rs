@@ -1,18 +1,38 @@
-//! The files in a `pg_wal` or a WAL archive: plain, compressed or partial.
+//! The files in a `pg_wal` or a WAL archive, under whatever names an archiver gave them.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use pgsluice_io::File;
 
-use crate::codec::{Codec, EXTENSIONS};
-use crate::{Error, Folder, Progress, Result};
+use crate::codec::{self, Codec};
+use crate::section::FileReader;
+use crate::{Error, Folder, Progress, Result, backup};
+
+const SEGMENT_DIGITS: usize = 24;
+const TIMELINE_DIGITS: usize = 8;
+/// A loop of links ends here.
+const MAX_DEPTH: usize = 10;
+/// Named after a segment, and no copy of it.
+const NOTE_SUFFIXES: [&str; 3] = ["backup", "ready", "done"];
+/// Of a file that is still being written.
+const UNFINISHED_SUFFIXES: [&str; 4] = ["partial", "part", "tmp", "temp"];
+const FOLDERS_WITHOUT_WAL: [&str; 5] =
+    ["archive_status", "summaries", "lost+found", ".snapshot", ".zfs"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// With the name that the server gave it.
+    Segment(String),
+    History(u32),
+}
 
 #[derive(Clone)]
 pub struct WalFile {
-    /// The name that the server gave it.
-    pub stem: String,
+    pub content: Content,
+    /// In a cluster's own `pg_wal`, where not every file has been written to.
+    pub is_own: bool,
     folder: Folder,
     name: String,
 }
@@ -23,18 +43,96 @@ pub struct Opened {
     pub fault: Option<Error>,
 }
 
-pub fn list(folder: &Folder) -> Result<Vec<WalFile>> {
-    let names = folder.list().map_err(|error| Error::reading(&folder.location(), &error))?;
-    let file = |name: String| {
-        let mut stem = name.as_str();
-        while let Some(shorter) =
-            EXTENSIONS.iter().chain(&[".partial"]).find_map(|suffix| stem.strip_suffix(suffix))
-        {
-            stem = shorter;
+/// A folder of WAL, as it was when it was listed.
+#[derive(Clone)]
+pub struct WalDir {
+    pub folder: Folder,
+    pub files: Vec<WalFile>,
+    /// Tar and zip files, which may hold more.
+    pub bundles: Vec<PathBuf>,
+    is_own: bool,
+}
+
+impl WalDir {
+    /// A cluster's own `pg_wal`, in whose subfolders the server does not look.
+    pub fn own(folder: &Folder) -> Result<Self> {
+        Self::list(folder, true)
+    }
+
+    pub fn with_subfolders(folder: &Folder) -> Result<Self> {
+        Self::list(folder, false)
+    }
+
+    pub fn list_again(&self) -> Result<Self> {
+        Self::list(&self.folder, self.is_own)
+    }
+
+    fn list(folder: &Folder, is_own: bool) -> Result<Self> {
+        let mut this =
+            Self { folder: folder.clone(), files: Vec::new(), bundles: Vec::new(), is_own };
+        this.add(folder, names_in(folder)?, 0).map(|()| this)
+    }
+
+    fn add(&mut self, folder: &Folder, mut names: Vec<String>, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(Error::invalid(format_args!(
+                "{} lies more than {MAX_DEPTH} folders deep",
+                folder.location().display()
+            ))
+            .with_hint("give --wal-dir the folder that holds the WAL itself"));
         }
-        WalFile { stem: stem.to_owned(), folder: folder.clone(), name: name.clone() }
-    };
-    Ok(names.into_iter().map(file).collect())
+        folder.workspace().progress.check()?;
+        // A data directory has too many files to look into, and its WAL in one place.
+        if ["base", "global"].iter().all(|own| names.iter().any(|name| name == own)) {
+            names.retain(|name| name == "pg_wal" || content_of(name).is_some());
+        }
+        for name in names {
+            let content = content_of(&name);
+            let is_plainly_a_file = content.is_some() && name.contains('.')
+                || name.len() == SEGMENT_DIGITS && content.is_some();
+            let may_hold_wal =
+                !self.is_own && !is_plainly_a_file && !FOLDERS_WITHOUT_WAL.contains(&&*name);
+            let inner = folder.join(&name);
+            let inner_names = if may_hold_wal { names_in(&inner)? } else { Vec::new() };
+            if !inner_names.is_empty() {
+                self.add(&inner, inner_names, depth + 1)?;
+            } else if backup::stem(name.as_ref()).is_some() || name.ends_with(".zip") {
+                self.bundles.push(inner.location());
+            } else if let Some(content) = content {
+                self.files.push(WalFile {
+                    content,
+                    is_own: self.is_own,
+                    folder: folder.clone(),
+                    name,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn names_in(folder: &Folder) -> Result<Vec<String>> {
+    folder.list().map_err(|error| Error::reading(&folder.location(), &error))
+}
+
+fn has_suffix(name: &str, suffixes: &[&str]) -> bool {
+    name.split(['.', '-', '_']).skip(1).any(|part| suffixes.contains(&part))
+}
+
+/// Archivers put a prefix, a checksum or extensions around the server's name.
+fn content_of(name: &str) -> Option<Content> {
+    // macOS keeps a file's attributes under its name with this prefix.
+    if name.starts_with("._") {
+        return None;
+    }
+    let mut numbers = name.split(|c: char| !c.is_ascii_hexdigit());
+    if let Some((before, _)) = name.split_once(".history") {
+        let digits = before.get(before.len().checked_sub(TIMELINE_DIGITS)?..)?;
+        return u32::from_str_radix(digits, 16).ok().map(Content::History);
+    }
+    let segment = numbers.find(|digits| digits.len() == SEGMENT_DIGITS)?;
+    let (_, after) = name.split_once(segment)?;
+    (!has_suffix(after, &NOTE_SUFFIXES)).then(|| Content::Segment(segment.to_owned()))
 }
 
 impl WalFile {
@@ -42,14 +140,30 @@ impl WalFile {
         self.folder.location().join(&self.name)
     }
 
-    pub fn is_partial(&self) -> bool {
-        self.name.contains(".partial")
+    /// rsync hides a file that it is copying behind a dot.
+    pub fn is_unfinished(&self) -> bool {
+        self.name.starts_with('.') || has_suffix(&self.name, &UNFINISHED_SUFFIXES)
+    }
+
+    /// None if it has gone.
+    fn find(&self) -> io::Result<Option<Arc<dyn File>>> {
+        if let Some(file) = self.folder.file(&self.name)? {
+            return Ok(Some(file));
+        }
+        match self.folder.join(&self.name).outside_link()? {
+            Some(target) => Err(io::Error::other(format!(
+                "it is a link to {}, which does not exist",
+                target.display()
+            ))),
+            // A receiver that has finished it has renamed it.
+            None => self.folder.file(&self.name.replace(".partial", "")),
+        }
     }
 
     /// Unpacks up to `max_bytes` into scratch, if it is compressed. None if it has gone.
     pub fn open(&self, max_bytes: u64) -> Result<Option<Opened>> {
-        let reading = |error: std::io::Error| Error::reading(&self.location(), &error);
-        let Some(file) = self.folder.file(&self.name).map_err(reading)? else { return Ok(None) };
+        let reading = |error: io::Error| Error::reading(&self.location(), &error);
+        let Some(file) = self.find().map_err(reading)? else { return Ok(None) };
         let Some(codec) = Codec::of(&file).map_err(reading)? else {
             return Ok(Some(Opened { file, fault: None }));
         };
@@ -57,24 +171,51 @@ impl WalFile {
         let mut input = codec.unpack(&file, Progress::new()).map_err(reading)?;
         let (bytes, failure) =
             workspace.scratch.store(&mut input, max_bytes, &workspace.progress)?;
-        let fault = failure.map(|error| {
-            Error::damaged(format_args!("{} is cut off or damaged: {error}", file.name()))
-        });
+        let fault = match failure {
+            Some(error) if !codec::is_damage(&error) => return Err(reading(error)),
+            Some(error) if error.kind() == io::ErrorKind::UnexpectedEof && self.is_unfinished() => {
+                None
+            }
+            failure => failure.map(|error| {
+                Error::damaged(format_args!("{} is cut off or damaged: {error}", file.name()))
+            }),
+        };
         Ok(Some(Opened { file: workspace.scratch.section(bytes, file.name().to_owned()), fault }))
     }
 
     /// Up to `max_bytes` from its start, with no use of scratch.
     pub fn head(&self, max_bytes: u64) -> Result<Vec<u8>> {
         let read = || {
-            let (Some(file), mut bytes) = (self.folder.file(&self.name)?, Vec::new()) else {
+            let (Some(file), mut bytes) = (self.find()?, Vec::new()) else {
                 return Ok(Vec::new());
             };
             let input = match Codec::of(&file)? {
                 Some(codec) => codec.unpack(&file, Progress::new())?,
-                None => Box::new(crate::section::FileReader { file, position: 0 }),
+                None => Box::new(FileReader::new(file)),
             };
             input.take(max_bytes).read_to_end(&mut bytes).map(|_| bytes)
         };
         read().map_err(|error| Error::reading(&self.location(), &error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_servers_name_is_found_within_an_archivers() {
+        const NAME: &str = "0000000100000000000000A3";
+        let sha1 = "da39a3ee5e6b4b0d3255bfef95601890afd80709";
+        for (before, after) in
+            [("", ""), ("", ".gz.partial"), ("", &*format!("-{sha1}.gz")), ("backup_", ".gpg")]
+        {
+            let content = content_of(&format!("{before}{NAME}{after}"));
+            assert_eq!(content, Some(Content::Segment(NAME.into())));
+        }
+        for other in [format!("{NAME}.00000028.backup.gz"), format!("._{NAME}"), sha1.into()] {
+            assert_eq!(content_of(&other), None);
+        }
+        assert_eq!(content_of("0000000A.history.xz"), Some(Content::History(10)));
     }
 }

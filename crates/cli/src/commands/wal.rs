@@ -5,7 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
 use pgsluice::{Cluster, Error, Result};
-use pgsluice_cluster::commits::{self, Commit, Fate, TableChange, Target, Time};
+use pgsluice_cluster::commits::{
+    self, Change, Commit, Definition, Fate, TableChange, Target, Time,
+};
+use pgsluice_cluster::list_names;
 use serde::Serialize;
 
 use crate::Status;
@@ -22,6 +25,16 @@ struct CommitEntry<'a> {
     lsn: String,
     changes_catalogs: bool,
     tables: Vec<TableEntry<'a>>,
+    definitions: Vec<DefinitionEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct DefinitionEntry<'a> {
+    database: Option<&'a str>,
+    kind: &'static str,
+    name: &'a str,
+    change: &'static str,
+    former_name: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -46,6 +59,13 @@ struct Covered {
     /// Only points from here on can be targets. Null if the WAL does not get that far.
     consistent_lsn: Option<String>,
     last_commit_time: Option<String>,
+    gaps: Vec<Gap>,
+}
+
+#[derive(Serialize)]
+struct Gap {
+    start_lsn: String,
+    end_lsn: String,
 }
 
 pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
@@ -62,7 +82,8 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
         commits.sort_by_key(|commit| Reverse(weight(commit)));
         commits.truncate(limit);
     };
-    commits::for_each(&cluster, arguments.database.as_deref(), &arguments.tables, |commit| {
+    let wal = commits::Wal::read(&cluster, since)?;
+    wal.for_each(arguments.database.as_deref(), &arguments.tables, |commit| {
         if printer.count == limit || until.is_some_and(|until| is_past(&commit, until)) {
             return Ok(ControlFlow::Break(()));
         }
@@ -80,7 +101,7 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
     largest
         .iter()
         .try_for_each(|commit| printer.commit(commit))
-        .and_then(|()| printer.finish(&cluster))
+        .and_then(|()| printer.finish(&cluster, &wal))
         .map_err(Error::writing_output)?;
     Ok(Status::after(&cluster.condition().faults))
 }
@@ -94,14 +115,17 @@ fn is_past(commit: &Commit, until: Target) -> bool {
 }
 
 /// How many rows a truncation or a drop took is not in the WAL, and may be more than any other's.
-fn weight(commit: &Commit) -> (bool, u64) {
-    let empties = commit
-        .tables
-        .iter()
-        .any(|table| matches!(table.fate, Some(Fate::Truncated | Fate::Dropped)));
+/// Next come the drops that take no rows, but for indexes and the like, which migrations drop daily.
+fn weight(commit: &Commit) -> (u8, u64) {
+    let dropped = || commit.definitions.iter().filter(|it| it.change == Change::Dropped);
+    let empties = |table: &TableChange| matches!(table.fate, Some(Fate::Truncated | Fate::Dropped));
+    let rows = commit.tables.iter().map(|table| table.inserted + table.updated + table.deleted);
+    let takes_rows = commit.tables.iter().any(empties)
+        || dropped().any(|it| matches!(it.kind, "database" | "column"));
+    let rank = if takes_rows { 2 } else { dropped().any(|it| !it.is_accessory).into() };
     (
-        empties,
-        commit.tables.iter().map(|table| table.inserted + table.updated + table.deleted).sum(),
+        rank,
+        rows.sum::<u64>() + u64::from(commit.tables.is_empty() && !commit.definitions.is_empty()),
     )
 }
 
@@ -117,32 +141,42 @@ impl<W: Write> Printer<W> {
         let (time, xid, lsn) = (commit.time.to_string(), commit.xid.0, commit.lsn.to_string());
         if self.as_json {
             self.out.write_all(if self.count == 1 { b"{\"commits\": [\n" } else { b",\n" })?;
-            let tables = commit.tables.iter().map(entry).collect();
-            let entry =
-                CommitEntry { time, xid, lsn, changes_catalogs: commit.changes_catalogs, tables };
+            let entry = CommitEntry {
+                time,
+                xid,
+                lsn,
+                changes_catalogs: commit.changes_catalogs,
+                tables: commit.tables.iter().map(entry).collect(),
+                definitions: commit.definitions.iter().map(definition_entry).collect(),
+            };
             return Ok(serde_json::to_writer(&mut self.out, &entry)?);
         }
         if self.count == 1 {
             writeln!(self.out, "{:<27}  {:>10}  {:<12}  Changes", "Time", "XID", "LSN")?;
         }
-        let mut changes = commit.tables.iter().map(describe);
-        let nothing = if commit.changes_catalogs { "(catalogs only)" } else { "(no table)" };
-        writeln!(
-            self.out,
-            "{time}  {xid:>10}  {lsn:<12}  {}",
-            changes.next().as_deref().unwrap_or(nothing)
-        )?;
+        let definitions = commit.definitions.iter().filter(|it| !is_said_by_tables(it, commit));
+        let mut changes =
+            commit.tables.iter().map(describe).chain(definitions.map(describe_definition));
+        let first = changes.next().unwrap_or_else(|| match commit.changes_catalogs {
+            false => "(no table)".into(),
+            true if commit.catalogs.is_empty() => "(catalogs only)".into(),
+            true => printable(format_args!("(catalogs only: {})", list_names(&commit.catalogs))),
+        });
+        writeln!(self.out, "{time}  {xid:>10}  {lsn:<12}  {first}")?;
         changes.try_for_each(|change| writeln!(self.out, "{:55}{change}", ""))
     }
 
-    fn finish(&mut self, cluster: &Cluster) -> io::Result<()> {
+    fn finish(&mut self, cluster: &Cluster, wal: &commits::Wal<'_>) -> io::Result<()> {
         let reach = cluster.reach().expect("it was opened for its commits");
         let covered = Covered {
-            start_lsn: reach.start.to_string(),
+            start_lsn: wal.start().to_string(),
             end_lsn: reach.end.to_string(),
             timeline: reach.timeline,
             consistent_lsn: reach.consistent.map(|lsn| lsn.to_string()),
-            last_commit_time: reach.last_commit.map(|time| time.to_string()),
+            last_commit_time: wal.last_commit().map(|time| time.to_string()),
+            gaps: (wal.gaps())
+                .map(|gap| Gap { start_lsn: gap.start.to_string(), end_lsn: gap.end.to_string() })
+                .collect(),
         };
         if self.as_json {
             let opening = if self.count == 0 { "{\"commits\": [" } else { "" };
@@ -159,10 +193,15 @@ impl<W: Write> Printer<W> {
         messages::note(format_args!(
             "listed {}; the WAL from {} to {} on timeline {} was read, with {last}",
             counted(self.count as u64, "commit"),
-            reach.start,
+            wal.start(),
             reach.end,
             reach.timeline
         ));
+        for Gap { start_lsn, end_lsn } in &covered.gaps {
+            messages::note(format_args!(
+                "warning: the WAL from {start_lsn} to {end_lsn} is missing or damaged; the files do not need it, but its commits are not listed"
+            ));
+        }
         match reach.consistent {
             Some(lsn) if lsn < reach.end => messages::note(format_args!(
                 "the cluster can be read as of any point from {lsn} on"
@@ -203,4 +242,32 @@ fn describe(change: &TableChange) -> String {
         .chain(counts)
         .collect();
     printable(format_args!("{}: {}: {}", change.database, change.table, parts.join(", ")))
+}
+
+fn definition_entry(definition: &Definition) -> DefinitionEntry<'_> {
+    let (change, former_name) = match &definition.change {
+        Change::Created => ("created", None),
+        Change::Altered => ("altered", None),
+        Change::Renamed { from } => ("renamed", Some(from.as_str())),
+        Change::Dropped => ("dropped", None),
+    };
+    let Definition { database, kind, name, .. } = definition;
+    DefinitionEntry { database: database.as_deref(), kind, name, change, former_name }
+}
+
+fn is_said_by_tables(definition: &Definition, commit: &Commit) -> bool {
+    let fate = match definition.change {
+        Change::Created => Fate::Created,
+        Change::Dropped => Fate::Dropped,
+        _ => return false,
+    };
+    commit.tables.iter().any(|table| table.table == definition.name && table.fate == Some(fate))
+}
+
+fn describe_definition(definition: &Definition) -> String {
+    let DefinitionEntry { database, kind, name, change, former_name } =
+        definition_entry(definition);
+    let database = database.map(|database| format!("{database}: ")).unwrap_or_default();
+    let from = former_name.map(|name| format!(" from {name}")).unwrap_or_default();
+    printable(format_args!("{database}{kind} {name}: {change}{from}"))
 }

@@ -18,12 +18,21 @@ const SETUP: &str = "
 const MISTAKES: [(&str, &str); 3] =
     [("orders", "delete from orders"), ("log", "truncate log"), ("doomed", "drop table doomed")];
 
-fn shell(folder: &Path, script: &str) {
+pub fn shell(folder: &Path, script: &str) {
     run(Command::new("sh").args(["-ec", script]).current_dir(folder));
 }
 
+/// What an archiver would have by now: the segments that are finished.
+pub fn copy_segments(server: &Server) -> tempfile::TempDir {
+    let (archive, mut segments) = (scratch_folder(), segments_in(&wal_of(server)));
+    let current = server.sql("select pg_walfile_name(pg_current_wal_insert_lsn())");
+    segments.retain(|path| path.file_name().unwrap().to_str().unwrap() < current.as_str());
+    run(Command::new("cp").arg("-a").args(segments).arg(archive.path()));
+    archive
+}
+
 /// PostgreSQL's own recovery of a plain backup to a target.
-fn recovered(backup: &Server, archive: &Path, target: &str) -> Server {
+pub fn recovered(backup: &Server, archive: &Path, target: &str) -> Server {
     let mut judge = backup.copy();
     let settings = format!(
         "restore_command = 'cp {}/%f %p'\nrecovery_target_action = promote\n{target}\n",
@@ -36,7 +45,7 @@ fn recovered(backup: &Server, archive: &Path, target: &str) -> Server {
     judge
 }
 
-fn commits(source: &Path, words: &str) -> Vec<Value> {
+pub fn commits(source: &Path, words: &str) -> Vec<Value> {
     pgsluice(source, &format!("wal --json {words}")).json()["commits"].as_array().unwrap().clone()
 }
 
@@ -44,6 +53,7 @@ fn each_mistake_is_found_and_undone(postgres: &Postgres) {
     let server = logging_server(postgres, &[]);
     server.sql(&SETUP.replace(":'far'", "''"));
     let backup = server.base_backup("");
+    let since = server.sql("select to_json(now()) #>> '{}'");
     server.sql("insert into log select generate_series(1, 500); update orders set note = 'late' where id < 10; update doomed set note = 'late' where id > 8990;
         begin; savepoint a; delete from orders where id = 1; rollback to a; delete from orders where id = 2; commit;
         vacuum full doomed; vacuum full pg_class");
@@ -57,18 +67,25 @@ fn each_mistake_is_found_and_undone(postgres: &Postgres) {
     let summary = |table: &str| {
         let all = commits(source, &format!("{archive} -d postgres -t {table}"));
         let facts = |commit: &Value| {
-            let change = commit["tables"][0].as_object().unwrap().iter();
+            let change = commit["tables"][0].as_object().into_iter().flatten();
             change
                 .filter(|(_, value)| **value == true || value.as_u64() > Some(0))
                 .map(|(key, value)| format!("{key} {value}"))
-                .collect::<String>()
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         all.iter().map(facts).collect::<Vec<_>>()
     };
-    assert_eq!(summary("orders"), ["updated 9", "deleted 1", "deleted 8999", "inserted 1"]);
-    assert_eq!(summary("log"), ["inserted 500", "truncated true"]);
-    assert_eq!(summary("doomed"), ["updated 10", "rewritten true", "dropped true"]);
-    let largest = commits(source, &format!("{archive} --largest --limit 3"));
+    assert_eq!(
+        summary("orders"),
+        ["created true", "inserted 9000", "updated 9", "deleted 1", "deleted 8999", "inserted 1"]
+    );
+    assert_eq!(summary("log"), ["", "created true", "inserted 500", "truncated true"]);
+    assert_eq!(
+        summary("doomed"),
+        ["created true, inserted 9000", "updated 10", "rewritten true", "dropped true"]
+    );
+    let largest = commits(source, &format!("{archive} --since {since} --largest --limit 3"));
     assert_eq!(
         largest.iter().map(|commit| commit["xid"].to_string()).collect::<Vec<_>>(),
         [1, 2, 0].map(|index| xids[index].clone())

@@ -1,9 +1,12 @@
 //! The built binary, judged by real PostgreSQL servers.
 
+mod archives;
 mod backups;
 mod caches;
 mod columnar;
+mod consistency;
 mod damage;
+mod definitions;
 mod encodings;
 mod extensions;
 mod files;
@@ -26,6 +29,7 @@ mod serve;
 mod shell;
 mod shortfall;
 mod sql;
+mod timelines;
 mod types;
 mod verify;
 mod wal_faults;

@@ -1,46 +1,17 @@
 //! For salvage: empty pages in place of what a fork has lost, so that the rest keep their numbers.
 
-use std::io::{self, IoSliceMut};
 use std::sync::Arc;
 
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_format::relation::SegmentName;
-use pgsluice_io::{CacheMode, File};
-use pgsluice_source::Folder;
+use pgsluice_io::File;
+use pgsluice_source::{Folder, padded};
 
 use super::{find, list};
 use crate::Result;
 
 /// A file beyond a longer gap is taken for a stray. At the usual size that is a terabyte.
 const MAX_LOST_SEGMENTS: usize = 1024;
-
-struct Padded {
-    name: String,
-    file: Option<Arc<dyn File>>,
-    size: u64,
-}
-
-impl File for Padded {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn read_at(
-        &self,
-        buffers: &mut [IoSliceMut<'_>],
-        offset: u64,
-        _: CacheMode,
-    ) -> io::Result<usize> {
-        match self.file.as_ref().filter(|file| offset < file.size()) {
-            Some(file) => file.read_at(buffers, offset, CacheMode::Transient),
-            None => io::Read::read_vectored(&mut io::repeat(0), buffers),
-        }
-    }
-}
 
 /// The segments from `first` on that hold anything, with their numbers, in order.
 pub(super) fn later_segments(
@@ -77,13 +48,8 @@ pub(super) fn fill(
         let stored = file.as_ref().map_or(0, |file| file.size());
         let whole_pages = stored.next_multiple_of(PAGE_SIZE as u64).min(full_bytes);
         let size = if index == last { whole_pages } else { full_bytes };
-        match file {
-            Some(file) if stored == size => file,
-            file => {
-                let name = file.as_ref().map_or("a lost segment", |file| file.name()).to_owned();
-                Arc::new(Padded { name, file, size })
-            }
-        }
+        let name = file.as_ref().map_or("a lost segment", |file| file.name()).to_owned();
+        padded(file, size, &name)
     };
     segments.into_iter().enumerate().map(pad).collect()
 }

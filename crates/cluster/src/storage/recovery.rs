@@ -9,12 +9,13 @@ use pgsluice_format::control::{Control, State};
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
 use pgsluice_io::File;
 use pgsluice_redo::{Base, Options, Replay};
-use pgsluice_source::{Folder, shell_word, wal_files};
+use pgsluice_source::wal_files::WalDir;
+use pgsluice_source::{Folder, shell_word};
 
 use super::identify::{CONTROL_FILE, refuse_other_backups};
 use super::{Storage, read};
 use crate::options::Purpose;
-use crate::{Error, ErrorKind, OpenOptions, Result};
+use crate::{Error, ErrorKind, OpenOptions, Result, list_names};
 
 /// What state the source is in.
 pub struct Condition {
@@ -79,6 +80,14 @@ impl Storage {
         }
         match self.start_replay(options) {
             Ok(replay) => {
+                let reach = replay.reach();
+                for folder in &reach.barren_wal_dirs {
+                    tracing::warn!(
+                        "{} holds no WAL segment that follows these files",
+                        folder.display()
+                    );
+                }
+                reach.remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
                 (self.condition.faults, self.replay) = (replay.reach().faults.clone(), Some(replay))
             }
             Err(error)
@@ -106,6 +115,19 @@ impl Storage {
             .map_or(Ok(()), Err)
     }
 
+    /// The replay, or one made for the purpose, after what there is of the WAL just before it. None
+    /// where the files are taken as they are.
+    pub(crate) fn recent_wal(&self) -> Result<Option<&[Arc<Replay>]>> {
+        /// Enough to explain a recent mistake, and soon read.
+        const PAST_BYTES: u64 = 256 << 20;
+        if self.recent_wal.get().is_none() && !self.is_as_found {
+            let replay =
+                self.replay.clone().map_or_else(|| self.start_replay(&self.options), Ok)?;
+            let _ = self.recent_wal.set([replay.past(PAST_BYTES)?, vec![replay]].concat());
+        }
+        Ok(self.recent_wal.get().map(Vec::as_slice))
+    }
+
     fn start_replay(&self, options: &OpenOptions) -> Result<Arc<Replay>> {
         let more_wal = options
             .wal_dirs
@@ -130,20 +152,26 @@ impl Storage {
         )
     }
 
-    fn open_wal_dir(&self, path: &Path) -> Result<Folder> {
+    fn open_wal_dir(&self, path: &Path) -> Result<WalDir> {
         let folder = Folder::open(path, self.root.workspace()).map_err(|error| {
             Error::reading(path, &error)
                 .with_hint("give --wal-dir a folder of WAL segments that you may read")
         })?;
-        if wal_files::list(&folder)?.iter().all(|file| file.stem.len() != 24) {
+        let dir = WalDir::with_subfolders(&folder)?;
+        if dir.files.is_empty() {
             refuse_other_backups(path)?;
-            tracing::warn!("{} holds no WAL segment", path.display());
         }
-        Ok(folder)
+        if !dir.bundles.is_empty() {
+            tracing::warn!(
+                "these are not searched for WAL unless a --wal-dir names each: {}",
+                list_names(dir.bundles.iter().map(|path| path.display()))
+            );
+        }
+        Ok(dir)
     }
 
     /// In a copy, a link leads to the original's WAL, which has gone on since.
-    fn own_wal(&self, is_all_there_is: bool) -> Result<Option<Folder>> {
+    fn own_wal(&self, is_all_there_is: bool) -> Result<Option<WalDir>> {
         let folder = self.root.join("pg_wal");
         match folder.outside_link().map_err(|error| Error::reading(&folder.location(), &error))? {
             Some(target) if !self.tablespaces.is_original && is_all_there_is => Err(Error::invalid(format_args!(
@@ -155,7 +183,7 @@ impl Storage {
                 shell_word(target.display())
             ))),
             Some(_) if !self.tablespaces.is_original => Ok(None),
-            _ => Ok(Some(folder)),
+            _ => WalDir::own(&folder).map(Some),
         }
     }
 

@@ -124,7 +124,15 @@ impl Tablespaces {
                 version.tablespace_folder()
             )));
         }
-        self.relocated.write().insert(*oid, folder);
-        Ok(())
+        let place = folder.location();
+        match self.relocated.write().insert(*oid, folder) {
+            Some(other) if other.location() != place => Err(Error::invalid(format_args!(
+                "tablespace {oid} cannot be both at {} and at {}",
+                other.location().display(),
+                place.display()
+            ))
+            .with_hint("give one --tablespace for it")),
+            _ => Ok(()),
+        }
     }
 }

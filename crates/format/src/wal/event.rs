@@ -83,8 +83,10 @@ pub enum Event {
     Checkpoint(Checkpoint),
     /// Of the backup that began at that position.
     BackupEnd(Lsn),
-    /// From here on, some changes are not logged.
-    MinimalLogging,
+    /// The server was started with other settings.
+    WalLevel {
+        is_minimal: bool,
+    },
     CreateFork(Locator, Fork),
     Truncate {
         locator: Locator,
@@ -97,7 +99,10 @@ pub enum Event {
         place: Place,
         copied_from: Option<Place>,
     },
-    DropDatabase(Vec<Place>),
+    DropDatabase {
+        places: Vec<Place>,
+        by: Xid,
+    },
     CreateTablespace(Oid),
     RelationMap(Place, Vec<u8>),
     MultiXact {
@@ -130,17 +135,17 @@ impl Event {
             (TRANSACTION, info) if info & 0x70 != 0x70 => Ok(None),
             (HASH | GIN | GIST | SPGIST | BRIN | GENERIC, _) => Ok(None),
             (STANDBY | COMMIT_TIMESTAMP | ORIGIN | LOGICAL_MESSAGE, _) => Ok(None),
-            (manager, info) => Self::of_rare(manager, info, main, version),
+            _ => Self::of_rare(record, main, version),
         }
     }
 
     fn of_rare(
-        manager: u8,
-        info: u8,
+        record: &Record<'_>,
         main: &[u8],
         version: Version,
     ) -> Result<Option<Self>, EventError> {
         use manager::*;
+        let (manager, info) = (record.manager(), record.info());
         let reader = &mut Reader::new(main, "the record");
         let place = |reader: &mut Reader<'_>| {
             Ok::<_, Malformed>(Place { database: reader.read()?, tablespace: reader.read()? })
@@ -149,8 +154,8 @@ impl Event {
         Ok(Some(match (manager, info) {
             (XLOG, 0x00 | 0x10) => Self::Checkpoint(Checkpoint::read(reader)?),
             (XLOG, 0x50) => Self::BackupEnd(reader.read()?),
-            (XLOG, 0x60) if crate::read_at::<u32>(main, 20, "the record")? == 0 => {
-                Self::MinimalLogging
+            (XLOG, 0x60) => {
+                Self::WalLevel { is_minimal: crate::read_at::<u32>(main, 20, "the record")? == 0 }
             }
             // Counters, settings, markers and bare page images.
             (XLOG, 0x20..=0xB0 | 0xD0) => return Ok(None),
@@ -189,7 +194,7 @@ impl Event {
                 let (database, count): (Oid, u32) = (reader.read()?, reader.read()?);
                 let places = (0..count)
                     .map(|_| reader.read().map(|tablespace| Place { tablespace, database }));
-                Self::DropDatabase(places.collect::<Result<_, _>>()?)
+                Self::DropDatabase { places: places.collect::<Result<_, _>>()?, by: record.xid() }
             }
             (DATABASE, 0x00) => {
                 Self::CreateDatabase { place: place(reader)?, copied_from: Some(place(reader)?) }

@@ -60,12 +60,14 @@ impl<'a> Record<'a> {
         (self.manager(), self.info()) == (super::manager::XLOG, 0x40)
     }
 
+    #[inline]
+    pub fn crc(&self) -> u32 {
+        self.field(20)
+    }
+
     #[inline(always)]
     pub fn check_crc(&self) -> Result<(), Malformed> {
-        Malformed::check_crc(
-            self.field(20),
-            crate::checksum::record_crc(self.rest, &self.header[..20]),
-        )
+        Malformed::check_crc(self.crc(), crate::checksum::record_crc(self.rest, &self.header[..20]))
     }
 }
 

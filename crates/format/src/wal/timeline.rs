@@ -30,6 +30,12 @@ impl History {
         }
     }
 
+    /// The timeline that it leads to, and where that begins.
+    pub fn last(&self) -> (u32, Lsn) {
+        self.0[self.0.len() - 1]
+    }
+
+    #[inline]
     pub fn timeline_at(&self, lsn: Lsn) -> u32 {
         self.0
             .iter()

@@ -22,7 +22,7 @@ impl ByIndex {
         let mut indexes = database.relations()?;
         indexes
             .retain(|it| matches!(it.kind, RelationKind::Index | RelationKind::PartitionedIndex));
-        database.served_table(Database::matching(&indexes, &Pattern::parse(name)?, "index")?[0])
+        database.served_table(database.matching(&indexes, &Pattern::parse(name)?, "index")?[0])
     }
 
     pub(super) fn check(&self, is_one_table: bool) -> Result<()> {

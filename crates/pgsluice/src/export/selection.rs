@@ -35,7 +35,7 @@ impl Selection {
             left_out: BTreeMap::new(),
         };
         for text in &export.excluded {
-            for relation in Database::matching(&relations, &Pattern::parse(text)?, "table")? {
+            for relation in database.matching(&relations, &Pattern::parse(text)?, "table")? {
                 selection
                     .excluded
                     .extend(database.family(relation.oid)?.iter().map(|member| member.oid));
@@ -43,10 +43,10 @@ impl Selection {
         }
         // Names come first, so that a pattern does not repeat the rows that they cover.
         for pattern in patterns.iter().filter(|pattern| !pattern.has_wildcards()) {
-            selection.add_named(database, Database::matching(&relations, pattern, "table")?[0])?;
+            selection.add_named(database, database.matching(&relations, pattern, "table")?[0])?;
         }
         for pattern in patterns.iter().filter(|pattern| pattern.has_wildcards()) {
-            selection.add_leaves(database, Database::matching(&relations, pattern, "table")?)?;
+            selection.add_leaves(database, database.matching(&relations, pattern, "table")?)?;
         }
         if patterns.is_empty()
             && let Some(table) = export.by_index.implied_table(database)?

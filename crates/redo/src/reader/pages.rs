@@ -84,7 +84,7 @@ impl<'log> Pages<'log> {
             return Ok(Err(Malformed::Truncated("the WAL")));
         }
         let page = self.stream.current().expect("it was just delivered").bytes();
-        let start = self.stream.producer().log.geometry.check_page(page, address);
+        let start = self.stream.producer().log.check_page(page, address);
         self.last_sound = if start.is_ok() { address } else { self.last_sound };
         Ok(start.map(|start| (page, start)))
     }

@@ -137,7 +137,7 @@ impl Shard {
                     && fault.is_none()
                     && (change.action.replaces_page() || change.manager == manager::HEAP2)
                 {
-                    observer(&page);
+                    observer(block, &page);
                 }
                 if fault.is_none() || change.action.replaces_page() {
                     fault = applier

@@ -7,40 +7,56 @@ use pgsluice_format::wal::event::Ending;
 use pgsluice_format::wal::{Layout, PAGE_BYTES, Record};
 use pgsluice_source::{Error, Result};
 
-use crate::log::Log;
+use super::MORE_WAL_HINT;
+use crate::log::{Copies, Flaw, Log};
 use crate::reader::{Reader, Stop};
 use crate::survey::Survey;
 
 /// How far past the end, within its segment, to look for more.
 const MAX_SEARCH_BYTES: u64 = 16 << 20;
 
-/// What is wrong where the reader stopped. It names the segment.
-pub(super) fn describe(log: &Log, stop: Stop, lsn: Lsn) -> Error {
+/// What is wrong where the reader stopped, and why that matters. It names the segment.
+pub(super) fn describe(log: &Log, stop: Stop, lsn: Lsn, reason: &str) -> Error {
     let (at, why) = match stop {
         Stop::Broken { at, why } => (at, why.to_string()),
         _ => (lsn, "the record is of another kind".to_owned()),
     };
-    match log.segment(log.geometry.segment_of(at)) {
-        Err(error) => error,
-        Ok(None) => Error::damaged(format_args!("the WAL segment {} is missing", log.name_at(at))),
-        Ok(Some(segment)) => segment.fault.clone().unwrap_or_else(|| {
+    let error = match log.copies(log.geometry.segment_of(at)) {
+        Err(error) => return error.within(reason),
+        Ok(Some(Copies { flaws, .. })) if !flaws.is_empty() => return flawed(&flaws[0], reason),
+        Ok(Some(Copies { best: Some(segment), .. })) => {
             Error::damaged(format_args!("at {at} in {}, {why}", segment.file.name()))
-        }),
+        }
+        Ok(_) => Error::damaged(format_args!("the WAL segment {} is missing", log.name_at(at))),
+    };
+    error.within(reason).with_hint(MORE_WAL_HINT)
+}
+
+fn flawed((flaw, error): &(Flaw, Error), reason: &str) -> Error {
+    let error = error.clone().within(reason);
+    match flaw {
+        Flaw::CutOff { .. } => error.with_hint(MORE_WAL_HINT),
+        Flaw::UnknownForm => error.with_hint(
+            "give --wal-dir a folder with a plain copy of it too; --salvage reads what can be read without it",
+        ),
+        Flaw::OfAnotherCluster => error,
     }
 }
 
-pub(super) fn why_it_goes_on(log: &Log, survey: &Survey) -> Result<Option<String>> {
+/// None if nothing says that there was more.
+pub(super) fn why_it_goes_on(
+    log: &Log,
+    survey: &Survey,
+    remarks: &mut Vec<String>,
+) -> Result<Option<Error>> {
     let Stop::Broken { at, .. } = survey.stop else { return Ok(None) };
     let (geometry, number) = (log.geometry, log.geometry.segment_of(at));
     if survey.cursor.next >= log.limit {
         return Ok(None);
     }
-    if let Some(segment) = log.segment(number)?
-        && segment.fault.is_some()
-        && at.0 % geometry.segment_bytes + PAGE_BYTES > segment.file.size()
-    {
-        return Ok(Some("a part of the WAL is lost".into()));
-    }
+    let breaks_off = |though: String| {
+        Ok(Some(describe(log, survey.stop, at, &format!("the WAL breaks off, though {though}"))))
+    };
     // A crash may tear the last write, and leave sound pages behind it. Only a commit there is a loss.
     let is_commit = |record: &Record<'_>| {
         let mut layout = Layout::default();
@@ -52,24 +68,35 @@ pub(super) fn why_it_goes_on(log: &Log, survey: &Survey) -> Result<Option<String
     let rest = (at.0 + 1).next_multiple_of(PAGE_BYTES)
         ..((number + 1) * geometry.segment_bytes).min(at.0 + MAX_SEARCH_BYTES);
     if let Some(lsn) = find(log, rest, is_commit)? {
-        return Ok(Some(format!(
-            "the WAL breaks off, though a transaction commits later, at {lsn}"
-        )));
+        return breaks_off(format!("a transaction commits later, at {lsn}"));
     }
-    for later in log.segments_from(number + 1) {
-        let start = Lsn(later * geometry.segment_bytes);
+    let (mut lost, mut foreign) = (None, None);
+    for later in log.segments_from(number) {
+        let start = geometry.start_of(later);
         let mut reader = Reader::new(log, []);
-        if let Some(mut cursor) = reader.seek(start..Lsn(start.0 + geometry.segment_bytes))?
+        if later > number
+            && let Some(mut cursor) = reader.seek(start..geometry.start_of(later + 1))?
             && reader.read_checked(&mut cursor, Lsn(u64::MAX), |_| Ok(ControlFlow::Break(())))?
                 == Stop::Asked
         {
-            return Ok(Some(format!(
-                "the WAL breaks off, though it goes on in {}",
-                log.name_at(start)
-            )));
+            return breaks_off(format!("it goes on in {}", log.name_at(start)));
+        }
+        for flaw in log.copies(later)?.into_iter().flat_map(|copies| &copies.flaws) {
+            match flaw.0 {
+                Flaw::OfAnotherCluster => foreign = foreign.or(Some(&flaw.1)),
+                Flaw::CutOff { bytes, .. }
+                    if later == number && start.0 + bytes >= at.0 + PAGE_BYTES => {}
+                Flaw::CutOff { is_own: true, .. } if later > number => {}
+                Flaw::CutOff { .. } | Flaw::UnknownForm => lost = lost.or(Some(flaw)),
+            }
         }
     }
-    Ok(None)
+    remarks.extend(foreign.map(|error| {
+        format!(
+            "what follows the end of this cluster's WAL is not read, as after pg_upgrade: {error}"
+        )
+    }));
+    Ok(lost.map(|flaw| flawed(flaw, "a part of the WAL cannot be read")))
 }
 
 /// Takes up the log again at every sound page.

@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
@@ -14,7 +13,7 @@ use pgsluice_io::{CacheMode, File, Interrupt};
 
 use super::damaged;
 use crate::codec::Codec;
-use crate::{Progress, Result, Visitor, Workspace};
+use crate::{Progress, Result, Workspace};
 
 pub(super) struct Packed {
     file: Arc<dyn File>,
@@ -136,18 +135,18 @@ impl Packed {
         Ok(())
     }
 
-    pub(super) fn stream(
+    pub(super) fn stream<T>(
         &self,
-        mut members: Vec<(Range<u64>, PathBuf)>,
-        visit: &mut Visitor<'_>,
+        mut members: Vec<(Range<u64>, T)>,
+        mut visit: impl FnMut(T, &mut dyn Read) -> Result<()>,
     ) -> Result<()> {
         members.sort_by_key(|(bytes, _)| bytes.start);
         let mut last_pass = None;
-        for (bytes, location) in members {
+        for (bytes, member) in members {
             let mut pass = self
                 .pass_at(&mut last_pass, bytes.start)
                 .map_err(|error| damaged(&*self.file, &error))?;
-            visit(&location, &mut (&mut pass.input).take(bytes.end - bytes.start))?;
+            visit(member, &mut (&mut pass.input).take(bytes.end - bytes.start))?;
             last_pass = Some(pass);
         }
         Ok(())

@@ -119,7 +119,7 @@ impl Catalog {
             }
             None => self.required_locator(self.class(layout.oid)?)?,
         };
-        reader::read(&self.storage, locator, layout, self.encoding, parse)
+        reader::read(self, locator, layout, parse)
     }
 
     /// None for a relation that has no files.

@@ -7,6 +7,7 @@
 //! ```
 
 mod bitmap;
+mod check;
 mod coming_leaves;
 mod condition;
 mod cursor;
@@ -19,13 +20,17 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use bitmap::Bitmap;
+pub use check::IndexCheck;
 pub use condition::Condition;
 pub(crate) use cursor::Cursor;
 pub use definition::Definition;
 pub(crate) use definition::order;
 pub use key_column::KeyColumn;
+use pgsluice_format::Oid;
 pub use search::Search;
 
+use crate::catalog::Catalog;
+use crate::catalog::rows::IndexRow;
 use crate::scan::{Plan, Projection, Scan, ScanOptions};
 use crate::table::place;
 use crate::{Error, Pattern, QualifiedName, Result, Table, list_names};
@@ -176,6 +181,14 @@ impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Index").field(&self.definition.name.to_string()).finish()
     }
+}
+
+/// An index's table, and its row of `pg_index`.
+pub(crate) fn row_of(catalog: &Catalog, index: Oid) -> Result<(Oid, &IndexRow)> {
+    let table = catalog.owners()?.get(&index).copied().unwrap_or_default();
+    let row = catalog.indexes(table)?.iter().find(|row| row.oid == index);
+    row.map(|row| (table, row))
+        .ok_or_else(|| Error::damaged(format_args!("pg_index has no row for OID {index}")))
 }
 
 /// Whether a collation orders text by its bytes. All of the built-in provider's do. The C library's

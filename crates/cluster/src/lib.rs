@@ -14,6 +14,7 @@ mod cluster;
 pub mod commits;
 mod database;
 pub mod index;
+mod listing;
 mod losses;
 mod name;
 mod options;
@@ -25,6 +26,7 @@ mod storage;
 mod structure;
 mod table;
 mod visibility;
+mod zeros;
 
 pub use cluster::{Cluster, DatabaseInfo};
 pub use database::Database;

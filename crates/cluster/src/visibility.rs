@@ -1,7 +1,12 @@
 //! Which tuples exist. Nothing is running, so a transaction has either committed or never will.
 
+mod chain;
+mod hints;
+
 use std::sync::Arc;
 
+pub(crate) use chain::visible_version;
+use pgsluice_format::control::Checkpoint;
 use pgsluice_format::heap::{Creation, HeapTuple, Removal};
 use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru, members, offsets, xact};
 use pgsluice_format::{MultiXactId, Xid};
@@ -13,6 +18,8 @@ use crate::{Error, Result};
 /// Far more than there can be backends to lock one row.
 const MAX_MULTIXACT_MEMBERS: u32 = 1 << 22;
 
+const FUTURE_HINT: &str = "pg_resetwal was run, or pg_control is older than the other files; use a copy from before that, or add --salvage to get out what can be got";
+
 /// One scan's way to `pg_xact` and `pg_multixact`.
 pub(crate) struct Transactions {
     storage: Arc<Storage>,
@@ -20,11 +27,26 @@ pub(crate) struct Transactions {
     last_segment: Option<(Slru, u32, FileId)>,
     /// Neighbouring tuples mostly come from one transaction.
     last_verdict: (Xid, bool),
+    /// The last page of `pg_xact` that was all zeros, and why it should not be.
+    last_zero_page: Option<(u32, Option<Error>)>,
+    next_xid: Xid,
 }
 
 impl Transactions {
     pub(crate) fn new(storage: Arc<Storage>, reader: PageReader) -> Self {
-        Self { storage, reader, last_segment: None, last_verdict: (Xid(0), false) }
+        let replay = storage.replay.as_ref();
+        Self {
+            next_xid: replay.map_or(storage.control.checkpoint.next_xid, |it| it.next_xid()),
+            storage,
+            reader,
+            last_segment: None,
+            last_verdict: (Xid(0), false),
+            last_zero_page: None,
+        }
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.storage
     }
 
     #[inline]
@@ -35,7 +57,10 @@ impl Transactions {
     #[inline]
     pub(crate) fn was_created(&mut self, tuple: HeapTuple<'_>) -> Result<bool> {
         match tuple.creation() {
-            Creation::Committed => Ok(true),
+            Creation::Committed if tuple.xmin().precedes(self.next_xid) || tuple.is_frozen() => {
+                Ok(true)
+            }
+            Creation::Committed => self.refuse_future(tuple.xmin()).map(|()| true),
             Creation::Aborted => Ok(false),
             Creation::IfCommitted(xid) => self.is_committed(xid),
             Creation::UnlessCommitted(xid) => Ok(!self.is_committed(xid)?),
@@ -47,15 +72,52 @@ impl Transactions {
     pub(crate) fn remover(&mut self, tuple: HeapTuple<'_>) -> Result<Option<Xid>> {
         let xid = match tuple.removal() {
             Removal::Never => return Ok(None),
-            Removal::Committed => return Ok(Some(Xid(tuple.raw_xmax()))),
+            Removal::Committed => {
+                let xid = Xid(tuple.raw_xmax());
+                return self.refuse_future(xid).map(|()| Some(xid));
+            }
             Removal::IfCommitted(xid) => xid,
             Removal::IfUpdaterCommitted(multi) => self.updater(multi)?,
         };
         Ok(self.is_committed(xid)?.then_some(xid))
     }
 
+    /// A server shows such a row, as it takes whoever removed it to be still at work.
+    pub(crate) fn is_removed_in_future(&mut self, tuple: HeapTuple<'_>) -> bool {
+        let remover = match tuple.removal() {
+            Removal::Never => Ok(()),
+            Removal::IfUpdaterCommitted(multi) => self.refuse_future_multi(multi),
+            _ => self.refuse_future(Xid(tuple.raw_xmax())),
+        };
+        remover.is_err() && self.was_created(tuple).unwrap_or(false)
+    }
+
+    /// Vacuum freezes a row before its transactions are 2^31 old, so none that is past looks future.
     #[inline]
-    fn is_committed(&mut self, xid: Xid) -> Result<bool> {
+    fn refuse_future(&self, xid: Xid) -> Result<()> {
+        if xid.precedes(self.next_xid) || !xid.is_normal() || self.storage.is_unsettled {
+            return Ok(());
+        }
+        Err(lies_in_future("transaction", xid.0, self.next_xid.0))
+    }
+
+    /// For one that is not in the WAL.
+    fn refuse_future_multi(&self, multi: MultiXactId) -> Result<()> {
+        let next = self.checkpoint().next_multi;
+        if (multi.0.wrapping_sub(next.0) as i32) < 0 || self.storage.is_unsettled {
+            return Ok(());
+        }
+        Err(lies_in_future("multixact", multi.0, next.0))
+    }
+
+    /// As of which the stored logs are whole.
+    fn checkpoint(&self) -> Checkpoint {
+        let replay = self.storage.replay.as_ref();
+        replay.map_or(self.storage.control.checkpoint, |replay| replay.checkpoint())
+    }
+
+    #[inline]
+    pub(crate) fn is_committed(&mut self, xid: Xid) -> Result<bool> {
         if self.last_verdict.0 != xid {
             self.last_verdict = (xid, self.look_up(xid)?);
         }
@@ -66,47 +128,43 @@ impl Transactions {
         if !xid.is_normal() {
             return Ok(xid != Xid(0));
         }
-        let replay = self.storage.replay.as_ref();
-        let next =
-            replay.map_or(self.storage.control.checkpoint.next_xid, |replay| replay.next_xid());
-        let logged = replay.and_then(|replay| replay.is_committed(xid));
-        if let Some(is_committed) = logged.filter(|_| xid.precedes(next)) {
+        self.refuse_future(xid)?;
+        let logged = self.storage.replay.as_ref().and_then(|replay| replay.is_committed(xid));
+        if let Some(is_committed) = logged.filter(|_| xid.precedes(self.next_xid)) {
             return Ok(is_committed);
         }
-        if !self.storage.is_unsettled && !xid.precedes(next) {
-            return Err(Error::damaged(format_args!(
-                "transaction {xid} lies in the future, as the next one is {next}"
-            )));
-        }
+        let stored = self.stored_verdict(xid);
         if self.storage.ledger.is_some() {
-            let verdict =
-                self.page(Slru::Xact, xact::page_of(xid)).map(|page| xact::is_committed(page, xid));
             let consequence = "its transactions are taken as committed where the rows do not say";
-            return Ok(self.storage.salvage(verdict, consequence)?.unwrap_or(true));
+            return Ok(self.storage.salvage(stored, consequence)?.unwrap_or(true));
         }
         if self.storage.is_unsettled {
-            let page = self.page(Slru::Xact, xact::page_of(xid));
-            return Ok(page.is_ok_and(|page| xact::is_committed(page, xid)));
+            return Ok(stored.unwrap_or(false));
         }
+        stored.map_err(|error| error.within(format_args!("transaction {xid}")))
+    }
 
-        let page = self.page(Slru::Xact, xact::page_of(xid));
-        Ok(xact::is_committed(
-            page.map_err(|error| error.within(format_args!("transaction {xid}")))?,
-            xid,
-        ))
+    fn stored_verdict(&mut self, xid: Xid) -> Result<bool> {
+        let page = self.page(Slru::Xact, xact::page_of(xid))?;
+        if xact::is_committed(page, xid) {
+            return Ok(true);
+        }
+        if xact::is_blank(page) && !self.storage.is_unsettled {
+            self.check_zero_page(xact::page_of(xid))?;
+        }
+        Ok(false)
     }
 
     fn updater(&mut self, multi: MultiXactId) -> Result<Xid> {
-        self.find_updater(multi).map_err(|error| error.within(format_args!("multixact {multi}")))
-    }
-
-    fn find_updater(&mut self, multi: MultiXactId) -> Result<Xid> {
-        let replay = self.storage.replay.as_ref();
-        if let Some(updater) = replay.and_then(|replay| replay.updater(multi)) {
+        if let Some(updater) = self.storage.replay.as_ref().and_then(|it| it.updater(multi)) {
             return Ok(updater);
         }
-        let checkpoint =
-            replay.map_or(self.storage.control.checkpoint, |replay| replay.checkpoint());
+        self.refuse_future_multi(multi)?;
+        self.stored_updater(multi).map_err(|error| error.within(format_args!("multixact {multi}")))
+    }
+
+    fn stored_updater(&mut self, multi: MultiXactId) -> Result<Xid> {
+        let checkpoint = self.checkpoint();
         let (first, successor) = (self.first_member(multi)?, offsets::successor(multi));
         let is_newest = successor.0 == checkpoint.next_multi.0.max(1);
         let end =
@@ -146,4 +204,10 @@ impl Transactions {
         };
         Ok(self.reader.read(file, page % PAGES_PER_SEGMENT)?)
     }
+}
+
+#[cold]
+fn lies_in_future(what: &str, id: u32, next: u32) -> Error {
+    Error::damaged(format_args!("{what} {id} lies in the future, as the next one is {next}"))
+        .with_hint(FUTURE_HINT)
 }

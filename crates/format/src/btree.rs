@@ -39,6 +39,8 @@ pub mod info {
 pub mod alternative {
     /// Of key columns in a pivot, or of rows in a posting list.
     pub const COUNT: u16 = 0x0FFF;
+    /// A pivot ends with a row's TID.
+    pub const PIVOT_HAS_ROW: u16 = 0x1000;
     pub const IS_POSTING: u16 = 0x2000;
 }
 
@@ -50,6 +52,11 @@ pub fn root(meta: Page<'_>) -> Result<Option<(BlockNumber, u32)>, Malformed> {
     let (_true_root, _true_level): (u32, u32) = (reader.read()?, reader.read()?);
     let (root, level) = (reader.read()?, reader.read()?);
     Ok((root != META_BLOCK).then_some((root, level)))
+}
+
+/// Equal keys are in the order of their rows, except in an index that `pg_upgrade` kept from before 12.
+pub fn orders_by_row(meta: Page<'_>) -> bool {
+    u32::read(&meta.bytes()[HEADER_BYTES + 4..]) >= Some(4)
 }
 
 #[derive(Clone, Copy)]
@@ -148,6 +155,13 @@ impl<'a> IndexTuple<'a> {
     #[inline]
     pub fn child(&self) -> BlockNumber {
         self.tid.block
+    }
+
+    /// Of a pivot tuple that parts equal keys: the last row on its left.
+    pub fn pivot_row(&self) -> Option<Tid> {
+        let has_row = self.info & info::ALTERNATIVE_TID != 0
+            && self.tid.offset & alternative::PIVOT_HAS_ROW != 0;
+        has_row.then(|| Tid::read(&self.bytes[self.bytes.len() - Tid::SIZE..]))?
     }
 
     /// The header and the fields, without any posting list.

@@ -35,6 +35,8 @@ pub mod infomask {
     pub const XMAX_COMMITTED: u16 = 0x0400;
     pub const XMAX_INVALID: u16 = 0x0800;
     pub const XMAX_IS_MULTI: u16 = 0x1000;
+    /// It is a new version of another tuple.
+    pub const UPDATED: u16 = 0x2000;
     pub const MOVED_OFF: u16 = 0x4000;
     pub const MOVED_IN: u16 = 0x8000;
 
@@ -136,6 +138,26 @@ impl<'a> HeapTuple<'a> {
         self.infomask2() & infomask2::HOT_UPDATED != 0
             && self.infomask() & infomask::XMAX_INVALID == 0
             && self.creation() != Creation::Aborted
+    }
+
+    /// Its `xmin` is then only a memory, and may be of any age.
+    #[inline]
+    pub fn is_frozen(self) -> bool {
+        self.infomask() & infomask::XMIN_FROZEN == infomask::XMIN_FROZEN
+    }
+
+    /// Its `xmin`, if a hint bit calls that committed and it is not frozen.
+    #[inline]
+    pub fn hinted_creator(self) -> Option<Xid> {
+        (self.infomask() & infomask::XMIN_FROZEN == infomask::XMIN_COMMITTED).then(|| self.xmin())
+    }
+
+    /// None if `xmax` means nothing, as in a share lock that `pg_upgrade` kept from before 9.3.
+    pub fn xmax_is_multi(self) -> Option<bool> {
+        let mask = self.infomask();
+        let is_multi = mask & infomask::XMAX_IS_MULTI != 0;
+        let is_upgraded = is_multi && is_lock_only(mask) && mask & infomask::XMAX_LOCKS == 0;
+        (mask & infomask::XMAX_INVALID == 0 && !is_upgraded).then_some(is_multi)
     }
 
     #[inline]

@@ -39,6 +39,12 @@ pub mod xact {
     pub fn is_committed(page: &[u8], xid: Xid) -> bool {
         page[(xid.0 % XIDS_PER_PAGE / 4) as usize] >> (xid.0 % 4 * 2) & 3 == COMMITTED
     }
+
+    /// None of its transactions has ended.
+    #[inline]
+    pub fn is_blank(page: &[u8]) -> bool {
+        page == [0; PAGE_SIZE]
+    }
 }
 
 /// For each multixact, where its members begin. They end where the next one's begin.

@@ -198,6 +198,7 @@ pub(crate) struct IndexRow {
     pub(crate) oid: Oid,
     pub(crate) is_valid: bool,
     pub(crate) is_unique: bool,
+    pub(crate) are_nulls_equal: bool,
     pub(crate) is_partial: bool,
     /// The table's column for each of the index's, keys first. Zero is an expression.
     pub(crate) columns: Vec<i16>,
@@ -213,6 +214,7 @@ impl IndexRow {
         let index = Self {
             oid,
             is_unique: row.get("indisunique")?,
+            are_nulls_equal: row.has("indnullsnotdistinct") && row.get("indnullsnotdistinct")?,
             is_valid: row.get("indisvalid")? && row.get("indisready")? && row.get("indislive")?,
             columns: row.list("indkey")?,
             collations: row.list("indcollation")?,

@@ -45,6 +45,13 @@ impl Definition {
         if !refusal.is_empty() {
             return Err(Error::unsupported(refusal).with_hint("use another index, or none"));
         }
+        Self::of_b_tree(table, part, row)
+    }
+
+    /// Whether or not it holds every row.
+    pub(super) fn of_b_tree(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
+        let catalog = &table.database().catalog;
+        let class = catalog.class(row.oid)?;
         let attributes = catalog.attributes(class)?;
         let key_count = row.operator_classes.len();
         if attributes.len() != row.columns.len()

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use pgsluice_format::heap::{HeapTuple, MAX_TUPLES_PER_PAGE};
-use pgsluice_format::page::{LinePointer, LineState, Page};
+use pgsluice_format::heap::HeapTuple;
+use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::tuple::Fields;
-use pgsluice_format::{Malformed, Tid, Xid};
+use pgsluice_format::{Malformed, Tid};
 use pgsluice_pool::{PinHolder, ReadStream, Reservation, Stats};
 
 use super::ScanOptions;
 use super::entries::{Entries, Feed, IndexOnly, Need};
 use super::rows::Visible;
 use crate::index::{Access, Bitmap, Cursor, Search};
-use crate::visibility::Transactions;
-use crate::{Error, Part, RelationFile, Result};
+use crate::visibility::{Transactions, visible_version};
+use crate::{Part, RelationFile, Result};
 
 pub(super) struct IndexedScan {
     file: Arc<RelationFile>,
@@ -171,44 +171,4 @@ impl IndexedScan {
         self.stream.producer().add_stats(&mut stats);
         (stats, self.stream.producer().cursor.descents)
     }
-}
-
-/// Follows a HOT chain from its root. An entry may outlive its row, so finding nothing is no fault.
-#[inline(always)]
-fn visible_version(
-    page: Page<'_>,
-    root: u16,
-    transactions: &mut Transactions,
-) -> Result<Option<(u16, LinePointer)>> {
-    let (mut offset, mut updater): (u16, Option<Xid>) = (root, None);
-    for steps in 0..=MAX_TUPLES_PER_PAGE {
-        let line = page.line(offset).unwrap_or(LinePointer(0));
-        match line.state() {
-            LineState::Normal => {}
-            LineState::Redirect if steps == 0 => {
-                offset = line.offset() as u16;
-                continue;
-            }
-            _ => return Ok(None),
-        }
-        let tuple = page.item(line).and_then(HeapTuple::new).map_err(Error::damaged)?;
-        if steps == 0 && tuple.is_heap_only() || updater.is_some_and(|xid| xid != tuple.xmin()) {
-            return Ok(None);
-        }
-        if page.is_all_visible() {
-            return Ok(Some((offset, line)));
-        }
-        if !transactions.was_created(tuple)? {
-            return Ok(None);
-        }
-        updater = transactions.remover(tuple)?;
-        if updater.is_none() {
-            return Ok(Some((offset, line)));
-        }
-        if !tuple.is_hot_updated() {
-            return Ok(None);
-        }
-        offset = tuple.ctid().offset;
-    }
-    Err(Error::damaged("its versions point at each other in a circle"))
 }

@@ -44,6 +44,18 @@ impl Iterator for Blocks {
     }
 }
 
+/// A tuple with a fault that costs no other.
+pub(crate) struct BadTuple {
+    pub(crate) error: Error,
+    pub(crate) is_given: bool,
+}
+
+impl BadTuple {
+    pub(crate) fn consequence(&self) -> &'static str {
+        if self.is_given { "the row is kept" } else { "the row is left out" }
+    }
+}
+
 pub(crate) struct SeqScan {
     file: Arc<RelationFile>,
     stream: ReadStream<Blocks, ()>,
@@ -51,7 +63,7 @@ pub(crate) struct SeqScan {
     pub(super) prefetches_tuples: bool,
     pub(super) visible: Visible,
     /// If present, a bad tuple goes here and costs only itself. Otherwise it fails its page.
-    pub(super) passed_over: Option<Vec<Error>>,
+    pub(crate) passed_over: Option<Vec<BadTuple>>,
 }
 
 impl SeqScan {
@@ -210,6 +222,9 @@ impl SeqScan {
     #[inline(never)]
     fn pick_visible(&mut self, transactions: &mut Transactions) -> Result<()> {
         let page = Page::new(self.stream.current().expect("it was just delivered").bytes());
+        if page.is_new() {
+            return self.file.check_zeros(transactions.storage(), self.visible.block);
+        }
         for (offset, line) in page.lines() {
             let tid = Tid { block: self.visible.block, offset };
             if line.state() != LineState::Normal || !self.tids.contains(tid) {
@@ -221,8 +236,12 @@ impl SeqScan {
                     (Ok(true), _) => {}
                     (Ok(false), _) => continue,
                     (Err(error), Some(passed_over)) => {
-                        passed_over.push(error);
-                        continue;
+                        let tuple = page.item(line).and_then(HeapTuple::new);
+                        let is_given = tuple.is_ok_and(|it| transactions.is_removed_in_future(it));
+                        passed_over.push(BadTuple { error, is_given });
+                        if !is_given {
+                            continue;
+                        }
                     }
                     (Err(error), None) => return Err(error),
                 }

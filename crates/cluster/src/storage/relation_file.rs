@@ -1,8 +1,10 @@
 //! One fork of a relation, open in the pool.
 
+use std::collections::HashSet;
 use std::fmt::Display;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
@@ -12,7 +14,10 @@ use pgsluice_pool::{FileId, FileOptions, PoolFile};
 use pgsluice_source::Folder;
 
 use super::{Storage, gaps, missing};
-use crate::{Error, Result};
+use crate::zeros::Zeros;
+use crate::{Error, Progress, Result};
+
+const UNPOOLED_READ_PAGES: u32 = 16;
 
 pub struct RelationFile {
     /// None for a fork that the relation does not have.
@@ -20,6 +25,15 @@ pub struct RelationFile {
     folder: PathBuf,
     name: SegmentName,
     segment_pages: u32,
+    segments: Vec<Arc<dyn File>>,
+    has_checksums: bool,
+    progress: Progress,
+    pub(crate) locator: Locator,
+    /// Empty pages may stand in for segments that are lost or short.
+    pub(crate) has_gaps: bool,
+    pub(crate) zeros: Zeros,
+    /// Filled only if a page of `pg_xact` is in doubt.
+    pub(crate) hinted_xact_pages: OnceLock<HashSet<u32>>,
 }
 
 impl RelationFile {
@@ -27,7 +41,7 @@ impl RelationFile {
         let folder = storage.folder(locator.tablespace, locator.database)?;
         let name = SegmentName { file_number: locator.file_number, fork, segment: 0 };
         let segment_pages = storage.control.segment_pages;
-        let segments = Self::segments(storage, locator, fork)?;
+        let (segments, has_gaps) = Self::segments(storage, locator, fork)?;
         let has_checksums = storage.control.has_checksums;
         let wal_end = storage
             .replay
@@ -43,17 +57,29 @@ impl RelationFile {
             Ok(())
         });
         let file = (!segments.is_empty())
-            .then(|| storage.pool.open_files(segments, options))
+            .then(|| storage.pool.open_files(segments.clone(), options))
             .transpose()?;
-        Ok(Self { file, folder: folder.location(), name, segment_pages })
+        Ok(Self {
+            file,
+            folder: folder.location(),
+            name,
+            segment_pages,
+            segments,
+            has_checksums,
+            progress: storage.root.workspace().progress.clone(),
+            locator,
+            has_gaps,
+            zeros: Zeros::default(),
+            hinted_xact_pages: OnceLock::new(),
+        })
     }
 
-    /// With their sizes checked.
+    /// With their sizes checked, and whether one was wrong.
     pub(super) fn segments(
         storage: &Storage,
         locator: Locator,
         fork: Fork,
-    ) -> Result<Vec<Arc<dyn File>>> {
+    ) -> Result<(Vec<Arc<dyn File>>, bool)> {
         let folder = storage.folder(locator.tablespace, locator.database)?;
         let name = SegmentName { file_number: locator.file_number, fork, segment: 0 };
         let mut segments = storage.segments(locator, fork)?;
@@ -66,7 +92,7 @@ impl RelationFile {
         let is_whole =
             storage.tolerate(check_sizes(&segments, full_bytes, &folder, name))?.is_some();
         if is_whole || storage.ledger.is_none() {
-            return Ok(segments);
+            return Ok((segments, !is_whole));
         }
         // Replay has not reached the segments after a lost one.
         let later = match storage.replay {
@@ -76,7 +102,7 @@ impl RelationFile {
             )?,
             Some(_) => Vec::new(),
         };
-        Ok(gaps::fill(segments, later, full_bytes))
+        Ok((gaps::fill(segments, later, full_bytes), true))
     }
 
     /// Only a fork that has pages may be asked.
@@ -88,6 +114,48 @@ impl RelationFile {
     #[inline]
     pub fn page_count(&self) -> u32 {
         self.file.as_ref().map_or(0, PoolFile::page_count)
+    }
+
+    /// Whether reading it means a pass through a compressed archive.
+    pub(crate) fn is_packed(&self) -> bool {
+        self.segments.iter().any(|segment| segment.is_packed())
+    }
+
+    /// Shows pages until `visit` breaks, with none for one that is damaged. It takes no pin, so a
+    /// scan can look into a doubt without having reserved for it.
+    pub(crate) fn visit_unpooled<T>(
+        &self,
+        blocks: Range<u32>,
+        mut visit: impl FnMut(u32, Option<Page<'_>>) -> ControlFlow<T>,
+    ) -> Result<Option<T>> {
+        let (mut first, mut buffer) = (blocks.start, Vec::new());
+        while first < blocks.end {
+            self.progress.check()?;
+            let left_in_segment = self.segment_pages - first % self.segment_pages;
+            let count = UNPOOLED_READ_PAGES.min(blocks.end - first).min(left_in_segment);
+            buffer.resize(count as usize * PAGE_SIZE, 0);
+            let are_all_read = self.read_unpooled(first, &mut buffer)?;
+            for (block, bytes) in (first..).zip(buffer.chunks_exact_mut(PAGE_SIZE)) {
+                let is_read = are_all_read || self.read_unpooled(block, bytes)?;
+                let page = Some(Page::new(bytes)).filter(|page| {
+                    is_read && page.verify(BlockNumber(block), self.has_checksums).is_ok()
+                });
+                if let ControlFlow::Break(found) = visit(block, page) {
+                    return Ok(Some(found));
+                }
+            }
+            first += count;
+        }
+        Ok(None)
+    }
+
+    /// False if one of the pages is lost.
+    fn read_unpooled(&self, first: u32, pages: &mut [u8]) -> Result<bool> {
+        let segment = &self.segments[(first / self.segment_pages) as usize];
+        let offset = u64::from(first % self.segment_pages) * PAGE_SIZE as u64;
+        let Err(error) = segment.read_exact_at(pages, offset) else { return Ok(true) };
+        let error = Error::reading(Path::new(segment.name()), &error).at(first, None);
+        if error.is_loss() { Ok(false) } else { Err(error) }
     }
 
     #[cold]
@@ -105,7 +173,7 @@ impl RelationFile {
             .at(tid.block.0, Some(tid.offset))
     }
 
-    fn path_of(&self, block: BlockNumber) -> PathBuf {
+    pub(crate) fn path_of(&self, block: BlockNumber) -> PathBuf {
         self.folder
             .join(SegmentName { segment: block.0 / self.segment_pages, ..self.name }.to_string())
     }

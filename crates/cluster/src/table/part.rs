@@ -11,6 +11,7 @@ use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, Generated};
 use crate::scan::Directory;
 use crate::storage::{RelationFile, Storage};
+use crate::zeros::Witnesses;
 use crate::{Column, Database, Error, Relation, RelationKind, Result};
 
 pub struct Part {
@@ -78,11 +79,13 @@ impl Part {
         let toast = relation.toast.map(|oid| {
             catalog.storage.salvage(open_toast(catalog, oid), "the values in it are null")
         });
+        let file = main_fork(catalog, class)?;
+        file.call_witnesses(|| Witnesses::of_table(catalog, class));
         Ok(Self {
             storage: catalog.storage.clone(),
             relation: relation.clone(),
             locator: catalog.required_locator(class)?,
-            file: main_fork(catalog, class)?,
+            file,
             toast: toast.transpose()?.flatten().flatten(),
             positions: columns.iter().enumerate().map(position).collect::<Result<_>>()?,
             attributes: attributes

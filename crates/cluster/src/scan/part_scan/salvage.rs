@@ -8,6 +8,11 @@ use crate::scan::decoder::Place;
 use crate::{Error, Result};
 
 impl PartScan {
+    /// For a reader that would draw wrong conclusions from rows that are left out.
+    pub(crate) fn stop_at_damage(&mut self) {
+        self.salvages = false;
+    }
+
     #[inline(never)]
     pub(super) fn advance_past_damage(&mut self) -> Result<Option<Tid>> {
         loop {
@@ -26,7 +31,7 @@ impl PartScan {
         };
         take(self);
         let result = work(self);
-        take(self).into_iter().try_for_each(|error| self.leave_out(error))?;
+        take(self).iter().try_for_each(|bad| self.note(bad.error.clone(), bad.consequence()))?;
         Ok(result)
     }
 

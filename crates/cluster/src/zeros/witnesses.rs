@@ -1,0 +1,134 @@
+//! What can tell that a page of a heap once held rows: `pg_class`, the visibility map and an index.
+
+use std::ops::{ControlFlow, Range};
+
+use pgsluice_format::btree::{META_BLOCK, Node};
+use pgsluice_format::catalog::{BTREE_METHOD, Catalog as Layout};
+use pgsluice_format::page::Page;
+use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_format::visibility_map::{self, HEAP_BLOCKS_PER_PAGE};
+use pgsluice_format::{Malformed, Oid};
+
+use crate::catalog::Catalog;
+use crate::catalog::rows::{ClassRow, IndexRow};
+use crate::storage::Storage;
+use crate::{Persistence, Result};
+
+/// Catalogs are read before `pg_index` can be. Their OIDs and their indexes' are the same in all versions.
+const CATALOG_INDEXES: [(&str, u32); 19] = [
+    ("pg_am", 2652),
+    ("pg_attribute", 2659),
+    ("pg_cast", 2660),
+    ("pg_class", 2662),
+    ("pg_collation", 3085),
+    ("pg_constraint", 2667),
+    ("pg_database", 2672),
+    ("pg_depend", 2673),
+    ("pg_enum", 3502),
+    ("pg_extension", 3080),
+    ("pg_index", 2679),
+    ("pg_inherits", 2680),
+    ("pg_largeobject_metadata", 2996),
+    ("pg_namespace", 2685),
+    ("pg_opclass", 2687),
+    ("pg_range", 3542),
+    ("pg_sequence", 5002),
+    ("pg_tablespace", 2697),
+    ("pg_type", 2703),
+];
+
+pub(crate) struct Witnesses {
+    /// The pages and rows at the last vacuum or analyze, if there were rows.
+    pub(super) counted: Option<(u32, f32)>,
+    /// A valid B-tree.
+    pub(super) index: Option<Locator>,
+}
+
+impl Witnesses {
+    /// A table can be read without its indexes, so a fault in their catalogs only costs the witness.
+    pub(crate) fn of_table(catalog: &Catalog, class: &ClassRow) -> Self {
+        let b_tree = |row: &IndexRow| {
+            let class = catalog.class(row.oid).ok()?;
+            let is_fit = row.is_valid && class.access_method == BTREE_METHOD;
+            Some((
+                (row.is_partial, class.estimated_pages),
+                catalog.locator(class).filter(|_| is_fit)?,
+            ))
+        };
+        let indexes = catalog.indexes(class.oid).unwrap_or_default();
+        // A crash empties an unlogged table, and leaves its counts.
+        let had_rows = class.estimated_rows > 0.0 && class.persistence == Persistence::Permanent;
+        Self {
+            counted: had_rows.then_some((class.estimated_pages, class.estimated_rows)),
+            index: indexes.iter().filter_map(b_tree).min().map(|(_, locator)| locator),
+        }
+    }
+
+    pub(crate) fn of_catalog(layout: &Layout, locate: impl FnOnce(Oid) -> Option<Locator>) -> Self {
+        let index = CATALOG_INDEXES.iter().find(|(name, _)| *name == layout.name);
+        Self { counted: None, index: index.and_then(|(_, oid)| locate(Oid(*oid))) }
+    }
+}
+
+/// Vacuum marks no page that was never written, and a truncation clears the marks of what it cuts.
+pub(crate) fn first_all_visible(
+    storage: &Storage,
+    heap: Locator,
+    blocks: Range<u32>,
+) -> Result<Option<u32>> {
+    let map = match storage.relation(heap, Fork::Visibility) {
+        Err(error) if error.is_loss() => return Ok(None),
+        map => map?,
+    };
+    let end = blocks.end.div_ceil(HEAP_BLOCKS_PER_PAGE).min(map.page_count());
+    map.visit_unpooled(blocks.start / HEAP_BLOCKS_PER_PAGE..end, |number, page| {
+        let marked = page.and_then(|page| {
+            visibility_map::all_visible_blocks(number, page.bytes()).find(|it| blocks.contains(it))
+        });
+        marked.map_or(ControlFlow::Continue(()), ControlFlow::Break)
+    })
+}
+
+/// The blocks of a heap that an index points at. An entry is logged after its row and removed before it.
+pub(super) enum IndexedBlocks {
+    /// One bit for each block.
+    Known(Vec<u64>),
+    /// Even its meta page is zeros, which no sound index's is.
+    Zeroed,
+}
+
+impl IndexedBlocks {
+    /// What cannot be read of the index says nothing.
+    pub(super) fn read(storage: &Storage, index: Locator, heap_pages: u32) -> Result<Self> {
+        let mut bits = vec![0; heap_pages.div_ceil(64) as usize];
+        let file = match storage.relation(index, Fork::Main) {
+            Err(error) if error.is_loss() => return Ok(Self::Known(bits)),
+            file => file?,
+        };
+        let mut mark = |page: Page<'_>| {
+            let node = Node::new(page)?;
+            for offset in node.offsets().filter(|_| node.level == 0) {
+                for tid in node.tuple(offset)?.rows()?.filter(|tid| tid.block.0 < heap_pages) {
+                    bits[tid.block.0 as usize / 64] |= 1 << (tid.block.0 % 64);
+                }
+            }
+            Ok::<_, Malformed>(())
+        };
+        let zeroed = file.visit_unpooled(0..file.page_count(), |block, page| {
+            if block == META_BLOCK.0 && page.is_some_and(Page::is_new) {
+                return ControlFlow::Break(Self::Zeroed);
+            }
+            _ = page.map(&mut mark);
+            ControlFlow::Continue(())
+        })?;
+        Ok(zeroed.unwrap_or(Self::Known(bits)))
+    }
+
+    pub(super) fn contradiction(&self, mut blocks: Range<u32>) -> Option<String> {
+        let Self::Known(bits) = self else {
+            return Some("the meta page of its index is too, which is never so".into());
+        };
+        let block = blocks.find(|block| bits[*block as usize / 64] >> (block % 64) & 1 == 1)?;
+        Some(format!("an index has entries for rows in block {block}"))
+    }
+}

@@ -12,11 +12,14 @@
 
 mod contents;
 mod findings;
+mod indexes;
 mod manifest;
 mod pages;
 mod scope;
+mod wal;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use findings::Finding;
 
@@ -25,7 +28,7 @@ use pgsluice_source::threads;
 use self::findings::Findings;
 use self::manifest::Manifest;
 use self::scope::Scope;
-use crate::{Cluster, OpenOptions, Progress, Replayed, Result};
+use crate::{Cluster, Error, OpenOptions, Progress, Replayed, Result};
 
 /// A verification that is ready to [`run`](Self::run). By default it takes the whole cluster.
 #[derive(Clone, Debug)]
@@ -35,6 +38,8 @@ pub struct Verify {
     database: Option<String>,
     patterns: Vec<String>,
     checksums_only: bool,
+    indexes: bool,
+    max_age: Option<Duration>,
     progress: Progress,
 }
 
@@ -67,6 +72,8 @@ impl Verify {
             database: None,
             patterns: Vec::new(),
             checksums_only: false,
+            indexes: false,
+            max_age: None,
             progress: Progress::new(),
         }
     }
@@ -92,6 +99,20 @@ impl Verify {
         self
     }
 
+    /// Also checks that each B-tree is in order, agrees with its table, and has no unique key twice.
+    #[must_use]
+    pub fn indexes(mut self, yes: bool) -> Self {
+        self.indexes = yes;
+        self
+    }
+
+    /// Makes it a finding if the newest commit, abort or checkpoint that can be recovered is older.
+    #[must_use]
+    pub fn max_age(mut self, age: Duration) -> Self {
+        self.max_age = Some(age);
+        self
+    }
+
     /// Reports to `progress`, and stops when that is cancelled.
     #[must_use]
     pub fn progress(mut self, progress: &Progress) -> Self {
@@ -107,6 +128,10 @@ impl Verify {
     /// Shows the cluster to `on_open` before it is checked.
     #[doc(hidden)]
     pub fn run_and_show(&self, on_open: impl FnOnce(&Cluster)) -> Result<Verified> {
+        if self.checksums_only && self.indexes {
+            return Err(Error::invalid("indexes cannot be checked by their checksums alone")
+                .with_hint("leave out --checksums-only or --indexes"));
+        }
         let (findings, mut verified) = (Findings::default(), Verified::default());
         let options = self.options.clone().progress(&self.progress).for_verification();
         let checked = Cluster::open(&self.path, options)
@@ -123,6 +148,7 @@ impl Verify {
 
     fn check(&self, cluster: &Cluster, findings: &Findings, verified: &mut Verified) -> Result<()> {
         verified.recoverable = cluster.replayed();
+        wal::check(cluster, self.max_age, findings);
         let scope = Scope::new(self, cluster, findings, &mut verified.not_checked)?;
         let job = Job {
             cluster,
@@ -134,8 +160,11 @@ impl Verify {
         if !cluster.control().has_checksums {
             verified.not_checked.push("page checksums, as the cluster has none".into());
         }
-        let manifest =
-            if scope.is_whole && !self.checksums_only { Manifest::read(&job)? } else { None };
+        let manifest = if scope.is_whole && !self.checksums_only {
+            Manifest::read(&job, verified)?
+        } else {
+            None
+        };
         let checked = pages::check(&job, manifest.as_ref(), verified).and_then(|()| {
             if self.checksums_only {
                 verified.not_checked.push(
@@ -148,7 +177,13 @@ impl Verify {
                     "files other than relations and WAL, as no backup_manifest applies".into(),
                 );
             }
-            contents::check(&job, verified)
+            contents::check(&job, verified)?;
+            if self.indexes {
+                return indexes::check(&job, verified);
+            }
+            let what = "whether indexes agree with their tables, as --indexes was not given";
+            verified.not_checked.push(what.into());
+            Ok(())
         });
         findings.take_losses(cluster, &scope);
         checked.and_then(|()| cluster.check_unchanged())

@@ -1,7 +1,7 @@
 //! `pgsluice verify`.
 
 use pgsluice::verify::{Verified, Verify};
-use pgsluice::{Cluster, Result};
+use pgsluice::{Cluster, Error, Result};
 use pgsluice_cluster::commits::Time;
 use serde::Serialize;
 
@@ -22,6 +22,14 @@ struct Outcome {
     rows: u64,
     manifest_files: u64,
     recoverable: Option<Recoverable>,
+    error: Option<Failure>,
+}
+
+/// Why the check could not be made.
+#[derive(Serialize)]
+struct Failure {
+    message: String,
+    hint: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -44,18 +52,31 @@ struct Recoverable {
 }
 
 pub fn run(shared: &Shared, arguments: &arguments::Verify) -> Result<Status> {
+    let mut stats = None;
+    let verified = verify(shared, arguments, &mut stats).inspect_err(|error| {
+        // The error says more than a failure to print it would.
+        _ = shared.json.then(|| Outcome::failed(error).print(true));
+    })?;
+    let outcome = Outcome::new(verified);
+    outcome.print(shared.json)?;
+    Ok(if outcome.is_sound { Status::Done } else { Status::Incomplete })
+}
+
+fn verify(
+    shared: &Shared,
+    arguments: &arguments::Verify,
+    stats: &mut Option<StatsOnExit>,
+) -> Result<Verified> {
     let mut verify = Verify::new(shared.source()?, shared.open_options()?)
-        .checksums_only(arguments.checksums_only);
+        .checksums_only(arguments.checksums_only)
+        .indexes(arguments.indexes);
+    verify = arguments.max_age.into_iter().fold(verify, Verify::max_age);
     verify = arguments.database.iter().fold(verify, Verify::database);
     verify = arguments.tables.iter().fold(verify, Verify::relation);
     let watch = Watch { shows_bar: true, cleans_up: false };
-    let mut stats = None;
     let keep_stats =
-        |cluster: &Cluster| stats = Some(StatsOnExit::new(cluster.pool(), shared.stats));
-    let outcome =
-        Outcome::new(watch.run(|progress| verify.progress(progress).run_and_show(keep_stats))?);
-    outcome.print(shared.json)?;
-    Ok(if outcome.is_sound { Status::Done } else { Status::Incomplete })
+        |cluster: &Cluster| *stats = Some(StatsOnExit::new(cluster.pool(), shared.stats));
+    watch.run(|progress| verify.progress(progress).run_and_show(keep_stats))
 }
 
 impl Outcome {
@@ -82,6 +103,16 @@ impl Outcome {
                 timeline: replayed.timeline,
                 last_commit_time: replayed.last_commit.map(|time| Time::from(time).to_string()),
             }),
+            error: None,
+        }
+    }
+
+    fn failed(error: &Error) -> Self {
+        Self {
+            is_sound: false,
+            not_checked: vec!["anything, as the check could not be made".into()],
+            error: Some(Failure { message: error.to_string(), hint: error.hint().map(Into::into) }),
+            ..Self::new(Verified::default())
         }
     }
 }

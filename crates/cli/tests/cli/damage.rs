@@ -91,7 +91,7 @@ fn no_bytes_in_a_table_or_a_catalog_crash_a_command() {
         "export --format=sql",
         &parquet,
         "export -titems --index=items_kind --backward",
-        "verify -t*",
+        "verify -t* --indexes",
         r#"query -cselect*from"items"where"made">date'2020-02-02' -cselect*from"plain""#,
     ];
     survives(&server, &files, &commands, 40);
@@ -109,7 +109,7 @@ fn no_bytes_under_replay_crash_a_command() {
     survives(
         &server,
         &files,
-        &["export --format=sql", "export -tplain --index=plain_pkey", "verify -tplain"],
+        &["export --format=sql", "export -tplain --index=plain_pkey", "verify -tplain --indexes"],
         25,
     );
 }

@@ -20,6 +20,14 @@ pub(super) fn check(job: &Job<'_>, verified: &mut Verified) -> Result<()> {
     // All are opened before any is read, so that one pass unpacks a compressed backup.
     for (database, relation) in &job.scope.relations {
         let place = || job.scope.place(relation.locator.expect("it has files"), Fork::Main, 0);
+        if Structure::is_unfinished(database, relation).unwrap_or(false) {
+            verified.not_checked.push(format!(
+                "index {} in database {}, which is not valid: no query uses it, and it can be dropped",
+                relation.name,
+                database.name()
+            ));
+            continue;
+        }
         match job.findings.keep(Structure::open(database, relation), place())? {
             Some(Some(structure)) => tasks.push(Task::Structure(structure)),
             Some(None) => {
@@ -65,7 +73,6 @@ pub(super) fn check(job: &Job<'_>, verified: &mut Verified) -> Result<()> {
             "the structure of relations that are neither heaps nor B-trees ({others})"
         ));
     }
-    verified.not_checked.push("whether indexes agree with their tables".into());
     verified.rows = job.share(tasks, |tasks| tasks.map(|task| run(job, &task)).sum())?;
     Ok(())
 }

@@ -1,139 +1,118 @@
-//! `backup_manifest`: the size and checksum that `pg_basebackup` gave each file.
+//! Whether a backup has the files that `pg_basebackup` wrote, in their sizes, and no others.
 
-use std::collections::HashMap;
+mod document;
 
-use serde::Deserialize;
-use sha2::digest::DynDigest;
-use sha2::{Sha224, Sha256, Sha384, Sha512};
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
 
-use super::{Finding, Job};
+use pgsluice_cluster::{Files, list_names};
+
+use self::document::Document;
+pub(super) use self::document::{Entry, Hasher};
+use super::{Finding, Job, Verified};
 use crate::{Error, Result};
 
 const FILE_NAME: &str = "backup_manifest";
 /// Tools change these after the backup, so `pg_verifybackup` leaves them alone too.
 const EXEMPT: [&str; 3] = ["postgresql.auto.conf", "standby.signal", "recovery.signal"];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Document {
-    files: Vec<Entry>,
-    #[serde(rename = "Manifest-Checksum")]
-    checksum: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub(super) struct Entry {
-    /// Absent if the name is not UTF-8, as no file of PostgreSQL's is.
-    pub(super) path: Option<String>,
-    size: u64,
-    #[serde(rename = "Checksum-Algorithm")]
-    algorithm: Option<String>,
-    checksum: Option<String>,
-}
-
 /// The files that are there in their right size, by their names.
 pub(super) struct Manifest(pub(super) HashMap<String, Entry>);
 
+fn place(path: impl AsRef<Path>) -> Finding {
+    Finding { file: Some(path.as_ref().display().to_string()), ..Finding::default() }
+}
+
+fn is_exempt(path: &Path) -> bool {
+    EXEMPT.iter().any(|name| path == Path::new(name))
+}
+
 impl Manifest {
-    /// A cluster that was restored from a backup keeps its manifest, and loses its label.
-    pub(super) fn read(job: &Job<'_>) -> Result<Option<Self>> {
+    pub(super) fn read(job: &Job<'_>, verified: &mut Verified) -> Result<Option<Self>> {
         let files = job.cluster.files();
-        let (Some(file), Some(_)) = (files.by_path(FILE_NAME)?, files.by_path("backup_label")?)
-        else {
-            return Ok(None);
-        };
+        let Some(file) = files.by_path(FILE_NAME)? else { return Ok(None) };
         let bytes =
             file.read_all().map_err(|error| Error::reading(file.name().as_ref(), &error))?;
-        let place = |name: &str| Finding { file: Some(name.into()), ..Finding::default() };
-        let parsed = parse(&bytes).map_err(|why| Error::damaged(why).within(file.name()));
-        let Some(entries) = job.findings.keep(parsed, place(file.name()))? else { return Ok(None) };
+        let parsed = Document::parse(&bytes);
+        // A cluster that was restored from a backup keeps its manifest, and loses its label.
+        if files.by_path("backup_label")?.is_none()
+            && !parsed.as_ref().map_or(Ok(false), |document| was_never_started(job, document))?
+        {
+            return Ok(None);
+        }
+        let own = job.cluster.control().system_identifier;
+        let parsed = parsed.and_then(|document| match document.system_identifier {
+            Some(other) if other != own && !job.cluster.control().is_assumed() => {
+                Err(format!("it is of the cluster {other}, and pg_control is of {own}"))
+            }
+            _ => Ok(document),
+        });
+        let parsed = parsed.map_err(|why| Error::damaged(why).within(file.name()));
+        let Some(document) = job.findings.keep(parsed, place(file.name()))? else {
+            return Ok(None);
+        };
+        job.findings.keep(check_others(job, &document, verified), Finding::default())?;
         let mut found = HashMap::new();
-        for entry in entries {
-            let Some(path) = entry.path.clone().filter(|path| !EXEMPT.contains(&path.as_str()))
-            else {
-                continue;
-            };
-            let is_inside = std::path::Path::new(&path)
-                .components()
-                .all(|part| matches!(part, std::path::Component::Normal(_)));
-            let fault = match if is_inside {
-                job.findings.keep(files.by_path(&path), place(&path))?.flatten()
-            } else {
-                None
-            } {
-                None => format!("{path} is in {FILE_NAME}, and is missing"),
-                Some(file) if file.size() != entry.size => format!(
-                    "{} has {} bytes, and {FILE_NAME} says {}",
-                    file.name(),
-                    file.size(),
-                    entry.size
-                ),
-                Some(file) => {
-                    found.insert(file.name().to_owned(), entry);
-                    continue;
-                }
-            };
-            job.findings.add(&Error::damaged(fault), place(&path));
+        for entry in document.files.into_iter().filter(|entry| !is_exempt(&entry.path)) {
+            let file = job.findings.keep(find(&files, &entry), place(&entry.path))?;
+            found.extend(file.map(|name| (name, entry)));
         }
         Ok(Some(Self(found)))
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
-    let document: Document = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-    let last_line =
-        bytes.trim_ascii_end().iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-    let mut own = Hasher::Sha(Box::new(Sha256::default()));
-    own.update(&bytes[..last_line]);
-    if !own.finish().eq_ignore_ascii_case(&document.checksum) {
-        return Err("it does not match its own checksum".into());
-    }
-    Ok(document.files)
+/// A server leaves files of its own, and sooner or later a checkpoint after the backup's end.
+fn was_never_started(job: &Job<'_>, document: &Document) -> Result<bool> {
+    let files = job.cluster.files();
+    Ok(Some(job.cluster.control().checkpoint_lsn) < document.end()
+        && files.by_path("backup_label.old")?.is_none()
+        && files.by_path("postmaster.opts")?.is_none())
 }
 
-pub(super) enum Hasher {
-    None,
-    Crc(u32),
-    Sha(Box<dyn DynDigest>),
-}
-
-impl Hasher {
-    pub(super) fn update(&mut self, bytes: &[u8]) {
-        match self {
-            Self::None => {}
-            Self::Crc(crc) => *crc = crc32c::crc32c_append(*crc, bytes),
-            Self::Sha(sha) => sha.update(bytes),
-        }
-    }
-
-    fn finish(self) -> String {
-        let bytes: Box<[u8]> = match self {
-            Self::None => Box::default(),
-            Self::Crc(crc) => crc.to_le_bytes().into(),
-            Self::Sha(sha) => sha.finalize(),
-        };
-        bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+/// Returns the file's full name.
+fn find(files: &Files, entry: &Entry) -> Result<String> {
+    let is_inside = entry.path.components().all(|part| matches!(part, Component::Normal(_)));
+    match is_inside.then(|| files.by_raw_path(&entry.path)).transpose()?.flatten() {
+        None => Err(Error::damaged(format_args!(
+            "{} is in {FILE_NAME}, and is missing",
+            entry.path.display()
+        ))),
+        Some(file) if file.size() != entry.size => Err(Error::damaged(format_args!(
+            "{} has {} bytes, and {FILE_NAME} says {}",
+            file.name(),
+            file.size(),
+            entry.size
+        ))),
+        Some(file) => Ok(file.name().to_owned()),
     }
 }
 
-impl Entry {
-    pub(super) fn hasher(&self) -> Hasher {
-        match self.algorithm.as_deref() {
-            Some("CRC32C") => Hasher::Crc(0),
-            Some("SHA224") => Hasher::Sha(Box::new(Sha224::default())),
-            Some("SHA256") => Hasher::Sha(Box::new(Sha256::default())),
-            Some("SHA384") => Hasher::Sha(Box::new(Sha384::default())),
-            Some("SHA512") => Hasher::Sha(Box::new(Sha512::default())),
-            _ => Hasher::None,
-        }
+/// People keep notes and settings beside a backup, but a server would take a stray in its own folders for data.
+fn check_others(job: &Job<'_>, document: &Document, verified: &mut Verified) -> Result<()> {
+    let named = document.files.iter().map(|entry| entry.path.to_string_lossy().into_owned());
+    let named: HashSet<_> =
+        named.chain([FILE_NAME.into(), "pg_wal".into()]).map(PathBuf::from).collect();
+    let others = job.cluster.files().others(|path| named.contains(path) || is_exempt(path))?;
+    let is_data = |path: &PathBuf| {
+        let places = [
+            "base",
+            "global",
+            "pg_tblspc",
+            "pg_xact",
+            "pg_multixact",
+            "pg_twophase",
+            "tablespace_map",
+        ];
+        places.iter().any(|place| path.starts_with(place))
+    };
+    let (strays, rest): (Vec<_>, Vec<_>) = others.into_iter().partition(is_data);
+    for path in strays {
+        let what = format_args!("{} is not in {FILE_NAME}, and so was added later", path.display());
+        job.findings.add(&Error::damaged(what), place(&path));
     }
-
-    pub(super) fn has_checksum(&self) -> bool {
-        self.checksum.is_some()
+    if !rest.is_empty() {
+        let names = list_names(rest.iter().map(|path| path.display().to_string()));
+        verified.not_checked.push(format!("files that {FILE_NAME} does not name: {names}"));
     }
-
-    pub(super) fn agrees(&self, hasher: Hasher) -> bool {
-        hasher.finish().eq_ignore_ascii_case(self.checksum.as_deref().unwrap_or_default())
-    }
+    Ok(())
 }

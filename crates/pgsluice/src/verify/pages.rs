@@ -1,12 +1,13 @@
 //! The files as they are stored: their sizes, their pages, and their checksums in the manifest.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pgsluice_cluster::Structure;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};
@@ -42,6 +43,8 @@ struct Suspect {
 struct Pass<'a> {
     job: &'a Job<'a>,
     suspects: Mutex<Vec<Suspect>>,
+    /// Of main forks: the first block of each run of pages that are all zeros, and its last so far.
+    zeros: Mutex<BTreeMap<Locator, Vec<(u32, u32)>>>,
 }
 
 pub(super) fn check(
@@ -85,7 +88,7 @@ pub(super) fn check(
             job.scope.place(locator, Fork::Main, 0),
         )?;
     }
-    let pass = Pass { job, suspects: Mutex::default() };
+    let pass = Pass { job, suspects: Mutex::default(), zeros: Mutex::default() };
     verified.pages = pass.plain_pages(plain)?;
     let mut unhashed: HashMap<_, _> = manifest
         .iter()
@@ -105,15 +108,15 @@ pub(super) fn check(
         })?;
     }
     job.share(unhashed.into_iter().collect(), |entries| {
-        let hash = |(name, entry): (&str, &Entry)| match files
-            .by_path(entry.path.as_deref().unwrap_or_default())?
-        {
+        let hash = |(name, entry): (&str, &Entry)| match files.by_raw_path(&entry.path)? {
             Some(file) => pass.whole_file(name, &mut FileReader::new(file), None, Some(entry)),
             None => Ok(0),
         };
         entries.map(hash).sum()
     })?;
-    pass.judge_suspects()
+    pass.judge_suspects()?;
+    // To judge other runs might take a replay or an unpacking, which a sound backup is spared here.
+    pass.judge_zeros(job.cluster.reach().is_some() || !packed.is_empty())
 }
 
 impl Pass<'_> {
@@ -212,7 +215,33 @@ impl Pass<'_> {
             } else {
                 self.report(&suspect)
             }
+        } else if page.is_new() && segment.fork == Fork::Main {
+            self.note_zeros(segment.locator, block);
         }
+    }
+
+    #[cold]
+    fn note_zeros(&self, locator: Locator, block: u32) {
+        let mut zeros = self.zeros.lock();
+        let runs = zeros.entry(locator).or_default();
+        match runs.iter_mut().rev().take(self.job.threads).find(|(_, last)| *last + 1 == block) {
+            Some((_, last)) => *last = block,
+            None => runs.push((block, block)),
+        }
+    }
+
+    fn judge_zeros(&self, only_at_start: bool) -> Result<()> {
+        for (locator, runs) in std::mem::take(&mut *self.zeros.lock()) {
+            let firsts = runs.into_iter().map(|(first, _)| first);
+            let firsts: Vec<_> = firsts.filter(|first| *first == 0 || !only_at_start).collect();
+            if let Some((database, relation)) = self.job.scope.relation(locator)
+                && !firsts.is_empty()
+            {
+                let judged = Structure::check_zeros(database, relation, &firsts);
+                self.job.findings.keep(judged, self.job.scope.place(locator, Fork::Main, 0))?;
+            }
+        }
+        Ok(())
     }
 
     fn report(&self, Suspect { segment, block, fault, .. }: &Suspect) {

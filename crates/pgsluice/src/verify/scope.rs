@@ -84,13 +84,16 @@ impl Scope {
         self.by_locator.contains_key(&locator)
     }
 
+    pub(super) fn relation(&self, locator: Locator) -> Option<&(Database, Relation)> {
+        self.by_locator.get(&locator).map(|at| &self.relations[*at])
+    }
+
     /// Whether our replay applies all that the WAL has for a fork.
     pub(super) fn is_replayed(&self, locator: Locator, fork: Fork) -> bool {
-        let is_known = |at: &usize| {
-            Structure::open(&self.relations[*at].0, &self.relations[*at].1)
-                .is_ok_and(|known| known.is_some())
+        let is_known = |(database, relation): &(Database, Relation)| {
+            Structure::open(database, relation).is_ok_and(|known| known.is_some())
         };
-        fork == Fork::Main && self.by_locator.get(&locator).is_some_and(is_known)
+        fork == Fork::Main && self.relation(locator).is_some_and(is_known)
     }
 
     pub(super) fn place(&self, locator: Locator, fork: Fork, block: u32) -> Finding {
@@ -98,10 +101,7 @@ impl Scope {
             self.cluster.databases().iter().find(|database| database.oid == locator.database);
         Finding {
             database: database.map(|database| database.name.as_str().to_owned()),
-            relation: self
-                .by_locator
-                .get(&locator)
-                .map(|at| self.relations[*at].1.name.to_string()),
+            relation: self.relation(locator).map(|(_, relation)| relation.name.to_string()),
             file: Some(self.cluster.files().path_of(locator, fork, block)),
             ..Finding::default()
         }
@@ -115,7 +115,7 @@ fn chosen(database: &Database, patterns: &[String]) -> Result<Vec<Relation>> {
     }
     let mut wanted = HashSet::new();
     for pattern in patterns {
-        for relation in Database::matching(&relations, &Pattern::parse(pattern)?, "relation")? {
+        for relation in database.matching(&relations, &Pattern::parse(pattern)?, "relation")? {
             wanted.extend(database.family(relation.oid)?.iter().map(|member| member.oid));
         }
     }

@@ -62,8 +62,7 @@ impl Log {
             segments: BTreeMap::new(),
         };
         let on_path = listing.segments.into_iter().filter(|(key, _)| log.is_on_path(*key));
-        let unopened =
-            |files| Unopened { files, opened: TryOnce::default() };
+        let unopened = |files| Unopened { files, opened: TryOnce::default() };
         log.segments = on_path.map(|((_, number), files)| (number, unopened(files))).collect();
         Ok(log)
     }

@@ -46,7 +46,12 @@ impl Archive {
         let file: Arc<dyn File> = Arc::new(OsFile::find(path.to_owned(), &workspace.open_files)?);
         let packed = Codec::of(&file)?
             .map(|codec| Arc::new(Packed::new(file.clone(), codec, workspace.clone())));
-        Ok(Arc::new(Self { file, packed, workspace: workspace.clone(), entries: TryOnce::default() }))
+        Ok(Arc::new(Self {
+            file,
+            packed,
+            workspace: workspace.clone(),
+            entries: TryOnce::default(),
+        }))
     }
 
     fn reader(&self, progress: Progress) -> io::Result<Box<dyn Read + Send>> {

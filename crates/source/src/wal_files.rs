@@ -156,7 +156,7 @@ impl WalFile {
                 target.display()
             ))),
             // A receiver that has finished it has renamed it.
-            None => self.folder.file(&self.name.replace(".partial", "")),
+            None => self.folder.file(self.name.replace(".partial", "")),
         }
     }
 

@@ -101,7 +101,8 @@ impl Schema {
                 let relations = tables.relations().map_err(external)?;
                 let schema = Some(self.name.as_str()).filter(|schema| *schema != SEARCH_PATH);
                 let quoted = |part: &str| format!("\"{}\"", part.replace('"', "\"\""));
-                let pattern = schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join(".");
+                let pattern =
+                    schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join(".");
                 let absence = tables.database.no_match(
                     &Pattern::parse(&pattern).map_err(external)?,
                     "table",

@@ -75,9 +75,7 @@ impl Tables {
             .iter()
             .find(|relation| name.parse() == Ok(relation.oid.0))
             .or_else(|| named.min_by_key(|relation| rank(relation)));
-        found.ok_or_else(|| {
-            self.database.no_match(&pattern, "relation", relations.iter())
-        })
+        found.ok_or_else(|| self.database.no_match(&pattern, "relation", relations.iter()))
     }
 
     pub(crate) fn open(&self, relation: &Relation, with_children: bool) -> Result<Arc<Opened>> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_cluster::{
-    list_names,    Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork,
+    Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork, list_names,
 };
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};

@@ -7,56 +7,13 @@
 
 pub mod event;
 pub mod heap;
+pub mod opcodes;
 mod record;
 pub mod timeline;
 
 pub use record::{BlockRef, Body, Image, Layout, RECORD_HEADER_BYTES, Record};
 
 use crate::{Lsn, Malformed, PAGE_SIZE, Reader, Version, read_at};
-
-/// Resource managers, by their numbers.
-pub mod manager {
-    pub const XLOG: u8 = 0;
-    pub const TRANSACTION: u8 = 1;
-    pub const STORAGE: u8 = 2;
-    pub const CLOG: u8 = 3;
-    pub const DATABASE: u8 = 4;
-    pub const TABLESPACE: u8 = 5;
-    pub const MULTIXACT: u8 = 6;
-    pub const RELATION_MAP: u8 = 7;
-    pub const STANDBY: u8 = 8;
-    pub const HEAP2: u8 = 9;
-    pub const HEAP: u8 = 10;
-    pub const BTREE: u8 = 11;
-    pub const HASH: u8 = 12;
-    pub const GIN: u8 = 13;
-    pub const GIST: u8 = 14;
-    pub const SEQUENCE: u8 = 15;
-    pub const SPGIST: u8 = 16;
-    pub const BRIN: u8 = 17;
-    pub const COMMIT_TIMESTAMP: u8 = 18;
-    pub const ORIGIN: u8 = 19;
-    pub const GENERIC: u8 = 20;
-    pub const LOGICAL_MESSAGE: u8 = 21;
-}
-
-/// The kinds of B-tree records.
-pub mod btree {
-    pub const INSERT_LEAF: u8 = 0x00;
-    pub const INSERT_UPPER: u8 = 0x10;
-    pub const INSERT_META: u8 = 0x20;
-    pub const SPLIT_LEFT: u8 = 0x30;
-    pub const SPLIT_RIGHT: u8 = 0x40;
-    pub const INSERT_POSTING: u8 = 0x50;
-    pub const DEDUPLICATE: u8 = 0x60;
-    pub const DELETE: u8 = 0x70;
-    pub const UNLINK: u8 = 0x80;
-    pub const UNLINK_META: u8 = 0x90;
-    pub const NEW_ROOT: u8 = 0xA0;
-    pub const MARK_HALF_DEAD: u8 = 0xB0;
-    pub const VACUUM: u8 = 0xC0;
-    pub const META_CLEANUP: u8 = 0xE0;
-}
 
 pub const PAGE_BYTES: u64 = PAGE_SIZE as u64;
 const SHORT_HEADER_BYTES: u64 = 24;

@@ -7,7 +7,7 @@ mod page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::wal::heap::HeapRecord;
-use pgsluice_format::wal::manager;
+use pgsluice_format::wal::opcodes::{RM_BTREE_ID, RM_SEQ_ID};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes, Scalar, Version};
 
 use self::page::PageMut;
@@ -37,6 +37,8 @@ impl Applier {
         self.last_defragmenting = last.map_or(Lsn(0), |change| change.lsn);
     }
 
+    /// Answers to `XLogReadBufferForRedoExtended` and the routine that calls it.
+    ///
     /// After an error the page is of no use, until a change replaces it.
     #[inline]
     pub(crate) fn apply(
@@ -78,13 +80,15 @@ impl Applier {
     #[inline]
     fn redo(&mut self, page: &mut PageMut<'_>, change: &Change<'_>) -> Result<(), Malformed> {
         match change.manager {
-            manager::BTREE => btree::redo(page, change, &mut self.spare),
-            manager::SEQUENCE => {
+            RM_BTREE_ID => btree::redo(page, change, &mut self.spare),
+            // seq_redo
+            RM_SEQ_ID => {
                 page.init(8);
                 page.0[PAGE_SIZE - 8..][..4].copy_from_slice(&SEQUENCE_MAGIC.to_le_bytes());
                 page.insert(1, change.main.get(Locator::SIZE..).unwrap_or_default())
             }
             _ => match HeapRecord::parse(change.manager, change.info, change.main)? {
+                // heap_xlog_visible, for the map's page
                 HeapRecord::Visible { map_bits } if self.fork == Fork::Visibility => {
                     let position = Position::of(BlockNumber(change.blocks[1]));
                     page.0[position.byte] |= map_bits << position.shift;
@@ -96,6 +100,7 @@ impl Applier {
     }
 }
 
+/// Answers to `visibilitymap_clear` and `visibilitymap_prepare_truncate`.
 fn clear_map(page: PageMut<'_>, change: &Change<'_>) {
     let Position { byte, shift, .. } = Position::of(BlockNumber(change.blocks[0]));
     if change.action == Action::CutMap {

@@ -4,7 +4,8 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::wal::event::Event;
 use pgsluice_format::wal::heap::HeapRecord;
-use pgsluice_format::wal::{BlockRef, Body, Image, Record, manager};
+use pgsluice_format::wal::opcodes::{RM_BTREE_ID, RM_HEAP_ID, RM_HEAP2_ID, RM_SEQ_ID};
+use pgsluice_format::wal::{BlockRef, Body, Image, Record};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, Scalar, Xid};
 
 /// Far above all that is applied. What follows it is for logical decoding and standbys.
@@ -72,7 +73,7 @@ pub(crate) fn for_each_effect<'a>(
     if body.blocks.is_empty() {
         return Ok(());
     }
-    let is_heap = matches!(record.manager(), manager::HEAP | manager::HEAP2);
+    let is_heap = matches!(record.manager(), RM_HEAP_ID | RM_HEAP2_ID);
     let heap = is_heap
         .then(|| HeapRecord::parse(record.manager(), record.info(), body.main))
         .transpose()?;
@@ -81,7 +82,7 @@ pub(crate) fn for_each_effect<'a>(
             Some(heap) => {
                 block.fork != Fork::Visibility || matches!(heap, HeapRecord::Visible { .. })
             }
-            None => matches!(record.manager(), manager::BTREE | manager::SEQUENCE),
+            None => matches!(record.manager(), RM_BTREE_ID | RM_SEQ_ID),
         };
         let action = match (block.image, block.starts_afresh, is_applied) {
             (Some(_), ..) => Action::Image,

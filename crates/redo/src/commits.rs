@@ -7,7 +7,8 @@ use std::sync::Arc;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::heap::{HeapRecord, flags};
-use pgsluice_format::wal::{Body, Layout, Record, manager};
+use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID, RM_XACT_ID};
+use pgsluice_format::wal::{Body, Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
 use pgsluice_source::Result;
 use rustc_hash::FxHashMap;
@@ -54,7 +55,7 @@ pub(crate) fn first_ending(
     let (mut cursor, mut layout, mut found) =
         (Cursor { next: lsns.start, last: None }, Layout::default(), None);
     Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
-        if record.manager() == manager::TRANSACTION {
+        if record.manager() == RM_XACT_ID {
             let ending = layout
                 .parse(&record, log.geometry.version)
                 .and_then(|body| Ending::of(&record, body.main, log.geometry.version));
@@ -153,7 +154,7 @@ impl Open {
         if let Some(Event::CreateFork(locator, Fork::Main)) = Event::of(record, body.main, version)?
         {
             self.file(record.xid(), locator).is_created = true;
-        } else if matches!(record.manager(), manager::HEAP | manager::HEAP2) {
+        } else if matches!(record.manager(), RM_HEAP_ID | RM_HEAP2_ID) {
             self.count_rows(record, &body)?;
         }
         Ok(None)

@@ -115,7 +115,8 @@ impl Journal {
         }
     }
 
-    /// `lsn` is the end of its record.
+    /// Answers to `xlog_redo`, `smgr_redo`, `dbase_redo`, `tblspc_redo`, `relmap_redo` and
+    /// `multixact_redo`. `lsn` is the end of its record.
     pub(crate) fn add_event(&mut self, lsn: Lsn, event: Event) {
         match event {
             Event::Checkpoint(checkpoint) => {

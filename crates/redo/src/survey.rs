@@ -226,6 +226,7 @@ impl Findings {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// Answers to `xact_redo_commit` and `xact_redo_abort`.
     #[inline]
     fn note_ending(&mut self, lsn: Lsn, ending: &Ending<'_>) {
         for xid in [ending.xid].into_iter().chain(ending.subtransactions()) {

@@ -13,6 +13,7 @@ mod files;
 mod histories;
 mod hosts;
 mod indexes;
+mod interface;
 mod judge;
 mod manuals;
 mod options;

@@ -1,6 +1,7 @@
 //! What a record does apart from changing pages.
 
-use super::{Record, manager};
+use super::Record;
+use super::opcodes::*;
 use crate::control::Checkpoint;
 use crate::relation::{Fork, Locator};
 use crate::{Lsn, Malformed, MultiXactId, Oid, Reader, Scalar, Version, Xid, slru};
@@ -47,14 +48,14 @@ impl<'a> Ending<'a> {
         main: &'a [u8],
         version: Version,
     ) -> Result<Option<Self>, Malformed> {
-        let is_commit = match (record.manager(), record.info() & 0x70) {
-            (manager::TRANSACTION, 0x00 | 0x30) => true,
-            (manager::TRANSACTION, 0x20 | 0x40) => false,
+        let is_commit = match (record.manager(), record.info() & XLOG_XACT_OPMASK) {
+            (RM_XACT_ID, XLOG_XACT_COMMIT | XLOG_XACT_COMMIT_PREPARED) => true,
+            (RM_XACT_ID, XLOG_XACT_ABORT | XLOG_XACT_ABORT_PREPARED) => false,
             _ => return Ok(None),
         };
         let mut reader = Reader::new(main, "a transaction's record");
         let time = reader.read()?;
-        if record.info() & 0x80 == 0 {
+        if record.info() & XLOG_XACT_HAS_INFO == 0 {
             return Ok(Some(Self {
                 is_commit,
                 xid: record.xid(),
@@ -64,15 +65,19 @@ impl<'a> Ending<'a> {
             }));
         }
         let parts: u32 = reader.read()?;
-        reader.take(if parts & 1 != 0 { 8 } else { 0 })?;
+        reader.take(if parts & XACT_XINFO_HAS_DBINFO != 0 { 8 } else { 0 })?;
         let mut list = |bit: u32, item_bytes: usize| {
             let count = if parts & bit != 0 { reader.read::<u32>()? } else { 0 };
             reader.take(count as usize * item_bytes)
         };
-        let (subtransactions, dropped) = (list(1 << 1, Xid::SIZE)?, list(1 << 2, Locator::SIZE)?);
-        let _statistics = list(1 << 8, if version >= Version::V18 { 16 } else { 12 })?;
-        let _invalidations = list(1 << 3, 16)?;
-        let xid = if parts & 1 << 4 != 0 { reader.read()? } else { record.xid() };
+        let (subtransactions, dropped) = (
+            list(XACT_XINFO_HAS_SUBXACTS, Xid::SIZE)?,
+            list(XACT_XINFO_HAS_RELFILELOCATORS, Locator::SIZE)?,
+        );
+        let _statistics =
+            list(XACT_XINFO_HAS_DROPPED_STATS, if version >= Version::V18 { 16 } else { 12 })?;
+        let _invalidations = list(XACT_XINFO_HAS_INVALS, 16)?;
+        let xid = if parts & XACT_XINFO_HAS_TWOPHASE != 0 { reader.read()? } else { record.xid() };
         Ok(Some(Self { is_commit, xid, time, subtransactions, dropped }))
     }
 }
@@ -128,13 +133,17 @@ impl Event {
         main: &[u8],
         version: Version,
     ) -> Result<Option<Self>, EventError> {
-        use manager::*;
         match (record.manager(), record.info()) {
-            (HEAP | HEAP2, _) | (BTREE, ..=0xE0) | (SEQUENCE, 0) => Ok(None),
+            (RM_HEAP_ID | RM_HEAP2_ID, _)
+            | (RM_BTREE_ID, ..=XLOG_BTREE_META_CLEANUP)
+            | (RM_SEQ_ID, XLOG_SEQ_LOG) => Ok(None),
             // A prepared transaction matters only once it ends; the rest serves standbys.
-            (TRANSACTION, info) if info & 0x70 != 0x70 => Ok(None),
-            (HASH | GIN | GIST | SPGIST | BRIN | GENERIC, _) => Ok(None),
-            (STANDBY | COMMIT_TIMESTAMP | ORIGIN | LOGICAL_MESSAGE, _) => Ok(None),
+            (RM_XACT_ID, info) if info & XLOG_XACT_OPMASK <= XLOG_XACT_INVALIDATIONS => Ok(None),
+            (
+                RM_HASH_ID | RM_GIN_ID | RM_GIST_ID | RM_SPGIST_ID | RM_BRIN_ID | RM_GENERIC_ID,
+                _,
+            ) => Ok(None),
+            (RM_STANDBY_ID | RM_COMMIT_TS_ID | RM_REPLORIGIN_ID | RM_LOGICALMSG_ID, _) => Ok(None),
             _ => Self::of_rare(record, main, version),
         }
     }
@@ -144,42 +153,53 @@ impl Event {
         main: &[u8],
         version: Version,
     ) -> Result<Option<Self>, EventError> {
-        use manager::*;
         let (manager, info) = (record.manager(), record.info());
         let reader = &mut Reader::new(main, "the record");
         let place = |reader: &mut Reader<'_>| {
             Ok::<_, Malformed>(Place { database: reader.read()?, tablespace: reader.read()? })
         };
-        let drop_database = if version == Version::V14 { 0x10 } else { 0x20 };
+        let drop_database =
+            if version == Version::V14 { XLOG_DBASE_CREATE_WAL_LOG } else { XLOG_DBASE_DROP };
         Ok(Some(match (manager, info) {
-            (XLOG, 0x00 | 0x10) => Self::Checkpoint(Checkpoint::read(reader)?),
-            (XLOG, 0x50) => Self::BackupEnd(reader.read()?),
-            (XLOG, 0x60) => {
+            (RM_XLOG_ID, XLOG_CHECKPOINT_SHUTDOWN | XLOG_CHECKPOINT_ONLINE) => {
+                Self::Checkpoint(Checkpoint::read(reader)?)
+            }
+            (RM_XLOG_ID, XLOG_BACKUP_END) => Self::BackupEnd(reader.read()?),
+            (RM_XLOG_ID, XLOG_PARAMETER_CHANGE) => {
                 Self::WalLevel { is_minimal: crate::read_at::<u32>(main, 20, "the record")? == 0 }
             }
             // Counters, settings, markers and bare page images.
-            (XLOG, 0x20..=0xB0 | 0xD0) => return Ok(None),
-            (XLOG, 0xE0) if version >= Version::V17 => return Ok(None),
-            (STORAGE, 0x10) => {
+            (
+                RM_XLOG_ID,
+                XLOG_NOOP | XLOG_NEXTOID | XLOG_SWITCH | XLOG_RESTORE_POINT | XLOG_FPW_CHANGE,
+            )
+            | (
+                RM_XLOG_ID,
+                XLOG_END_OF_RECOVERY | XLOG_FPI_FOR_HINT | XLOG_FPI | XLOG_OVERWRITE_CONTRECORD,
+            ) => return Ok(None),
+            (RM_XLOG_ID, XLOG_CHECKPOINT_REDO) if version >= Version::V17 => return Ok(None),
+            (RM_SMGR_ID, XLOG_SMGR_CREATE) => {
                 let (locator, fork): (Locator, u32) = (reader.read()?, reader.read()?);
                 Self::CreateFork(
                     locator,
                     *Fork::ALL.get(fork as usize).ok_or(Malformed::Invalid("a fork"))?,
                 )
             }
-            (STORAGE, 0x20) => {
+            (RM_SMGR_ID, XLOG_SMGR_TRUNCATE) => {
                 let (blocks, locator, forks): (u32, Locator, u32) =
                     (reader.read()?, reader.read()?, reader.read()?);
                 Self::Truncate {
                     locator,
                     blocks,
-                    cuts_main: forks & 1 != 0,
-                    cuts_map: forks & 2 != 0,
+                    cuts_main: forks & SMGR_TRUNCATE_HEAP != 0,
+                    cuts_map: forks & SMGR_TRUNCATE_VM != 0,
                 }
             }
             // A new page of these logs is empty, and a truncated one is never asked for.
-            (CLOG, 0x00 | 0x10) | (MULTIXACT, 0x00 | 0x10 | 0x30) => return Ok(None),
-            (MULTIXACT, 0x20) => {
+            (RM_CLOG_ID, CLOG_ZEROPAGE | CLOG_TRUNCATE)
+            | (RM_MULTIXACT_ID, XLOG_MULTIXACT_ZERO_OFF_PAGE | XLOG_MULTIXACT_ZERO_MEM_PAGE)
+            | (RM_MULTIXACT_ID, XLOG_MULTIXACT_TRUNCATE_ID) => return Ok(None),
+            (RM_MULTIXACT_ID, XLOG_MULTIXACT_CREATE_ID) => {
                 let (id, _offset, count): (MultiXactId, u32, u32) =
                     (reader.read()?, reader.read()?, reader.read()?);
                 let (mut updater, mut newest) = (None, Xid(0));
@@ -190,20 +210,22 @@ impl Event {
                 }
                 Self::MultiXact { id, updater, newest }
             }
-            (DATABASE, _) if info == drop_database => {
+            (RM_DBASE_ID, _) if info == drop_database => {
                 let (database, count): (Oid, u32) = (reader.read()?, reader.read()?);
                 let places = (0..count)
                     .map(|_| reader.read().map(|tablespace| Place { tablespace, database }));
                 Self::DropDatabase { places: places.collect::<Result<_, _>>()?, by: record.xid() }
             }
-            (DATABASE, 0x00) => {
+            (RM_DBASE_ID, XLOG_DBASE_CREATE_FILE_COPY) => {
                 Self::CreateDatabase { place: place(reader)?, copied_from: Some(place(reader)?) }
             }
-            (DATABASE, 0x10) => Self::CreateDatabase { place: place(reader)?, copied_from: None },
-            (TABLESPACE, 0x00) => Self::CreateTablespace(reader.read()?),
+            (RM_DBASE_ID, XLOG_DBASE_CREATE_WAL_LOG) => {
+                Self::CreateDatabase { place: place(reader)?, copied_from: None }
+            }
+            (RM_TBLSPC_ID, XLOG_TBLSPC_CREATE) => Self::CreateTablespace(reader.read()?),
             // Only an empty one can be dropped.
-            (TABLESPACE, 0x10) => return Ok(None),
-            (RELATION_MAP, 0x00) => {
+            (RM_TBLSPC_ID, XLOG_TBLSPC_DROP) => return Ok(None),
+            (RM_RELMAP_ID, XLOG_RELMAP_UPDATE) => {
                 let (place, len): (Place, u32) = (place(reader)?, reader.read()?);
                 Self::RelationMap(place, reader.take(len as usize)?.to_vec())
             }

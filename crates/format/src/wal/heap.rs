@@ -1,6 +1,6 @@
 //! Records that change heap pages, in one form for all versions.
 
-use super::manager::{HEAP, HEAP2};
+use super::opcodes::*;
 use crate::visibility_map::{ALL_FROZEN, ALL_VISIBLE};
 use crate::{Malformed, Reader, Version, read_at};
 
@@ -83,31 +83,38 @@ impl<'a> HeapRecord<'a> {
     #[inline(always)]
     pub fn parse(manager: u8, info: u8, main: &'a [u8]) -> Result<Self, Malformed> {
         let reader = &mut Reader::new(main, WHAT);
-        Ok(match (manager, info & 0x70) {
-            (HEAP, 0x00) => Self::Insert { offset: reader.read()?, flags: reader.read()? },
-            (HEAP, 0x10) => Self::Delete { mark: Mark::read(reader)?, flags: reader.read()? },
-            (HEAP, kind @ (0x20 | 0x40)) => Self::Update {
+        Ok(match (manager, info & XLOG_HEAP_OPMASK) {
+            (RM_HEAP_ID, XLOG_HEAP_INSERT) => {
+                Self::Insert { offset: reader.read()?, flags: reader.read()? }
+            }
+            (RM_HEAP_ID, XLOG_HEAP_DELETE) => {
+                Self::Delete { mark: Mark::read(reader)?, flags: reader.read()? }
+            }
+            (RM_HEAP_ID, kind @ (XLOG_HEAP_UPDATE | XLOG_HEAP_HOT_UPDATE)) => Self::Update {
                 old: Mark::read(reader)?,
-                is_hot: kind == 0x40,
+                is_hot: kind == XLOG_HEAP_HOT_UPDATE,
                 flags: reader.read()?,
                 new_xmax: reader.read()?,
                 new_offset: reader.read()?,
             },
-            (HEAP, 0x50) => Self::Confirm { offset: reader.read()? },
-            (HEAP | HEAP2, 0x60) => Self::Lock {
+            (RM_HEAP_ID, XLOG_HEAP_CONFIRM) => Self::Confirm { offset: reader.read()? },
+            (RM_HEAP_ID, XLOG_HEAP_LOCK) | (RM_HEAP2_ID, XLOG_HEAP2_LOCK_UPDATED) => Self::Lock {
                 mark: Mark::read(reader)?,
-                is_of_later_version: manager == HEAP2,
+                is_of_later_version: manager == RM_HEAP2_ID,
                 unfreezes: reader.read::<u8>()? & 1 != 0,
             },
-            (HEAP, 0x70) => Self::InPlace { offset: reader.read()? },
-            (HEAP2, 0x10..=0x30) => Self::Cleanup,
-            (HEAP2, 0x40) => Self::Visible {
+            (RM_HEAP_ID, XLOG_HEAP_INPLACE) => Self::InPlace { offset: reader.read()? },
+            (RM_HEAP2_ID, XLOG_HEAP2_PRUNE..=XLOG_HEAP2_FREEZE_PAGE) => Self::Cleanup,
+            (RM_HEAP2_ID, XLOG_HEAP2_VISIBLE) => Self::Visible {
                 map_bits: read_at::<u8>(main, 4, WHAT)? & (ALL_VISIBLE | ALL_FROZEN),
             },
-            (HEAP2, 0x50) => {
+            (RM_HEAP2_ID, XLOG_HEAP2_MULTI_INSERT) => {
                 let (flags, count): (u8, u16) = (reader.read()?, reader.member()?);
-                let offsets =
-                    reader.take(if info & 0x80 != 0 { 0 } else { 2 * usize::from(count) })?;
+                let offsets = reader.take(if info & XLOG_HEAP_INIT_PAGE != 0 {
+                    0
+                } else {
+                    2 * usize::from(count)
+                })?;
                 Self::InsertMany { count, offsets, flags }
             }
             _ => Self::Nothing,
@@ -183,11 +190,11 @@ impl<'a> Cleanup<'a> {
     ) -> Result<Self, Malformed> {
         let (mut reader, mut cleanup) = (Reader::new(data, WHAT), Self::default());
         let count = |at: usize| read_at::<u16>(main, at, WHAT).map(usize::from);
-        match info & 0x70 {
+        match info & XLOG_HEAP_OPMASK {
             _ if version >= Version::V17 => {
                 return Self::parse_combined(read_at(main, 1, WHAT)?, reader);
             }
-            0x10 => {
+            XLOG_HEAP2_PRUNE => {
                 (cleanup.redirected, cleanup.dead) =
                     (reader.take(4 * count(4)?)?, reader.take(2 * count(6)?)?);
                 cleanup.unused = reader.rest();
@@ -197,7 +204,7 @@ impl<'a> Cleanup<'a> {
                     Tidying::DefragmentAndTrim
                 };
             }
-            0x20 => {
+            XLOG_HEAP2_VACUUM => {
                 (cleanup.unused, cleanup.tidying) = (reader.take(2 * count(0)?)?, Tidying::Trim)
             }
             _ => {
@@ -217,9 +224,14 @@ impl<'a> Cleanup<'a> {
             let count: u16 = reader.read()?;
             reader.take(padding).and_then(|_| reader.take(usize::from(count) * item_bytes))
         };
-        let freeze_plans = list(0x10, 2, PLAN_BYTES)?;
-        let (redirected, dead, unused) = (list(0x20, 0, 4)?, list(0x40, 0, 2)?, list(0x80, 0, 2)?);
-        let tidying = match (flags & 0xE0, flags & 4) {
+        let freeze_plans = list(XLHP_HAS_FREEZE_PLANS, 2, PLAN_BYTES)?;
+        let (redirected, dead, unused) = (
+            list(XLHP_HAS_REDIRECTIONS, 0, 4)?,
+            list(XLHP_HAS_DEAD_ITEMS, 0, 2)?,
+            list(XLHP_HAS_NOW_UNUSED_ITEMS, 0, 2)?,
+        );
+        let prunes = XLHP_HAS_REDIRECTIONS | XLHP_HAS_DEAD_ITEMS | XLHP_HAS_NOW_UNUSED_ITEMS;
+        let tidying = match (flags & prunes, flags & XLHP_CLEANUP_LOCK) {
             (0, _) => Tidying::None,
             (_, 0) => Tidying::Trim,
             _ => Tidying::DefragmentAndTrim,

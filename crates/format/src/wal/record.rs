@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::opcodes::{RM_XLOG_ID, XLOG_SWITCH};
 use crate::relation::{Fork, Locator};
 use crate::{
     BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes, Reader, Scalar, Version, Xid, compression,
@@ -57,7 +58,7 @@ impl<'a> Record<'a> {
     /// The rest of the segment is unused.
     #[inline]
     pub fn is_switch(&self) -> bool {
-        (self.manager(), self.info()) == (super::manager::XLOG, 0x40)
+        (self.manager(), self.info()) == (RM_XLOG_ID, XLOG_SWITCH)
     }
 
     #[inline]

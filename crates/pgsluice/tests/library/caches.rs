@@ -84,3 +84,10 @@ fn advice_reaches_the_kernel_and_unreplayed_tables_are_refused() {
         selection.advise(Advice::DontNeed).unwrap();
     }
 }
+
+/// `cache save` wrote it for the 168 kB of the sample's `orders`, in version 1 of the format.
+#[test]
+fn a_released_hot_set_file_stays_readable() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/library/version_1.hot");
+    assert_eq!(HotSet::read(path).unwrap().block_count(), 21);
+}

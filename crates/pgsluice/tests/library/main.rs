@@ -1,6 +1,7 @@
 //! The library's scans, judged by a real server.
 
 mod caches;
+mod exports;
 mod indexes;
 mod sequential;
 

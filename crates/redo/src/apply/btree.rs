@@ -6,8 +6,8 @@ use pgsluice_format::btree::{
     IndexTuple, META_MAGIC, Node, SPECIAL_BYTES, TUPLE_HEADER_BYTES, flags, info,
 };
 use pgsluice_format::page::{HEADER_BYTES, Page, at};
-use pgsluice_format::wal::btree::*;
 use pgsluice_format::wal::heap::offsets;
+use pgsluice_format::wal::opcodes::*;
 use pgsluice_format::{MAX_ALIGN, Malformed, PAGE_SIZE, PageBytes, Reader, read_at};
 
 use super::page::{PageMut, put, tid_bytes};
@@ -64,6 +64,7 @@ fn take_tuple<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
     reader.take(IndexTuple::new(reader.rest())?.bytes().len().next_multiple_of(MAX_ALIGN))
 }
 
+/// Answers to `btree_redo`. A role is the ID under which the record names the page.
 pub(super) fn redo(
     page: &mut PageMut<'_>,
     change: &Change<'_>,
@@ -75,8 +76,19 @@ pub(super) fn redo(
     let short = |at: usize| read_at::<u16>(change.main, at, WHAT);
     let word = |at: usize| read_at::<u32>(change.main, at, WHAT);
     match (change.info, change.role) {
-        (INSERT_LEAF | INSERT_UPPER | INSERT_META, 0) => page.insert(short(0)?, change.data)?,
-        (INSERT_POSTING, 0) => {
+        // _bt_clear_incomplete_split, on the child whose new right sibling now has its downlink
+        (XLOG_BTREE_INSERT_UPPER | XLOG_BTREE_INSERT_META | XLOG_BTREE_NEWROOT, 1)
+        | (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 3) => {
+            page.set_bits(FLAGS, flags::INCOMPLETE_SPLIT, false)
+        }
+        (XLOG_BTREE_INSERT_META | XLOG_BTREE_NEWROOT, 2)
+        | (XLOG_BTREE_UNLINK_PAGE_META, 4)
+        | (XLOG_BTREE_META_CLEANUP, 0) => write_meta(page, change.data)?,
+        // btree_xlog_insert
+        (XLOG_BTREE_INSERT_LEAF | XLOG_BTREE_INSERT_UPPER | XLOG_BTREE_INSERT_META, 0) => {
+            page.insert(short(0)?, change.data)?
+        }
+        (XLOG_BTREE_INSERT_POST, 0) => {
             let (mut data, offset) = (Reader::new(change.data, WHAT), short(0)?);
             let (position, list_offset): (u16, u16) = (data.read()?, offset.wrapping_sub(1));
             let (list, new) =
@@ -84,25 +96,24 @@ pub(super) fn redo(
             page.shrink(list_offset, &list)?;
             page.insert(offset, &new)?;
         }
-        // The child whose new right sibling now has its downlink.
-        (INSERT_UPPER | INSERT_META | NEW_ROOT, 1) | (SPLIT_LEFT | SPLIT_RIGHT, 3) => {
-            page.set_bits(FLAGS, flags::INCOMPLETE_SPLIT, false)
-        }
-        (INSERT_META | NEW_ROOT, 2) | (UNLINK_META, 4) | (META_CLEANUP, 0) => {
-            write_meta(page, change.data)?
-        }
-        (SPLIT_LEFT | SPLIT_RIGHT, 0) => keep_left_half(page, change, spare)?,
-        (SPLIT_LEFT | SPLIT_RIGHT, 1) => {
+        // btree_xlog_split
+        (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 0) => keep_left_half(page, change, spare)?,
+        (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 1) => {
             let [left, _, right] = change.blocks;
             page.init_node([left, if right == NO_BLOCK { 0 } else { right }], word(0)?, 0);
             page.push_reversed(change.data)?;
         }
-        (SPLIT_LEFT | SPLIT_RIGHT, 2) => put(page.0, LEFT, change.blocks[1].to_le_bytes()),
-        (DEDUPLICATE, 0) => deduplicate(page, change.data, spare)?,
-        (VACUUM, 0) => remove(page, [short(0)?, short(2)?], change.data, spare)?,
-        (DELETE, 0) => remove(page, [short(4)?, short(6)?], change.data, spare)?,
-        (MARK_HALF_DEAD, 0) => page.init_half_dead([word(8)?, word(12)?, word(16)?])?,
-        (MARK_HALF_DEAD, 1) => {
+        (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 2) => {
+            put(page.0, LEFT, change.blocks[1].to_le_bytes())
+        }
+        (XLOG_BTREE_DEDUP, 0) => deduplicate(page, change.data, spare)?,
+        (XLOG_BTREE_VACUUM, 0) => remove(page, [short(0)?, short(2)?], change.data, spare)?,
+        (XLOG_BTREE_DELETE, 0) => remove(page, [short(4)?, short(6)?], change.data, spare)?,
+        // btree_xlog_mark_page_halfdead
+        (XLOG_BTREE_MARK_PAGE_HALFDEAD, 0) => {
+            page.init_half_dead([word(8)?, word(12)?, word(16)?])?
+        }
+        (XLOG_BTREE_MARK_PAGE_HALFDEAD, 1) => {
             // The key space goes to the right sibling, which takes over the downlink before its own.
             let (offset, next) = (short(0)?, short(0)?.wrapping_add(1));
             let (from, to) = (
@@ -112,15 +123,23 @@ pub(super) fn redo(
             page.0.copy_within(from..from + 4, to);
             page.remove([next].into_iter(), spare)?;
         }
-        (UNLINK | UNLINK_META, 0) => {
+        // btree_xlog_unlink_page
+        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 0) => {
             page.init_node([word(0)?, word(4)?], word(8)?, flags::DELETED | flags::HAS_FULL_XID);
             put::<8>(page.0, HEADER_BYTES, read_at(change.main, 16, WHAT)?);
             page.set(at::LOWER, HEADER_BYTES + 8);
         }
-        (UNLINK | UNLINK_META, 1) => put(page.0, RIGHT, word(4)?.to_le_bytes()),
-        (UNLINK | UNLINK_META, 2) => put(page.0, LEFT, word(0)?.to_le_bytes()),
-        (UNLINK | UNLINK_META, 3) => page.init_half_dead([word(24)?, word(28)?, word(32)?])?,
-        (NEW_ROOT, 0) => {
+        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 1) => {
+            put(page.0, RIGHT, word(4)?.to_le_bytes())
+        }
+        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 2) => {
+            put(page.0, LEFT, word(0)?.to_le_bytes())
+        }
+        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 3) => {
+            page.init_half_dead([word(24)?, word(28)?, word(32)?])?
+        }
+        // btree_xlog_newroot
+        (XLOG_BTREE_NEWROOT, 0) => {
             page.init_node([0, 0], word(4)?, flags::ROOT);
             page.push_reversed(change.data)?;
         }
@@ -129,6 +148,7 @@ pub(super) fn redo(
     Ok(())
 }
 
+/// Answers to `_bt_restore_meta`.
 fn write_meta(page: &mut PageMut<'_>, data: &[u8]) -> Result<(), Malformed> {
     let mut data = Reader::new(data, WHAT);
     let (counts, all_equal_image): ([u8; 24], [u8; 1]) = (data.read()?, data.read()?);
@@ -143,6 +163,7 @@ fn write_meta(page: &mut PageMut<'_>, data: &[u8]) -> Result<(), Malformed> {
     Ok(())
 }
 
+/// Answers to `btree_xlog_split`, for the page that was split.
 fn keep_left_half(
     page: &mut PageMut<'_>,
     change: &Change<'_>,
@@ -151,7 +172,7 @@ fn keep_left_half(
     let (mut main, mut data) = (Reader::new(change.main, WHAT), Reader::new(change.data, WHAT));
     let (level, first_right, new_offset, position): (u32, u16, u16, u16) =
         (main.read()?, main.read()?, main.read()?, main.read()?);
-    let (old, is_on_left) = (page.empty_into(spare)?, change.info == SPLIT_LEFT);
+    let (old, is_on_left) = (page.empty_into(spare)?, change.info == XLOG_BTREE_SPLIT_L);
     let mut new =
         if is_on_left || position != 0 { take_tuple(&mut data)?.to_vec() } else { Vec::new() };
     let mut list = None;
@@ -181,7 +202,8 @@ fn keep_left_half(
     Ok(())
 }
 
-/// `intervals` are pairs: the first tuple of a run of equal keys, and how many it has.
+/// Answers to `btree_xlog_dedup`. `intervals` are pairs: the first tuple of a run of equal keys, and
+/// how many it has.
 fn deduplicate(
     page: &mut PageMut<'_>,
     intervals: &[u8],
@@ -207,7 +229,8 @@ fn deduplicate(
     Malformed::unless(intervals.next().is_none(), WHAT)
 }
 
-/// Takes rows out of posting lists, then whole tuples off the page.
+/// Answers to `btree_xlog_vacuum` and `btree_xlog_delete`: takes rows out of posting lists, then whole
+/// tuples off the page.
 fn remove(
     page: &mut PageMut<'_>,
     [deleted, updated]: [u16; 2],

@@ -3,7 +3,7 @@
 use pgsluice_format::heap::{HEADER_BYTES, at, infomask, infomask2, is_lock_only};
 use pgsluice_format::page::{self, LinePointer, LineState};
 use pgsluice_format::wal::heap::{Cleanup, HeapRecord, Mark, Tidying, flags, offsets};
-use pgsluice_format::wal::manager;
+use pgsluice_format::wal::opcodes::RM_HEAP2_ID;
 use pgsluice_format::{Malformed, Reader, Scalar, Xid};
 
 use super::Applier;
@@ -114,6 +114,7 @@ impl PageMut<'_> {
 }
 
 impl Applier {
+    /// Answers to `heap_redo` and `heap2_redo`.
     #[inline]
     pub(super) fn redo_heap(
         &mut self,
@@ -126,12 +127,14 @@ impl Applier {
         }
         let (mut data, block) = (Reader::new(change.data, WHAT), change.blocks[0]);
         match record {
+            // heap_xlog_insert
             HeapRecord::Insert { offset, flags } => {
                 let (header, rest) = (data.read()?, data.rest());
                 let start = page.add_tuple(offset, header, rest.len(), change, 0)?;
                 page.0[start..start + rest.len()].copy_from_slice(rest);
                 page.finish_insert(flags);
             }
+            // heap_xlog_multi_insert
             HeapRecord::InsertMany { count, offsets: listed, flags } => {
                 let mut listed = offsets(listed);
                 for number in 1..=count {
@@ -148,6 +151,7 @@ impl Applier {
                 page.finish_insert(flags);
             }
             HeapRecord::Delete { mark, flags } => delete(page, mark, flags, change)?,
+            // heap_xlog_update
             HeapRecord::Update { old, is_hot, flags, new_xmax, new_offset } => {
                 if change.role == 1 || change.blocks[1] == NO_BLOCK {
                     let tuple = page.retire(old, is_hot, change.xid)?;
@@ -158,6 +162,7 @@ impl Applier {
                     add_new_version(page, [old.offset, new_offset], new_xmax, flags, change)?;
                 }
             }
+            // heap_xlog_lock, heap_xlog_lock_updated
             HeapRecord::Lock { mark, is_of_later_version, .. } => {
                 let tuple = page.mark(mark)?;
                 if !is_of_later_version {
@@ -168,7 +173,9 @@ impl Applier {
                     }
                 }
             }
+            // heap_xlog_confirm
             HeapRecord::Confirm { offset } => page.set_ctid(page.tuple(offset)?, block, offset),
+            // heap_xlog_inplace
             HeapRecord::InPlace { offset } => {
                 let fields = page.fields_of(offset)?;
                 Malformed::unless(
@@ -178,6 +185,7 @@ impl Applier {
                 page.0[fields].copy_from_slice(change.data);
             }
             HeapRecord::Cleanup => self.clean_up(page, change)?,
+            // heap_xlog_visible, for the heap's page
             HeapRecord::Visible { .. } => page.set_all_visible_if(1, true),
             HeapRecord::Nothing => {}
         }
@@ -186,7 +194,7 @@ impl Applier {
 
     #[inline]
     pub(super) fn defragments(&self, change: &Change<'_>) -> bool {
-        let is_cleanup = (change.action, change.manager) == (Action::Edit, manager::HEAP2)
+        let is_cleanup = (change.action, change.manager) == (Action::Edit, RM_HEAP2_ID)
             && matches!(
                 HeapRecord::parse(change.manager, change.info, change.main),
                 Ok(HeapRecord::Cleanup)
@@ -197,6 +205,8 @@ impl Applier {
             })
     }
 
+    /// Answers to `heap_xlog_prune_freeze`, and before 17 to `heap_xlog_prune`, `heap_xlog_vacuum`
+    /// and `heap_xlog_freeze_page`.
     fn clean_up(&mut self, page: &mut PageMut<'_>, change: &Change<'_>) -> Result<(), Malformed> {
         let cleanup = Cleanup::parse(change.info, change.main, change.data, self.version)?;
         let is_defragmented_later = change.lsn < self.last_defragmenting;
@@ -241,6 +251,7 @@ impl Applier {
     }
 }
 
+/// Answers to `heap_xlog_delete`.
 fn delete(
     page: &mut PageMut<'_>,
     mut mark: Mark,

@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::event::{Event, EventError};
-use pgsluice_format::wal::{Layout, Record, manager};
+use pgsluice_format::wal::opcodes::{RM_SMGR_ID, RM_XACT_ID};
+use pgsluice_format::wal::{Layout, Record};
 use pgsluice_source::Result;
 
 use super::Plan;
@@ -72,7 +73,7 @@ impl Piece {
         record: &Record<'_>,
         layout: &mut Layout,
     ) -> Result<(), EventError> {
-        if record.manager() == manager::TRANSACTION
+        if record.manager() == RM_XACT_ID
             || record.end <= plan.lsns.start
             || record.end >= plan.lsns.end
         {
@@ -80,7 +81,7 @@ impl Piece {
         }
         let version = plan.replay.control.version;
         let (body, before) = (layout.parse(record, version)?, self.keys.len());
-        let may_cut_map = plan.key.1 == Fork::Visibility && record.manager() == manager::STORAGE;
+        let may_cut_map = plan.key.1 == Fork::Visibility && record.manager() == RM_SMGR_ID;
         let event = if may_cut_map { Event::of(record, body.main, version)? } else { None };
         for_each_effect(
             record,

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
-use pgsluice_format::wal::manager;
+use pgsluice_format::wal::opcodes::RM_HEAP2_ID;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
 use pgsluice_pool::{CACHE_LINE_BYTES, FileId, PoolFile, prefetch};
 use pgsluice_source::{Error, Result};
@@ -135,7 +135,7 @@ impl Shard {
                 let change = Change::read(bytes_of(entry));
                 if let Some(observer) = observer
                     && fault.is_none()
-                    && (change.action.replaces_page() || change.manager == manager::HEAP2)
+                    && (change.action.replaces_page() || change.manager == RM_HEAP2_ID)
                 {
                     observer(block, &page);
                 }

@@ -1,0 +1,464 @@
+//! The exports of `pgsluice`, which every later release keeps. A break fails to compile.
+//!
+//! Add each new export. Change or remove none.
+
+use std::fmt::{Debug, Display};
+use std::fs::File;
+use std::hash::Hash;
+use std::io;
+use std::num::NonZero;
+use std::ops::{Add, AddAssign, Deref, Range};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use pgsluice::pool::{Pool, PoolOptions, Stats};
+use pgsluice::*;
+
+/// A type with its traits, and its members with their types.
+macro_rules! pin {
+    ($type:ty: [$($bound:path),*] {
+        $(variants $($variant:ident),*;)?
+        $(field $field:tt: $field_type:ty;)*
+        $(const $constant:ident: $constant_type:ty;)*
+        $(fn $function:ident($($argument:ty),*) $(-> $result:ty)?;)*
+    }) => {
+        const _: fn(&$type) = |_it| {
+            fn has_traits<T: Sized $(+ $bound)*>() {}
+            has_traits::<$type>();
+            $($(let _: $type = <$type>::$variant;)*)?
+            $(let _: &$field_type = &_it.$field;)*
+            $(let _: $constant_type = <$type>::$constant;)*
+            $(let _: fn($($argument),*) $(-> $result)? = <$type>::$function;)*
+        };
+    };
+}
+
+pin!(Direction: [Debug, Default, Copy, Eq, Send, Sync] {
+    variants Forward, Backward;
+});
+pin!(ErrorKind: [Debug, Copy, Eq, Send, Sync] {
+    variants InvalidInput, Unsupported, Damaged, Io, Cancelled;
+});
+pin!(Fork: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
+    variants Main, FreeSpace, Visibility, Init;
+    fn name(Fork) -> &'static str;
+});
+pin!(BlockNumber: [Debug, Default, Display, Hash, Ord, Copy, Send, Sync] {
+    field 0: u32;
+});
+pin!(Cluster: [Clone, Debug, Send, Sync] {
+    fn open(&'static str, OpenOptions) -> Result<Cluster>;
+    fn version(&Cluster) -> u32;
+    fn pool(&Cluster) -> &Pool;
+    fn replayed(&Cluster) -> Option<Replayed>;
+    fn losses(&Cluster) -> Losses;
+    fn check_unchanged(&Cluster) -> Result<()>;
+    fn database(&Cluster, &str) -> Result<Database>;
+});
+pin!(Column: [Clone, Debug, Send, Sync] {
+    fn name(&Column) -> &str;
+    fn type_oid(&Column) -> Oid;
+    fn is_generated(&Column) -> bool;
+});
+pin!(Condition: [Clone, Debug, Send, Sync] {
+    fn equal(&'static str, i32) -> Condition;
+    fn one_of(&'static str, Vec<i32>) -> Condition;
+    fn range(&'static str, Range<i32>) -> Condition;
+    fn is_null(&'static str) -> Condition;
+    fn is_not_null(&'static str) -> Condition;
+});
+pin!(Database: [Clone, Debug, Send, Sync] {
+    fn name(&Database) -> &str;
+    fn table_names(&Database) -> Result<Vec<String>>;
+    fn table(&Database, &str) -> Result<Table>;
+    fn table_only(&Database, &str) -> Result<Table>;
+});
+pin!(Error: [Clone, std::error::Error, Send, Sync] {
+    fn kind(&Error) -> ErrorKind;
+    fn hint(&Error) -> Option<&str>;
+    fn io_kind(&Error) -> Option<io::ErrorKind>;
+});
+pin!(Index: [Clone, Debug, Send, Sync] {
+    fn name(&Index) -> &str;
+    fn scan(&Index, Vec<Condition>, ScanOptions) -> Result<Scan>;
+    fn index_only_scan(&Index, Vec<Condition>, ScanOptions) -> Result<Scan>;
+    fn bitmap_scan(&Index, Vec<Condition>, ScanOptions) -> Result<Scan>;
+});
+pin!(Loss: [Clone, Debug, Display, Send, Sync] {});
+pin!(Losses: [Clone, Debug, Default, Send, Sync] {
+    field listed: Vec<Loss>;
+    field unlisted: u64;
+});
+pin!(Lsn: [Debug, Default, Display, FromStr, Hash, Ord, Copy, Send, Sync] {
+    field 0: u64;
+});
+pin!(Oid: [Debug, Default, Display, Hash, Ord, Copy, Send, Sync] {
+    field 0: u32;
+});
+pin!(OpenOptions: [Clone, Debug, Default, Send, Sync] {
+    fn new() -> OpenOptions;
+    fn pool(OpenOptions, PoolOptions) -> OpenOptions;
+    fn tablespace(OpenOptions, &'static str, &'static str) -> OpenOptions;
+    fn sql_ascii_as(OpenOptions, &'static str) -> OpenOptions;
+    fn files_as_found(OpenOptions, bool) -> OpenOptions;
+    fn salvage(OpenOptions, bool) -> OpenOptions;
+    fn wal_dir(OpenOptions, &'static str) -> OpenOptions;
+    fn until_time(OpenOptions, SystemTime) -> OpenOptions;
+    fn until_lsn(OpenOptions, Lsn) -> OpenOptions;
+    fn before_xid(OpenOptions, u64) -> OpenOptions;
+    fn timeline(OpenOptions, u32) -> OpenOptions;
+    fn temp_dir(OpenOptions, &'static str) -> OpenOptions;
+    fn threads(OpenOptions, usize) -> OpenOptions;
+    fn progress(OpenOptions, &Progress) -> OpenOptions;
+});
+pin!(ParallelScan: [Debug, Send, Sync] {
+    fn worker(&ParallelScan) -> Scan;
+});
+pin!(Progress: [Clone, Debug, Default, Send, Sync] {
+    fn new() -> Progress;
+    fn total_bytes(&Progress) -> u64;
+    fn done_bytes(&Progress) -> u64;
+    fn cancel(&Progress);
+});
+pin!(Replayed: [Debug, Copy, Eq, Send, Sync] {
+    field end_lsn: Lsn;
+    field timeline: u32;
+    field last_commit: Option<SystemTime>;
+});
+pin!(Row<'static>: [Debug, Send, Sync] {
+    fn tid(&Row<'static>) -> Tid;
+    fn get(&Row<'static>, usize) -> Result<Option<i64>>;
+});
+pin!(Scan: [Debug, Send] {
+    fn columns(&Scan) -> &[Column];
+    fn next_row(&mut Scan) -> Result<Option<Row<'_>>>;
+    fn count_rows(&mut Scan) -> Result<u64>;
+    fn set_direction(&mut Scan, Direction) -> Result<()>;
+    fn rescan(&mut Scan) -> Result<()>;
+    fn release_look_ahead(&mut Scan);
+    fn stats(&Scan) -> ScanStats;
+});
+pin!(ScanOptions: [Clone, Debug, Default, Send, Sync] {
+    fn new() -> ScanOptions;
+    fn columns(ScanOptions, Vec<&'static str>) -> ScanOptions;
+    fn direction(ScanOptions, Direction) -> ScanOptions;
+    fn tids(ScanOptions, Range<Tid>) -> ScanOptions;
+    fn reads_everything(ScanOptions, bool) -> ScanOptions;
+    fn keeps_pages(ScanOptions, bool) -> ScanOptions;
+});
+pin!(ScanStats: [AddAssign<&'static ScanStats>, Clone, Debug, Default, Eq, Send, Sync] {
+    field table: Stats;
+    field index: Stats;
+    field index_searches: u64;
+});
+pin!(Table: [Clone, Debug, Send, Sync] {
+    fn index_names(&Table) -> Result<Vec<String>>;
+    fn index(&Table, &str) -> Result<Index>;
+    fn parallel_scan(&Table, ScanOptions) -> Result<ParallelScan>;
+    fn scan(&Table, ScanOptions) -> Result<Scan>;
+    fn schema(&Table) -> &str;
+    fn name(&Table) -> &str;
+    fn columns(&Table) -> &[Column];
+});
+pin!(Tid: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
+    field block: BlockNumber;
+    field offset: u16;
+    fn new(u32, u16) -> Tid;
+});
+
+const _: fn(&Cluster) -> Vec<&str> = |cluster| cluster.database_names().collect();
+const _: fn(pgsluice::pool::Error) -> Error = Error::from;
+const _: fn() = || {
+    fn is_value<'scan, T: FromValue<'scan>>() {}
+    let _ = [is_value::<bool>, is_value::<i16>, is_value::<i32>, is_value::<i64>, is_value::<f32>];
+    let _ = [is_value::<f64>, is_value::<&[u8]>, is_value::<&str>, is_value::<String>];
+};
+const _: fn(Direction) = |(Direction::Forward | Direction::Backward)| ();
+const _: Tid = Tid { block: BlockNumber(0), ..Tid::new(0, 1) };
+
+#[cfg(feature = "arrow")]
+mod batches {
+    use pgsluice::arrow::datatypes::SchemaRef;
+    use pgsluice::arrow::record_batch::RecordBatch;
+
+    use super::*;
+
+    pin!(Batches: [Debug, Iterator<Item = Result<RecordBatch>>, Send] {
+        fn new(Scan) -> Result<Batches>;
+        fn as_text(Scan, Vec<String>) -> Result<Batches>;
+        fn schema(&Batches) -> SchemaRef;
+    });
+}
+
+mod cache {
+    use pgsluice::cache::*;
+
+    use super::*;
+
+    pin!(Advice: [Debug, Copy, Eq, Send, Sync] {
+        variants Normal, Sequential, Random, NoReuse, WillNeed, DontNeed;
+    });
+    pin!(Mode: [Debug, Default, Display, Copy, Eq, Send, Sync] {
+        variants Prefetch, Read, Buffer;
+    });
+    pin!(Autoprewarm: [Debug, Send, Sync] {
+        fn start(&Cluster, &'static str, Duration) -> Result<Autoprewarm>;
+        fn wait_until_loaded(&Autoprewarm) -> Result<Prewarmed>;
+        fn dump_now(&Autoprewarm) -> Result<u64>;
+        fn close(Autoprewarm) -> Result<()>;
+    });
+    pin!(HotSet: [Clone, Debug, Default, Eq, Send, Sync] {
+        fn of_os_cache(&Selection) -> Result<HotSet>;
+        fn of_pool(&Cluster) -> HotSet;
+        fn read(&'static str) -> Result<HotSet>;
+        fn write(&HotSet, &Cluster, &'static str, bool) -> Result<()>;
+        fn block_count(&HotSet) -> u64;
+    });
+    pin!(Pages: [Add, Debug, Copy, Eq, Send, Sync] {
+        field total: u64;
+        field cached: u64;
+        field dirty: Option<u64>;
+        field writeback: Option<u64>;
+        field evicted: Option<u64>;
+        field recently_evicted: Option<u64>;
+        const ZERO: Pages;
+        fn cached_share(&Pages) -> f64;
+    });
+    pin!(Prewarm: [Clone, Debug, Send, Sync] {
+        fn new(Selection) -> Prewarm;
+        fn mode(Prewarm, Mode) -> Prewarm;
+        fn bypass_os_cache(Prewarm, bool) -> Prewarm;
+        fn request_bytes(Prewarm, u64) -> Prewarm;
+        fn max_bytes(Prewarm, u64) -> Prewarm;
+        fn bytes_per_second(Prewarm, u64) -> Prewarm;
+        fn threads(Prewarm, usize) -> Prewarm;
+        fn progress(Prewarm, &Progress) -> Prewarm;
+        fn run(&Prewarm) -> Result<Prewarmed>;
+    });
+    pin!(Prewarmed: [Clone, Debug, Default, Send, Sync] {
+        field relations: u64;
+        field selected_blocks: u64;
+        field loaded_blocks: u64;
+        field skipped_blocks: u64;
+        field skipped_forks: u64;
+        field resident_bytes: Option<u64>;
+        field reached_budget: bool;
+        field failures: Vec<Error>;
+    });
+    pin!(Residency: [Clone, Debug, Send, Sync] {
+        field database: Option<String>;
+        field relation: Option<String>;
+        field is_system: bool;
+        field path: String;
+        field fork: Fork;
+        field first_block: u32;
+        field block_count: u32;
+        field pages: Option<Pages>;
+        field map: Vec<f64>;
+    });
+    pin!(Selection: [Clone, Debug, Send, Sync] {
+        fn advise(&Selection, Advice) -> Result<()>;
+        fn advise_by_range(&Selection, Advice, NonZero<u32>) -> Result<()>;
+        fn evict(&Selection) -> Result<()>;
+        fn new(&Cluster) -> Selection;
+        fn database(Selection, &'static str) -> Selection;
+        fn relation(Selection, &'static str) -> Selection;
+        fn indexes(Selection, bool) -> Selection;
+        fn fork(Selection, Fork) -> Selection;
+        fn blocks(Selection, Range<u32>) -> Selection;
+        fn only(Selection, HotSet) -> Selection;
+        fn status(&Selection, Option<NonZero<u32>>) -> Result<Status>;
+    });
+    pin!(Status: [Clone, Debug, Send, Sync] {
+        field entries: Vec<Residency>;
+        field failures: Vec<Error>;
+        fn cached_bytes(&Status) -> Option<u64>;
+    });
+}
+
+mod export {
+    use pgsluice::export::*;
+
+    use super::*;
+
+    pin!(Compression: [Debug, Display, Copy, Eq, Send, Sync] {
+        variants None, Snappy, Gzip, Zstd;
+    });
+    pin!(Format: [Debug, Default, Display, Copy, Eq, Send, Sync] {
+        variants Csv, Copy, Jsonl, Parquet, Arrow, Sql;
+        fn name(Format) -> &'static str;
+    });
+    pin!(Export: [Clone, Debug, Send, Sync] {
+        fn new(&Database) -> Export;
+        fn table(Export, &'static str) -> Export;
+        fn exclude_table(Export, &'static str) -> Export;
+        fn format(Export, Format) -> Export;
+        fn compression(Export, Compression) -> Export;
+        fn threads(Export, usize) -> Export;
+        fn as_text(Export, &'static str) -> Export;
+        fn as_decimal(Export, &'static str, u8, u8) -> Export;
+        fn raw_type(Export, &'static str) -> Export;
+        fn index(Export, &'static str) -> Export;
+        fn start_key(Export, &'static str) -> Export;
+        fn end_key(Export, &'static str) -> Export;
+        fn backward(Export, bool) -> Export;
+        fn force(Export, bool) -> Export;
+        fn progress(Export, &Progress) -> Export;
+        fn to_writer(&Export, File) -> Result<Summary>;
+        fn to_path(&Export, &'static str) -> Result<Summary>;
+    });
+    pin!(FailedTable: [Clone, Debug, Send, Sync] {
+        field name: String;
+        field error: Error;
+    });
+    pin!(Summary: [Clone, Debug, Default, Send, Sync] {
+        field written: Vec<WrittenTable>;
+        field failed: Vec<FailedTable>;
+        field notes: Vec<String>;
+        fn is_complete(&Summary) -> bool;
+    });
+    pin!(WrittenTable: [Clone, Debug, Send, Sync] {
+        field name: String;
+        field rows: u64;
+        field path: Option<PathBuf>;
+    });
+}
+
+mod pool {
+    use pgsluice::pool::{Error, ErrorKind, *};
+
+    use super::*;
+
+    type Blocks = std::vec::IntoIter<(FileId, u32, u8)>;
+    type Stream = ReadStream<Blocks, u8>;
+
+    const _: fn(&u8) = prefetch;
+    const _: fn(CheckError) -> Box<dyn std::error::Error + Send + Sync> = |error| error;
+
+    pin!(ErrorKind: [Debug, Copy, Eq, Send, Sync] {
+        variants InvalidInput, Io, Damaged, Cancelled;
+    });
+    pin!(IoMethod: [Debug, Default, Display, Copy, Eq, Send, Sync] {
+        variants Auto, IoUring, Worker, Sync;
+    });
+    pin!(OsCache: [Debug, Default, Display, Copy, Eq, Send, Sync] {
+        variants Auto, Use, Bypass;
+    });
+    pin!(Error: [std::error::Error, Send, Sync] {
+        fn kind(&Error) -> ErrorKind;
+        fn block(&Error) -> Option<u32>;
+    });
+    pin!(FileId: [Debug, Hash, Ord, Copy, Send, Sync] {});
+    pin!(FileOptions: [Clone, Debug, Default, Send, Sync] {
+        fn new() -> FileOptions;
+        fn segment_pages(FileOptions, u32) -> FileOptions;
+        fn check(FileOptions, fn(u32, &[u8]) -> Result<(), CheckError>) -> FileOptions;
+    });
+    pin!(Page<'static>: [Debug, Deref<Target = [u8]>, Copy, Send, Sync] {
+        fn bytes(&Page<'static>) -> &'static [u8];
+        fn file(&Page<'static>) -> FileId;
+        fn block(&Page<'static>) -> u32;
+    });
+    pin!(PageReader: [Debug, Send, Sync] {
+        fn read(&mut PageReader, FileId, u32) -> Result<&[u8], Error>;
+        fn stats(&PageReader) -> Stats;
+    });
+    pin!(Pool: [Clone, Debug, Send, Sync] {
+        fn new(PoolOptions) -> Result<Pool, Error>;
+        fn page_size(&Pool) -> usize;
+        fn capacity_pages(&Pool) -> usize;
+        fn io_method(&Pool) -> IoMethod;
+        fn stats(&Pool) -> Stats;
+        fn open(&Pool, Vec<PathBuf>, FileOptions) -> Result<PoolFile, Error>;
+        fn reserve(&Pool, usize) -> Result<Reservation, Error>;
+        fn stream(&Pool, Blocks, StreamOptions) -> Stream;
+    });
+    pin!(PoolFile: [Debug, Send, Sync] {
+        fn id(&PoolFile) -> FileId;
+        fn page_count(&PoolFile) -> u32;
+    });
+    pin!(PoolOptions: [Clone, Debug, Default, Send, Sync] {
+        fn new() -> PoolOptions;
+        fn size_bytes(PoolOptions, u64) -> PoolOptions;
+        fn page_size(PoolOptions, usize) -> PoolOptions;
+        fn io_method(PoolOptions, IoMethod) -> PoolOptions;
+        fn os_cache(PoolOptions, OsCache) -> PoolOptions;
+        fn io_concurrency(PoolOptions, usize) -> PoolOptions;
+        fn io_combine_bytes(PoolOptions, usize) -> PoolOptions;
+    });
+    pin!(Stream: [Debug, Send, Sync] {
+        fn next_page(&mut Stream) -> Result<Option<(Page<'_>, u8)>, Error>;
+        fn current(&Stream) -> Option<Page<'_>>;
+        fn peek(&Stream, usize) -> Option<(Page<'_>, &u8)>;
+        fn producer(&Stream) -> &Blocks;
+        fn producer_mut(&mut Stream) -> &mut Blocks;
+        fn resume(&mut Stream);
+        fn reset(&mut Stream);
+        fn release_look_ahead(&mut Stream);
+        fn stats(&Stream) -> Stats;
+    });
+    pin!(Reservation: [Debug, Send, Sync] {
+        fn stream(&mut Reservation, Blocks, StreamOptions) -> Stream;
+        fn reader(&mut Reservation) -> PageReader;
+    });
+    pin!(Stats: [AddAssign<&'static Stats>, Clone, Debug, Default, Eq, Send, Sync] {
+        field hits: u64;
+        field joins: u64;
+        field misses: u64;
+        field reads: u64;
+        field direct_reads: u64;
+        field read_bytes: u64;
+        field largest_read_bytes: u64;
+        field waits: u64;
+        field wait_time: Duration;
+        field max_distance: u64;
+        fn mean_distance(&Stats) -> f64;
+    });
+    pin!(StreamOptions: [Debug, Default, Copy, Send, Sync] {
+        fn new() -> StreamOptions;
+        fn reads_everything(StreamOptions, bool) -> StreamOptions;
+        fn recycles_frames(StreamOptions, bool) -> StreamOptions;
+        fn os_cache(StreamOptions, OsCache) -> StreamOptions;
+        fn io_concurrency(StreamOptions, usize) -> StreamOptions;
+        fn io_combine_bytes(StreamOptions, usize) -> StreamOptions;
+    });
+}
+
+mod verify {
+    use pgsluice::verify::*;
+
+    use super::*;
+
+    pin!(Finding: [Clone, Debug, Default, Display, Ord, Send, Sync] {
+        field database: Option<String>;
+        field relation: Option<String>;
+        field file: Option<String>;
+        field block: Option<u32>;
+        field row: Option<Tid>;
+        field message: String;
+    });
+    pin!(Verified: [Clone, Debug, Default, Send, Sync] {
+        field findings: Vec<Finding>;
+        field unlisted_findings: u64;
+        field not_checked: Vec<String>;
+        field pages: u64;
+        field rows: u64;
+        field manifest_files: u64;
+        field recoverable: Option<Replayed>;
+    });
+    pin!(Verify: [Clone, Debug, Send, Sync] {
+        fn new(&'static str, OpenOptions) -> Verify;
+        fn database(Verify, &'static str) -> Verify;
+        fn relation(Verify, &'static str) -> Verify;
+        fn checksums_only(Verify, bool) -> Verify;
+        fn indexes(Verify, bool) -> Verify;
+        fn max_age(Verify, Duration) -> Verify;
+        fn progress(Verify, &Progress) -> Verify;
+        fn run(&Verify) -> Result<Verified>;
+    });
+}
+
+#[cfg(feature = "sql")]
+const _: fn(&Database) -> std::sync::Arc<dyn sql::datafusion::catalog::CatalogProvider> =
+    sql::catalog;

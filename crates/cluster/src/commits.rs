@@ -288,12 +288,13 @@ fn fate(files: &[(Locator, FileChange)], names: &DatabaseNames) -> Option<Fate> 
     let new = files.iter().find(|(_, change)| change.is_created && !change.is_dropped);
     let old = files.iter().find(|(_, change)| change.is_dropped && !change.is_created);
     match (old, new) {
-        (Some((old, _)), Some((new, _)))
-            if names.is_rewrite(*new) || old.tablespace != new.tablespace =>
-        {
-            Some(Fate::Rewritten)
+        (Some((old, _)), Some(_)) => {
+            // The empty file of a truncation may have been rewritten since.
+            let is_emptied = files.iter().any(|(file, change)| {
+                change.is_created && !names.is_rewrite(*file) && file.tablespace == old.tablespace
+            });
+            Some(if is_emptied { Fate::Truncated } else { Fate::Rewritten })
         }
-        (Some(_), Some(_)) => Some(Fate::Truncated),
         (None, Some(_)) => Some(Fate::Created),
         _ => files.iter().any(|(_, change)| change.is_dropped).then_some(Fate::Dropped),
     }

@@ -150,7 +150,7 @@ impl Database {
         let (storage, info) = (&self.catalog.storage, self.info());
         let place = format!("the database {}", info.name);
         let error = pattern.no_match_in(noun, &place, relations.map(|relation| &relation.name));
-        Vanished::explain(error, Vanished::relation(storage, info.oid, pattern))
+        Vanished::explain(error, Vanished::relation(storage, info, pattern))
     }
 
     /// The relation, then its children, then theirs, each once.

@@ -151,7 +151,9 @@ impl Open {
                 files,
             }));
         }
-        if let Some(Event::CreateFork(locator, Fork::Main)) = Event::of(record, body.main, version)?
+        // Of an unlogged relation, only the init fork's making is logged.
+        if let Some(Event::CreateFork(locator, Fork::Main | Fork::Init)) =
+            Event::of(record, body.main, version)?
         {
             self.file(record.xid(), locator).is_created = true;
         } else if matches!(record.manager(), RM_HEAP_ID | RM_HEAP2_ID) {

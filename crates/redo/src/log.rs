@@ -29,6 +29,8 @@ pub(crate) struct Log {
     pub(crate) progress: Progress,
     /// What the user should know of the choice of timeline.
     pub(crate) remarks: Vec<String>,
+    /// The other timelines that could have been followed, where none was named.
+    pub(crate) alternatives: Vec<u32>,
     /// Why there may be commits past the end of the path.
     pub(crate) stray_timeline: Option<Error>,
     /// Before this, pages may be of ancestors that no history file names.
@@ -57,6 +59,7 @@ impl Log {
             pool: pool.clone(),
             progress: progress.clone(),
             remarks: path.remarks,
+            alternatives: path.alternatives,
             stray_timeline: path.stray_timeline,
             known_from: route.start(),
             segments: BTreeMap::new(),

@@ -1,5 +1,6 @@
 //! Where replay starts, how far it must go, and whether the WAL gets there.
 
+mod advice;
 mod end;
 mod need;
 mod targets;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pgsluice_format::backup_label::BackupLabel;
-use pgsluice_format::control::{Checkpoint, Control, State};
+use pgsluice_format::control::{Checkpoint, Control};
 use pgsluice_format::wal::event::Event;
 use pgsluice_format::wal::{Geometry, Layout};
 use pgsluice_format::{Lsn, PAGE_SIZE};
@@ -19,7 +20,6 @@ use pgsluice_source::wal_files::WalDir;
 use pgsluice_source::{Error, Progress, Result};
 
 use self::need::Need;
-use crate::commits::first_commit;
 use crate::log::{Log, Route, Wanted, Waypoint};
 use crate::reader::{Cursor, Reader, Stop};
 use crate::survey::{Survey, survey};
@@ -36,12 +36,20 @@ pub struct Options {
     pub more_wal: Vec<WalDir>,
     pub target: Option<Target>,
     pub timeline: Option<u32>,
+    /// False if the settings show that a standby applies what it receives at once.
+    pub may_be_delayed: bool,
     pub threads: usize,
     /// For changed pages. As much again is used for records.
     pub memory_bytes: u64,
     /// How to do I/O. Replay has a small pool of its own.
     pub pool: PoolOptions,
     pub progress: Progress,
+}
+
+impl Options {
+    fn all_wal(&self) -> impl Iterator<Item = &WalDir> {
+        self.own_wal.iter().chain(&self.more_wal)
+    }
 }
 
 /// How far replay got.
@@ -57,6 +65,8 @@ pub struct Reach {
     pub last_time: Option<Time>,
     /// Why the result is not to be trusted.
     pub faults: Vec<Error>,
+    /// Why there may have been more WAL. A reader is warned, and a check fails.
+    pub doubts: Vec<String>,
     /// What the user should know of a result that is right.
     pub remarks: Vec<String>,
     /// Those that hold nothing of this cluster and timeline from the start of replay on.
@@ -105,6 +115,7 @@ pub(crate) fn recover(
         survey.journal.forget_unfinished_drops(consistent);
         reach.remarks.extend(start.pending_on_standby(consistent..reach.end)?);
     }
+    reach.remarks.extend(start.other_timelines(reach.end)?);
     reach.barren_wal_dirs = barren_wal_dirs;
     Ok(Recovery { log: start.log, checkpoint: start.checkpoint, survey, reach })
 }
@@ -142,8 +153,7 @@ impl<'a> Start<'a> {
         if asks_for_more || need != Need::OwnEnd {
             route.wanted = options.timeline.map_or(Wanted::Latest, Wanted::Named);
         }
-        let dirs = options.own_wal.iter().chain(&options.more_wal);
-        let log = Arc::new(Log::open(dirs, geometry, &route, means)?);
+        let log = Arc::new(Log::open(options.all_wal(), geometry, &route, means)?);
         let mut barren = Vec::new();
         for dir in &options.more_wal {
             if !log.draws_on(dir, route.waypoints[0].lsn)? {
@@ -174,13 +184,13 @@ impl<'a> Start<'a> {
             remarks: log.remarks.clone(),
             ..Reach::default()
         };
-        let consistent = self.consistent_point(survey, &mut reach.remarks);
+        let consistent = self.consistent_point(survey, &mut reach);
         reach.consistent = consistent.filter(|lsn| *lsn <= end && end > self.checkpoint_lsn);
         if survey.stop != Stop::Asked && reach.consistent.is_none() {
             let reason = "the WAL ends before the files are consistent";
             reach.faults.push(end::describe(log, survey.stop, end, reason));
         } else if survey.stop != Stop::Asked {
-            let fault = end::why_it_goes_on(log, survey, &mut reach.remarks)?;
+            let fault = end::why_it_goes_on(log, survey, &mut reach)?;
             reach.faults.extend(fault.filter(|_| !self.has_grown(survey.cursor)));
             reach.faults.extend(log.stray_timeline.clone());
         }
@@ -190,11 +200,13 @@ impl<'a> Start<'a> {
             _ => reach.start,
         };
         let levels = (self.control.is_wal_minimal, &journal.wal_levels[..]);
-        reach.faults.extend(unlogged::check(log, levels, seen_by_files..end)?);
+        let is_known = self.need != Need::OwnEnd || self.own_end != OwnEnd::Unknown;
+        let unlogged = unlogged::first_commit_at_risk(log, levels, seen_by_files..end)?;
+        reach.faults.extend(unlogged.map(|xid| unlogged::refusal(xid, is_known)));
         Ok(reach)
     }
 
-    fn consistent_point(&self, survey: &Survey, remarks: &mut Vec<String>) -> Option<Lsn> {
+    fn consistent_point(&self, survey: &Survey, reach: &mut Reach) -> Option<Lsn> {
         let end_of_all = (survey.stop != Stop::Asked).then_some(survey.cursor.next);
         let own_end = match self.own_end {
             OwnEnd::WithAll => end_of_all,
@@ -208,7 +220,10 @@ impl<'a> Start<'a> {
             Need::BackupEnd(start) => backup_end(start),
             Need::BackupEndOrOwnEnd(start) => backup_end(start).or_else(|| {
                 let remark = "the WAL lacks the end of this exclusive backup, so the rows are right only if the files are a snapshot of one instant";
-                own_end.inspect(|_| remarks.push(remark.to_owned()))
+                // A backup that is kept with an archive was meant to have an end.
+                let is_alone = self.options.more_wal.is_empty();
+                let notes = if is_alone { &mut reach.remarks } else { &mut reach.doubts };
+                end_of_all.and(own_end).inspect(|_| notes.push(remark.to_owned()))
             }),
             Need::Position(lsn) => Some(lsn.max(self.checkpoint_lsn)),
             Need::OwnEnd => own_end.or(end_of_all),
@@ -219,30 +234,21 @@ impl<'a> Start<'a> {
     /// Behind the end of a live `pg_wal`, more is written while we look for a hole.
     fn has_grown(&self, mut cursor: Cursor) -> bool {
         let mut goes_on_now = || {
-            let dirs = self.options.own_wal.iter().chain(&self.options.more_wal);
-            let dirs = dirs.map(WalDir::list_again).collect::<Result<Vec<_>>>()?;
-            let means = (&self.log.pool, &self.log.progress);
-            let log = Log::open(&dirs, self.log.geometry, &self.route, means)?;
+            let dirs =
+                self.options.all_wal().map(WalDir::list_again).collect::<Result<Vec<_>>>()?;
+            let log = self.open_again(&dirs, &self.route)?;
             Reader::new(&log, [])
                 .read_checked(&mut cursor, Lsn(u64::MAX), |_| Ok(ControlFlow::Break(())))
         };
         goes_on_now().is_ok_and(|stop| stop == Stop::Asked)
     }
 
-    /// People delay a standby so that it still has what the primary has lost.
-    fn pending_on_standby(&self, lsns: std::ops::Range<Lsn>) -> Result<Option<String>> {
-        if !matches!(self.need, Need::Position(_)) || self.options.target.is_some() {
-            return Ok(None);
-        }
-        let is_stopped = self.control.state == State::ShutDownInRecovery;
-        Ok(first_commit(&self.log, lsns)?.map(|commit| {
-            format!(
-                "the commits from {} on are applied here, though the standby {} applied them, as under recovery_min_apply_delay; --before-xid {} stops before them",
-                commit.time,
-                if is_stopped { "had not" } else { "may not have" },
-                commit.xid
-            )
-        }))
+    fn open_again<'d>(
+        &self,
+        dirs: impl IntoIterator<Item = &'d WalDir>,
+        route: &Route,
+    ) -> Result<Log> {
+        Log::open(dirs, self.log.geometry, route, (&self.log.pool, &self.log.progress))
     }
 }
 

@@ -23,7 +23,16 @@ use crate::{Error, Progress, Result, Visitor, Workspace};
 
 const BLOCK_BYTES: u64 = 512;
 
+/// What the names in an archive start from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Top {
+    Archive,
+    /// Whatever lies beside it is left out.
+    DataDirectory,
+}
+
 pub(crate) struct Archive {
+    top: Top,
     file: Arc<dyn File>,
     packed: Option<Arc<Packed>>,
     workspace: Arc<Workspace>,
@@ -32,21 +41,30 @@ pub(crate) struct Archive {
 
 impl Archive {
     /// None if it is no tar file.
-    pub(crate) fn open(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Option<Arc<Self>>> {
+    pub(crate) fn open(
+        path: &Path,
+        top: Top,
+        workspace: &Arc<Workspace>,
+    ) -> io::Result<Option<Arc<Self>>> {
         if !path.is_file() {
             return Ok(None);
         }
-        let (archive, mut header) = (Self::open_unchecked(path, workspace)?, Vec::new());
+        let (archive, mut header) = (Self::open_unchecked(path, top, workspace)?, Vec::new());
         let read = archive.reader(Progress::new())?.take(BLOCK_BYTES).read_to_end(&mut header);
         read.map_err(|error| io::Error::other(damaged(&*archive.file, &error)))?;
         Ok(header.get(257..262).is_some_and(|magic| magic == b"ustar").then_some(archive))
     }
 
-    pub(crate) fn open_unchecked(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Arc<Self>> {
+    pub(crate) fn open_unchecked(
+        path: &Path,
+        top: Top,
+        workspace: &Arc<Workspace>,
+    ) -> io::Result<Arc<Self>> {
         let file: Arc<dyn File> = Arc::new(OsFile::find(path.to_owned(), &workspace.open_files)?);
         let packed = Codec::of(&file)?
             .map(|codec| Arc::new(Packed::new(file.clone(), codec, workspace.clone())));
         Ok(Arc::new(Self {
+            top,
             file,
             packed,
             workspace: workspace.clone(),
@@ -66,7 +84,10 @@ impl Archive {
     }
 
     fn entries(&self) -> io::Result<&Index> {
-        let index = || self.index().map_err(|error| damaged(&*self.file, &error));
+        let index = || match self.index() {
+            Ok(index) if self.top == Top::DataDirectory => Ok(index::below_data_directory(index)),
+            other => other.map_err(|error| damaged(&*self.file, &error)),
+        };
         self.entries.get_or_make(index).map_err(io::Error::other)
     }
 

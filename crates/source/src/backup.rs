@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pgsluice_io::{File, OsFile};
 
-use crate::archive::{Archive, Entry};
+use crate::archive::{Archive, Entry, Top};
 use crate::{Result, Store, Visitor, Workspace, codec};
 
 const MANIFEST: &str = "backup_manifest";
@@ -28,7 +28,11 @@ pub(crate) fn stem(path: &Path) -> Option<&str> {
 
 impl Backup {
     /// None for a path that is neither a tar file nor the folder of a `base.tar`.
-    pub(crate) fn find(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Option<Self>> {
+    pub(crate) fn find(
+        path: &Path,
+        top: Top,
+        workspace: &Arc<Workspace>,
+    ) -> io::Result<Option<Self>> {
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
         if path.join("PG_VERSION").exists() {
             return Ok(None);
@@ -41,7 +45,8 @@ impl Backup {
         } else {
             Some(path)
         };
-        let Some(main) = base.map(|base| Archive::open(base, workspace)).transpose()?.flatten()
+        let Some(main) =
+            base.map(|base| Archive::open(base, top, workspace)).transpose()?.flatten()
         else {
             return Ok(None);
         };
@@ -55,7 +60,9 @@ impl Backup {
                     _ => continue,
                 };
                 if backup.mounts.iter().all(|(mounted, _)| *mounted != place) {
-                    backup.mounts.push((place, Archive::open_unchecked(sibling, workspace)?));
+                    backup
+                        .mounts
+                        .push((place, Archive::open_unchecked(sibling, Top::Archive, workspace)?));
                 }
             }
             let manifest = OsFile::find(folder.join(MANIFEST), &workspace.open_files);

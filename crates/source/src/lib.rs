@@ -29,6 +29,8 @@ pub use progress::Progress;
 pub use scratch::Scratch;
 pub use section::FileReader;
 
+use crate::archive::Top;
+
 /// What holds the files. A missing file or folder is no error: copies lose their empty folders.
 trait Store: Send + Sync {
     fn file(&self, path: &Path) -> io::Result<Option<Arc<dyn File>>>;
@@ -80,10 +82,28 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// A folder, a tar file, or a folder that holds the tar files of `pg_basebackup`.
+    /// A folder, a tar file, a folder inside one, or a folder that holds the tar files of
+    /// `pg_basebackup`.
     pub fn open(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Self> {
+        let Some(archive) = path.ancestors().skip(1).find(|above| above.is_file()) else {
+            return Self::open_at(path, Top::Archive, workspace);
+        };
+        let inside = path.strip_prefix(archive).expect("it is an ancestor");
+        let folder = Self::open_at(archive, Top::Archive, workspace)?.join(inside);
+        if folder.list()?.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(folder) }
+    }
+
+    /// Like `open`, but a tar file stands for the one data directory in it.
+    pub fn open_cluster(path: &Path, workspace: &Arc<Workspace>) -> io::Result<Self> {
+        match path.exists() {
+            true => Self::open_at(path, Top::DataDirectory, workspace),
+            false => Self::open(path, workspace),
+        }
+    }
+
+    fn open_at(path: &Path, top: Top, workspace: &Arc<Workspace>) -> io::Result<Self> {
         let path = path.canonicalize()?;
-        let store: Arc<dyn Store> = match backup::Backup::find(&path, workspace)? {
+        let store: Arc<dyn Store> = match backup::Backup::find(&path, top, workspace)? {
             Some(backup) => Arc::new(backup),
             None => Arc::new(directory::Directory::open(path, workspace.open_files.clone())?),
         };

@@ -33,6 +33,8 @@ pub struct WalFile {
     pub content: Content,
     /// In a cluster's own `pg_wal`, where not every file has been written to.
     pub is_own: bool,
+    /// In any `pg_wal`, or a copy of all of one.
+    is_beside_status: bool,
     folder: Folder,
     name: String,
 }
@@ -86,6 +88,7 @@ impl WalDir {
         if ["base", "global"].iter().all(|own| names.iter().any(|name| name == own)) {
             names.retain(|name| name == "pg_wal" || content_of(name).is_some());
         }
+        let is_beside_status = self.is_own || names.iter().any(|name| name == "archive_status");
         for name in names {
             let content = content_of(&name);
             let is_plainly_a_file = content.is_some() && name.contains('.')
@@ -102,6 +105,7 @@ impl WalDir {
                 self.files.push(WalFile {
                     content,
                     is_own: self.is_own,
+                    is_beside_status,
                     folder: folder.clone(),
                     name,
                 });
@@ -143,6 +147,11 @@ impl WalFile {
     /// rsync hides a file that it is copying behind a dot.
     pub fn is_unfinished(&self) -> bool {
         self.name.starts_with('.') || has_suffix(&self.name, &UNFINISHED_SUFFIXES)
+    }
+
+    /// An archiver takes only segments that the server has finished.
+    pub fn looks_archived(&self) -> bool {
+        !self.is_beside_status && !self.is_unfinished()
     }
 
     /// None if it has gone.

@@ -139,6 +139,9 @@ impl Report for Outcome {
         lines.extend(self.not_checked.iter().map(|what| format!("Not checked: {what}.")));
         lines.push(match self.findings.len() as u64 + self.unlisted_findings {
             0 => "No damage was found.".into(),
+            count if self.findings.iter().all(|it| it.relation.is_none() && it.block.is_none()) => {
+                format!("The check failed, with {}.", counted(count, "finding"))
+            }
             count => format!(
                 "Damage was found in {}. To get out what can be got, use export --salvage.",
                 counted(count, "place")

@@ -176,3 +176,45 @@ fn every_form_of_tar_gives_the_same_rows_or_is_refused() {
     assert_same(&export("full.tar", &tar("-g level0")).bytes(), &theirs, "a full dump");
     export("incremental.tar", &tar("-g level0")).ends(2, &["incremental tar"]);
 }
+
+#[test]
+fn an_archive_whose_last_segments_are_zeros_is_doubted() {
+    let server = logging_server(&Postgres::newest(), &[]);
+    server.sql("create table t (n int)");
+    let backup = server.base_backup("");
+    server.sql("insert into t values (1); select pg_switch_wal(); insert into t values (2); select pg_switch_wal()");
+    let archive = copy_segments(&server);
+    let verify = || pgsluice_with(backup.data(), "verify --wal-dir", &[archive.path()]);
+    verify().ends(0, &[]);
+    let last = segments_in(archive.path()).pop().unwrap();
+    for kept in [50, 0] {
+        patch(&last, |bytes| bytes[kept..].fill(0));
+        with_archive(&backup, archive.path())
+            .ends(0, &[last.to_str().unwrap(), "commits are lost"]);
+        verify().ends(1, &[]);
+    }
+}
+
+#[test]
+fn wal_and_tablespaces_beside_the_data_directory_in_a_tar_can_be_named() {
+    let mut server = logging_server(&Postgres::newest(), &[]);
+    let far = server.scratch().join("far");
+    fs::create_dir(&far).unwrap();
+    pgsluice_testkit::give_to_server(&far);
+    server.sql(&format!(
+        "create tablespace far location '{}'; create table t tablespace far as select 1 as n; checkpoint; insert into t values (2)",
+        far.display()
+    ));
+    let theirs = server.bytes("postgres", ROWS);
+    server.crash();
+    shell(
+        server.scratch(),
+        "mv data/pg_wal wal; ln -s $PWD/wal data/pg_wal; tar cf all.tar data wal far",
+    );
+    let all = server.scratch().join("all.tar");
+    for (source, wal) in [(all.clone(), all.clone()), (all.join("data"), all.join("wal"))] {
+        let words =
+            format!("{EXPORT} --wal-dir {} --tablespace far={}/far", wal.display(), all.display());
+        assert_eq!(pgsluice(&source, &words).bytes(), theirs);
+    }
+}

@@ -75,7 +75,14 @@ fn a_snapshot_taken_during_an_exclusive_backup_is_a_crashed_cluster() {
     assert_eq!(pgsluice(started.copy().data(), EXPORT).bytes(), started.bytes("postgres", ROWS));
 
     server.sql("insert into t values (4)");
-    assert_eq!(with_wal_of(&snapshot, &server, "").bytes(), server.bytes("postgres", ROWS));
+    let (theirs, xid) =
+        (server.bytes("postgres", ROWS), server.sql("insert into t values (5) returning xmin"));
+    let stop = format!("--before-xid {xid}");
+    assert_eq!(with_wal_of(&snapshot, &server, &stop).bytes(), theirs);
+    pgsluice(snapshot.data(), "verify").ends(0, &[]);
+    pgsluice_with(snapshot.data(), "verify --wal-dir", &[wal_of(&server)]).ends(1, &[]);
+    server.sql("select pg_stop_backup()");
+    with_wal_of(&snapshot, &server, &stop).ends(2, &["before the files are consistent"]);
 }
 
 fn a_dropped_database_is_read_as_it_was_before(postgres: &Postgres) {
@@ -111,4 +118,43 @@ fn a_truncation_holds_however_many_records_follow_it() {
     let theirs = server.bytes("postgres", ROWS);
     server.crash();
     assert_eq!(pgsluice(server.data(), EXPORT).bytes(), theirs);
+}
+
+#[test]
+fn a_backup_of_a_restored_standby_is_not_accused() {
+    let primary = logging_server(&Postgres::newest(), &[]);
+    primary.sql("create table t (n int); create unlogged table cache as select 1 as n");
+    let mut restored = primary.base_backup("--write-recovery-conf");
+    restored.start();
+    let of_standby = restored.base_backup("");
+    primary.sql("insert into t values (1)");
+    assert!(!with_wal_of(&of_standby, &primary, "").ends(0, &[]).stderr.contains("warning"));
+    pgsluice(of_standby.data(), "export -t cache").ends(0, &["unlogged, and so empty"]);
+
+    // It still has the manifest that it was made with.
+    run(&mut restored.pg_ctl("promote"));
+    let mut session = restored.session("postgres");
+    session.run("select pg_backup_start('x', true)");
+    let copy = restored.copy();
+    std::fs::write(
+        copy.data().join("backup_label"),
+        session.run("select labelfile from pg_backup_stop()"),
+    )
+    .unwrap();
+    pgsluice_with(copy.data(), "verify --wal-dir", &[wal_of(&restored)]).ends(0, &[]);
+}
+
+#[test]
+fn a_table_with_spare_pages_is_read_though_its_index_is_out_of_reach() {
+    let primary = logging_server(&Postgres::newest(), &[]);
+    let far = primary.scratch().join("far");
+    std::fs::create_dir(&far).unwrap();
+    pgsluice_testkit::give_to_server(&far);
+    primary.sql(&format!(
+        "create tablespace far location '{}'; create table loaded (n int primary key using index tablespace far);
+        copy loaded from program 'seq 20000'; checkpoint",
+        far.display()
+    ));
+    let ours = pgsluice(primary.copy().data(), "export -t loaded --format copy").bytes();
+    assert_same(&ours, &primary.bytes("postgres", "copy loaded to stdout"), "without its index");
 }

@@ -137,3 +137,40 @@ fn old_wal_is_listed_on_both_sides_of_a_gap() {
     assert_eq!(xids(report["commits"].as_array().unwrap())[1..], [made[0].trim(), made[2].trim()]);
     assert!(!report["covered"]["gaps"].as_array().unwrap().is_empty());
 }
+
+#[test]
+fn a_table_is_followed_through_rewrites_and_new_names() {
+    let server = logging_server(&Postgres::newest(), &[]);
+    server.sql(
+        "create schema old; create table old.t (n int); alter table old.t add late int default 1",
+    );
+    let backup = server.base_backup("");
+    let fates = [
+        ("vacuum full old.t", "rewritten"),
+        (
+            "begin; truncate old.t; alter table old.t alter n type int using n + 1; commit",
+            "truncated",
+        ),
+        ("alter table old.t set unlogged", "rewritten"),
+        ("truncate old.t", "truncated"),
+        (
+            "alter schema old rename to new; alter table new.t rename to u; drop table new.u",
+            "dropped",
+        ),
+    ];
+    fates.iter().for_each(|(statement, _)| drop(server.sql(statement)));
+    let wal = format!("--wal-dir {}", wal_of(&server).display());
+    let mut all = commits(backup.data(), &format!("{wal} -t old.t"));
+    all.retain(|commit| commit["tables"][0].is_object());
+    assert_eq!((all.len(), &all[0]["tables"][0]["table"]), (1 + fates.len(), &"old.t".into()));
+    for (commit, (statement, fate)) in all[1..].iter().zip(fates) {
+        assert_eq!(commit["tables"][0][fate], true, "{statement}");
+    }
+    assert_eq!(definitions(&all[1]), [""; 0]);
+    let dropper = format!("dropped by transaction {}", all[fates.len()]["xid"]);
+    pgsluice(backup.data(), &format!("export -t new.t {wal}")).ends(2, &[&dropper]);
+
+    server.sql("create database shop; drop database shop; create database shop");
+    pgsluice(backup.data(), &format!("export -d shop -t t {wal}"))
+        .ends(2, &["an earlier database shop was dropped"]);
+}

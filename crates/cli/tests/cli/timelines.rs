@@ -141,3 +141,30 @@ fn an_archive_that_was_kept_across_pg_upgrade_serves_both_clusters() {
     pgsluice_with(new_backup.data(), "wal --wal-dir", &[archive.path()]).ends(0, &[]);
     pgsluice_with(new_backup.data(), "verify --wal-dir", &[archive.path()]).ends(0, &[]);
 }
+
+#[test]
+fn commits_on_a_timeline_that_is_not_followed_are_pointed_out() {
+    let (primary, backup, second) = forked();
+    let xid = second.sql("insert into t values (20) returning xmin");
+    second.sql("select pg_switch_wal()");
+    let archive = copy_segments(&second);
+    run(Command::new("cp")
+        .arg("-a")
+        .arg(wal_of(&second).join("00000002.history"))
+        .arg(archive.path()));
+    let third = recovered(
+        &backup,
+        archive.path(),
+        "recovery_target = immediate\nrecovery_target_timeline = current",
+    );
+    let dirs = [&*wal_of(&second), &wal_of(&third)];
+    let ran = export(&backup, &dirs, "").ends(0, &["timeline 3 is followed", "--timeline 2"]);
+    assert_eq!(ran.stdout, third.bytes("postgres", ROWS));
+    export(&backup, &dirs, &format!("--before-xid {xid}"))
+        .ends(2, &["not in the WAL", "--timeline 2"]);
+
+    // The parent's own commit lies in the segment of the fork.
+    let short = copy_segments(&primary);
+    segments_in(short.path()).iter().rev().take(2).for_each(|path| fs::remove_file(path).unwrap());
+    export(&backup, &[short.path(), &wal_of(&second)], "").ends(0, &["--timeline 1"]);
+}

@@ -28,6 +28,13 @@ pub(super) struct Changed {
     pub(super) change: Change,
 }
 
+pub(super) struct Lost {
+    pub(super) oid: Oid,
+    pub(super) name: String,
+    pub(super) by: Xid,
+    pub(super) new_name: Option<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Definitions {
     /// Oldest first.
@@ -58,22 +65,24 @@ impl Definitions {
         versions.filter_map(|version| Some((version.row.as_ref()?, version)))
     }
 
-    /// Every name that an object of a catalog has lost, with the transaction that took it, and the
-    /// next name if there was one.
-    pub(super) fn lost_names(
-        &self,
+    /// The objects of a catalog that had a wanted name, and have been dropped or renamed since.
+    pub(super) fn lost<'a>(
+        &'a self,
         catalog: Oid,
-    ) -> impl Iterator<Item = (&Identity, Xid, Option<&Identity>)> {
+        wanted_name: &'a dyn Fn(&Identity, Xid) -> Option<String>,
+    ) -> impl Iterator<Item = Lost> {
         let addresses = self.versions.keys().filter(move |address| address.0 == catalog);
-        let lost = addresses.flat_map(|address| {
-            let successors = self.own_versions(*address).skip(1).map(|(next, _)| Some(next));
-            self.own_versions(*address).zip(successors.chain([None]))
-        });
-        lost.filter_map(|((identity, version), next)| {
-            let is_renamed = next
-                .is_some_and(|next| (&next.name, next.schema) != (&identity.name, identity.schema));
-            let remover = version.remover.filter(|_| version.is_last || is_renamed)?;
-            Some((identity, remover, next.filter(|_| !version.is_last)))
+        addresses.filter_map(move |&address| {
+            let (name, by) = self.own_versions(address).rev().find_map(|(identity, version)| {
+                Some((wanted_name(identity, version.remover?)?, version.remover?))
+            })?;
+            let last = self.own_versions(address).find(|(_, version)| version.is_last);
+            if let Some(by) = last.and_then(|(_, version)| version.remover) {
+                return Some(Lost { oid: address.1, name, by, new_name: None });
+            }
+            let (now, _) = self.own_versions(address).next_back()?;
+            let new_name = self.name(address, now, by).filter(|new| *new != name);
+            new_name.is_some().then_some(Lost { oid: address.1, name, by, new_name })
         })
     }
 

@@ -7,6 +7,7 @@ use pgsluice_format::relation::Locator;
 use pgsluice_format::{Oid, Xid};
 
 use super::catalogs::{Catalogs, ClassRow};
+use crate::catalog::grouped;
 use crate::{Name, Pattern, QualifiedName, Result};
 
 pub(super) enum Owner {
@@ -39,7 +40,8 @@ impl DatabaseNames {
     ) -> Result<Self> {
         let schemas = catalogs
             .read(&PG_NAMESPACE, |row| Ok(Some((row.get::<Oid>("oid")?, row.name("nspname")?))))?;
-        let schemas: HashMap<_, _> = schemas.into_iter().map(|version| version.row).collect();
+        let schemas =
+            grouped(schemas.into_iter().map(|it| (it.row.0, (it.maker, it.row.1))).collect());
         let mut this = Self { database, ..Self::default() };
         catalogs.classes.iter().for_each(|class| this.add(class.maker, &class.row, &schemas));
         for (oid, file_number) in &catalogs.mapped {
@@ -56,7 +58,7 @@ impl DatabaseNames {
         Ok(this)
     }
 
-    fn add(&mut self, xid: Xid, class: &ClassRow, schemas: &HashMap<Oid, Name>) {
+    fn add(&mut self, xid: Xid, class: &ClassRow, schemas: &HashMap<Oid, Vec<(Xid, Name)>>) {
         // A rewrite fills a table of this name, swaps files with the real one, and drops it.
         if class
             .name
@@ -68,10 +70,10 @@ impl DatabaseNames {
             self.owners.entry(class.file_number).or_insert(Owner::Other);
             return;
         }
-        let name = QualifiedName {
-            schema: schemas.get(&class.schema).cloned().unwrap_or_else(|| "?".into()),
-            name: class.name.clone(),
-        };
+        let schemas = schemas.get(&class.schema).map_or(&[][..], Vec::as_slice);
+        let then = schemas.iter().rposition(|(given_by, _)| !xid.precedes(*given_by)).unwrap_or(0);
+        let qualified = |schema: Name| QualifiedName { schema, name: class.name.clone() };
+        let name = qualified(schemas.get(then).map_or_else(|| "?".into(), |it| it.1.clone()));
         let owner = match class.kind {
             b'r' | b'm' | b'p' if !name.is_system() => Owner::Table(class.oid),
             b'r' => Owner::Catalog(Some(class.name.clone())),
@@ -79,7 +81,9 @@ impl DatabaseNames {
         };
         self.owners.insert(class.file_number, owner);
         if !name.is_system() {
-            self.names.entry(class.oid).or_default().push((xid, name));
+            let later =
+                schemas.iter().skip(then + 1).map(|(xid, it)| (*xid, qualified(it.clone())));
+            self.names.entry(class.oid).or_default().extend([(xid, name)].into_iter().chain(later));
         }
     }
 

@@ -17,6 +17,12 @@ const CLASS_SETTINGS: [&str; 12] = [
     "relforcerowsecurity", "relreplident", "relispartition", "relacl", "reloptions",
 ];
 
+#[rustfmt::skip]
+const COLUMN_SETTINGS: [&str; 11] = [
+    "atttypid", "atttypmod", "attstorage", "attcompression", "attnotnull", "attidentity", "attgenerated",
+    "attcollation", "attstattarget", "attacl", "attoptions",
+];
+
 /// A catalog, a row's OID in it, and for a column its number: PostgreSQL's object address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Address(pub(super) Oid, pub(super) Oid, i16);
@@ -65,6 +71,12 @@ fn address(layout: &Layout, row: &CatalogRow<'_>, column: &str) -> Result<Addres
     Ok(Address::new(layout, row.get(column)?))
 }
 
+fn digest(row: &CatalogRow<'_>, columns: &[&str]) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    columns.iter().for_each(|column| row.bytes(column).ok().hash(&mut hasher));
+    Some(hasher.finish())
+}
+
 fn part_of(address: Address) -> Option<Object> {
     (address.1 >= FIRST_USER_OID).then_some(Object { address, identity: None })
 }
@@ -104,12 +116,10 @@ pub(super) fn relations(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>>
         let Some(kind) = kind.filter(|kind| is_lasting && *kind != RelationKind::Toast) else {
             return Ok(None);
         };
-        let mut settings = DefaultHasher::new();
-        CLASS_SETTINGS.map(|column| row.bytes(column).ok()).hash(&mut settings);
         let identity = Identity {
             schema: Some(row.get("relnamespace")?),
             owner: tables.get(&oid).copied(),
-            settings: Some(settings.finish()),
+            settings: digest(row, &CLASS_SETTINGS),
             ..Identity::new(kind.noun(), row.name("relname")?)
         };
         Ok(identity.at(Address::new(&PG_CLASS, oid)))
@@ -132,8 +142,12 @@ pub(super) fn of_database(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>
             return Ok(None);
         }
         let named = Identity::new("column", row.name("attname")?);
-        let identity =
-            Identity { owner: Some(table), is_dropped: row.get("attisdropped")?, ..named };
+        let identity = Identity {
+            owner: Some(table),
+            is_dropped: row.get("attisdropped")?,
+            settings: digest(row, &COLUMN_SETTINGS),
+            ..named
+        };
         Ok(identity.at(Address(table.0, table.1, number)))
     })?);
     all.extend(catalogs.read(&PG_ATTRDEF, |row| {

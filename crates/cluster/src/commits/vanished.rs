@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use pgsluice_format::Xid;
 use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
-use pgsluice_format::{Oid, Xid};
 use pgsluice_redo::Replay;
 
-use super::catalogs::Catalogs;
-use super::definitions::Definitions;
+use super::catalogs::{Catalogs, drop_began_after_copy};
+use super::definitions::{Definitions, Lost};
 use super::objects::{self, Identity};
 use crate::storage::Storage;
-use crate::{Error, ErrorKind, Pattern, Result};
+use crate::{DatabaseInfo, Error, ErrorKind, Pattern, Result};
 
 pub(crate) struct Vanished {
     /// As in "public.orders was dropped by transaction 7741, at ...".
@@ -29,66 +29,52 @@ impl Vanished {
         }
     }
 
+    /// It may also have gone with a database of the same name as this one.
     pub(crate) fn relation(
         storage: &Arc<Storage>,
-        database: Oid,
+        database: &DatabaseInfo,
         pattern: &Pattern,
     ) -> Result<Option<Self>> {
-        Self::find(storage, PG_CLASS.oid, |shared| {
-            let catalogs = shared.of_database(&shared.databases()?, database)?;
-            let name = |all: &Definitions, identity: &Identity, xid: Xid| {
-                let name = all.qualified(identity, xid)?;
-                Some((name.to_string(), pattern.matches(&name)))
-            };
-            Ok((Definitions::new(objects::relations(&catalogs)?), name))
-        })
-    }
-
-    pub(crate) fn database(storage: &Arc<Storage>, wanted: &str) -> Result<Option<Self>> {
-        Self::find(storage, PG_DATABASE.oid, |shared| {
-            let name = |_: &Definitions, identity: &Identity, _: Xid| {
-                Some((identity.name.to_string(), identity.name.as_str() == wanted))
-            };
-            Ok((Definitions::new(objects::shared(shared)?), name))
-        })
-    }
-
-    /// `read` also gives a way to name an object of `catalog`, and to tell whether it is the one.
-    fn find<N: Fn(&Definitions, &Identity, Xid) -> Option<(String, bool)>>(
-        storage: &Arc<Storage>,
-        catalog: Oid,
-        read: impl Fn(&Catalogs<'_>) -> Result<(Definitions, N)>,
-    ) -> Result<Option<Self>> {
         let Some(replays) = storage.recent_wal()? else { return Ok(None) };
-        let (all, name) = read(&Catalogs::shared(storage, replays))?;
-        let next = replays[replays.len() - 1].next_xid();
-        let matching = all.lost_names(catalog).filter_map(|(identity, xid, successor)| {
-            let (shown, _) = name(&all, identity, xid).filter(|(_, matches)| *matches)?;
-            Some((shown, xid, successor.and_then(|successor| name(&all, successor, xid))))
-        });
-        let newest = matching.max_by_key(|(_, xid, _)| xid.0.wrapping_sub(next.0));
-        let describe = |(shown, xid, successor): (String, Xid, Option<(String, bool)>)| {
-            Self::describe(replays, &shown, xid, successor.map(|(name, _)| name))
+        let shared = Catalogs::shared(storage, replays);
+        let catalogs = shared.of_database(&shared.databases()?, database.oid)?;
+        let all = Definitions::new(objects::relations(&catalogs)?);
+        let wanted = |identity: &Identity, xid: Xid| {
+            all.qualified(identity, xid)
+                .filter(|name| pattern.matches(name))
+                .map(|it| it.to_string())
         };
-        newest.map(describe).transpose()
+        if let Some(lost) = newest(replays, all.lost(PG_CLASS.oid, &wanted)) {
+            return Self::describe(replays, lost, true).map(Some);
+        }
+        let earlier = Self::database(storage, database.name.as_str())?;
+        Ok(earlier.map(|it| Self { what: format!("an earlier database {}", it.what), ..it }))
     }
 
-    fn describe(
-        replays: &[Arc<Replay>],
-        name: &str,
-        xid: Xid,
-        new_name: Option<String>,
-    ) -> Result<Self> {
-        let commit = replays.iter().find_map(|replay| replay.commit_of(xid).transpose());
+    pub(crate) fn database(storage: &Arc<Storage>, name: &str) -> Result<Option<Self>> {
+        let Some(replays) = storage.recent_wal()? else { return Ok(None) };
+        let all = Definitions::new(objects::shared(&Catalogs::shared(storage, replays))?);
+        let wanted = |identity: &Identity, _: Xid| {
+            (identity.name.as_str() == name).then(|| identity.name.to_string())
+        };
+        let Some(lost) = newest(replays, all.lost(PG_DATABASE.oid, &wanted)) else {
+            return Ok(None);
+        };
+        let has_files = drop_began_after_copy(storage, lost.oid)?;
+        Self::describe(replays, lost, has_files).map(Some)
+    }
+
+    fn describe(replays: &[Arc<Replay>], lost: Lost, has_files: bool) -> Result<Self> {
+        let commit = replays.iter().find_map(|replay| replay.commit_of(lost.by).transpose());
         let commit = commit.transpose()?;
-        let xid = commit.map_or(xid, |commit| commit.xid);
+        let xid = commit.map_or(lost.by, |commit| commit.xid);
         let when = commit
             .map_or("before the WAL that was read".into(), |commit| format!("at {}", commit.time));
         let consistent = replays[replays.len() - 1].reach().consistent;
         let is_within_reach = commit.zip(consistent).is_some_and(|(it, from)| it.lsn >= from);
-        let (deed, hint) = match new_name {
+        let (deed, hint) = match lost.new_name {
             Some(new) => (format!("renamed to {new}"), "ask for it by that name".into()),
-            None if is_within_reach => {
+            None if is_within_reach && has_files => {
                 ("dropped".into(), format!("add --before-xid {xid} to read it as it was"))
             }
             None => (
@@ -96,6 +82,11 @@ impl Vanished {
                 format!("read a backup from before that, with --wal-dir and --before-xid {xid}"),
             ),
         };
-        Ok(Self { what: format!("{name} was {deed} by transaction {xid}, {when}"), hint })
+        Ok(Self { what: format!("{} was {deed} by transaction {xid}, {when}", lost.name), hint })
     }
+}
+
+fn newest(replays: &[Arc<Replay>], lost: impl Iterator<Item = Lost>) -> Option<Lost> {
+    let next = replays[replays.len() - 1].next_xid();
+    lost.max_by_key(|lost| lost.by.0.wrapping_sub(next.0))
 }

@@ -25,7 +25,7 @@ pub(super) fn identify(
     ledger: Option<&Ledger>,
 ) -> Result<(Folder, Control)> {
     let shown = path.display();
-    let root = Folder::open(path, workspace).map_err(|error| match error.kind() {
+    let root = Folder::open_cluster(path, workspace).map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             Error::invalid(format_args!("{shown} does not exist")).with_hint(WHAT_TO_GIVE)
         }
@@ -161,7 +161,9 @@ fn not_a_cluster(path: &Path, root: &Folder) -> Error {
 fn clusters_below(folder: &Folder, depth: usize) -> Vec<PathBuf> {
     const MAX_ENTRIES: usize = 20;
     let mut names = folder.list().unwrap_or_default();
-    if holds(folder, CONTROL_FILE) || names.iter().any(|name| name.starts_with("base.tar")) {
+    // A tar file inside another cannot be read.
+    let is_backup = || names.iter().any(|name| name.starts_with("base.tar"));
+    if holds(folder, CONTROL_FILE) || is_backup() && folder.location().is_dir() {
         return vec![folder.location()];
     }
     names.truncate(if depth == 0 { 0 } else { MAX_ENTRIES });

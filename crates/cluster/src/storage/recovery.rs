@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pgsluice_format::PAGE_SIZE;
 use pgsluice_format::backup_label::{self, BackupLabel};
 use pgsluice_format::control::{Control, State};
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
+use pgsluice_format::{Lsn, PAGE_SIZE};
 use pgsluice_io::File;
 use pgsluice_redo::{Base, Options, Replay};
 use pgsluice_source::wal_files::WalDir;
@@ -29,6 +29,11 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// Where in the WAL the backup began, if it is one.
+    pub fn backup_start(&self) -> Option<Lsn> {
+        self.label.map(|label| label.start)
+    }
+
     pub(super) fn of(root: &Folder, control: &Control) -> Result<Self> {
         let path = root.location().join(backup_label::FILE_NAME);
         let parse = |bytes: Vec<u8>| BackupLabel::parse(&String::from_utf8_lossy(&bytes));
@@ -83,11 +88,12 @@ impl Storage {
                 let reach = replay.reach();
                 for folder in &reach.barren_wal_dirs {
                     tracing::warn!(
-                        "{} holds no WAL segment that follows these files",
-                        folder.display()
+                        "{} holds no WAL segment that follows these files on timeline {}",
+                        folder.display(),
+                        reach.timeline
                     );
                 }
-                reach.remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
+                reach.doubts.iter().chain(&reach.remarks).for_each(|note| tracing::warn!("{note}"));
                 (self.condition.faults, self.replay) = (replay.reach().faults.clone(), Some(replay))
             }
             Err(error)
@@ -139,6 +145,7 @@ impl Storage {
             more_wal,
             target: options.target,
             timeline: options.timeline,
+            may_be_delayed: self.may_be_delayed(),
             threads: options.thread_count(),
             memory_bytes: (self.pool.capacity_pages() * PAGE_SIZE / 4) as u64,
             pool: options.pool.clone(),
@@ -150,6 +157,18 @@ impl Storage {
             &replay_options,
             self.root.workspace().scratch.clone(),
         )
+    }
+
+    /// Some packages keep the settings elsewhere, and any file of them may include another.
+    fn may_be_delayed(&self) -> bool {
+        let text = |name: &str| self.root.read_text(name).ok().flatten();
+        let sets_delay = |line: &str| {
+            let setting = line.split('#').next().unwrap_or_default().trim().to_lowercase();
+            setting.contains("recovery_min_apply_delay") || setting.starts_with("include")
+        };
+        let others = ["postgresql.auto.conf", "postmaster.opts"].into_iter().filter_map(text);
+        text("postgresql.conf")
+            .is_none_or(|main| others.chain([main]).any(|text| text.lines().any(sets_delay)))
     }
 
     fn open_wal_dir(&self, path: &Path) -> Result<WalDir> {

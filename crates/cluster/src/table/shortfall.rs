@@ -17,13 +17,24 @@ use crate::{Persistence, RelationKind, Result};
 const MAX_SPARE_PAGES: u32 = 63;
 
 pub(super) fn warn(storage: &Storage, class: &ClassRow, locator: Locator, pages: u32) {
+    if class.persistence == Persistence::Unlogged
+        && class.kind == RelationKind::Table
+        && storage.replay.is_some()
+    {
+        tracing::warn!("{} is unlogged, and so empty after recovery", class.name);
+    }
     let is_short = class.persistence == Persistence::Permanent
         && (1..=i32::MAX as u32).contains(&class.estimated_pages.saturating_sub(pages));
     if is_short && !is_explained(storage, class, locator, pages).unwrap_or(false) {
         tracing::warn!(
-            "{} has {pages} pages, but had {} when it was last vacuumed or analyzed; its files may be incomplete",
+            "{} has {pages} pages, but had {} when it was last vacuumed or analyzed; its files may be incomplete{}",
             class.name,
-            class.estimated_pages
+            class.estimated_pages,
+            if storage.control.version >= Version::V18 {
+                ", unless its statistics were restored from a dump"
+            } else {
+                ""
+            }
         );
     }
 }

@@ -12,7 +12,7 @@ use pgsluice_format::{Malformed, Oid};
 use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, IndexRow};
 use crate::storage::Storage;
-use crate::{Persistence, Result};
+use crate::{ErrorKind, Persistence, Result};
 
 /// Catalogs are read before `pg_index` can be. Their OIDs and their indexes' are the same in all versions.
 const CATALOG_INDEXES: [(&str, u32); 19] = [
@@ -70,23 +70,29 @@ impl Witnesses {
     }
 }
 
+/// The table was asked for and its witnesses were not, so one that is out of reach only says nothing.
+fn if_readable<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() != ErrorKind::Cancelled => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Vacuum marks no page that was never written, and a truncation clears the marks of what it cuts.
 pub(crate) fn first_all_visible(
     storage: &Storage,
     heap: Locator,
     blocks: Range<u32>,
 ) -> Result<Option<u32>> {
-    let map = match storage.relation(heap, Fork::Visibility) {
-        Err(error) if error.is_loss() => return Ok(None),
-        map => map?,
-    };
+    let Some(map) = if_readable(storage.relation(heap, Fork::Visibility))? else { return Ok(None) };
     let end = blocks.end.div_ceil(HEAP_BLOCKS_PER_PAGE).min(map.page_count());
-    map.visit_unpooled(blocks.start / HEAP_BLOCKS_PER_PAGE..end, |number, page| {
+    let marked = map.visit_unpooled(blocks.start / HEAP_BLOCKS_PER_PAGE..end, |number, page| {
         let marked = page.and_then(|page| {
             visibility_map::all_visible_blocks(number, page.bytes()).find(|it| blocks.contains(it))
         });
         marked.map_or(ControlFlow::Continue(()), ControlFlow::Break)
-    })
+    });
+    Ok(if_readable(marked)?.flatten())
 }
 
 /// The blocks of a heap that an index points at. An entry is logged after its row and removed before it.
@@ -101,9 +107,8 @@ impl IndexedBlocks {
     /// What cannot be read of the index says nothing.
     pub(super) fn read(storage: &Storage, index: Locator, heap_pages: u32) -> Result<Self> {
         let mut bits = vec![0; heap_pages.div_ceil(64) as usize];
-        let file = match storage.relation(index, Fork::Main) {
-            Err(error) if error.is_loss() => return Ok(Self::Known(bits)),
-            file => file?,
+        let Some(file) = if_readable(storage.relation(index, Fork::Main))? else {
+            return Ok(Self::Known(bits));
         };
         let mut mark = |page: Page<'_>| {
             let node = Node::new(page)?;
@@ -120,8 +125,8 @@ impl IndexedBlocks {
             }
             _ = page.map(&mut mark);
             ControlFlow::Continue(())
-        })?;
-        Ok(zeroed.unwrap_or(Self::Known(bits)))
+        });
+        Ok(if_readable(zeroed)?.flatten().unwrap_or(Self::Known(bits)))
     }
 
     pub(super) fn contradiction(&self, mut blocks: Range<u32>) -> Option<String> {

@@ -35,6 +35,12 @@ impl History {
         self.0[self.0.len() - 1]
     }
 
+    /// The first position from `start` on at which the two are on different timelines.
+    pub fn parts_from(&self, other: &Self, start: Lsn) -> Option<Lsn> {
+        let forks = self.0.iter().chain(&other.0).map(|(_, begin)| start.max(*begin));
+        forks.filter(|fork| self.timeline_at(*fork) != other.timeline_at(*fork)).min()
+    }
+
     #[inline]
     pub fn timeline_at(&self, lsn: Lsn) -> u32 {
         self.0

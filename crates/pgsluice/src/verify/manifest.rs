@@ -40,6 +40,12 @@ impl Manifest {
         {
             return Ok(None);
         }
+        let end = parsed.as_ref().ok().and_then(Document::end);
+        if job.cluster.condition().backup_start().zip(end).is_some_and(|(start, end)| start >= end)
+        {
+            verified.not_checked.push(format!("{FILE_NAME}, which is of an earlier backup"));
+            return Ok(None);
+        }
         let own = job.cluster.control().system_identifier;
         let parsed = parsed.and_then(|document| match document.system_identifier {
             Some(other) if other != own && !job.cluster.control().is_assumed() => {

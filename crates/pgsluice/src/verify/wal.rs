@@ -18,6 +18,9 @@ pub(super) fn check(cluster: &Cluster, max_age: Option<Duration>, findings: &Fin
             Finding { file: Some(folder.display().to_string()), ..Finding::default() },
         );
     }
+    for doubt in cluster.reach().iter().flat_map(|reach| &reach.doubts) {
+        findings.add(&Error::damaged(doubt), Finding::default());
+    }
     let end = newest_time(cluster);
     let age = SystemTime::now().duration_since(end).unwrap_or_default();
     if let Some(max_age) = max_age.filter(|max_age| age > *max_age) {

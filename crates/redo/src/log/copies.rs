@@ -27,6 +27,8 @@ pub(crate) struct Copies {
     pub(crate) best: Option<Arc<Segment>>,
     /// They matter only if the log ends here or before.
     pub(crate) flaws: Vec<(Flaw, Error)>,
+    /// The name of one that should hold the log up to its last byte.
+    pub(crate) archived: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +89,7 @@ impl Copies {
             let what = format!("is cut off: it has {size} of {} bytes", geometry.segment_bytes);
             self.flaws.push((cut_off, Error::damaged(format_args!("{name} {what}"))));
         }
+        self.archived = self.archived.take().or(copy.looks_archived().then_some(name));
         let pages = log.pool.open_files(vec![file.clone()], FileOptions::new())?;
         Ok(Some(Arc::new(Segment { file, pages })))
     }

@@ -37,6 +37,7 @@ pub(super) struct Path {
     pub(super) history: History,
     pub(super) limit: Lsn,
     pub(super) remarks: Vec<String>,
+    pub(super) alternatives: Vec<u32>,
     pub(super) stray_timeline: Option<Error>,
 }
 
@@ -102,9 +103,10 @@ pub(super) fn choose(listing: &Listing, route: &Route) -> Result<Path> {
         }
         (None, _) => History::alone(own),
     };
-    let mut path = Path { history, limit: NOWHERE, remarks, stray_timeline: None };
+    let mut path =
+        Path { history, limit: NOWHERE, remarks, alternatives: Vec::new(), stray_timeline: None };
     if route.wanted == Wanted::Latest {
-        path.remarks.extend(abandoned_parents(listing, &path.history, own));
+        path.alternatives = alternatives(listing, route, path.history.last().0);
         path.stray_timeline = stray_timeline(listing, route, path.history.last().0);
     }
     while let (last, begin) = path.history.last()
@@ -147,17 +149,15 @@ fn read_history(timeline: u32, files: &[WalFile]) -> Result<History> {
     }
 }
 
-/// After a trial restore, the latest timeline is not the one that the primary writes.
-fn abandoned_parents(listing: &Listing, history: &History, own: u32) -> Vec<String> {
-    let forks = history.0.iter().zip(&history.0[1..]).filter(|((parent, _), _)| *parent >= own);
-    let remark = |(&(parent, _), &(child, fork)): (&(u32, Lsn), &(u32, Lsn))| {
-        let last_shared = listing.geometry.segment_of(fork);
-        listing.first_written(|(timeline, number)| timeline == parent && number > last_shared)?;
-        Some(format!(
-            "timeline {child} is followed from {fork}, though timeline {parent} goes on too; --timeline {parent} reads that one"
-        ))
-    };
-    forks.filter_map(remark).collect()
+/// The timelines below the followed one that also lead on from the files.
+fn alternatives(listing: &Listing, route: &Route, followed: u32) -> Vec<u32> {
+    let own = route.own_timeline();
+    let later = listing.histories.range(own..followed).filter(|(timeline, files)| {
+        **timeline > own
+            && has_wal(listing, **timeline)
+            && read_history(**timeline, files).is_ok_and(|it| route.why_not(&it).is_none())
+    });
+    Some(own).filter(|own| *own < followed).into_iter().chain(later.map(|(it, _)| *it)).collect()
 }
 
 fn stray_timeline(listing: &Listing, route: &Route, followed: u32) -> Option<Error> {

@@ -7,7 +7,7 @@ use pgsluice_format::wal::event::Ending;
 use pgsluice_format::wal::{Layout, PAGE_BYTES, Record};
 use pgsluice_source::{Error, Result};
 
-use super::MORE_WAL_HINT;
+use super::{MORE_WAL_HINT, Reach};
 use crate::log::{Copies, Flaw, Log};
 use crate::reader::{Reader, Stop};
 use crate::survey::Survey;
@@ -47,7 +47,7 @@ fn flawed((flaw, error): &(Flaw, Error), reason: &str) -> Error {
 pub(super) fn why_it_goes_on(
     log: &Log,
     survey: &Survey,
-    remarks: &mut Vec<String>,
+    reach: &mut Reach,
 ) -> Result<Option<Error>> {
     let Stop::Broken { at, .. } = survey.stop else { return Ok(None) };
     let (geometry, number) = (log.geometry, log.geometry.segment_of(at));
@@ -70,7 +70,7 @@ pub(super) fn why_it_goes_on(
     if let Some(lsn) = find(log, rest, is_commit)? {
         return breaks_off(format!("a transaction commits later, at {lsn}"));
     }
-    let (mut lost, mut foreign) = (None, None);
+    let (mut lost, mut foreign, mut archived) = (None, None, None);
     for later in log.segments_from(number) {
         let start = geometry.start_of(later);
         let mut reader = Reader::new(log, []);
@@ -81,7 +81,9 @@ pub(super) fn why_it_goes_on(
         {
             return breaks_off(format!("it goes on in {}", log.name_at(start)));
         }
-        for flaw in log.copies(later)?.into_iter().flat_map(|copies| &copies.flaws) {
+        let Some(copies) = log.copies(later)? else { continue };
+        archived = archived.or(copies.archived.as_ref());
+        for flaw in &copies.flaws {
             match flaw.0 {
                 Flaw::OfAnotherCluster => foreign = foreign.or(Some(&flaw.1)),
                 Flaw::CutOff { bytes, .. }
@@ -91,7 +93,12 @@ pub(super) fn why_it_goes_on(
             }
         }
     }
-    remarks.extend(foreign.map(|error| {
+    reach.doubts.extend(archived.filter(|_| lost.is_none()).map(|name| {
+        format!(
+            "the WAL ends at {at}, short of the end of {name}; if that is from an archive, and not copied out of a pg_wal, it is damaged and commits are lost"
+        )
+    }));
+    reach.remarks.extend(foreign.map(|error| {
         format!(
             "what follows the end of this cluster's WAL is not read, as after pg_upgrade: {error}"
         )

@@ -26,6 +26,11 @@ pub(super) fn run_to(start: &Start<'_>, target: Target) -> Result<(Survey, Reach
     let (whole_survey, whole) = start.run(None)?;
     match whole.consistent {
         Some(_) if !predates && whole_survey.cursor == survey.cursor => Ok((whole_survey, whole)),
+        // Only the whole WAL shows that an exclusive backup has no end to wait for.
+        Some(from) if !predates && from <= reach.end => {
+            let (remarks, doubts) = (whole.remarks, whole.doubts);
+            Ok((survey, Reach { consistent: Some(from), remarks, doubts, ..reach }))
+        }
         None if !whole.faults.is_empty() => Err(whole.faults[0].clone()),
         _ => Err(out_of_range(start, target, TOO_EARLY, &whole)?),
     }
@@ -62,7 +67,9 @@ fn out_of_range(start: &Start<'_>, target: Target, fault: &str, whole: &Reach) -
     } else {
         "`pgsluice wal` lists them, --wal-dir adds WAL, and no target reads to the end"
     };
-    Ok(Error::invalid(format_args!("{target} {fault}")).with_hint(format_args!(
+    let notes = [whole.doubts.clone(), whole.remarks.clone(), start.other_timelines(whole.end)?];
+    let notes: String = notes.iter().flatten().map(|note| format!("; {note}")).collect();
+    Ok(Error::invalid(format_args!("{target} {fault}{notes}")).with_hint(format_args!(
         "the cluster can be read as of {from} to {}{times}; {way_out}",
         whole.end
     )))

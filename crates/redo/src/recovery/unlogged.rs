@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use pgsluice_format::Lsn;
+use pgsluice_format::{Lsn, Xid};
 use pgsluice_source::{Error, Result};
 
 use crate::commits::first_commit;
@@ -11,26 +11,37 @@ use crate::log::Log;
 
 /// `levels` are the changes in the WAL, each with whether it is to minimal. `beyond_files` is the
 /// stretch that was replayed and that the files have not seen.
-pub(super) fn check(
+pub(super) fn first_commit_at_risk(
     log: &Log,
     (starts_minimal, levels): (bool, &[(Lsn, bool)]),
     beyond_files: Range<Lsn>,
-) -> Result<Option<Error>> {
+) -> Result<Option<Xid>> {
     let (seen, later) =
         levels.split_at(levels.partition_point(|(lsn, _)| *lsn <= beyond_files.start));
     let first = (beyond_files.start, seen.last().map_or(starts_minimal, |level| level.1));
     let ends = later.iter().map(|(lsn, _)| *lsn).chain([beyond_files.end]);
     for ((from, is_minimal), to) in [first].into_iter().chain(later.iter().copied()).zip(ends) {
         if is_minimal && let Some(commit) = first_commit(log, from..to)? {
-            let error = Error::damaged(format_args!(
-                "transaction {} committed after the files were copied, while the server ran with wal_level=minimal, which does not log all changes",
-                commit.xid
-            ));
-            return Ok(Some(error.with_hint(format_args!(
-                "stop before it with --before-xid {}, or use a later copy, with its WAL in its own pg_wal",
-                commit.xid
-            ))));
+            return Ok(Some(commit.xid));
         }
     }
     Ok(None)
+}
+
+/// How much the files have seen is not known of a crashed cluster without its own WAL.
+pub(super) fn refusal(xid: Xid, is_known_to_be_later: bool) -> Error {
+    const LEVEL: &str = "the server ran with wal_level=minimal, which does not log all changes";
+    if is_known_to_be_later {
+        let what =
+            format!("transaction {xid} committed after the files were copied, while {LEVEL}");
+        return Error::damaged(what).with_hint(format_args!(
+            "stop before it with --before-xid {xid}, or use a later copy"
+        ));
+    }
+    Error::damaged(format_args!(
+        "{LEVEL}, and nothing shows that this WAL is no newer than the files"
+    ))
+    .with_hint(
+        "if it was copied at the same instant, make it the pg_wal folder of a copy of the files",
+    )
 }

@@ -93,7 +93,7 @@ pub(super) fn collect<R: Read>(
         };
         index.insert(name, described);
     }
-    Ok(below_data_directory(index))
+    Ok(index)
 }
 
 fn lists_absent_files(contents: impl Read) -> io::Result<bool> {
@@ -140,7 +140,7 @@ fn is_worth_keeping(name: &Path, size: u64, small_bytes: &mut u64) -> bool {
 }
 
 /// Takes off the leading folders of a tar that someone made of a data directory.
-fn below_data_directory(index: Index) -> Index {
+pub(super) fn below_data_directory(index: Index) -> Index {
     let marks = index.keys().filter(|name| name.ends_with("global/pg_filenode.map"));
     let roots: Vec<PathBuf> =
         marks.filter_map(|name| Some(name.parent()?.parent()?.to_owned())).collect();

@@ -17,6 +17,7 @@ use pgsluice_format::catalog::{
     PG_LARGEOBJECT_METADATA, PG_SEQUENCE,
 };
 use pgsluice_format::tuple::Length;
+use pgsluice_format::type_oid;
 
 use crate::catalog::rows::{Generated, TypeKind};
 use crate::catalog::{Catalog, CatalogRow};
@@ -329,8 +330,8 @@ impl<'a> Definitions<'a> {
 
 fn sequence_options(row: &CatalogRow<'_>) -> Result<(Oid, Vec<u8>)> {
     let ty = match row.get::<Oid>("seqtypid")?.0 {
-        21 => "smallint",
-        23 => "integer",
+        type_oid::INT2 => "smallint",
+        type_oid::INT4 => "integer",
         _ => "bigint",
     };
     let mut options = format!(" AS {ty}");

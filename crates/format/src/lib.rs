@@ -19,6 +19,7 @@ pub mod relation;
 pub mod relmap;
 pub mod slru;
 pub mod tuple;
+pub mod type_oid;
 pub mod varlena;
 mod version;
 pub mod visibility_map;

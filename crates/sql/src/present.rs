@@ -6,12 +6,13 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use pgsluice_format::catalog::FIRST_USER_OID;
+use pgsluice_format::type_oid;
 
 use crate::conform::Scope;
 use crate::scan::{Form, Provider, SYSTEM_COLUMNS};
 use crate::syntax::{is_generated, shown_name};
 use crate::values::numeric::UNBOUNDED;
-use crate::values::{Kind, may_not_fit, oid, type_oids};
+use crate::values::{Kind, may_not_fit, type_oid_of};
 
 /// What will be made of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +34,23 @@ pub struct OutputColumn {
 
 impl OutputColumn {
     pub(crate) fn text(name: &str) -> Self {
-        Self { name: name.to_owned(), type_oid: oid::TEXT, modifier: -1, is_json: false }
+        Self { name: name.to_owned(), type_oid: type_oid::TEXT, modifier: -1, is_json: false }
     }
 
     pub fn is_number(&self) -> bool {
-        [20, 21, 23, 26, 28, 29, 700, 701, 790, oid::NUMERIC].contains(&self.type_oid)
+        [
+            type_oid::INT8,
+            type_oid::INT2,
+            type_oid::INT4,
+            type_oid::OID,
+            type_oid::XID,
+            type_oid::CID,
+            type_oid::FLOAT4,
+            type_oid::FLOAT8,
+            type_oid::MONEY,
+            type_oid::NUMERIC,
+        ]
+        .contains(&self.type_oid)
     }
 }
 
@@ -82,7 +95,7 @@ pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec
                 && tag.kind != Kind::Unknown
         });
         let (type_oid, modifier) =
-            declared.map_or((type_oids(data_type).0, -1), |tag| (tag.oid, tag.modifier));
+            declared.map_or((type_oid_of(data_type), -1), |tag| (tag.oid, tag.modifier));
         let is_exact_in_arrow =
             !matches!(kind, Kind::Padded | Kind::Enum | Kind::Tid) && *data_type != UNBOUNDED;
         let may_not_fit = may_not_fit(data_type);
@@ -92,7 +105,8 @@ pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec
             .flatten();
         let is_json = json.is_some()
             || sink == Sink::Json
-                && (*data_type == UNBOUNDED || [oid::JSON, oid::JSONB].contains(&type_oid));
+                && (*data_type == UNBOUNDED
+                    || [type_oid::JSON, type_oid::JSONB].contains(&type_oid));
         let shown = match json {
             Some(json) => json,
             None if !is_exact_in_arrow || may_not_fit && sink == Sink::Text => scope.text(expr)?,

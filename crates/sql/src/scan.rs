@@ -30,6 +30,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_plan::ExecutionPlan;
 use pgsluice_cluster::Relation;
+use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 
 pub(crate) use self::batches::{MAX_BATCH_ROWS, with_one_nan};
@@ -44,7 +45,7 @@ use crate::error::external;
 use crate::runtime::blocking;
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
-use crate::values::{self, Kind, Tag, oid};
+use crate::values::{self, Kind, Tag};
 
 pub(crate) const SYSTEM_COLUMNS: [&str; 3] = ["ctid", "xmin", "xmax"];
 const SECRETS: [(&str, &str); 3] = [
@@ -111,15 +112,16 @@ impl Provider {
         for (index, name) in SYSTEM_COLUMNS.iter().enumerate().filter(|_| shape.has_system_columns)
         {
             fields.push(match index {
-                0 => Tag::new(Kind::Tid, oid::TID, -1).field(name, DataType::Utf8),
-                _ => Tag::new(Kind::Native, oid::XID, -1).field(name, DataType::UInt32),
+                0 => Tag::new(Kind::Tid, type_oid::TID, -1).field(name, DataType::Utf8),
+                _ => Tag::new(Kind::Native, type_oid::XID, -1).field(name, DataType::UInt32),
             });
             sources.push(Source::System(index));
         }
         // They are not stored. Leaving them out would make `*` wrong without a word.
         for name in root.table.virtual_columns().iter().filter(|_| shape.uses_ranks) {
-            fields
-                .push(Tag::new(Kind::Unknown, oid::TEXT, -1).field(name.as_str(), DataType::Utf8));
+            fields.push(
+                Tag::new(Kind::Unknown, type_oid::TEXT, -1).field(name.as_str(), DataType::Utf8),
+            );
             sources.push(Source::Column(usize::MAX, Form::Value));
         }
         Ok(Self {

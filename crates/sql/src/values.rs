@@ -12,21 +12,10 @@ use std::collections::HashMap;
 
 use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
 use pgsluice_cluster::{Column, Database, Result};
+use pgsluice_format::type_oid;
 use pgsluice_format::{Oid, Tid, Version};
 use pgsluice_values::columnar::{self, Mapping};
 use pgsluice_values::{Encoding, EnumLabel, Type};
-
-pub(crate) mod oid {
-    pub(crate) const TEXT: u32 = 25;
-    pub(crate) const TID: u32 = 27;
-    pub(crate) const XID: u32 = 28;
-    pub(crate) const JSON: u32 = 114;
-    pub(crate) const BPCHAR: u32 = 1042;
-    pub(crate) const VARCHAR: u32 = 1043;
-    pub(crate) const NUMERIC: u32 = 1700;
-    pub(crate) const UUID: u32 = 2950;
-    pub(crate) const JSONB: u32 = 3802;
-}
 
 pub(crate) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 pub(crate) const TIME: DataType = DataType::Time64(TimeUnit::Microsecond);
@@ -108,7 +97,7 @@ impl Tag {
     pub(crate) fn width(&self) -> Option<usize> {
         usize::try_from(self.modifier - 4)
             .ok()
-            .filter(|_| [oid::BPCHAR, oid::VARCHAR].contains(&self.oid))
+            .filter(|_| [type_oid::BPCHAR, type_oid::VARCHAR].contains(&self.oid))
     }
 }
 
@@ -191,27 +180,29 @@ pub(crate) fn field(database: &Database, column: &Column, uses_ranks: bool) -> R
     ))
 }
 
-/// The type that a client is told of, and that of an array of it.
-pub(crate) fn type_oids(data_type: &DataType) -> (u32, u32) {
+/// The type that a client is told of.
+pub(crate) fn type_oid_of(data_type: &DataType) -> u32 {
     use DataType::*;
     match data_type {
-        Boolean => (16, 1000),
-        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => (17, 1001),
-        Int8 | UInt8 | Int16 => (21, 1005),
-        UInt16 | Int32 => (23, 1007),
-        UInt32 | Int64 | UInt64 => (20, 1016),
-        Float16 | Float32 => (700, 1021),
-        Float64 => (701, 1022),
-        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => (oid::NUMERIC, 1231),
-        Date32 | Date64 => (1082, 1182),
-        Time32(_) | Time64(_) => (1083, 1183),
-        Timestamp(_, None) => (1114, 1115),
-        Timestamp(..) => (1184, 1185),
-        Interval(_) | Duration(_) => (1186, 1187),
+        Boolean => type_oid::BOOL,
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => type_oid::BYTEA,
+        Int8 | UInt8 | Int16 => type_oid::INT2,
+        UInt16 | Int32 => type_oid::INT4,
+        UInt32 | Int64 | UInt64 => type_oid::INT8,
+        Float16 | Float32 => type_oid::FLOAT4,
+        Float64 => type_oid::FLOAT8,
+        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => type_oid::NUMERIC,
+        Date32 | Date64 => type_oid::DATE,
+        Time32(_) | Time64(_) => type_oid::TIME,
+        Timestamp(_, None) => type_oid::TIMESTAMP,
+        Timestamp(..) => type_oid::TIMESTAMPTZ,
+        Interval(_) | Duration(_) => type_oid::INTERVAL,
+        // An array of arrays has the type of its elements.
         List(item) | LargeList(item) | FixedSizeList(item, _) => {
-            (type_oids(item.data_type()).1, type_oids(item.data_type()).1)
+            let element = type_oid_of(item.data_type());
+            type_oid::array_of(element).unwrap_or(element)
         }
-        Dictionary(_, values) => type_oids(values),
-        _ => (oid::TEXT, 1009),
+        Dictionary(_, values) => type_oid_of(values),
+        _ => type_oid::TEXT,
     }
 }

@@ -30,6 +30,10 @@ fn our_catalog_layouts_are_the_servers(postgres: &Postgres) {
         Server::new(postgres),
         pgsluice_format::Version::parse(&postgres.version.to_string()).unwrap(),
     );
+    let types = server.sql("select upper(typname), oid, typarray from pg_type");
+    for (name, oid, array) in pgsluice_format::type_oid::ALL {
+        assert!(types.lines().any(|line| line == format!("{name}|{oid}|{array}")), "{name}");
+    }
     for catalog in pgsluice_format::catalog::ALL {
         let query = format!(
             "select attname, attlen, attalign from pg_attribute where attrelid = {} and attnum > 0 order by attnum",

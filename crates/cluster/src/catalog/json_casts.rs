@@ -5,13 +5,14 @@ use std::fmt::Display;
 
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_CAST, PG_PROC};
+use pgsluice_format::type_oid;
 use pgsluice_values::Type;
 
 use super::rows::TypeKind;
 use super::{Catalog, once};
 use crate::{Database, Name, QualifiedName, Result};
 
-const JSON: Oid = Oid(114);
+const JSON: Oid = Oid(type_oid::JSON);
 /// The one cast whose result we give.
 const HSTORE_CAST: &str = "hstore_to_json";
 

@@ -4,7 +4,8 @@ use datafusion::logical_expr::{Distinct, Expr, LogicalPlan};
 
 use super::calls::CHOOSERS;
 use crate::functions::kernels;
-use crate::values::{Kind, Tag, oid};
+use crate::values::{Kind, Tag};
+use pgsluice_format::type_oid;
 
 /// Aggregates and window functions that give one of their inputs.
 const PICKERS: [&str; 8] =
@@ -25,7 +26,7 @@ pub(super) fn of_expr(expr: &Expr, inputs: &[&LogicalPlan]) -> Option<Tag> {
         }
         Expr::ScalarFunction(call) if call.name() == kernels::PADDED => {
             let width = call.args.get(1)?.as_literal()?.to_string().parse::<i32>().ok()?;
-            Some(Tag::new(Kind::Padded, oid::BPCHAR, width + 4))
+            Some(Tag::new(Kind::Padded, type_oid::BPCHAR, width + 4))
         }
         Expr::ScalarFunction(call) if CHOOSERS.contains(&call.name()) => {
             of_several(call.args.iter(), inputs)

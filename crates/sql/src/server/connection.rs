@@ -22,6 +22,7 @@ use crate::output::Batch;
 use crate::session::Transaction;
 use crate::values::{binary, text};
 use crate::{Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement};
+use pgsluice_format::type_oid;
 
 const MAX_PREPARED: usize = 1000;
 const MAX_PORTALS: usize = 100;
@@ -213,7 +214,7 @@ impl<'a> Connection<'a> {
                 let form = if is_binary(&bind.parameter_format_codes, index) {
                     *oid
                 } else {
-                    crate::values::oid::TEXT
+                    type_oid::TEXT
                 };
                 Ok((bytes.as_ref().map(|bytes| binary::read(bytes, form)).transpose()?, *oid))
             });

@@ -16,6 +16,7 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::prelude::{SQLOptions, SessionConfig};
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
+use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 
 use super::{Rows, Session};
@@ -26,7 +27,7 @@ use crate::functions::{self, Context};
 use crate::present::present;
 use crate::runtime::{RaiseOnDrop, interruptible};
 use crate::scan::{MAX_BATCH_ROWS, Reuse, Shape, join_keys, offer_orders};
-use crate::values::type_oids;
+use crate::values::type_oid_of;
 use crate::{Failure, OutputColumn, Sink, Statement, stack, syntax};
 
 pub(super) const PLAN_COLUMN: &str = "QUERY PLAN";
@@ -149,10 +150,10 @@ impl Session {
         };
         let inferred = stack::with_room_for(statement, infer).await?;
         let type_of = |number: usize| {
-            Some(type_oids(inferred.as_ref()?.get(&format!("${number}"))?.as_ref()?).0)
+            Some(type_oid_of(inferred.as_ref()?.get(&format!("${number}"))?.as_ref()?))
         };
         Ok((1..=statement.parameter_count())
-            .map(|number| type_of(number).unwrap_or(crate::values::oid::TEXT))
+            .map(|number| type_of(number).unwrap_or(type_oid::TEXT))
             .collect())
     }
 

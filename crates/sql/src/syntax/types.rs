@@ -9,30 +9,31 @@ use datafusion::sql::sqlparser::ast::{DataType as Sql, ExactNumberInfo, Timezone
 
 use crate::values::numeric::UNBOUNDED;
 use crate::values::{TIME, TIMESTAMP, timestamptz};
+use pgsluice_format::type_oid;
 
-/// Each type's OID, that of its array, and its name.
-const NAMES: [(u32, u32, &str); 13] = [
-    (16, 1000, "boolean"),
-    (17, 1001, "bytea"),
-    (20, 1016, "bigint"),
-    (21, 1005, "smallint"),
-    (23, 1007, "integer"),
-    (700, 1021, "real"),
-    (701, 1022, "double precision"),
-    (1082, 1182, "date"),
-    (1083, 1183, "time"),
-    (1114, 1115, "timestamp"),
-    (1184, 1185, "timestamptz"),
-    (1186, 1187, "interval"),
-    (1700, 1231, "numeric"),
+const NAMES: [(u32, &str); 13] = [
+    (type_oid::BOOL, "boolean"),
+    (type_oid::BYTEA, "bytea"),
+    (type_oid::INT8, "bigint"),
+    (type_oid::INT2, "smallint"),
+    (type_oid::INT4, "integer"),
+    (type_oid::FLOAT4, "real"),
+    (type_oid::FLOAT8, "double precision"),
+    (type_oid::DATE, "date"),
+    (type_oid::TIME, "time"),
+    (type_oid::TIMESTAMP, "timestamp"),
+    (type_oid::TIMESTAMPTZ, "timestamptz"),
+    (type_oid::INTERVAL, "interval"),
+    (type_oid::NUMERIC, "numeric"),
 ];
 
 /// None for a type that is held as text. Its literal then takes the type of what it meets.
 pub(crate) fn sql_name(oid: u32) -> Option<String> {
-    NAMES
-        .iter()
-        .find(|(plain, array, _)| [*plain, *array].contains(&oid))
-        .map(|(plain, _, name)| format!("{name}{}", if *plain == oid { "" } else { "[]" }))
+    let name = |(plain, name): &(u32, &str)| match oid {
+        _ if oid == *plain => Some(name.to_string()),
+        _ => (type_oid::array_of(*plain) == Some(oid)).then(|| format!("{name}[]")),
+    };
+    NAMES.iter().find_map(name)
 }
 
 #[derive(Debug)]

@@ -1,15 +1,26 @@
 //! The wire protocol's binary forms: of results, and of parameters.
 
 use datafusion::arrow::array::{Array, AsArray};
+use pgsluice_format::type_oid;
 use pgsluice_format::{Oid, Scalar, Version};
 use pgsluice_values::{Encoding, Type, key};
 
-use super::{oid, text, type_oids};
+use super::{text, type_oid_of};
 use crate::Failure;
 
 /// Types whose binary form is their text.
 fn is_text(oid: u32) -> bool {
-    [oid::TEXT, oid::VARCHAR, oid::BPCHAR, oid::JSON, 18, 19, 142, 705].contains(&oid)
+    [
+        type_oid::TEXT,
+        type_oid::VARCHAR,
+        type_oid::BPCHAR,
+        type_oid::JSON,
+        type_oid::CHAR,
+        type_oid::NAME,
+        type_oid::XML,
+        type_oid::UNKNOWN,
+    ]
+    .contains(&oid)
 }
 
 fn no_binary_form(oid: u32) -> Failure {
@@ -38,15 +49,15 @@ pub(crate) fn write(
 ) -> Result<(), Failure> {
     match type_oid {
         _ if is_text(type_oid) => text::write(array, row, out)?,
-        oid::JSONB => {
+        type_oid::JSONB => {
             out.push(1);
             text::write(array, row, out)?;
         }
-        oid::UUID => out.extend(
+        type_oid::UUID => out.extend(
             key::parse(&Type::Uuid, &text::string(array, row)?, Encoding::UTF8)
                 .map_err(|_| no_binary_form(type_oid))?,
         ),
-        oid::NUMERIC => {
+        type_oid::NUMERIC => {
             let stored = key::numeric_from_text(&text::string(array, row)?)
                 .ok_or_else(|| no_binary_form(type_oid))?;
             let words: Vec<u16> = stored.chunks_exact(2).filter_map(u16::read).collect();
@@ -60,13 +71,13 @@ pub(crate) fn write(
                 header.iter().chain(words.iter().skip(2)).flat_map(|word| word.to_be_bytes()),
             );
         }
-        26 | 28 | 29 => out.extend(
+        type_oid::OID | type_oid::XID | type_oid::CID => out.extend(
             text::string(array, row)?
                 .parse::<u32>()
                 .map_err(|_| no_binary_form(type_oid))?
                 .to_be_bytes(),
         ),
-        _ if type_oids(array.data_type()).0 != type_oid => return Err(no_binary_form(type_oid)),
+        _ if type_oid_of(array.data_type()) != type_oid => return Err(no_binary_form(type_oid)),
         _ => match array.as_list_opt::<i32>() {
             Some(lists) => write_array(&*lists.value(row), out)?,
             None => text::with_stored(array, row, |ty, bytes| out.extend(swap_bytes(ty, bytes)))
@@ -77,7 +88,7 @@ pub(crate) fn write(
 }
 
 fn write_array(items: &dyn Array, out: &mut Vec<u8>) -> Result<(), Failure> {
-    let item_oid = type_oids(items.data_type()).0;
+    let item_oid = type_oid_of(items.data_type());
     if items.data_type().is_nested() {
         return Err(no_binary_form(item_oid));
     }
@@ -118,7 +129,7 @@ pub(crate) fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
     let utf8 = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).map_err(|_| malformed());
     let (ty, stored) = match (type_oid, Type::built_in(Oid(type_oid), -1, Version::V18)) {
         _ if is_text(type_oid) => return utf8(bytes),
-        (oid::JSONB, _) => return utf8(bytes.get(1..).ok_or_else(malformed)?),
+        (type_oid::JSONB, _) => return utf8(bytes.get(1..).ok_or_else(malformed)?),
         (_, Some(ty @ Type::Numeric(_))) => {
             let words: Vec<u16> =
                 bytes.as_chunks().0.iter().map(|word| u16::from_be_bytes(*word)).collect();
@@ -129,7 +140,20 @@ pub(crate) fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
             (ty, header.iter().chain(digits).flat_map(|word| word.to_le_bytes()).collect())
         }
         (
-            16 | 17 | 20 | 21 | 23 | 26 | 700 | 701 | 1082 | 1083 | 1114 | 1184 | 1186 | oid::UUID,
+            type_oid::BOOL
+            | type_oid::BYTEA
+            | type_oid::INT8
+            | type_oid::INT2
+            | type_oid::INT4
+            | type_oid::OID
+            | type_oid::FLOAT4
+            | type_oid::FLOAT8
+            | type_oid::DATE
+            | type_oid::TIME
+            | type_oid::TIMESTAMP
+            | type_oid::TIMESTAMPTZ
+            | type_oid::INTERVAL
+            | type_oid::UUID,
             Some(ty),
         ) => (ty.clone(), swap_bytes(&ty, bytes)),
         (_, None) => return read_array(bytes).ok_or_else(|| no_binary_form(type_oid)),

@@ -1,0 +1,66 @@
+//! The OIDs of built-in types, which are the same in every version, by their names in `pg_type`.
+
+macro_rules! types {
+    ($($name:ident = $oid:literal, array $array:literal;)*) => {
+        $(pub const $name: u32 = $oid;)*
+
+        /// Each type's name, its OID, and that of its array or else 0.
+        pub const ALL: &[(&str, u32, u32)] = &[$((stringify!($name), $oid, $array)),*];
+    };
+}
+
+types! {
+    BOOL = 16, array 1000;
+    BYTEA = 17, array 1001;
+    CHAR = 18, array 1002;
+    NAME = 19, array 1003;
+    INT8 = 20, array 1016;
+    INT2 = 21, array 1005;
+    INT2VECTOR = 22, array 1006;
+    INT4 = 23, array 1007;
+    TEXT = 25, array 1009;
+    OID = 26, array 1028;
+    TID = 27, array 1010;
+    XID = 28, array 1011;
+    CID = 29, array 1012;
+    OIDVECTOR = 30, array 1013;
+    JSON = 114, array 199;
+    XML = 142, array 143;
+    PG_NODE_TREE = 194, array 0;
+    POINT = 600, array 1017;
+    LSEG = 601, array 1018;
+    PATH = 602, array 1019;
+    BOX = 603, array 1020;
+    POLYGON = 604, array 1027;
+    LINE = 628, array 629;
+    CIDR = 650, array 651;
+    FLOAT4 = 700, array 1021;
+    FLOAT8 = 701, array 1022;
+    UNKNOWN = 705, array 0;
+    CIRCLE = 718, array 719;
+    MACADDR8 = 774, array 775;
+    MONEY = 790, array 791;
+    MACADDR = 829, array 1040;
+    INET = 869, array 1041;
+    BPCHAR = 1042, array 1014;
+    VARCHAR = 1043, array 1015;
+    DATE = 1082, array 1182;
+    TIME = 1083, array 1183;
+    TIMESTAMP = 1114, array 1115;
+    TIMESTAMPTZ = 1184, array 1185;
+    INTERVAL = 1186, array 1187;
+    TIMETZ = 1266, array 1270;
+    BIT = 1560, array 1561;
+    VARBIT = 1562, array 1563;
+    NUMERIC = 1700, array 1231;
+    REFCURSOR = 1790, array 2201;
+    UUID = 2950, array 2951;
+    PG_LSN = 3220, array 3221;
+    TSVECTOR = 3614, array 3643;
+    JSONB = 3802, array 3807;
+    XID8 = 5069, array 271;
+}
+
+pub fn array_of(element: u32) -> Option<u32> {
+    ALL.iter().find(|(_, oid, array)| *oid == element && *array != 0).map(|(.., array)| *array)
+}

@@ -3,16 +3,16 @@
 //! ```text
 //!  Scan ─► one PartScan after another
 //!            ├─ source    the visible tuples: sequential, or through an index
-//!            ├─ grid      finds the plain values of a page's tuples, for readers of columns
+//!            ├─ deform    finds the plain values of a page's tuples, for readers of columns
 //!            ├─ backlog   holds tuples back while their TOAST pages are read ahead
 //!            └─ decoder   finds the wanted values, and fetches and decompresses them
 //! ```
 
 mod backlog;
 mod decoder;
+mod deform;
 mod directory;
 mod entries;
-mod grid;
 mod indexed;
 mod options;
 mod parallel;

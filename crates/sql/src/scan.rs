@@ -1,6 +1,6 @@
 //! A table as DataFusion sees it.
 //!
-//! Every filter that is pushed down is checked again on the rows: by the `sieve`, or else above the
+//! Every filter that is pushed down is checked again on the rows: by the `quals`, or else above the
 //! scan. An index or a pruned partition can therefore only save work.
 
 mod access;
@@ -12,9 +12,9 @@ pub(crate) mod join_keys;
 mod key_set;
 mod order;
 mod plan;
+mod quals;
 mod resting;
 mod reuse;
-mod sieve;
 mod worker;
 
 use std::fmt;
@@ -39,8 +39,8 @@ pub(crate) use self::filters::{Keys, Test};
 use self::order::SortKey;
 pub(crate) use self::order::offer_orders;
 use self::plan::{Order, Plan};
+use self::quals::Qual;
 pub(crate) use self::reuse::Reuse;
-use self::sieve::Mesh;
 use crate::error::external;
 use crate::runtime::blocking;
 use crate::settings::Settings;
@@ -137,12 +137,12 @@ impl Provider {
         source_as_provider(&scan.source).ok()?.downcast_ref::<Self>().cloned()
     }
 
-    /// The column's place in the table and its mesh, if the sieve can make the test.
-    fn mesh(&self, test: &Test) -> Option<(usize, Mesh)> {
+    /// The column's place in the table and its qual, if the test can be made on stored bytes.
+    fn qual(&self, test: &Test) -> Option<(usize, Qual)> {
         let source = self.sources[self.schema.index_of(&test.column).ok()?];
         let Source::Column(position, Form::Value) = source else { return None };
         let ty = self.root.table.columns().get(position)?.ty();
-        Some((position, Mesh::new(ty, test.keys(ty, self.tables.database.encoding())?)?))
+        Some((position, Qual::new(ty, test.keys(ty, self.tables.database.encoding())?)?))
     }
 
     pub(crate) fn is_system_column(&self, index: usize) -> bool {
@@ -200,7 +200,7 @@ impl TableProvider for Provider {
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Expr| match Test::of(filter, &self.schema) {
-            Some(test) if self.mesh(&test).is_some() => TableProviderFilterPushDown::Exact,
+            Some(test) if self.qual(&test).is_some() => TableProviderFilterPushDown::Exact,
             Some(_) => TableProviderFilterPushDown::Inexact,
             None => TableProviderFilterPushDown::Unsupported,
         };

@@ -4,7 +4,7 @@ use pgsluice_format::page::LinePointer;
 use pgsluice_format::{BlockNumber, PageBytes, Tid};
 use pgsluice_values::ValueError;
 
-use super::grid::Grid;
+use super::deform::PageDeformer;
 use super::row::value_error;
 use super::{Projection, Row};
 use crate::{Error, Part, Result};
@@ -57,7 +57,7 @@ pub struct Rows<'scan> {
     pub(super) page: &'scan PageBytes,
     pub(super) block: BlockNumber,
     pub(super) lines: &'scan [(u16, LinePointer)],
-    pub(super) grid: &'scan Grid,
+    pub(super) deformer: &'scan PageDeformer,
     /// Those of `lines` that are still wanted.
     pub(super) kept: &'scan mut Vec<u16>,
     pub(super) size_bytes: usize,
@@ -83,14 +83,14 @@ impl Rows<'_> {
     /// For each row, what [`Row::stored`] would give.
     #[inline]
     pub fn stored(&self, column: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
-        let (spans, page) = (self.grid.column(column), self.page);
+        let (spans, page) = (self.deformer.column(column), self.page);
         self.kept.iter().map(move |row| spans[usize::from(*row)].of(page))
     }
 
     /// Drops the rows whose value in `column` fails `test`.
     #[inline]
     pub fn retain(&mut self, column: usize, test: impl Fn(Option<&[u8]>) -> bool) {
-        let (spans, kept, mut count) = (self.grid.column(column), &mut self.kept[..], 0);
+        let (spans, kept, mut count) = (self.deformer.column(column), &mut self.kept[..], 0);
         // Unlike `Vec::retain`, this has no branch to mispredict.
         for at in 0..kept.len() {
             let row = kept[at];

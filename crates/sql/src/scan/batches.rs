@@ -15,7 +15,7 @@ use pgsluice_values::columnar::ColumnBuilder;
 use pgsluice_values::stored::{Numeric, scalar};
 use pgsluice_values::{Encoding, Type, ValueError, json, key};
 
-use super::sieve::Sieve;
+use super::quals::Quals;
 use super::{Form, Provider, Source};
 use crate::values::numeric::{Number, SCALE, UNBOUNDED};
 use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};
@@ -219,7 +219,7 @@ pub(super) struct Builder {
     columns: Vec<(usize, Values)>,
     /// Only if a field needs them.
     system: Option<Box<(StringBuilder, [UInt32Builder; 2])>>,
-    pub(super) sieve: Sieve,
+    pub(super) quals: Quals,
     pub(super) max_rows: usize,
     wanted_rows: usize,
     steps_left: usize,
@@ -228,7 +228,7 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub(super) fn new(layout: &Layout, sieve: Sieve, max_rows: usize) -> Self {
+    pub(super) fn new(layout: &Layout, quals: Quals, max_rows: usize) -> Self {
         let columns =
             layout.sources.iter().zip(layout.schema.fields()).filter_map(|(source, field)| {
                 match *source {
@@ -245,7 +245,7 @@ impl Builder {
             sources: layout.sources.clone(),
             columns,
             system,
-            sieve,
+            quals,
             max_rows,
             wanted_rows: 0,
             steps_left: 0,
@@ -256,7 +256,7 @@ impl Builder {
 
     /// Returns false if the scan ended before the batch was full.
     pub(super) fn fill(&mut self, scan: &mut Scan, wanted_rows: usize) -> Result<bool> {
-        if self.sources.is_empty() && self.sieve.is_empty() {
+        if self.sources.is_empty() && self.quals.is_empty() {
             let wanted_rows =
                 if wanted_rows == MAX_BATCH_ROWS { ROWS_PER_EMPTY_BATCH } else { wanted_rows };
             self.rows += scan.skip_rows(wanted_rows.saturating_sub(self.rows) as u64)? as usize;
@@ -309,13 +309,13 @@ impl RowSink for Builder {
             return 0;
         }
         let room = self.wanted_rows.saturating_sub(self.rows);
-        // How many will pass the sieve is not known, so the batch may turn out a page's worth longer.
-        if room == 0 || self.sieve.is_empty() { room } else { usize::MAX }
+        // How many will pass the quals is not known, so the batch may turn out a page's worth longer.
+        if room == 0 || self.quals.is_empty() { room } else { usize::MAX }
     }
 
     #[inline]
     fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()> {
-        self.sieve.sift(rows);
+        self.quals.retain_passing(rows);
         if rows.count() == 0 {
             return Ok(());
         }
@@ -329,7 +329,7 @@ impl RowSink for Builder {
 
     #[inline(always)]
     fn take_one(&mut self, row: &Row<'_>) -> Result<()> {
-        if !self.sieve.is_empty() && !self.sieve.passes(row) {
+        if !self.quals.is_empty() && !self.quals.passes(row) {
             return Ok(());
         }
         for (at, values) in &mut self.columns {

@@ -36,7 +36,7 @@ impl fmt::Display for Plan {
         shown.extend(heaps.is_empty().then(|| format!("No partition of {}", self.name)));
         write!(f, "{}: columns=[{}]", shown.join(", "), self.layout.columns.join(", "))?;
         let sifted: Vec<_> =
-            self.sieve.columns().map(|at| self.layout.columns[at].as_str()).collect();
+            self.quals.columns().map(|at| self.layout.columns[at].as_str()).collect();
         if !sifted.is_empty() {
             write!(f, ", filtered_by=[{}]", sifted.join(", "))?;
         }

@@ -19,8 +19,8 @@ use super::access::{ByIndex, Request};
 use super::batches::Layout;
 use super::filters::Values;
 use super::join_keys::JoinKeys;
+use super::quals::Quals;
 use super::reuse::Reuse;
-use super::sieve::Sieve;
 use super::{Form, Provider, Source, Test};
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
@@ -51,7 +51,7 @@ pub(super) struct Plan {
     pub(super) tables: Arc<Tables>,
     pub(super) order: Order,
     pub(super) layout: Layout,
-    pub(super) sieve: Sieve,
+    pub(super) quals: Quals,
     pub(super) heaps: Vec<Heap>,
     pub(super) properties: Arc<PlanProperties>,
     pub(super) statistics: Arc<Statistics>,
@@ -84,9 +84,9 @@ pub(super) fn tid_range(tests: &[Test]) -> (Bound<Tid>, Bound<Tid>) {
 impl Plan {
     pub(super) fn new(provider: &Provider, order: Order) -> Result<Self> {
         let (root, tables) = (&provider.root.table, &provider.tables);
-        let (mut layout, mut sieve) = (Layout::new(provider, &order.projection)?, Sieve::default());
-        for (position, mesh) in order.tests.iter().filter_map(|test| provider.mesh(test)) {
-            sieve.add(layout.include(&root.columns()[position]), mesh);
+        let (mut layout, mut quals) = (Layout::new(provider, &order.projection)?, Quals::default());
+        for (position, qual) in order.tests.iter().filter_map(|test| provider.qual(test)) {
+            quals.add(layout.include(&root.columns()[position]), qual);
         }
         let leaves = tables.leaves(root, &order.tests)?;
         let needs_heap = layout.sources.iter().any(|source| matches!(source, Source::System(_)));
@@ -112,8 +112,8 @@ impl Plan {
             let (found, to_share) = match choice.by_index {
                 Some(_) => (choice.rows, choice.rows.min(MIN_PAGES_PER_THREAD)),
                 None => {
-                    let sifts = |test: &Test| provider.mesh(test).is_some();
-                    (choice.rows * request.share_passing(&opened, sifts), opened.page_count())
+                    let is_qual = |test: &Test| provider.qual(test).is_some();
+                    (choice.rows * request.share_passing(&opened, is_qual), opened.page_count())
                 }
             };
             (rows, pages) = (rows + found, pages + to_share);
@@ -145,7 +145,7 @@ impl Plan {
             tables: tables.clone(),
             order,
             layout,
-            sieve,
+            quals,
             heaps,
             join_keys: Mutex::default(),
             done: Mutex::default(),

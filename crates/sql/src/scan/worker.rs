@@ -16,7 +16,7 @@ use super::batches::Builder;
 use super::filters::Values;
 use super::key_set::KeySet;
 use super::plan::{Heap, Plan, tid_range};
-use super::sieve::Mesh;
+use super::quals::Qual;
 
 /// How the partitions of one run share a heap.
 pub(super) struct Share {
@@ -49,7 +49,7 @@ pub(super) struct Worker {
 impl Worker {
     pub(super) fn new(plan: &Arc<Plan>, shares: &Arc<[Share]>, max_batch_rows: usize) -> Self {
         Self {
-            builder: Builder::new(&plan.layout, plan.sieve.clone(), max_batch_rows),
+            builder: Builder::new(&plan.layout, plan.quals.clone(), max_batch_rows),
             plan: plan.clone(),
             shares: shares.clone(),
             join_keys: Vec::new(),
@@ -95,7 +95,7 @@ impl Worker {
             self.join_keys.extend(keys.if_complete().map(|keys| (column, keys)));
         }
         for (column, keys) in &self.join_keys {
-            self.builder.sieve.add(*column, Mesh::MaybeAmong(keys.clone()));
+            self.builder.quals.add(*column, Qual::MaybeAmong(keys.clone()));
         }
     }
 

@@ -4,7 +4,7 @@ use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 
 use super::{PartScan, Source};
-use crate::scan::grid::{Grid, MAX_ROWS};
+use crate::scan::deform::{MAX_ROWS, PageDeformer};
 use crate::scan::rows::Visible;
 use crate::scan::{Row, RowSink, Rows};
 use crate::table::place;
@@ -16,9 +16,9 @@ const MIN_ROWS: usize = 3;
 #[derive(Default)]
 pub(super) struct ByPage {
     /// Made on first use.
-    grid: Option<Box<Grid>>,
+    deformer: Option<Box<PageDeformer>>,
     kept: Vec<u16>,
-    /// So many rows go one by one before the grid is tried again.
+    /// So many rows go one by one before the deformer is tried again.
     single_rows: u64,
 }
 
@@ -144,12 +144,12 @@ impl PartScan {
     /// None if they are not plain enough. They then go one by one.
     #[inline(never)]
     fn next_rows(&mut self, count: usize) -> Option<Rows<'_>> {
-        let ByPage { grid, kept, single_rows } = &mut self.by_page;
-        let grid =
-            grid.get_or_insert_with(|| Grid::new(&self.part.attributes, &self.decoder.outputs));
+        let ByPage { deformer, kept, single_rows } = &mut self.by_page;
+        let deformer = deformer
+            .get_or_insert_with(|| PageDeformer::new(&self.part.attributes, &self.decoder.outputs));
         let (page, visible, coming) = self.source.on_page();
         let first = visible.delivered;
-        let Some(size_bytes) = grid.locate(page, &visible.left()[..count], coming) else {
+        let Some(size_bytes) = deformer.locate(page, &visible.left()[..count], coming) else {
             *single_rows = count as u64;
             return None;
         };
@@ -161,7 +161,7 @@ impl PartScan {
             page: page.bytes(),
             block: visible.block,
             lines: &visible.lines[first..first + count],
-            grid,
+            deformer,
             kept,
             size_bytes,
             projection: &self.projection,

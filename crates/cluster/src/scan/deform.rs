@@ -40,7 +40,7 @@ struct Step {
     slot: Option<usize>,
 }
 
-pub(super) struct Grid {
+pub(super) struct PageDeformer {
     /// One for each attribute up to the last that is wanted.
     steps: Vec<Step>,
     /// A tuple with fewer attributes needs a value from the catalog, and one with more is damaged.
@@ -55,7 +55,7 @@ pub(super) struct Grid {
     present: [u32; MAX_ROWS],
 }
 
-impl Grid {
+impl PageDeformer {
     pub(super) fn new(attributes: &[StoredAttribute], outputs: &[usize]) -> Box<Self> {
         let step_count = outputs.iter().max().map_or(0, |last| last + 1);
         let slot = |step: usize| outputs.iter().position(|output| *output == step);

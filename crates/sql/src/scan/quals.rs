@@ -14,7 +14,7 @@ const MAX_TEXTS: usize = 16;
 
 /// A test of one column, which no null passes.
 #[derive(Clone)]
-pub(super) enum Mesh {
+pub(super) enum Qual {
     Between(RangeInclusive<i64>),
     /// Sorted.
     Among(Vec<i64>),
@@ -28,7 +28,7 @@ pub(super) enum Mesh {
 
 /// Its columns are numbered among those of the scan.
 #[derive(Clone, Default)]
-pub(super) struct Sieve(Vec<(usize, Mesh)>);
+pub(super) struct Quals(Vec<(usize, Qual)>);
 
 /// Whether values are stored as signed integers, in their order.
 fn is_integer(ty: &Type) -> bool {
@@ -45,8 +45,8 @@ fn integer(bytes: &[u8]) -> i64 {
     }
 }
 
-impl Mesh {
-    /// None if no mesh lets just these values through.
+impl Qual {
+    /// None if no qual lets just these values through.
     pub(super) fn new(ty: &Type, keys: Keys) -> Option<Self> {
         let edge = |bound: Bound<Vec<u8>>, inward: i64, open: i64| match bound {
             Bound::Included(key) => Some(integer(&key)),
@@ -95,16 +95,16 @@ impl Mesh {
     }
 }
 
-impl Sieve {
-    pub(super) fn add(&mut self, column: usize, mesh: Mesh) {
-        match (self.0.iter_mut().find(|(other, _)| *other == column), mesh) {
-            (Some((_, Mesh::Between(a))), Mesh::Between(b)) => {
+impl Quals {
+    pub(super) fn add(&mut self, column: usize, qual: Qual) {
+        match (self.0.iter_mut().find(|(other, _)| *other == column), qual) {
+            (Some((_, Qual::Between(a))), Qual::Between(b)) => {
                 *a = *a.start().max(b.start())..=*a.end().min(b.end());
             }
-            (_, mesh) => self.0.push((column, mesh)),
+            (_, qual) => self.0.push((column, qual)),
         }
         // The slowest go last, where the fewest rows reach them.
-        self.0.sort_by_key(|(_, mesh)| matches!(mesh, Mesh::OneOf { .. }));
+        self.0.sort_by_key(|(_, qual)| matches!(qual, Qual::OneOf { .. }));
     }
 
     #[inline]
@@ -117,19 +117,19 @@ impl Sieve {
     }
 
     #[inline(never)]
-    pub(super) fn sift(&self, rows: &mut Rows<'_>) {
-        for (column, mesh) in &self.0 {
-            // Each arm is compiled into a loop for its own kind of mesh.
-            match mesh {
-                Mesh::Between(_) => rows.retain(*column, |value| mesh.passes(value)),
-                Mesh::MaybeAmong(_) => rows.retain(*column, |value| mesh.passes(value)),
-                _ => rows.retain(*column, |value| mesh.passes(value)),
+    pub(super) fn retain_passing(&self, rows: &mut Rows<'_>) {
+        for (column, qual) in &self.0 {
+            // Each arm is compiled into a loop for its own kind of qual.
+            match qual {
+                Qual::Between(_) => rows.retain(*column, |value| qual.passes(value)),
+                Qual::MaybeAmong(_) => rows.retain(*column, |value| qual.passes(value)),
+                _ => rows.retain(*column, |value| qual.passes(value)),
             }
         }
     }
 
     #[inline(never)]
     pub(super) fn passes(&self, row: &Row<'_>) -> bool {
-        self.0.iter().all(|(column, mesh)| mesh.passes(row.stored(*column)))
+        self.0.iter().all(|(column, qual)| qual.passes(row.stored(*column)))
     }
 }

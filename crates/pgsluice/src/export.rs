@@ -74,7 +74,7 @@ impl Export {
             excluded: Vec::new(),
             format: None,
             compression: None,
-            threads: pgsluice_source::threads::available(),
+            threads: pgsluice_base::threads::available(),
             text_columns: Vec::new(),
             decimal_columns: Vec::new(),
             raw_types: Vec::new(),

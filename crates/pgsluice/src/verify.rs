@@ -23,7 +23,7 @@ use std::time::Duration;
 
 pub use findings::Finding;
 
-use pgsluice_source::threads;
+use pgsluice_base::threads;
 
 use self::findings::Findings;
 use self::manifest::Manifest;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::heap::{HeapRecord, flags};
 use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID, RM_XACT_ID};
 use pgsluice_format::wal::{Body, Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
-use pgsluice_source::Result;
 use rustc_hash::FxHashMap;
 
 use crate::log::Log;

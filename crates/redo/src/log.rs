@@ -7,13 +7,13 @@ mod timelines;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Progress, Result};
 use pgsluice_format::wal::timeline::History;
 use pgsluice_format::wal::{Geometry, PageStart};
 use pgsluice_format::{Lsn, Malformed};
 use pgsluice_io::TryOnce;
 use pgsluice_pool::Pool;
 use pgsluice_source::wal_files::{WalDir, WalFile};
-use pgsluice_source::{Error, Progress, Result};
 
 pub(crate) use self::copies::{Copies, Flaw, Segment};
 use self::listing::Listing;

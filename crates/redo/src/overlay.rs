@@ -4,9 +4,9 @@ use std::io::{self, IoSliceMut};
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::{PAGE_SIZE, PageBytes};
 use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency, TryOnce};
-use pgsluice_source::Result;
 
 use crate::rebuild::{Pages, Plan};
 

@@ -4,8 +4,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, ErrorKind, Result};
 use pgsluice_format::Lsn;
-use pgsluice_source::{Error, ErrorKind, Result};
 
 use crate::journal::Journal;
 use crate::log::Log;

@@ -5,9 +5,9 @@ mod pages;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::wal::{Geometry, PAGE_BYTES, PageStart, RECORD_HEADER_BYTES, Record};
 use pgsluice_format::{Lsn, MAX_ALIGN, Malformed, Scalar};
-use pgsluice_source::Result;
 
 use self::pages::Pages;
 use crate::log::{Log, Segment};

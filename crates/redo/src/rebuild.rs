@@ -11,12 +11,12 @@ mod shard;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::{Result, threads};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Lsn, PAGE_SIZE, PageBytes};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, PoolFile, StreamOptions};
-use pgsluice_source::{Result, threads};
 
 pub(crate) use self::pages::Pages;
 use self::piece::Piece;

@@ -10,6 +10,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Progress, Result};
 use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Checkpoint, Control};
 use pgsluice_format::wal::event::Event;
@@ -17,7 +18,6 @@ use pgsluice_format::wal::{Geometry, Layout};
 use pgsluice_format::{Lsn, PAGE_SIZE};
 use pgsluice_pool::{Pool, PoolOptions};
 use pgsluice_source::wal_files::WalDir;
-use pgsluice_source::{Error, Progress, Result};
 
 use self::need::Need;
 use crate::log::{Log, Route, Wanted, Waypoint};

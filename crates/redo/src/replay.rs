@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use pgsluice_base::{Error, Result, Scratch};
 use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Checkpoint, Control};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::Place;
 use pgsluice_format::{Lsn, MultiXactId, Oid, PAGE_SIZE, Xid};
 use pgsluice_io::File;
-use pgsluice_source::{Error, Result, Scratch};
 
 use crate::journal::{ForkRecords, Journal, Reset};
 use crate::log::Log;

@@ -5,11 +5,11 @@
 
 use std::ops::{ControlFlow, Range};
 
+use pgsluice_base::{Error, Result, threads};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::{Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
-use pgsluice_source::{Error, Result, threads};
 use rustc_hash::FxHashMap;
 
 use crate::change::{Action, for_each_effect};

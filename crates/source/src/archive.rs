@@ -19,7 +19,8 @@ use self::index::Index;
 use self::packed::Packed;
 use crate::codec::{self, Codec};
 use crate::section::{FileReader, Section};
-use crate::{Error, Progress, Result, Visitor, Workspace};
+use crate::{Visitor, Workspace};
+use pgsluice_base::{Error, Progress, Result};
 
 const BLOCK_BYTES: u64 = 512;
 
@@ -112,7 +113,7 @@ impl Archive {
         let shown = self.location(name).display().to_string();
         let (stored, holes) = match (self.entry(name)?.cloned(), &self.packed) {
             (Some(Entry::InScratch(bytes, holes)), _) => {
-                (self.workspace.scratch.section(bytes, shown), holes)
+                (self.workspace.scratch_file(bytes, shown), holes)
             }
             (Some(Entry::Stored(bytes, holes)), Some(packed)) => (packed.file(bytes, shown), holes),
             (Some(Entry::Stored(bytes, holes)), None) => {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use pgsluice_io::{File, OsFile};
 
 use crate::archive::{Archive, Entry, Top};
-use crate::{Result, Store, Visitor, Workspace, codec};
+use crate::{Store, Visitor, Workspace, codec};
+use pgsluice_base::Result;
 
 const MANIFEST: &str = "backup_manifest";
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pgsluice_io::File;
 
 use crate::section::FileReader;
-use crate::{Error, Progress};
+use pgsluice_base::{Error, Progress};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {

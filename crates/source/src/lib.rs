@@ -1,5 +1,5 @@
 //! Internal to pgsluice, with no stable interface: a data directory, a tar backup or a WAL archive
-//! as named, read-only files. The crates above it share its error type, progress and threads.
+//! as named, read-only files.
 
 #![forbid(unsafe_code)]
 
@@ -7,26 +7,21 @@ mod archive;
 mod backup;
 mod codec;
 mod directory;
-mod error;
 mod holes;
 mod origin;
 pub mod output;
-mod progress;
-mod scratch;
 mod section;
-pub mod threads;
 pub mod wal_files;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use error::{Error, ErrorKind, Result, shell_word};
 pub use holes::padded;
 pub use origin::{is_original, running_server, tablespace_map};
+use pgsluice_base::{Progress, Result, Scratch};
 use pgsluice_io::{File, OpenFiles};
-pub use progress::Progress;
-pub use scratch::Scratch;
 pub use section::FileReader;
 
 use crate::archive::Top;
@@ -70,6 +65,11 @@ impl Workspace {
             progress,
             open_files: Arc::default(),
         })
+    }
+
+    /// What was stored there in scratch.
+    fn scratch_file(&self, bytes: Range<u64>, name: String) -> Arc<dyn File> {
+        Arc::new(section::Section { file: self.scratch.clone(), bytes, name })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Error, Result};
+use pgsluice_base::{Error, Result};
 
 /// The folders that hold the source's files, with links resolved.
 pub struct SourceFolders(pub Vec<PathBuf>);

@@ -8,7 +8,8 @@ use pgsluice_io::File;
 
 use crate::codec::{self, Codec};
 use crate::section::FileReader;
-use crate::{Error, Folder, Progress, Result, backup};
+use crate::{Folder, backup};
+use pgsluice_base::{Error, Progress, Result};
 
 const SEGMENT_DIGITS: usize = 24;
 const TIMELINE_DIGITS: usize = 8;
@@ -189,7 +190,7 @@ impl WalFile {
                 Error::damaged(format_args!("{} is cut off or damaged: {error}", file.name()))
             }),
         };
-        Ok(Some(Opened { file: workspace.scratch.section(bytes, file.name().to_owned()), fault }))
+        Ok(Some(Opened { file: workspace.scratch_file(bytes, file.name().to_owned()), fault }))
     }
 
     /// Up to `max_bytes` from its start, with no use of scratch.

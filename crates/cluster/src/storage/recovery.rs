@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use pgsluice_base::shell_word;
 use pgsluice_format::backup_label::{self, BackupLabel};
 use pgsluice_format::control::{Control, State};
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
 use pgsluice_format::{Lsn, PAGE_SIZE};
 use pgsluice_io::File;
 use pgsluice_redo::{Base, Options, Replay};
+use pgsluice_source::Folder;
 use pgsluice_source::wal_files::WalDir;
-use pgsluice_source::{Folder, shell_word};
 
 use super::identify::{CONTROL_FILE, refuse_other_backups};
 use super::{Storage, read};

@@ -7,8 +7,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
+use pgsluice_base::shell_word;
 use pgsluice_format::{Oid, Version};
-use pgsluice_source::{Folder, shell_word};
+use pgsluice_source::Folder;
 
 use super::list;
 use crate::{Error, Name, Result, list_names};

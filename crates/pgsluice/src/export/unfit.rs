@@ -1,8 +1,8 @@
 //! Finds all the columns of a table that hold a value which their Arrow type cannot.
 
+use pgsluice_base::shell_word;
 use pgsluice_cluster::scan::{Projection, Rows};
 use pgsluice_cluster::{Name, list_names};
-use pgsluice_source::shell_word;
 use pgsluice_values::ValueError;
 use pgsluice_values::columnar::{self, ColumnBuilder};
 

@@ -1,9 +1,9 @@
 //! Whether B-trees agree with their tables.
 
+use pgsluice_base::threads;
 use pgsluice_cluster::index::IndexCheck;
 use pgsluice_cluster::{Relation, RelationKind, Structure};
 use pgsluice_format::PAGE_SIZE;
-use pgsluice_source::threads;
 
 use super::{Job, Verified};
 use crate::{Database, ErrorKind, Result};

@@ -4,12 +4,13 @@ use std::hash::Hasher;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::{LONG_HEADER_BYTES, PAGE_BYTES, SegmentHeader};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, PoolFile};
+use pgsluice_source::padded;
 use pgsluice_source::wal_files::{Opened, WalFile};
-use pgsluice_source::{Error, Result, padded};
 use rustc_hash::FxHasher;
 
 use super::Log;

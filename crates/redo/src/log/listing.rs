@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::wal::{Geometry, LONG_HEADER_BYTES, SegmentHeader};
 use pgsluice_source::wal_files::{Content, WalDir, WalFile};
-use pgsluice_source::{Error, Result};
 
 /// How many files to open in search of one that is ours. An archive may hold millions.
 const MAX_PROBES: usize = 100;

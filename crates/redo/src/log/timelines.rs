@@ -1,9 +1,9 @@
 //! Which timeline to follow.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::timeline::History;
 use pgsluice_source::wal_files::WalFile;
-use pgsluice_source::{Error, Result};
 
 use super::listing::{Listing, header_of};
 

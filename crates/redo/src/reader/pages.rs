@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::wal::{PAGE_BYTES, PageStart};
 use pgsluice_format::{Lsn, Malformed};
 use pgsluice_pool::{FileId, ReadStream, StreamOptions};
-use pgsluice_source::Result;
 
 use crate::log::{Log, Segment};
 

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::path::Path;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::checksum::page_checksum;
 use pgsluice_format::page::{Page, at};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes};
-use pgsluice_source::{Error, Result};
 
 use super::Plan;
 

@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use pgsluice_base::Result;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::event::{Event, EventError};
 use pgsluice_format::wal::opcodes::{RM_SMGR_ID, RM_XACT_ID};
 use pgsluice_format::wal::{Layout, Record};
-use pgsluice_source::Result;
 
 use super::Plan;
 use crate::change::for_each_effect;

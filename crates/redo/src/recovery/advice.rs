@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use pgsluice_base::{ErrorKind, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::control::State;
-use pgsluice_source::{ErrorKind, Result};
 
 use super::{Need, Start};
 use crate::commits::first_commit;

@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::event::Ending;
 use pgsluice_format::wal::{Layout, PAGE_BYTES, Record};
-use pgsluice_source::{Error, Result};
 
 use super::{MORE_WAL_HINT, Reach};
 use crate::log::{Copies, Flaw, Log};

@@ -1,10 +1,10 @@
 //! What the WAL must hold before the files mean anything. PostgreSQL decides this in
 //! `InitWalRecovery` and `CheckRecoveryConsistency`.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Control, State};
-use pgsluice_source::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {

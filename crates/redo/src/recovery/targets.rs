@@ -1,6 +1,6 @@
 //! Replay up to a target, and why one cannot be reached.
 
-use pgsluice_source::{Error, Result};
+use pgsluice_base::{Error, Result};
 
 use super::{Reach, Start};
 use crate::commits::{first_commit, first_ending};

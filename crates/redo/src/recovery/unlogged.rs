@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::{Lsn, Xid};
-use pgsluice_source::{Error, Result};
 
 use crate::commits::first_commit;
 use crate::log::Log;

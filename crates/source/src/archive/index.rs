@@ -8,9 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use tar::EntryType;
 
 use super::{BLOCK_BYTES, packed, sparse};
+use crate::Workspace;
 use crate::codec::skip_zeros;
 use crate::holes::Holes;
-use crate::{Error, Workspace};
+use pgsluice_base::Error;
 
 const FIRST_USER_OID: u32 = 16384;
 /// Small relations are kept by the first pass, up to a total: that spares many commands a second.

@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 use pgsluice_io::{CacheMode, File, Interrupt};
 
 use super::damaged;
+use crate::Workspace;
 use crate::codec::Codec;
-use crate::{Progress, Result, Workspace};
+use pgsluice_base::{Progress, Result};
 
 pub(super) struct Packed {
     file: Arc<dyn File>,
@@ -170,7 +171,7 @@ impl File for Member {
     ) -> io::Result<usize> {
         self.prepare()?;
         let place = self.place.get().expect("it was wanted").clone();
-        self.packed.workspace.scratch.section(place, String::new()).read_at(buffers, offset, mode)
+        self.packed.workspace.scratch_file(place, String::new()).read_at(buffers, offset, mode)
     }
 
     fn prepare(&self) -> io::Result<()> {

@@ -4,13 +4,11 @@ use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pgsluice_io::{CacheMode, File, TryOnce};
 use rustix::fs::FallocateFlags;
 
-use crate::section::Section;
 use crate::{Error, Progress, Result};
 
 const ALIGNMENT: u64 = 4096;
@@ -28,7 +26,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// Nothing is made until it is needed. `/tmp` is often memory, and so not the default.
-    pub(crate) fn new(folder: Option<PathBuf>) -> Self {
+    pub fn new(folder: Option<PathBuf>) -> Self {
         let from_environment =
             || std::env::var_os("TMPDIR").filter(|path| !path.is_empty()).map(PathBuf::from);
         let default = || ["/var/tmp", "/tmp"][usize::from(!Path::new("/var/tmp").is_dir())].into();
@@ -97,7 +95,7 @@ impl Scratch {
     }
 
     /// Copies up to `max_bytes`. Returns where they are, and the failure of `input` if that ended it.
-    pub(crate) fn store(
+    pub fn store(
         &self,
         input: &mut dyn Read,
         max_bytes: u64,
@@ -118,10 +116,6 @@ impl Scratch {
                 return Ok((start..start + len, failure));
             }
         }
-    }
-
-    pub(crate) fn section(self: &Arc<Self>, bytes: Range<u64>, name: String) -> Arc<dyn File> {
-        Arc::new(Section { file: self.clone(), bytes, name })
     }
 }
 

@@ -21,16 +21,9 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-#[cfg(feature = "arrow")]
-mod batches;
-pub mod export;
-pub mod verify;
-
 /// The version of Arrow that batches belong to.
 #[cfg(feature = "arrow")]
 pub use arrow;
-#[cfg(feature = "arrow")]
-pub use batches::Batches;
 pub use pgsluice_cluster::index::{Condition, Index};
 pub use pgsluice_cluster::scan::{
     Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
@@ -39,8 +32,42 @@ pub use pgsluice_cluster::{
     Cluster, Column, Database, Error, ErrorKind, Loss, Losses, OpenOptions, Progress, Replayed,
     Result, Table,
 };
+#[cfg(feature = "arrow")]
+pub use pgsluice_export::Batches;
 pub use pgsluice_format::relation::Fork;
 pub use pgsluice_format::{BlockNumber, Lsn, Oid, Tid};
+
+/// Writes tables, or a whole database, in one of several formats.
+///
+/// ```
+/// use pgsluice::export::{Export, Format};
+/// use pgsluice::{Cluster, OpenOptions};
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+/// let database = Cluster::open(path, OpenOptions::new())?.database("shop")?;
+/// let mut csv = Vec::new();
+/// let summary = Export::new(&database).table("orders").format(Format::Csv).to_writer(&mut csv)?;
+/// assert!(summary.is_complete() && csv.starts_with(b"id,"));
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
+pub mod export {
+    pub use pgsluice_export::{Compression, Export, FailedTable, Format, Summary, WrittenTable};
+}
+
+/// Checks a cluster or a backup, and tells what is wrong with it and what was not checked.
+///
+/// ```
+/// use pgsluice::OpenOptions;
+/// use pgsluice::verify::Verify;
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+/// let verified = Verify::new(path, OpenOptions::new()).database("shop").relation("orders").run()?;
+/// assert!(verified.findings.is_empty());
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
+pub mod verify {
+    pub use pgsluice_verify::{Finding, Verified, Verify};
+}
 
 /// Warms, inspects, saves and restores caches: the operating system's, and a cluster's own pool.
 ///

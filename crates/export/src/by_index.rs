@@ -1,0 +1,49 @@
+//! An export of one table in the order of an index.
+
+use std::sync::Arc;
+
+use pgsluice_base::{Error, Result};
+use pgsluice_cluster::index::Search;
+use pgsluice_cluster::scan::Direction;
+use pgsluice_cluster::{Database, Pattern, Relation, RelationKind, Table};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ByIndex {
+    pub(crate) name: Option<String>,
+    pub(crate) start: Vec<String>,
+    pub(crate) end: Vec<String>,
+    pub(crate) is_backward: bool,
+}
+
+impl ByIndex {
+    /// The index's table, where the user named none.
+    pub(crate) fn implied_table(&self, database: &Database) -> Result<Option<Relation>> {
+        let Some(name) = &self.name else { return Ok(None) };
+        let mut indexes = database.relations()?;
+        indexes
+            .retain(|it| matches!(it.kind, RelationKind::Index | RelationKind::PartitionedIndex));
+        database.served_table(database.matching(&indexes, &Pattern::parse(name)?, "index")?[0])
+    }
+
+    pub(crate) fn check(&self, is_one_table: bool) -> Result<()> {
+        let has_details = self.is_backward || !self.start.is_empty() || !self.end.is_empty();
+        match self.name {
+            None if has_details => {
+                Err(Error::invalid("--start-key, --end-key and --backward need an index")
+                    .with_hint("name it with --index"))
+            }
+            Some(_) if !is_one_table => Err(Error::invalid("--index is for one table")
+                .with_hint("give one -t with no wildcard, or none")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn search(&self, table: &Table) -> Result<Option<Arc<Search>>> {
+        let Some(name) = &self.name else { return Ok(None) };
+        Ok(Some(Arc::new(Search::between(&table.index(name)?, &self.start, &self.end)?)))
+    }
+
+    pub(crate) fn direction(&self) -> Direction {
+        if self.is_backward { Direction::Backward } else { Direction::Forward }
+    }
+}

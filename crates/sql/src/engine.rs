@@ -30,8 +30,8 @@ pub struct EngineOptions {
 }
 
 pub struct Engine {
-    pub(crate) cluster: Cluster,
-    pub(crate) threads: usize,
+    pub cluster: Cluster,
+    pub threads: usize,
     pub(crate) hides_secrets: bool,
     pub(crate) resources: Arc<RuntimeEnv>,
     pub(crate) memory_bytes: u64,

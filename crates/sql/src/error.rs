@@ -15,15 +15,15 @@ pub struct Failure {
 pub(crate) const OUT_OF_MEMORY: &str = "53200";
 
 impl Failure {
-    pub(crate) fn new(code: &'static str, message: impl Display) -> Self {
+    pub fn new(code: &'static str, message: impl Display) -> Self {
         Self { code, error: Error::invalid(message) }
     }
 
-    pub(crate) fn with_hint(self, hint: impl Display) -> Self {
+    pub fn with_hint(self, hint: impl Display) -> Self {
         Self { error: self.error.with_hint(hint), ..self }
     }
 
-    pub(crate) fn unsupported(message: impl Display) -> Self {
+    pub fn unsupported(message: impl Display) -> Self {
         Self::new("0A000", message)
     }
 

@@ -6,7 +6,7 @@
 //!          limits                         semantics     for output                        batches
 //! ```
 //!
-//! `server` and the command line's shell both drive a [`Session`].
+//! The server and the command line's shell both drive a [`Session`].
 
 #![forbid(unsafe_code)]
 
@@ -20,9 +20,8 @@ mod functions;
 mod memory;
 pub mod output;
 mod present;
-mod runtime;
+pub mod runtime;
 mod scan;
-pub mod server;
 mod session;
 mod settings;
 mod spill;
@@ -37,6 +36,6 @@ pub use datafusion;
 pub use engine::{Engine, EngineOptions};
 pub use error::Failure;
 pub use present::{OutputColumn, Sink};
-pub use runtime::no_thread;
-pub use session::{Outcome, Rows, Session};
+pub use session::{Outcome, Rows, Session, Transaction};
 pub use syntax::Statement;
+pub use values::binary::read as read_binary_parameter;

@@ -18,7 +18,7 @@ use pgsluice_values::{Encoding, json};
 
 use crate::conform::Scope;
 use crate::syntax::shown_name;
-use crate::values::text;
+use crate::values::{binary, text};
 use crate::{Blocking, Failure, OutputColumn, Rows};
 
 pub fn cannot_write(error: io::Error) -> Failure {
@@ -27,12 +27,12 @@ pub fn cannot_write(error: io::Error) -> Failure {
 
 /// Some rows of a result.
 pub struct Batch {
-    pub(crate) columns: Vec<ArrayRef>,
+    columns: Vec<ArrayRef>,
     pub row_count: usize,
 }
 
 impl Batch {
-    pub(crate) fn new(batch: &RecordBatch) -> Result<Self, Failure> {
+    pub fn new(batch: &RecordBatch) -> Result<Self, Failure> {
         Ok(Self {
             columns: batch.columns().iter().map(text::usual).collect::<Result<_, _>>()?,
             row_count: batch.num_rows(),
@@ -60,6 +60,24 @@ impl Batch {
                 }
             }
             out.push(b'\n');
+        }
+        Ok(())
+    }
+
+    /// One row's values, each after its length, in their text or binary forms.
+    pub fn write_for_client(
+        &self,
+        row: usize,
+        columns: &[OutputColumn],
+        is_binary: impl Fn(usize) -> bool,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Failure> {
+        for (index, (values, column)) in self.columns.iter().zip(columns).enumerate() {
+            let write = |out: &mut Vec<u8>| match is_binary(index) {
+                true => binary::write(values, row, column.type_oid, out),
+                false => text::write(values, row, out),
+            };
+            binary::with_length(out, values.is_null(row), write)?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ thread_local! {
     static TURNS: OnceCell<Arc<Semaphore>> = const { OnceCell::new() };
 }
 
-pub(crate) fn start(workers: usize) -> Result<Runtime, Error> {
+pub fn start(workers: usize) -> Result<Runtime, Error> {
     // Stacks are hardly touched, but count in full against `ulimit -v` and `-d`.
     let affordable = HostMemory::usable_bytes()
         .map_or(usize::MAX, |bytes| (bytes / 8) as usize / THREAD_STACK_BYTES);
@@ -89,7 +89,7 @@ pub(crate) async fn blocking<T: Send + 'static>(
 }
 
 /// Dropping a future cannot stop it while it blocks a thread. Raising `interrupt` can.
-pub(crate) async fn interruptible<F: Future>(interrupt: &Interrupt, work: F) -> F::Output {
+pub async fn interruptible<F: Future>(interrupt: &Interrupt, work: F) -> F::Output {
     let mut work = pin!(work);
     std::future::poll_fn(|context| interrupt.cover(|| work.as_mut().poll(context))).await
 }

@@ -52,7 +52,7 @@ impl Rows {
 
 /// The data never changes, so a transaction is only what its client expects to be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Transaction {
+pub enum Transaction {
     None,
     Open,
     Failed,
@@ -61,7 +61,7 @@ pub(crate) enum Transaction {
 pub struct Session {
     pub(crate) context: Arc<Context>,
     state: SessionState,
-    pub(crate) transaction: Transaction,
+    pub transaction: Transaction,
     defaults: Arc<Settings>,
     /// Nothing will use the pool after this statement, so its scans need not fill it.
     pub is_on_last_statement: bool,
@@ -95,8 +95,15 @@ impl Session {
         self.context.tables.database.name()
     }
 
-    pub(crate) fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {
+    pub fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {
         Arc::make_mut(&mut self.context.settings.lock()).set(name, value)
+    }
+
+    /// Those that a client is told of when it logs in.
+    pub fn reported_settings(&self) -> Result<Vec<(&'static str, String)>, Failure> {
+        let others = ["server_version", "application_name", "session_authorization"];
+        let names = crate::settings::FIXED.iter().map(|(name, _)| *name).chain(others);
+        names.map(|name| Ok((name, self.context.settings().show(name)?))).collect()
     }
 
     pub async fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
@@ -194,7 +201,7 @@ impl Session {
     }
 
     /// The columns that the statement gives, if it gives any, found without running it.
-    pub(crate) async fn columns(
+    pub async fn columns(
         &mut self,
         statement: &Statement,
     ) -> Result<Option<Vec<OutputColumn>>, Failure> {

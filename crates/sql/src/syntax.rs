@@ -28,7 +28,7 @@ pub struct Statement {
 }
 
 /// A parameter's text, and the OID of its type or 0.
-pub(crate) type Parameter = (Option<String>, u32);
+pub type Parameter = (Option<String>, u32);
 
 pub(crate) fn too_complex(what: &str, limit: usize) -> Failure {
     Failure::new(
@@ -121,7 +121,7 @@ impl Statement {
     }
 
     /// Each becomes a quoted literal, and so can never be read as anything else.
-    pub(crate) fn bind(&self, parameters: &[Parameter]) -> Result<Self, Failure> {
+    pub fn bind(&self, parameters: &[Parameter]) -> Result<Self, Failure> {
         let mut tokens = Vec::new();
         for token in &self.tokens {
             let Some(number) = parameter_number(token) else {

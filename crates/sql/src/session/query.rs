@@ -135,10 +135,7 @@ impl Session {
     }
 
     /// The OID of each parameter's type, as far as the statement tells.
-    pub(crate) async fn parameter_types(
-        &mut self,
-        statement: &Statement,
-    ) -> Result<Vec<u32>, Failure> {
+    pub async fn parameter_types(&mut self, statement: &Statement) -> Result<Vec<u32>, Failure> {
         let infer = async {
             Ok(match statement.parse()? {
                 ast::Statement::Query(query) if statement.parameter_count() > 0 => {

@@ -124,7 +124,7 @@ pub(crate) fn with_length(
 }
 
 /// A parameter's text.
-pub(crate) fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
+pub fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
     let malformed = || Failure::new("22P03", "a parameter has an incorrect binary form");
     let utf8 = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).map_err(|_| malformed());
     let (ty, stored) = match (type_oid, Type::built_in(Oid(type_oid), -1, Version::V18)) {

@@ -7,7 +7,8 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 use std::time::Duration;
 
-use pgsluice_sql::{Blocking, Failure, no_thread};
+use pgsluice_sql::runtime::no_thread;
+use pgsluice_sql::{Blocking, Failure};
 use signal_hook::consts::SIGINT;
 use signal_hook::low_level;
 

@@ -1,4 +1,7 @@
-//! The server that psql and drivers connect to. The messages and SCRAM are `pgwire`'s.
+//! Internal to pgsluice, with no stable interface: the server that psql and drivers connect to. The
+//! messages and SCRAM are `pgwire`'s.
+
+#![forbid(unsafe_code)]
 
 mod cancel;
 mod connection;
@@ -14,11 +17,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pgsluice_io::Interrupt;
+use pgsluice_sql::{Engine, Failure, runtime};
 use tokio::sync::Semaphore;
 
 use self::cancel::Cancel;
 use self::listener::Listener;
-use crate::{Engine, Failure, runtime};
 
 const MAX_CONNECTIONS: usize = 100;
 /// Beyond the others, for requests to cancel and for telling a client that there is no room.

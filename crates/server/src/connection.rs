@@ -5,6 +5,11 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use pgsluice_sql::output::Batch;
+use pgsluice_sql::{
+    Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement, Transaction,
+    read_binary_parameter,
+};
 use pgwire::messages::data::{
     DataRow, FieldDescription, NoData, ParameterDescription, RowDescription,
 };
@@ -16,12 +21,8 @@ use pgwire::messages::response::{
 };
 use pgwire::messages::{PgWireBackendMessage as Out, PgWireFrontendMessage as In};
 
-use super::cancel::Cancel;
-use super::wire::{CONNECTION_LOST, Wire, violation};
-use crate::output::Batch;
-use crate::session::Transaction;
-use crate::values::{binary, text};
-use crate::{Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement};
+use crate::cancel::Cancel;
+use crate::wire::{CONNECTION_LOST, Wire, violation};
 use pgsluice_format::type_oid;
 
 const MAX_PREPARED: usize = 1000;
@@ -41,7 +42,7 @@ struct Portal {
     running: Option<(Rows, Option<(Batch, usize)>)>,
 }
 
-pub(super) struct Connection<'a> {
+pub(crate) struct Connection<'a> {
     wire: &'a mut Wire,
     session: Session,
     cancel: Arc<Cancel>,
@@ -67,11 +68,11 @@ async fn watched<T>(
 }
 
 impl<'a> Connection<'a> {
-    pub(super) fn new(wire: &'a mut Wire, session: Session, cancel: Arc<Cancel>) -> Self {
+    pub(crate) fn new(wire: &'a mut Wire, session: Session, cancel: Arc<Cancel>) -> Self {
         Self { wire, session, cancel, prepared: HashMap::new(), portals: HashMap::new() }
     }
 
-    pub(super) async fn run(mut self) -> Result<(), Failure> {
+    pub(crate) async fn run(mut self) -> Result<(), Failure> {
         let mut skips_until_sync = false;
         self.ready().await?;
         loop {
@@ -216,7 +217,10 @@ impl<'a> Connection<'a> {
                 } else {
                     type_oid::TEXT
                 };
-                Ok((bytes.as_ref().map(|bytes| binary::read(bytes, form)).transpose()?, *oid))
+                Ok((
+                    bytes.as_ref().map(|bytes| read_binary_parameter(bytes, form)).transpose()?,
+                    *oid,
+                ))
             });
         let parameters = parameters.collect::<Result<Vec<_>, Failure>>()?;
         let statement =
@@ -288,18 +292,14 @@ impl<'a> Connection<'a> {
                 continue;
             };
             bytes.clear();
-            for (index, (values, column)) in batch.columns.iter().zip(&rows.columns).enumerate() {
-                let write = |out: &mut Vec<u8>| {
-                    if is_binary(&portal.formats, index) {
-                        binary::write(values, *row, column.type_oid, out)
-                    } else {
-                        text::write(values, *row, out)
-                    }
-                };
-                binary::with_length(&mut bytes, values.is_null(*row), write)?;
-            }
+            batch.write_for_client(
+                *row,
+                &rows.columns,
+                |at| is_binary(&portal.formats, at),
+                &mut bytes,
+            )?;
             self.wire
-                .send(Out::DataRow(DataRow::new(bytes[..].into(), batch.columns.len() as i16)))?;
+                .send(Out::DataRow(DataRow::new(bytes[..].into(), rows.columns.len() as i16)))?;
             (*row, count) = (*row + 1, count + 1);
             if self.wire.unsent.len() > FLUSH_BYTES {
                 self.wire.flush().await?;

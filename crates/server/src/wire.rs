@@ -3,30 +3,30 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::BytesMut;
+use pgsluice_sql::Failure;
 use pgwire::messages::response::ErrorResponse;
 use pgwire::messages::{
     DecodeContext, PgWireBackendMessage, PgWireFrontendMessage, ProtocolVersion,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::listener::Client;
-use crate::Failure;
+use crate::listener::Client;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// Until a client has logged in.
 const MAX_LOGIN_MESSAGE_BYTES: usize = 10_000;
-pub(super) const CONNECTION_LOST: &str = "08006";
-pub(super) const PROTOCOL_VIOLATION: &str = "08P01";
+pub(crate) const CONNECTION_LOST: &str = "08006";
+pub(crate) const PROTOCOL_VIOLATION: &str = "08P01";
 
-pub(super) struct Wire {
-    pub(super) client: Client,
-    pub(super) phase: DecodeContext,
-    pub(super) is_logged_in: bool,
+pub(crate) struct Wire {
+    pub(crate) client: Client,
+    pub(crate) phase: DecodeContext,
+    pub(crate) is_logged_in: bool,
     received: BytesMut,
-    pub(super) unsent: BytesMut,
+    pub(crate) unsent: BytesMut,
 }
 
-pub(super) fn violation(what: impl std::fmt::Display) -> Failure {
+pub(crate) fn violation(what: impl std::fmt::Display) -> Failure {
     Failure::new(PROTOCOL_VIOLATION, what)
 }
 
@@ -35,7 +35,7 @@ fn lost() -> Failure {
 }
 
 impl Wire {
-    pub(super) fn new(client: Client) -> Self {
+    pub(crate) fn new(client: Client) -> Self {
         Self {
             client,
             phase: DecodeContext::new(ProtocolVersion::PROTOCOL3_0),
@@ -54,7 +54,7 @@ impl Wire {
         }
     }
 
-    pub(super) async fn receive(&mut self) -> Result<PgWireFrontendMessage, Failure> {
+    pub(crate) async fn receive(&mut self) -> Result<PgWireFrontendMessage, Failure> {
         let limit = if self.is_logged_in { MAX_MESSAGE_BYTES } else { MAX_LOGIN_MESSAGE_BYTES };
         loop {
             let length = self
@@ -79,7 +79,7 @@ impl Wire {
     }
 
     /// Ends when the client has gone. What it sends meanwhile is kept, up to a limit.
-    pub(super) async fn until_lost(&mut self) -> Failure {
+    pub(crate) async fn until_lost(&mut self) -> Failure {
         while self.received.len() < MAX_MESSAGE_BYTES {
             if let Err(failure) = self.read_more().await {
                 return failure;
@@ -88,11 +88,11 @@ impl Wire {
         std::future::pending().await
     }
 
-    pub(super) fn send(&mut self, message: PgWireBackendMessage) -> Result<(), Failure> {
+    pub(crate) fn send(&mut self, message: PgWireBackendMessage) -> Result<(), Failure> {
         message.encode(&mut self.unsent).map_err(|error| Failure::new("54000", error))
     }
 
-    pub(super) fn send_failure(&mut self, failure: &Failure, severity: &str) {
+    pub(crate) fn send_failure(&mut self, failure: &Failure, severity: &str) {
         let fields = [
             (b'S', severity.to_owned()),
             (b'V', severity.to_owned()),
@@ -107,7 +107,7 @@ impl Wire {
             self.send(PgWireBackendMessage::ErrorResponse(ErrorResponse::new(fields.collect())));
     }
 
-    pub(super) async fn flush(&mut self) -> Result<(), Failure> {
+    pub(crate) async fn flush(&mut self) -> Result<(), Failure> {
         self.client.output.write_all_buf(&mut self.unsent).await.map_err(|_| lost())
     }
 }

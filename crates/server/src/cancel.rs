@@ -2,12 +2,11 @@
 
 use parking_lot::Mutex;
 use pgsluice_io::Interrupt;
+use pgsluice_sql::Failure;
+use pgsluice_sql::runtime::interruptible;
 use tokio::sync::Notify;
 
-use crate::Failure;
-use crate::runtime::interruptible;
-
-pub(super) struct Cancel {
+pub(crate) struct Cancel {
     /// For work that awaits.
     request: Notify,
     /// For work that blocks its thread.
@@ -17,11 +16,11 @@ pub(super) struct Cancel {
 }
 
 impl Cancel {
-    pub(super) fn new(shutdown: &Interrupt) -> Self {
+    pub(crate) fn new(shutdown: &Interrupt) -> Self {
         Self { request: Notify::new(), interrupt: shutdown.inner(), is_busy: Mutex::new(false) }
     }
 
-    pub(super) fn request(&self) {
+    pub(crate) fn request(&self) {
         let is_busy = self.is_busy.lock();
         if *is_busy {
             self.interrupt.raise();
@@ -29,7 +28,7 @@ impl Cancel {
         }
     }
 
-    pub(super) async fn unless_requested(
+    pub(crate) async fn unless_requested(
         &self,
         work: impl Future<Output = Result<(), Failure>>,
     ) -> Result<(), Failure> {

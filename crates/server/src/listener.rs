@@ -9,22 +9,22 @@ use pgsluice_cluster::Error;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener, UnixStream};
 
-use super::Address;
+use crate::Address;
 
-pub(super) struct Client {
-    pub(super) input: Box<dyn AsyncRead + Send + Unpin>,
-    pub(super) output: Box<dyn AsyncWrite + Send + Unpin>,
-    pub(super) needs_password: bool,
+pub(crate) struct Client {
+    pub(crate) input: Box<dyn AsyncRead + Send + Unpin>,
+    pub(crate) output: Box<dyn AsyncWrite + Send + Unpin>,
+    pub(crate) needs_password: bool,
 }
 
-pub(super) struct Listener {
+pub(crate) struct Listener {
     path: PathBuf,
     unix: UnixListener,
     tcp: Option<TcpListener>,
 }
 
 impl Listener {
-    pub(super) async fn bind(address: &Address) -> Result<Self, Error> {
+    pub(crate) async fn bind(address: &Address) -> Result<Self, Error> {
         let path = address.socket_dir.join(format!(".s.PGSQL.{}", address.port));
         let refusal = |place: &dyn std::fmt::Display, error: io::Error| {
             Error::io(format_args!("cannot listen on {place}"), &error)
@@ -53,7 +53,7 @@ impl Listener {
         Ok(listener)
     }
 
-    pub(super) async fn accept(&self) -> io::Result<Client> {
+    pub(crate) async fn accept(&self) -> io::Result<Client> {
         let by_tcp = async {
             let Some(tcp) = &self.tcp else { return std::future::pending().await };
             let (stream, _) = tcp.accept().await?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pgsluice_sql::{Failure, Session};
 use pgwire::api::auth::Password;
 use pgwire::api::auth::sasl::scram::{ScramServerAuth, gen_salted_password};
 use pgwire::messages::response::{GssEncResponse, SslResponse};
@@ -15,18 +16,16 @@ use pgwire::messages::{
     SslNegotiationMetaMessage as Encryption,
 };
 
-use super::Shared;
-use super::cancel::Cancel;
-use super::connection::Connection;
-use super::listener::Client;
-use super::wire::{Wire, violation};
-use crate::settings::FIXED;
-use crate::{Failure, Session};
+use crate::Shared;
+use crate::cancel::Cancel;
+use crate::connection::Connection;
+use crate::listener::Client;
+use crate::wire::{Wire, violation};
 
 const LOGIN_TIME: Duration = Duration::from_secs(10);
 const SCRAM_ITERATIONS: usize = 4096;
 
-pub(super) struct Verifier(Password);
+pub(crate) struct Verifier(Password);
 
 fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
@@ -35,7 +34,7 @@ fn random<const N: usize>() -> [u8; N] {
 }
 
 impl Verifier {
-    pub(super) fn new(password: &str) -> Self {
+    pub(crate) fn new(password: &str) -> Self {
         let salt = random::<16>();
         Self(Password::new(
             Some(salt.into()),
@@ -78,7 +77,7 @@ impl Verifier {
     }
 }
 
-pub(super) async fn serve(client: Client, shared: Arc<Shared>) {
+pub(crate) async fn serve(client: Client, shared: Arc<Shared>) {
     let mut wire = Wire::new(client);
     if let Err(failure) = run(&mut wire, &shared).await {
         wire.send_failure(&failure, "FATAL");
@@ -125,15 +124,8 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
         .for_each(|(name, value)| drop(session.set(name, Some(value))));
 
     wire.send(Out::Authentication(Authentication::Ok))?;
-    for name in FIXED.iter().map(|(name, _)| *name).chain([
-        "server_version",
-        "application_name",
-        "session_authorization",
-    ]) {
-        wire.send(Out::ParameterStatus(ParameterStatus::new(
-            name.into(),
-            session.context.settings().show(name)?,
-        )))?;
+    for (name, value) in session.reported_settings()? {
+        wire.send(Out::ParameterStatus(ParameterStatus::new(name.into(), value)))?;
     }
     let (key, cancel) = (
         (i32::from_le_bytes(random()) & i32::MAX, i32::from_le_bytes(random())),

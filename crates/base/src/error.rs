@@ -155,13 +155,6 @@ impl Error {
     }
 }
 
-/// As it must be typed at a shell.
-pub fn shell_word(word: impl Display) -> String {
-    let word = word.to_string();
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "=/._-".contains(c));
-    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
 /// In the form that `sudo -u` takes.
 fn user_name(uid: u32) -> String {
     let users = std::fs::read_to_string("/etc/passwd").unwrap_or_default();

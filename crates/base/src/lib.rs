@@ -6,7 +6,9 @@ mod error;
 mod progress;
 mod scratch;
 pub mod threads;
+mod words;
 
-pub use error::{Error, ErrorKind, Result, shell_word};
+pub use error::{Error, ErrorKind, Result};
 pub use progress::Progress;
 pub use scratch::Scratch;
+pub use words::{list_names, shell_word};

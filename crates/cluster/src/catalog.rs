@@ -10,9 +10,11 @@ mod versions;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
+use pgsluice_storage::Storage;
 use pgsluice_values::Encoding;
 pub(crate) use reader::read_shared;
 pub(crate) use row::CatalogRow;
@@ -20,9 +22,8 @@ pub(crate) use types::TypeResolver;
 pub(crate) use versions::{Version, held_when_copied, read_versions};
 
 use self::rows::*;
-use crate::storage::Storage;
 use crate::table::Elsewhere;
-use crate::{DatabaseInfo, Error, Name, QualifiedName, Result};
+use crate::{DatabaseInfo, Name, QualifiedName};
 
 pub(crate) struct Catalog {
     pub(crate) storage: Arc<Storage>,

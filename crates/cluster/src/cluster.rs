@@ -4,18 +4,18 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
 use pgsluice_format::control::Control;
 use pgsluice_pool::Pool;
 use pgsluice_redo::Reach;
+use pgsluice_storage::{Condition, Files, Ledger, Losses, OpenOptions, Replayed, Storage};
 use pgsluice_values::Encoding;
 
 use crate::catalog::{self, Catalog, CatalogRow};
 use crate::commits::{Vanished, drop_began_after_copy};
-use crate::losses::{Ledger, Losses};
-use crate::storage::{Condition, Files, Storage};
-use crate::{Database, Error, Name, OpenOptions, Replayed, Result, list_names};
+use crate::{Database, Name};
 
 /// A row of `pg_database`.
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ impl Cluster {
 
     fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {
         let sql_ascii_as =
-            options.sql_ascii_as.as_deref().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
+            options.sql_ascii_encoding().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
         let mut databases = catalog::read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
         for database in databases.iter_mut().filter(|database| database.is_half_dropped) {
             database.is_half_dropped = !drop_began_after_copy(&storage, database.oid)?;
@@ -80,8 +80,10 @@ impl Cluster {
             Ok((row.get::<Oid>("oid")?, row.name("spcname")?))
         })?;
         tablespaces.retain(|(oid, _)| *oid >= FIRST_USER_OID);
-        for (old, new) in &options.tablespaces {
-            storage.tablespaces.relocate(old, new, &tablespaces, storage.control.version)?;
+        for (old, new) in options.relocations() {
+            let known: Vec<_> =
+                tablespaces.iter().map(|(oid, name)| (*oid, name.as_str())).collect();
+            storage.tablespaces.relocate(old, new, &known, storage.control.version)?;
         }
         Ok(Self {
             storage,
@@ -103,11 +105,7 @@ impl Cluster {
 
     /// None if no WAL was replayed.
     pub fn replayed(&self) -> Option<Replayed> {
-        self.reach().map(|reach| Replayed {
-            end_lsn: reach.end,
-            timeline: reach.timeline,
-            last_commit: reach.last_commit.map(Into::into),
-        })
+        self.reach().map(Replayed::of)
     }
 
     /// What [`OpenOptions::salvage`] has left out or assumed so far. Ask after reading.

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::Locator;
 use pgsluice_format::{Lsn, Oid, Xid};
@@ -25,7 +26,7 @@ use self::definitions::{Changed, Definitions};
 use self::names::{DatabaseNames, Owner};
 pub(crate) use self::vanished::Vanished;
 use crate::catalog::Version;
-use crate::{Cluster, Error, Pattern, QualifiedName, Result, list_names};
+use crate::{Cluster, Pattern, QualifiedName};
 
 /// The "database" of the shared catalogs.
 const SHARED: Oid = Oid(0);

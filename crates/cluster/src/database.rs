@@ -4,17 +4,18 @@ use std::collections::{HashSet, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_io::File;
 use pgsluice_pool::Pool;
+use pgsluice_source::output::SourceFolders;
 use pgsluice_values::{Encoding, Type};
 
 use crate::catalog::Catalog;
 use crate::catalog::rows::{ClassRow, TypeKind};
 use crate::commits::Vanished;
-use crate::output::SourceFolders;
-use crate::{DatabaseInfo, Error, Pattern, Persistence, Relation, RelationKind, Result, Table};
+use crate::{DatabaseInfo, Pattern, Persistence, Relation, RelationKind, Table};
 
 /// One database of a [`Cluster`](crate::Cluster). Clones share its catalogs.
 #[derive(Clone)]

@@ -26,14 +26,15 @@ pub(crate) use cursor::Cursor;
 pub use definition::Definition;
 pub(crate) use definition::order;
 pub use key_column::KeyColumn;
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::Oid;
 pub use search::Search;
 
 use crate::catalog::Catalog;
 use crate::catalog::rows::IndexRow;
+use crate::relation::place;
 use crate::scan::{Plan, Projection, Scan, ScanOptions};
-use crate::table::place;
-use crate::{Error, Pattern, QualifiedName, Result, Table, list_names};
+use crate::{Pattern, QualifiedName, Table};
 
 /// A B-tree index that holds every row of its table. Clones are cheap.
 #[derive(Clone)]

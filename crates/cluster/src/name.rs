@@ -84,15 +84,3 @@ impl Display for QualifiedName {
         write!(f, "{}.{}", self.schema, self.name)
     }
 }
-
-/// "a, b, c", cut short if there are very many.
-pub fn list_names(names: impl IntoIterator<Item = impl Display>) -> String {
-    const MOST: usize = 20;
-    let mut names = names.into_iter();
-    let shown =
-        names.by_ref().take(MOST).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}

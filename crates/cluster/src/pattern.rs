@@ -2,7 +2,9 @@
 
 use regex_lite::Regex;
 
-use crate::{Error, QualifiedName, Result, list_names};
+use pgsluice_base::{Error, Result, list_names};
+
+use crate::QualifiedName;
 
 /// `name` or `schema.name`. Outside double quotes, letters fold to lower case, `*` and `?` are
 /// wildcards, and the rest of a regular expression's signs keep their meaning.

@@ -5,6 +5,7 @@ use std::fmt;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::relation::Locator;
+use pgsluice_storage::Subject;
 
 use crate::QualifiedName;
 pub use crate::catalog::rows::Persistence;
@@ -88,4 +89,14 @@ impl Relation {
         !self.name.is_system()
             || self.name.schema.as_str() == "pg_toast" && self.oid >= FIRST_USER_OID
     }
+}
+
+impl From<&Relation> for Subject {
+    fn from(relation: &Relation) -> Self {
+        Self { place: place(relation), locator: relation.locator }
+    }
+}
+
+pub(crate) fn place(relation: &Relation) -> String {
+    format!("{} {}", relation.kind, relation.name)
 }

@@ -11,6 +11,7 @@ pub(crate) use type_names::display_name;
 
 use std::collections::{HashMap, HashSet};
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{
     DEFAULT_COLLATION, FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND,
@@ -21,7 +22,7 @@ use pgsluice_format::type_oid;
 
 use crate::catalog::rows::{Generated, TypeKind};
 use crate::catalog::{Catalog, CatalogRow};
-use crate::{Column, Database, Error, Name, Persistence, QualifiedName, Result, Table};
+use crate::{Column, Database, Name, Persistence, QualifiedName, Table};
 
 /// The table and its row type.
 const TABLE_LOCKS: usize = 2;

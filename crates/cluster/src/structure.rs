@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::{self, META_BLOCK, Node, flags};
 use pgsluice_format::catalog::{BTREE_HANDLER, FIRST_USER_OID, HEAP_HANDLER};
 use pgsluice_format::heap::HeapTuple;
@@ -9,11 +10,10 @@ use pgsluice_format::page::{LinePointer, LineState, Page};
 use pgsluice_format::relation::Fork;
 use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::StreamOptions;
+use pgsluice_storage::{RelationFile, Storage, Transactions, first_all_visible};
 
-use crate::storage::Storage;
-use crate::visibility::Transactions;
-use crate::zeros::{Witnesses, first_all_visible};
-use crate::{Database, Error, Relation, RelationFile, RelationKind, Result};
+use crate::table::witnesses;
+use crate::{Database, Relation, RelationKind};
 
 /// Faults go to the cluster's losses.
 pub struct Structure {
@@ -45,7 +45,7 @@ struct Downlink {
 
 pub(crate) fn note(storage: &Storage, error: Error, relation: &Relation) -> Result<()> {
     match &storage.ledger {
-        Some(ledger) => ledger.note(error, Some(relation), "it is not used"),
+        Some(ledger) => ledger.note(error, Some(relation.into()), "it is not used"),
         None => Err(error),
     }
 }
@@ -76,7 +76,7 @@ impl Structure {
         let file = storage.relation(locator, Fork::Main)?;
         if handler == HEAP_HANDLER {
             let class = catalog.class(relation.oid)?;
-            file.call_witnesses(|| Witnesses::of_table(catalog, class));
+            file.call_witnesses(|| witnesses(catalog, class));
             // Opened now, it is unpacked from a compressed backup in the same pass as the rest.
             storage.tolerate(storage.relation(locator, Fork::Visibility))?;
         }

@@ -9,13 +9,15 @@ use std::sync::Arc;
 
 pub(crate) use elsewhere::Elsewhere;
 pub use part::Part;
-pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork};
+pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork, witnesses};
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
 
 use crate::catalog::TypeResolver;
 use crate::catalog::rows::{AttributeRow, Generated};
-use crate::{Database, Error, Name, QualifiedName, Relation, RelationKind, Result, list_names};
+use crate::relation::place;
+use crate::{Database, Name, QualifiedName, Relation, RelationKind};
 
 /// A table, materialized view or sequence. Clones are cheap.
 #[derive(Clone)]
@@ -234,8 +236,4 @@ impl fmt::Debug for Table {
 
 fn is_partitioned(relation: &Relation) -> bool {
     relation.kind == RelationKind::PartitionedTable
-}
-
-pub(crate) fn place(relation: &Relation) -> String {
-    format!("{} {}", relation.kind, relation.name)
 }

@@ -86,7 +86,7 @@ impl Findings {
         self.lock().unlisted += losses.unlisted;
         for loss in losses.listed {
             let block = loss.error.position().map_or(0, |(block, _)| block);
-            let locator = loss.relation.and_then(|relation| relation.locator);
+            let locator = loss.subject.and_then(|subject| subject.locator);
             self.add(
                 &loss.error,
                 locator.map(|locator| scope.place(locator, Fork::Main, block)).unwrap_or_default(),

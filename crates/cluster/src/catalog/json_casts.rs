@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
+use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_CAST, PG_PROC};
 use pgsluice_format::type_oid;
@@ -10,7 +11,7 @@ use pgsluice_values::Type;
 
 use super::rows::TypeKind;
 use super::{Catalog, once};
-use crate::{Database, Name, QualifiedName, Result};
+use crate::{Database, Name, QualifiedName};
 
 const JSON: Oid = Oid(type_oid::JSON);
 /// The one cast whose result we give.

@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::catalog::{Catalog as Layout, PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::{Fork, GLOBAL_TABLESPACE, Locator};
 use pgsluice_format::{BlockNumber, Oid};
 use pgsluice_pool::StreamOptions;
+use pgsluice_storage::{Storage, Transactions, Witnesses};
 use pgsluice_values::Encoding;
 
 use super::Catalog;
 use super::row::{CatalogRow, Columns};
 use crate::scan::sequential::SeqScan;
-use crate::storage::Storage;
-use crate::visibility::Transactions;
-use crate::zeros::Witnesses;
-use crate::{Error, Result};
 
 /// Names in shared catalogs have no one encoding. They are taken for UTF-8.
 pub(crate) fn read_shared<T>(

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::tuple::{self, Fields, Length};
 use pgsluice_format::{Malformed, Scalar, Version};
 use pgsluice_values::Encoding;
 use pgsluice_values::stored::{self, Array};
 
-use crate::{Error, Name, Result};
+use crate::Name;
 
 /// Of one catalog in one version.
 pub(super) struct Columns {

@@ -1,12 +1,13 @@
 //! What we keep of each catalog's rows.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::tuple::Storage;
 use pgsluice_values::EnumLabel;
 use pgsluice_values::stored::{self, Array};
 
 use super::CatalogRow;
-use crate::{Error, Name, RelationKind, Result};
+use crate::{Name, RelationKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Persistence {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_values::{CompositeField, Element, Type};
 
 use super::Catalog;
 use super::rows::TypeKind;
-use crate::{Error, QualifiedName, Result};
+use crate::QualifiedName;
 
 /// Types cannot contain themselves, but damaged catalogs can say so.
 const MAX_TYPE_DEPTH: usize = 100;

@@ -5,18 +5,17 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pgsluice_base::{Error, Result};
 use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::heap::{HeapTuple, Removal, infomask};
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::relation::Locator;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes, Tid, Xid};
 use pgsluice_redo::Replay;
+use pgsluice_storage::{Storage, Transactions};
 use pgsluice_values::Encoding;
 
 use super::row::{CatalogRow, Columns};
-use crate::storage::Storage;
-use crate::visibility::Transactions;
-use crate::{Error, Result};
 
 /// One tuple that a committed transaction wrote.
 pub(crate) struct Version<T> {

@@ -4,16 +4,17 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{Catalog as Layout, PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
 use pgsluice_format::wal::event::Place;
 use pgsluice_redo::Replay;
+use pgsluice_storage::Storage;
 use pgsluice_values::Encoding;
 
 use crate::catalog::{CatalogRow, Version, held_when_copied, read_versions};
-use crate::storage::Storage;
-use crate::{DatabaseInfo, Name, Result};
+use crate::{DatabaseInfo, Name};
 
 const SHARED: Place = Place { tablespace: GLOBAL_TABLESPACE, database: Oid(0) };
 

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pgsluice_base::Result;
 use pgsluice_format::catalog::{PG_INHERITS, PG_NAMESPACE};
 use pgsluice_format::relation::Locator;
 use pgsluice_format::{Oid, Xid};
 
 use super::catalogs::{Catalogs, ClassRow};
 use crate::catalog::grouped;
-use crate::{Name, Pattern, QualifiedName, Result};
+use crate::{Name, Pattern, QualifiedName};
 
 pub(super) enum Owner {
     Table(Oid),

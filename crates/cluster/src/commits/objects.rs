@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{Catalog as Layout, *};
 
 use super::catalogs::Catalogs;
 use crate::catalog::{CatalogRow, Version};
-use crate::{Name, RelationKind, Result};
+use crate::{Name, RelationKind};
 
 /// The columns of `pg_class` that a user sets. The rest change with files, statistics and indexes.
 #[rustfmt::skip]

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, ErrorKind, Result};
 use pgsluice_format::Xid;
 use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
 use pgsluice_redo::Replay;
+use pgsluice_storage::Storage;
 
 use super::catalogs::{Catalogs, drop_began_after_copy};
 use super::definitions::{Definitions, Lost};
 use super::objects::{self, Identity};
-use crate::storage::Storage;
-use crate::{DatabaseInfo, Error, ErrorKind, Pattern, Result};
+use crate::{DatabaseInfo, Pattern};
 
 pub(crate) struct Vanished {
     /// As in "public.orders was dropped by transaction 7741, at ...".

@@ -3,10 +3,10 @@
 //! A pass through the index keeps the lowest TIDs that have not been given out. If they do not all
 //! fit, another pass follows. No page is ever taken whole, so no row has to be tested again.
 
+use pgsluice_base::Result;
 use pgsluice_format::Tid;
 
 use super::Cursor;
-use crate::Result;
 use crate::scan::Direction;
 
 /// 64 MB, of which a pass gives out at least half.

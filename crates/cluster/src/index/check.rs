@@ -11,15 +11,16 @@ mod walk;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 use pgsluice_format::catalog::BTREE_METHOD;
+use pgsluice_storage::Storage;
 
 use self::stretch::Stretch;
 use self::unique::Uniqueness;
 use self::walk::Entry;
 use super::Definition;
-use crate::storage::Storage;
-use crate::{Database, Error, Part, Relation, Result, Table};
+use crate::{Database, Part, Relation, Table};
 
 /// Faults go to the cluster's losses.
 pub struct IndexCheck {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::{IndexTuple, Node};
 use pgsluice_format::page::{LinePointer, LineState};
 use pgsluice_format::{BlockNumber, Malformed};
@@ -15,7 +16,6 @@ use super::coming_leaves::ComingLeaves;
 use super::search::Span;
 use super::tree::{Tree, Walk, partition_point, right_of};
 use crate::scan::Direction;
-use crate::{Error, Result};
 
 /// A look-up of one key may take two leaves, and pays nothing for reading ahead.
 const LEAVES_BEFORE_READING_AHEAD: u64 = 2;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{BTREE_METHOD, DEFAULT_COLLATION, FIRST_USER_OID};
+use pgsluice_storage::RelationFile;
 use pgsluice_values::Type;
 use pgsluice_values::key::{self, Order};
 
@@ -11,7 +13,7 @@ use super::KeyColumn;
 use crate::catalog::Catalog;
 use crate::catalog::rows::IndexRow;
 use crate::table::{StoredAttribute, main_fork};
-use crate::{Error, Part, QualifiedName, RelationFile, Result, Table, list_names};
+use crate::{Part, QualifiedName, Table};
 
 const DESCENDING: i16 = 1;
 const NULLS_FIRST: i16 = 2;

@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::Bound;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Malformed;
 use pgsluice_values::{Encoding, Type, key};
 
 use super::condition::Test;
-use crate::{Error, Name, Result};
+use crate::Name;
 
 /// A value's stored bytes, or none for a null.
 pub(super) type Key = Option<Vec<u8>>;

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::Malformed;
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::tuple::Fields;
@@ -13,7 +14,6 @@ use pgsluice_values::stored;
 
 use super::key_column::{Edge, Interval, Key};
 use super::{Condition, Definition, Index};
-use crate::{Error, Result, list_names};
 
 /// Lists on several columns multiply. Past this many stretches, the filter takes over.
 const MAX_MULTIPLIED_SPANS: usize = 1 << 14;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::btree::{self, IndexTuple, META_BLOCK, Node};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, Malformed};
 use pgsluice_pool::PageReader;
-
-use crate::{RelationFile, Result};
+use pgsluice_storage::RelationFile;
 
 pub(crate) struct Tree {
     pub(crate) file: Arc<RelationFile>,

@@ -1,12 +1,12 @@
 //! Finds the wanted values in a tuple, and brings them to their plain form.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::tuple::{Fields, Length, Storage};
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{Malformed, compression};
 
 use super::toast::ToastReader;
 use crate::table::StoredAttribute;
-use crate::{Error, Result};
 
 /// Room for more than this is given back after the row that needed it.
 const KEPT_SCRATCH_BYTES: usize = 1 << 20;

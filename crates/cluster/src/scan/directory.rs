@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::{Oid, Tid};
 use pgsluice_pool::StreamOptions;
+use pgsluice_storage::{RelationFile, Storage, Transactions};
 
 use super::sequential::SeqScan;
 use super::toast::chunk_of;
-use crate::storage::Storage;
-use crate::visibility::Transactions;
-use crate::{RelationFile, Result};
 
 /// Value, chunk number and place, sorted: 16 bytes for each chunk of 2 kB.
 pub(crate) struct Directory(Vec<(Oid, u32, Tid)>);

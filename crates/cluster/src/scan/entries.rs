@@ -6,14 +6,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, PageReader, PinHolder};
+use pgsluice_storage::RelationFile;
 
 use super::options::TidRange;
 use crate::index::{Bitmap, Cursor};
-use crate::{Error, RelationFile, Result};
 
 /// The producer pauses here. Only entries that need no page, or very many on each, get that far.
 const MAX_ENTRIES: usize = 1 << 16;

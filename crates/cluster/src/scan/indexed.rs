@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid};
 use pgsluice_pool::{PinHolder, ReadStream, Reservation, Stats};
+use pgsluice_storage::{RelationFile, Transactions, visible_version};
 
 use super::ScanOptions;
 use super::entries::{Entries, Feed, IndexOnly, Need};
 use super::rows::Visible;
+use crate::Part;
 use crate::index::{Access, Bitmap, Cursor, Search};
-use crate::visibility::{Transactions, visible_version};
-use crate::{Part, RelationFile, Result};
 
 pub(super) struct IndexedScan {
     file: Arc<RelationFile>,

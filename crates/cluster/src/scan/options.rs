@@ -4,9 +4,7 @@ use std::ops::{Bound, RangeBounds};
 
 use pgsluice_format::{BlockNumber, Tid};
 use pgsluice_pool::StreamOptions;
-
-use crate::RelationFile;
-use crate::storage::Storage;
+use pgsluice_storage::{RelationFile, Storage};
 
 /// Which way a scan goes through a table or an index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,9 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use pgsluice_base::Result;
+
 use super::table_scan::Plan;
 use super::{BlockRanges, Projection, Scan, ScanOptions};
-use crate::{Result, Table};
+use crate::Table;
 
 /// Long ranges keep each worker's reads sequential.
 const MAX_RANGE_PAGES: u32 = 2048;

@@ -7,10 +7,12 @@ mod salvage;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid};
 use pgsluice_pool::Reservation;
+use pgsluice_storage::Transactions;
 use pgsluice_values::Encoding;
 
 use self::by_page::ByPage;
@@ -22,9 +24,8 @@ use super::sequential::SeqScan;
 use super::toast::ToastReader;
 use super::{Direction, Row, ScanOptions, ScanStats};
 use crate::index::{Access, Search};
-use crate::table::place;
-use crate::visibility::Transactions;
-use crate::{Column, Error, Part, Result, Table};
+use crate::relation::place;
+use crate::{Column, Part, Table};
 
 /// The blocks that one of several scans is to read.
 pub type BlockRanges = Box<dyn Iterator<Item = Range<u32>> + Send>;

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 use pgsluice_values::stored::scalar;
 use pgsluice_values::{Type, ValueError, text};
 
 use super::Projection;
 use super::decoder::{Decoder, Place};
-use crate::table::place;
-use crate::{Column, Error, Part, Result};
+use crate::relation::place;
+use crate::{Column, Part};
 
 /// A row that a scan stands on. Its columns are numbered from 0 in the order that the scan was given,
 /// and the methods panic on a number beyond them.

@@ -1,5 +1,6 @@
 //! Rows of one page, for a reader that takes them a column at a time.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::page::LinePointer;
 use pgsluice_format::{BlockNumber, PageBytes, Tid};
 use pgsluice_values::ValueError;
@@ -7,7 +8,7 @@ use pgsluice_values::ValueError;
 use super::deform::PageDeformer;
 use super::row::value_error;
 use super::{Projection, Row};
-use crate::{Error, Part, Result};
+use crate::Part;
 
 /// Takes a scan's rows, many at a time where they are plain enough.
 pub trait RowSink {

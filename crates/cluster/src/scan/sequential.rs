@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::{self, HeapTuple};
 use pgsluice_format::page::{HEADER_BYTES, LINE_POINTER_BYTES, LinePointer, LineState, Page};
 use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, PinHolder, ReadStream, Reservation, StreamOptions, prefetch};
+use pgsluice_storage::{RelationFile, Transactions};
 
 use super::options::TidRange;
 use super::rows::Visible;
 use super::{BlockRanges, Direction};
-use crate::visibility::Transactions;
-use crate::{Error, RelationFile, Result};
 
 /// Far enough to hide the latency of memory, and a miss in the TLB, where a page has a single row.
 const PREFETCH_PAGES_AHEAD: usize = 12;

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 
 use super::parallel::Shares;
 use super::{BlockRanges, Direction, PartScan, Projection, Row, RowSink, ScanOptions, ScanStats};
 use crate::index::{Access, Search};
-use crate::{Column, Error, Result, Table};
+use crate::{Column, Table};
 
 /// Where a scan finds its rows.
 pub(crate) enum Plan {

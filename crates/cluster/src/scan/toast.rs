@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LineState, Page};
@@ -13,11 +14,11 @@ use pgsluice_format::tuple::Storage;
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{BlockNumber, Malformed, Oid, Tid, compression, read_at};
 use pgsluice_pool::{FileId, PageReader, PinHolder, ReadStream, Reservation, Stats, StreamOptions};
+use pgsluice_storage::RelationFile;
 
 use super::Directory;
 use crate::index::tree::{Tree, Walk, partition_point};
 use crate::table::{Finder, Toast};
-use crate::{Error, RelationFile, Result};
 
 /// Four full chunks fill a page.
 const CHUNKS_PER_VISIT: usize = 4;

@@ -1,11 +1,12 @@
 //! How base types are written in SQL, with their modifiers.
 
+use pgsluice_base::Result;
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::Type;
 
+use crate::QualifiedName;
 use crate::catalog::Catalog;
 use crate::catalog::rows::TypeKind;
-use crate::{QualifiedName, Result};
 
 /// By the standard's names, as a server shows them.
 pub(crate) fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {

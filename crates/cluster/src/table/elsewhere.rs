@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 
+use pgsluice_base::{Error, ErrorKind, Result};
 use pgsluice_format::Oid;
 use pgsluice_values::stored::scalar;
 
 use super::{Table, place};
 use crate::catalog::rows::ClassRow;
 use crate::scan::{Row, ScanOptions};
-use crate::{Database, Error, ErrorKind, Relation, Result};
+use crate::{Database, Relation};
 
 /// The bit in a TimescaleDB chunk's `status`.
 const COMPRESSED: i32 = 1;

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::BTREE_METHOD;
 use pgsluice_format::catalog::HEAP_HANDLER;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::tuple;
+use pgsluice_storage::{RelationFile, Storage, Witnesses};
 
 use crate::catalog::Catalog;
-use crate::catalog::rows::{ClassRow, Generated};
+use crate::catalog::rows::{ClassRow, Generated, IndexRow};
 use crate::scan::Directory;
-use crate::storage::{RelationFile, Storage};
-use crate::zeros::Witnesses;
-use crate::{Column, Database, Error, Relation, RelationKind, Result};
+use crate::{Column, Database, Persistence, Relation, RelationKind};
 
 pub struct Part {
     pub(crate) storage: Arc<Storage>,
@@ -80,7 +81,7 @@ impl Part {
             catalog.storage.salvage(open_toast(catalog, oid), "the values in it are null")
         });
         let file = main_fork(catalog, class)?;
-        file.call_witnesses(|| Witnesses::of_table(catalog, class));
+        file.call_witnesses(|| witnesses(catalog, class));
         Ok(Self {
             storage: catalog.storage.clone(),
             relation: relation.clone(),
@@ -156,4 +157,20 @@ fn open_toast(catalog: &Catalog, oid: Oid) -> Result<Option<Toast>> {
         Ok(Some(Toast { oid, chunks, finder }))
     };
     open().map_err(|error: Error| error.within("its TOAST table"))
+}
+
+/// A table can be read without its indexes, so a fault in their catalogs only costs the witness.
+pub(crate) fn witnesses(catalog: &Catalog, class: &ClassRow) -> Witnesses {
+    let b_tree = |row: &IndexRow| {
+        let class = catalog.class(row.oid).ok()?;
+        let is_fit = row.is_valid && class.access_method == BTREE_METHOD;
+        Some(((row.is_partial, class.estimated_pages), catalog.locator(class).filter(|_| is_fit)?))
+    };
+    let indexes = catalog.indexes(class.oid).unwrap_or_default();
+    // A crash empties an unlogged table, and leaves its counts.
+    let had_rows = class.estimated_rows > 0.0 && class.persistence == Persistence::Permanent;
+    Witnesses {
+        counted: had_rows.then_some((class.estimated_pages, class.estimated_rows)),
+        index: indexes.iter().filter_map(b_tree).min().map(|(_, locator)| locator),
+    }
 }

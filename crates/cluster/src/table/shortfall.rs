@@ -3,15 +3,16 @@
 //! The witness is the count of pages in `pg_class`. It can be too high in a healthy cluster, so a
 //! shortfall is a warning, and only where nothing explains it.
 
+use pgsluice_base::Result;
 use pgsluice_format::catalog::PG_CLASS;
 use pgsluice_format::control::State;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::Position;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
+use pgsluice_storage::Storage;
 
 use crate::catalog::rows::ClassRow;
-use crate::storage::Storage;
-use crate::{Persistence, RelationKind, Result};
+use crate::{Persistence, RelationKind};
 
 /// From version 16 on a heap grows by up to 64 pages at a time, and only the first is sure to be used.
 const MAX_SPARE_PAGES: u32 = 63;
@@ -62,7 +63,7 @@ fn is_explained(storage: &Storage, class: &ClassRow, locator: Locator, pages: u3
 fn was_replayed_by_a_server(storage: &Storage) -> Result<bool> {
     Ok(matches!(storage.control.state, State::ShutDownInRecovery | State::InArchiveRecovery)
         || storage.control.checkpoint.timeline > 1
-        || crate::storage::find(&storage.root, "backup_label.old")?.is_some())
+        || pgsluice_storage::find(&storage.root, "backup_label.old")?.is_some())
 }
 
 /// A spare page never is, and a truncation clears the bits of the pages that it takes.

@@ -2,18 +2,18 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use pgsluice_base::Result;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::tuple::Length;
 use pgsluice_format::{BlockNumber, Tid};
 use pgsluice_pool::StreamOptions;
+use pgsluice_storage::{Transactions, visible_version};
 use pgsluice_values::stored;
 
 use super::IndexCheck;
 use super::walk::Entry;
-use crate::Result;
 use crate::scan::{PartScan, Projection, ScanOptions};
-use crate::visibility::{Transactions, visible_version};
 
 /// No entry may point here: it is unused, or a later version of a row that began elsewhere.
 const NO_ROW: u32 = 0;

@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 use pgsluice_format::page::Page;
 use pgsluice_pool::{PageReader, Reservation};
+use pgsluice_storage::{Transactions, visible_version};
 
 use super::IndexCheck;
 use super::key::Key;
 use super::walk::{self, Entry};
-use crate::visibility::{Transactions, visible_version};
-use crate::{Error, Result};
 
 /// The low bits of a number that has a key's hash in the other 80.
 const ROW_BITS: u32 = 48;

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::vec;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::{self, META_BLOCK, Node, flags};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, Malformed, Tid};
@@ -12,7 +13,6 @@ use super::IndexCheck;
 use super::key::Key;
 use super::unique::LiveRows;
 use crate::index::tree::{Tree, Walk};
-use crate::{Error, Result};
 
 /// No tree of 2^32 pages is so high, and the walk takes stack for each level.
 const MAX_LEVEL: u32 = 64;

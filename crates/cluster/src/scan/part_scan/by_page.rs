@@ -1,14 +1,14 @@
 //! Takes the rows of a page together wherever they are plain enough, and else one by one.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 
 use super::{PartScan, Source};
+use crate::relation::place;
 use crate::scan::deform::{MAX_ROWS, PageDeformer};
 use crate::scan::rows::Visible;
 use crate::scan::{Row, RowSink, Rows};
-use crate::table::place;
-use crate::{Error, Result};
 
 /// Fewer rows are decoded sooner one by one.
 const MIN_ROWS: usize = 3;

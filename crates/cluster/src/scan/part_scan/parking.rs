@@ -1,10 +1,10 @@
 //! Gives all of a scan's pins back while it waits for its consumer, and takes them again.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_pool::PinHolder;
 
 use super::{PartScan, Source};
-use crate::table::place;
-use crate::{Error, Result};
+use crate::relation::place;
 
 impl PartScan {
     /// It must be unparked before it is read again.

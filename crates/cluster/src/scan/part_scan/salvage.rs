@@ -1,11 +1,11 @@
 //! Going past damage: each row is tried in full before it is given, so that no consumer can fail on it.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 use pgsluice_values::{ValueError, text};
 
 use super::{PartScan, Source};
 use crate::scan::decoder::Place;
-use crate::{Error, Result};
 
 impl PartScan {
     /// For a reader that would draw wrong conclusions from rows that are left out.
@@ -42,7 +42,7 @@ impl PartScan {
 
     fn note(&self, error: Error, consequence: &'static str) -> Result<()> {
         let ledger = self.part.storage.ledger.as_ref().expect("the scan salvages");
-        ledger.note(error, Some(&self.part.relation), consequence)
+        ledger.note(error, Some((&self.part.relation).into()), consequence)
     }
 
     /// Makes each value null that cannot be fetched, or is not one of its type.

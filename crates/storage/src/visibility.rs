@@ -5,7 +5,8 @@ mod hints;
 
 use std::sync::Arc;
 
-pub(crate) use chain::visible_version;
+pub use chain::visible_version;
+use pgsluice_base::{Error, Result};
 use pgsluice_format::control::Checkpoint;
 use pgsluice_format::heap::{Creation, HeapTuple, Removal};
 use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru, members, offsets, xact};
@@ -13,7 +14,6 @@ use pgsluice_format::{MultiXactId, Xid};
 use pgsluice_pool::{FileId, PageReader};
 
 use crate::storage::Storage;
-use crate::{Error, Result};
 
 /// Far more than there can be backends to lock one row.
 const MAX_MULTIXACT_MEMBERS: u32 = 1 << 22;
@@ -21,9 +21,9 @@ const MAX_MULTIXACT_MEMBERS: u32 = 1 << 22;
 const FUTURE_HINT: &str = "pg_resetwal was run, or pg_control is older than the other files; use a copy from before that, or add --salvage to get out what can be got";
 
 /// One scan's way to `pg_xact` and `pg_multixact`.
-pub(crate) struct Transactions {
+pub struct Transactions {
     storage: Arc<Storage>,
-    pub(crate) reader: PageReader,
+    pub reader: PageReader,
     last_segment: Option<(Slru, u32, FileId)>,
     /// Neighbouring tuples mostly come from one transaction.
     last_verdict: (Xid, bool),
@@ -33,7 +33,7 @@ pub(crate) struct Transactions {
 }
 
 impl Transactions {
-    pub(crate) fn new(storage: Arc<Storage>, reader: PageReader) -> Self {
+    pub fn new(storage: Arc<Storage>, reader: PageReader) -> Self {
         let replay = storage.replay.as_ref();
         Self {
             next_xid: replay.map_or(storage.control.checkpoint.next_xid, |it| it.next_xid()),
@@ -45,17 +45,17 @@ impl Transactions {
         }
     }
 
-    pub(crate) fn storage(&self) -> &Storage {
+    pub fn storage(&self) -> &Storage {
         &self.storage
     }
 
     #[inline]
-    pub(crate) fn is_visible(&mut self, tuple: HeapTuple<'_>) -> Result<bool> {
+    pub fn is_visible(&mut self, tuple: HeapTuple<'_>) -> Result<bool> {
         Ok(self.was_created(tuple)? && self.remover(tuple)?.is_none())
     }
 
     #[inline]
-    pub(crate) fn was_created(&mut self, tuple: HeapTuple<'_>) -> Result<bool> {
+    pub fn was_created(&mut self, tuple: HeapTuple<'_>) -> Result<bool> {
         match tuple.creation() {
             Creation::Committed if tuple.xmin().precedes(self.next_xid) || tuple.is_frozen() => {
                 Ok(true)
@@ -69,7 +69,7 @@ impl Transactions {
 
     /// The committed transaction that deleted or updated the tuple.
     #[inline]
-    pub(crate) fn remover(&mut self, tuple: HeapTuple<'_>) -> Result<Option<Xid>> {
+    pub fn remover(&mut self, tuple: HeapTuple<'_>) -> Result<Option<Xid>> {
         let xid = match tuple.removal() {
             Removal::Never => return Ok(None),
             Removal::Committed => {
@@ -83,7 +83,7 @@ impl Transactions {
     }
 
     /// A server shows such a row, as it takes whoever removed it to be still at work.
-    pub(crate) fn is_removed_in_future(&mut self, tuple: HeapTuple<'_>) -> bool {
+    pub fn is_removed_in_future(&mut self, tuple: HeapTuple<'_>) -> bool {
         let remover = match tuple.removal() {
             Removal::Never => Ok(()),
             Removal::IfUpdaterCommitted(multi) => self.refuse_future_multi(multi),
@@ -117,7 +117,7 @@ impl Transactions {
     }
 
     #[inline]
-    pub(crate) fn is_committed(&mut self, xid: Xid) -> Result<bool> {
+    pub fn is_committed(&mut self, xid: Xid) -> Result<bool> {
         if self.last_verdict.0 != xid {
             self.last_verdict = (xid, self.look_up(xid)?);
         }

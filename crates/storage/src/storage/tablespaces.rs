@@ -7,14 +7,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
-use pgsluice_base::shell_word;
+use pgsluice_base::{Error, Result, list_names, shell_word};
 use pgsluice_format::{Oid, Version};
 use pgsluice_source::Folder;
 
 use super::list;
-use crate::{Error, Name, Result, list_names};
 
-pub(crate) struct Tablespaces {
+pub struct Tablespaces {
     root: Folder,
     pub(super) is_original: bool,
     /// From a backup's `tablespace_map`.
@@ -44,7 +43,7 @@ impl Tablespaces {
     }
 
     /// Where the tablespace was when the source was made, if that is outside it.
-    pub(crate) fn former_path(&self, oid: Oid) -> Result<Option<PathBuf>> {
+    pub fn former_path(&self, oid: Oid) -> Result<Option<PathBuf>> {
         Ok(self.link_target(oid)?.or_else(|| self.recorded.get(&oid).cloned()))
     }
 
@@ -57,7 +56,7 @@ impl Tablespaces {
         self.relocated.read().values().cloned().collect()
     }
 
-    pub(crate) fn folder(&self, oid: Oid) -> Result<Folder> {
+    pub fn folder(&self, oid: Oid) -> Result<Folder> {
         if let Some(folder) = self.relocated.read().get(&oid) {
             return Ok(folder.clone());
         }
@@ -87,19 +86,19 @@ impl Tablespaces {
     }
 
     /// `old` is the OID, the name or the former path of one of the `known` tablespaces.
-    pub(crate) fn relocate(
+    pub fn relocate(
         &self,
         old: &str,
         new: &Path,
-        known: &[(Oid, Name)],
+        known: &[(Oid, &str)],
         version: Version,
     ) -> Result<()> {
         let old_paths = [Some(PathBuf::from(old)), Path::new(old).canonicalize().ok()];
-        let is_meant = |(oid, name): &&(Oid, Name)| {
+        let is_meant = |(oid, name): &&(Oid, &str)| {
             let was_there = || {
                 self.former_path(*oid).is_ok_and(|path| path.is_some() && old_paths.contains(&path))
             };
-            old == oid.to_string() || old == name.as_str() || was_there()
+            old == oid.to_string() || old == *name || was_there()
         };
         let Some((oid, _)) = known.iter().find(is_meant) else {
             let there_are =

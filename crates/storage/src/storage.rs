@@ -14,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use files::{Files, StoredFork};
 use parking_lot::{Mutex, MutexGuard};
+use pgsluice_base::{Error, ErrorKind, Result};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
@@ -24,31 +25,31 @@ use pgsluice_format::{Oid, PAGE_SIZE, relmap};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, Pool, PoolFile};
 use pgsluice_redo::{MapSource, Replay};
+use pgsluice_source::output::SourceFolders;
 use pgsluice_source::{Folder, Workspace};
 pub use recovery::Condition;
-pub use relation_file::RelationFile;
-pub(crate) use tablespaces::Tablespaces;
+pub use relation_file::{RelationFile, Witnesses, first_all_visible};
+pub use tablespaces::Tablespaces;
 
+use crate::OpenOptions;
 use crate::losses::Ledger;
 use crate::options::Purpose;
-use crate::output::SourceFolders;
-use crate::{Error, ErrorKind, OpenOptions, Result};
 
-pub(crate) struct Storage {
-    pub(crate) root: Folder,
-    pub(crate) control: Control,
-    pub(crate) condition: Condition,
-    pub(crate) replay: Option<Arc<Replay>>,
-    pub(crate) pool: Pool,
-    pub(crate) tablespaces: Tablespaces,
+pub struct Storage {
+    pub root: Folder,
+    pub control: Control,
+    pub condition: Condition,
+    pub replay: Option<Arc<Replay>>,
+    pub pool: Pool,
+    pub tablespaces: Tablespaces,
     /// Opened to look at its files, not its rows.
-    pub(crate) is_as_found: bool,
+    pub is_as_found: bool,
     /// The files are taken without the WAL that they need, and a server may be writing them. What
     /// looks damaged in the catalogs is then passed over, and no table can be read.
-    pub(crate) is_unsettled: bool,
+    pub is_unsettled: bool,
     /// Present where damage is noted and passed over.
-    pub(crate) ledger: Option<Ledger>,
-    pub(crate) trusts_indexes: bool,
+    pub ledger: Option<Ledger>,
+    pub trusts_indexes: bool,
     options: OpenOptions,
     recent_wal: OnceLock<Vec<Arc<Replay>>>,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
@@ -74,7 +75,7 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 }
 
 impl Storage {
-    pub(crate) fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let workspace = Workspace::new(options.temp_dir.clone(), options.progress.clone());
         let ledger = matches!(options.purpose, Purpose::Salvage | Purpose::Verification)
             .then(Ledger::default);
@@ -101,7 +102,7 @@ impl Storage {
     }
 
     /// Where a database keeps its files in a tablespace.
-    pub(crate) fn folder(&self, tablespace: Oid, database: Oid) -> Result<Folder> {
+    pub fn folder(&self, tablespace: Oid, database: Oid) -> Result<Folder> {
         if tablespace == GLOBAL_TABLESPACE {
             return Ok(self.root.join("global"));
         }
@@ -125,7 +126,7 @@ impl Storage {
     }
 
     /// None in place of damage that is to be expected.
-    pub(crate) fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
+    pub fn tolerate<T>(&self, result: Result<T>) -> Result<Option<T>> {
         match result {
             Err(error)
                 if self.is_unsettled
@@ -139,18 +140,14 @@ impl Storage {
     }
 
     /// None in place of damage that salvage goes past.
-    pub(crate) fn salvage<T>(
-        &self,
-        result: Result<T>,
-        consequence: &'static str,
-    ) -> Result<Option<T>> {
+    pub fn salvage<T>(&self, result: Result<T>, consequence: &'static str) -> Result<Option<T>> {
         match (result, &self.ledger) {
             (Err(error), Some(ledger)) => ledger.note(error, None, consequence).map(|()| None),
             (other, _) => other.map(Some),
         }
     }
 
-    pub(crate) fn source_folders(&self) -> SourceFolders {
+    pub fn source_folders(&self) -> SourceFolders {
         let oids = self.root.join("pg_tblspc").list().unwrap_or_default();
         let links = oids.iter().map(|oid| self.root.join("pg_tblspc").join(oid));
         let links = links.chain([self.root.join("pg_wal")]).map(|folder| folder.location());
@@ -160,18 +157,14 @@ impl Storage {
     }
 
     /// The files of a fork, up to the first that is missing.
-    pub(crate) fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
+    pub fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
         match &self.replay {
             Some(replay) => replay.segments(locator, fork, self),
             None => self.stored_segments(locator, fork),
         }
     }
 
-    pub(crate) fn stored_segments(
-        &self,
-        locator: Locator,
-        fork: Fork,
-    ) -> Result<Vec<Arc<dyn File>>> {
+    pub fn stored_segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
         let folder = self.folder(locator.tablespace, locator.database)?;
         let name = |segment: u32| {
             SegmentName { file_number: locator.file_number, fork, segment }.to_string()
@@ -179,11 +172,11 @@ impl Storage {
         (0..).map_while(|segment| find(&folder, &name(segment)).transpose()).collect()
     }
 
-    pub(crate) fn relation(&self, locator: Locator, fork: Fork) -> Result<Arc<RelationFile>> {
+    pub fn relation(&self, locator: Locator, fork: Fork) -> Result<Arc<RelationFile>> {
         self.relations.get((locator, fork), || RelationFile::open(self, locator, fork))
     }
 
-    pub(crate) fn slru_segment(&self, slru: Slru, segment: u32) -> Result<Arc<PoolFile>> {
+    pub fn slru_segment(&self, slru: Slru, segment: u32) -> Result<Arc<PoolFile>> {
         self.slru_segments.get((slru, segment), || {
             let path = slru.segment_path(segment);
             let file = find(&self.root, &path)?.ok_or_else(|| missing(&self.root, &path))?;
@@ -191,7 +184,7 @@ impl Storage {
         })
     }
 
-    pub(crate) fn relation_map(&self, tablespace: Oid, database: Oid) -> Result<HashMap<Oid, Oid>> {
+    pub fn relation_map(&self, tablespace: Oid, database: Oid) -> Result<HashMap<Oid, Oid>> {
         let place = Place { tablespace, database };
         self.read_relation_map(
             self.replay
@@ -200,7 +193,7 @@ impl Storage {
         )
     }
 
-    pub(crate) fn read_relation_map(&self, source: MapSource<'_>) -> Result<HashMap<Oid, Oid>> {
+    pub fn read_relation_map(&self, source: MapSource<'_>) -> Result<HashMap<Oid, Oid>> {
         let (bytes, place) = match source {
             MapSource::Logged(bytes) => (bytes.to_vec(), "the WAL".into()),
             MapSource::Stored(place) => {
@@ -215,15 +208,15 @@ impl Storage {
     }
 }
 
-pub(crate) fn find(folder: &Folder, name: &str) -> Result<Option<Arc<dyn File>>> {
+pub fn find(folder: &Folder, name: &str) -> Result<Option<Arc<dyn File>>> {
     folder.file(name).map_err(|error| Error::reading(&folder.location().join(name), &error))
 }
 
-pub(crate) fn read(folder: &Folder, name: &str) -> Result<Option<Vec<u8>>> {
+pub fn read(folder: &Folder, name: &str) -> Result<Option<Vec<u8>>> {
     folder.read(name).map_err(|error| Error::reading(&folder.location().join(name), &error))
 }
 
-pub(crate) fn list(folder: &Folder) -> Result<Vec<String>> {
+pub fn list(folder: &Folder) -> Result<Vec<String>> {
     folder.list().map_err(|error| Error::reading(&folder.location(), &error))
 }
 

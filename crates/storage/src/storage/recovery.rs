@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pgsluice_base::shell_word;
+use pgsluice_base::{Error, ErrorKind, Result, list_names, shell_word};
 use pgsluice_format::backup_label::{self, BackupLabel};
 use pgsluice_format::control::{Control, State};
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
@@ -15,8 +15,8 @@ use pgsluice_source::wal_files::WalDir;
 
 use super::identify::{CONTROL_FILE, refuse_other_backups};
 use super::{Storage, read};
+use crate::OpenOptions;
 use crate::options::Purpose;
-use crate::{Error, ErrorKind, OpenOptions, Result, list_names};
 
 /// What state the source is in.
 pub struct Condition {
@@ -124,7 +124,7 @@ impl Storage {
 
     /// The replay, or one made for the purpose, after what there is of the WAL just before it. None
     /// where the files are taken as they are.
-    pub(crate) fn recent_wal(&self) -> Result<Option<&[Arc<Replay>]>> {
+    pub fn recent_wal(&self) -> Result<Option<&[Arc<Replay>]>> {
         /// Enough to explain a recent mistake, and soon read.
         const PAST_BYTES: u64 = 256 << 20;
         if self.recent_wal.get().is_none() && !self.is_as_found {
@@ -222,7 +222,7 @@ impl Storage {
             .with_hint(format_args!("take a copy, and read that with -D copy: pg_basebackup{address} -D copy --checkpoint=fast"))
     }
 
-    pub(crate) fn check_unchanged(&self) -> Result<()> {
+    pub fn check_unchanged(&self) -> Result<()> {
         let now = read(&self.root, CONTROL_FILE)?
             .map(|bytes| Control::parse(&bytes, self.control.version));
         if !self.control.is_assumed() && now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use pgsluice_base::Progress;
 use pgsluice_format::{Lsn, Xid};
 use pgsluice_pool::PoolOptions;
-use pgsluice_redo::Target;
+use pgsluice_redo::{Reach, Target};
 
-use crate::Progress;
-
-/// How to open a [`Cluster`](crate::Cluster).
+/// How to open a `Cluster`.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
     pub(crate) pool: PoolOptions,
@@ -87,7 +86,7 @@ impl OpenOptions {
     }
 
     /// Goes on past damage, and trusts no index. Bad pages and rows are left out, and bad values are
-    /// null. Rows may then be missing or out of date: see [`Cluster::losses`](crate::Cluster::losses).
+    /// null. Rows may then be missing or out of date: see `Cluster::losses`.
     #[must_use]
     pub fn salvage(mut self, yes: bool) -> Self {
         self.purpose = self.purpose.switched(Purpose::Salvage, yes);
@@ -168,8 +167,16 @@ impl OpenOptions {
         self
     }
 
+    pub fn relocations(&self) -> &[(String, PathBuf)] {
+        &self.tablespaces
+    }
+
+    pub fn sql_ascii_encoding(&self) -> Option<&str> {
+        self.sql_ascii_as.as_deref()
+    }
+
     pub fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(crate::threads::available)
+        self.threads.unwrap_or_else(pgsluice_base::threads::available)
     }
 
     /// Returns the target, which is then only a filter.
@@ -189,4 +196,12 @@ pub struct Replayed {
     pub timeline: u32,
     /// The time of the last commit, if there was one.
     pub last_commit: Option<SystemTime>,
+}
+
+#[doc(hidden)]
+impl Replayed {
+    pub fn of(reach: &Reach) -> Self {
+        let last_commit = reach.last_commit.map(Into::into);
+        Self { end_lsn: reach.end, timeline: reach.timeline, last_commit }
+    }
 }

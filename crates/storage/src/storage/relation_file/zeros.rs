@@ -10,13 +10,14 @@ use std::ops::{ControlFlow, Range};
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
+use pgsluice_base::{Error, Result};
 use pgsluice_format::BlockNumber;
 use pgsluice_format::page::Page;
 
 use self::witnesses::IndexedBlocks;
-pub(crate) use self::witnesses::{Witnesses, first_all_visible};
+pub use self::witnesses::{Witnesses, first_all_visible};
+use crate::RelationFile;
 use crate::storage::Storage;
-use crate::{Error, RelationFile, Result};
 
 /// One bulk load leaves at most so many pages unused at the end of a file.
 const MAX_SPARE_PAGES: usize = 64;
@@ -25,7 +26,7 @@ const MAX_SMALL_PAGES: u32 = 1024;
 
 /// What is known of one file's zeros.
 #[derive(Default)]
-pub(crate) struct Zeros {
+pub struct Zeros {
     witnesses: OnceLock<Witnesses>,
     judged: Mutex<Judged>,
 }
@@ -39,19 +40,19 @@ struct Judged {
 
 impl RelationFile {
     /// Says that the file is a heap, and who knows of its rows.
-    pub(crate) fn call_witnesses(&self, witnesses: impl FnOnce() -> Witnesses) {
+    pub fn call_witnesses(&self, witnesses: impl FnOnce() -> Witnesses) {
         if self.zeros.witnesses.get().is_none() {
             _ = self.zeros.witnesses.set(witnesses());
         }
     }
 
-    pub(crate) fn is_heap(&self) -> bool {
+    pub fn is_heap(&self) -> bool {
         self.zeros.witnesses.get().is_some()
     }
 
     /// Fails if the page is all zeros and should not be. All pages of a run give the same error.
     #[cold]
-    pub(crate) fn check_zeros(&self, storage: &Storage, block: BlockNumber) -> Result<()> {
+    pub fn check_zeros(&self, storage: &Storage, block: BlockNumber) -> Result<()> {
         // Without its WAL a file may lag behind its witnesses, and gaps are reported by themselves.
         if storage.is_unsettled || self.has_gaps {
             return Ok(());

@@ -1,11 +1,14 @@
 //! One fork of a relation, open in the pool.
 
+mod zeros;
+
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use pgsluice_base::{Error, Progress, Result};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
 use pgsluice_format::{BlockNumber, Lsn, PAGE_SIZE, Tid};
@@ -13,9 +16,9 @@ use pgsluice_io::File;
 use pgsluice_pool::{FileId, FileOptions, PoolFile};
 use pgsluice_source::Folder;
 
+use self::zeros::Zeros;
+pub use self::zeros::{Witnesses, first_all_visible};
 use super::{Storage, gaps, missing};
-use crate::zeros::Zeros;
-use crate::{Error, Progress, Result};
 
 const UNPOOLED_READ_PAGES: u32 = 16;
 
@@ -28,12 +31,12 @@ pub struct RelationFile {
     segments: Vec<Arc<dyn File>>,
     has_checksums: bool,
     progress: Progress,
-    pub(crate) locator: Locator,
+    pub locator: Locator,
     /// Empty pages may stand in for segments that are lost or short.
-    pub(crate) has_gaps: bool,
-    pub(crate) zeros: Zeros,
+    pub has_gaps: bool,
+    zeros: Zeros,
     /// Filled only if a page of `pg_xact` is in doubt.
-    pub(crate) hinted_xact_pages: OnceLock<HashSet<u32>>,
+    pub hinted_xact_pages: OnceLock<HashSet<u32>>,
 }
 
 impl RelationFile {
@@ -117,13 +120,13 @@ impl RelationFile {
     }
 
     /// Whether reading it means a pass through a compressed archive.
-    pub(crate) fn is_packed(&self) -> bool {
+    pub fn is_packed(&self) -> bool {
         self.segments.iter().any(|segment| segment.is_packed())
     }
 
     /// Shows pages until `visit` breaks, with none for one that is damaged. It takes no pin, so a
     /// scan can look into a doubt without having reserved for it.
-    pub(crate) fn visit_unpooled<T>(
+    pub fn visit_unpooled<T>(
         &self,
         blocks: Range<u32>,
         mut visit: impl FnMut(u32, Option<Page<'_>>) -> ControlFlow<T>,
@@ -159,7 +162,7 @@ impl RelationFile {
     }
 
     #[cold]
-    pub(crate) fn damage(&self, block: BlockNumber, what: impl Display) -> Error {
+    pub fn damage(&self, block: BlockNumber, what: impl Display) -> Error {
         Error::damaged(what)
             .within(format_args!("block {block} in {}", self.path_of(block).display()))
             .at(block.0, None)
@@ -167,13 +170,13 @@ impl RelationFile {
 
     /// Says which row an error is about.
     #[cold]
-    pub(crate) fn locate(&self, tid: Tid, error: Error) -> Error {
+    pub fn locate(&self, tid: Tid, error: Error) -> Error {
         error
             .within(format_args!("row {tid} in {}", self.path_of(tid.block).display()))
             .at(tid.block.0, Some(tid.offset))
     }
 
-    pub(crate) fn path_of(&self, block: BlockNumber) -> PathBuf {
+    pub fn path_of(&self, block: BlockNumber) -> PathBuf {
         self.folder
             .join(SegmentName { segment: block.0 / self.segment_pages, ..self.name }.to_string())
     }

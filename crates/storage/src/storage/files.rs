@@ -1,8 +1,11 @@
 //! A cluster's relation files by their numbers, with no catalog.
 
+mod listing;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
@@ -11,12 +14,11 @@ use pgsluice_io::File;
 use pgsluice_pool::FileId;
 use pgsluice_redo::Base;
 use pgsluice_source::Visitor;
+use pgsluice_source::output::SourceFolders;
 
 use super::{RelationFile, Storage, find, list};
-use crate::output::SourceFolders;
-use crate::{Error, Result};
 
-pub struct Files(pub(crate) Arc<Storage>);
+pub struct Files(pub Arc<Storage>);
 
 /// The segments of one fork as they lie there, each with its number.
 #[derive(Clone)]

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::fmt;
 
 use parking_lot::Mutex;
-
-use crate::table::place;
-use crate::{Error, Relation, Result};
+use pgsluice_base::{Error, Result};
+use pgsluice_format::relation::Locator;
 
 /// Beyond this many they are only counted, so that a ruined file cannot take all memory.
 const MAX_LISTED: usize = 100_000;
@@ -17,14 +16,22 @@ pub struct Loss {
     #[doc(hidden)]
     pub error: Error,
     #[doc(hidden)]
-    pub relation: Option<Relation>,
+    pub subject: Option<Subject>,
     consequence: &'static str,
+}
+
+/// The relation that a loss is in.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// Its kind and its name.
+    pub place: String,
+    pub locator: Option<Locator>,
 }
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(relation) = &self.relation {
-            write!(f, "{}: ", place(relation))?;
+        if let Some(subject) = &self.subject {
+            write!(f, "{}: ", subject.place)?;
         }
         write!(f, "{}; {}", self.error, self.consequence)
     }
@@ -41,15 +48,15 @@ pub struct Losses {
 }
 
 #[derive(Default)]
-pub(crate) struct Ledger(Mutex<(Losses, HashSet<String>)>);
+pub struct Ledger(Mutex<(Losses, HashSet<String>)>);
 
 impl Ledger {
     /// Hands back an error that is no loss.
     #[cold]
-    pub(crate) fn note(
+    pub fn note(
         &self,
         error: Error,
-        relation: Option<&Relation>,
+        subject: Option<Subject>,
         consequence: &'static str,
     ) -> Result<()> {
         if !error.is_loss() {
@@ -59,12 +66,12 @@ impl Ledger {
         if losses.listed.len() == MAX_LISTED {
             losses.unlisted += 1;
         } else if seen.insert(error.to_string()) {
-            losses.listed.push(Loss { error, relation: relation.cloned(), consequence });
+            losses.listed.push(Loss { error, subject, consequence });
         }
         Ok(())
     }
 
-    pub(crate) fn read(&self) -> Losses {
+    pub fn read(&self) -> Losses {
         self.0.lock().0.clone()
     }
 }

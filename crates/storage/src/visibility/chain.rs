@@ -1,15 +1,15 @@
 //! The versions of a row within one page, which share their entries in indexes.
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Xid;
 use pgsluice_format::heap::{HeapTuple, MAX_TUPLES_PER_PAGE};
 use pgsluice_format::page::{LinePointer, LineState, Page};
 
 use super::Transactions;
-use crate::{Error, Result};
 
 /// Follows a HOT chain from its root. An entry may outlive its row, so finding nothing is no fault.
 #[inline(always)]
-pub(crate) fn visible_version(
+pub fn visible_version(
     page: Page<'_>,
     root: u16,
     transactions: &mut Transactions,

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result, list_names};
 use pgsluice_format::control::{Control, ControlError};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
@@ -12,7 +13,6 @@ use pgsluice_source::{Folder, Workspace};
 
 use super::{missing, read};
 use crate::losses::Ledger;
-use crate::{Error, Result, list_names};
 
 pub(super) const CONTROL_FILE: &str = "global/pg_control";
 const WHAT_TO_GIVE: &str = "give -D the data directory: the folder that holds PG_VERSION and global/pg_control, or a base backup";

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Once;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::{HeapTuple, Removal};
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::slru::xact::{self, XIDS_PER_PAGE};
@@ -11,7 +12,7 @@ use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru};
 use pgsluice_format::{MultiXactId, Xid};
 
 use super::Transactions;
-use crate::{Error, Files, RelationFile, Result};
+use crate::{Files, RelationFile};
 
 /// So many transactions in a row may well be running when a server crashes.
 const MAX_USUAL_UNFINISHED: u32 = 100;
@@ -24,7 +25,7 @@ fn hinted_commits(tuple: HeapTuple<'_>) -> impl Iterator<Item = Xid> {
 
 impl Transactions {
     /// Checks all that a tuple's header says of transactions, which is more than a scan needs.
-    pub(crate) fn check_header(&mut self, tuple: HeapTuple<'_>) -> Result<()> {
+    pub fn check_header(&mut self, tuple: HeapTuple<'_>) -> Result<()> {
         if self.storage.is_unsettled {
             return Ok(());
         }

@@ -2,17 +2,15 @@
 
 use std::ops::{ControlFlow, Range};
 
+use pgsluice_base::{ErrorKind, Result};
 use pgsluice_format::btree::{META_BLOCK, Node};
-use pgsluice_format::catalog::{BTREE_METHOD, Catalog as Layout};
+use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::{self, HEAP_BLOCKS_PER_PAGE};
 use pgsluice_format::{Malformed, Oid};
 
-use crate::catalog::Catalog;
-use crate::catalog::rows::{ClassRow, IndexRow};
 use crate::storage::Storage;
-use crate::{ErrorKind, Persistence, Result};
 
 /// Catalogs are read before `pg_index` can be. Their OIDs and their indexes' are the same in all versions.
 const CATALOG_INDEXES: [(&str, u32); 19] = [
@@ -37,34 +35,15 @@ const CATALOG_INDEXES: [(&str, u32); 19] = [
     ("pg_type", 2703),
 ];
 
-pub(crate) struct Witnesses {
+pub struct Witnesses {
     /// The pages and rows at the last vacuum or analyze, if there were rows.
-    pub(super) counted: Option<(u32, f32)>,
+    pub counted: Option<(u32, f32)>,
     /// A valid B-tree.
-    pub(super) index: Option<Locator>,
+    pub index: Option<Locator>,
 }
 
 impl Witnesses {
-    /// A table can be read without its indexes, so a fault in their catalogs only costs the witness.
-    pub(crate) fn of_table(catalog: &Catalog, class: &ClassRow) -> Self {
-        let b_tree = |row: &IndexRow| {
-            let class = catalog.class(row.oid).ok()?;
-            let is_fit = row.is_valid && class.access_method == BTREE_METHOD;
-            Some((
-                (row.is_partial, class.estimated_pages),
-                catalog.locator(class).filter(|_| is_fit)?,
-            ))
-        };
-        let indexes = catalog.indexes(class.oid).unwrap_or_default();
-        // A crash empties an unlogged table, and leaves its counts.
-        let had_rows = class.estimated_rows > 0.0 && class.persistence == Persistence::Permanent;
-        Self {
-            counted: had_rows.then_some((class.estimated_pages, class.estimated_rows)),
-            index: indexes.iter().filter_map(b_tree).min().map(|(_, locator)| locator),
-        }
-    }
-
-    pub(crate) fn of_catalog(layout: &Layout, locate: impl FnOnce(Oid) -> Option<Locator>) -> Self {
+    pub fn of_catalog(layout: &Layout, locate: impl FnOnce(Oid) -> Option<Locator>) -> Self {
         let index = CATALOG_INDEXES.iter().find(|(name, _)| *name == layout.name);
         Self { counted: None, index: index.and_then(|(_, oid)| locate(Oid(*oid))) }
     }
@@ -79,7 +58,7 @@ fn if_readable<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 /// Vacuum marks no page that was never written, and a truncation clears the marks of what it cuts.
-pub(crate) fn first_all_visible(
+pub fn first_all_visible(
     storage: &Storage,
     heap: Locator,
     blocks: Range<u32>,

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use pgsluice_base::Result;
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_format::relation::SegmentName;
 use pgsluice_io::File;
 use pgsluice_source::{Folder, padded};
 
 use super::{find, list};
-use crate::Result;
 
 /// A file beyond a longer gap is taken for a stray. At the usual size that is a terabyte.
 const MAX_LOST_SEGMENTS: usize = 1024;

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_io::File;
 use pgsluice_source::Folder;
 
+use crate::Files;
 use crate::storage::list;
-use crate::{Error, Files, Result};
 
 /// Far deeper than PostgreSQL's own folders. Links may lead in a circle.
 const MAX_DEPTH: usize = 16;

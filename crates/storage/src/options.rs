@@ -14,7 +14,8 @@ pub struct OpenOptions {
     pub(crate) pool: PoolOptions,
     pub(crate) tablespaces: Vec<(String, PathBuf)>,
     pub(crate) sql_ascii_as: Option<String>,
-    pub(crate) purpose: Purpose,
+    pub(crate) on_damage: OnDamage,
+    pub(crate) recovery: Recovery,
     pub(crate) wal_dirs: Vec<PathBuf>,
     pub(crate) target: Option<Target>,
     pub(crate) timeline: Option<u32>,
@@ -24,28 +25,26 @@ pub struct OpenOptions {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum OnDamage {
     #[default]
-    Rows,
-    Files,
-    /// Like `Rows`, but what is wrong with the WAL is kept for a report, and is no error.
-    Inspection,
-    /// Like `Inspection`, and the WAL is read even if it is not needed, or a server is writing it.
-    Commits,
-    /// Like `Rows`, but damage is noted and passed over, and no index is trusted.
+    Fail,
+    /// It is noted and passed over, and no index is trusted.
     Salvage,
-    /// Like `Salvage`, but indexes are used, so that their damage shows.
-    Verification,
+    /// It is noted and passed over, and indexes are used so that theirs shows too.
+    Note,
 }
 
-impl Purpose {
-    fn switched(self, which: Self, is_on: bool) -> Self {
-        match is_on {
-            true => which,
-            false if self == which => Self::Rows,
-            false => self,
-        }
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Recovery {
+    /// The WAL is replayed where that is needed or asked for. A running server is refused.
+    #[default]
+    Required,
+    /// The same, but what is wrong with the WAL is kept for a report, and under a running server
+    /// none is read.
+    Reported,
+    /// The WAL is read and reported on even if it is not needed, or a server is writing it.
+    Always,
+    Skipped,
 }
 
 impl OpenOptions {
@@ -81,7 +80,8 @@ impl OpenOptions {
     /// work on caches. The catalogs may then lag behind, and reading a table is refused.
     #[must_use]
     pub fn files_as_found(mut self, yes: bool) -> Self {
-        self.purpose = self.purpose.switched(Purpose::Files, yes);
+        self.recovery = if yes { Recovery::Skipped } else { Recovery::Required };
+        self.on_damage = if yes { OnDamage::Fail } else { self.on_damage };
         self
     }
 
@@ -89,7 +89,8 @@ impl OpenOptions {
     /// null. Rows may then be missing or out of date: see `Cluster::losses`.
     #[must_use]
     pub fn salvage(mut self, yes: bool) -> Self {
-        self.purpose = self.purpose.switched(Purpose::Salvage, yes);
+        self.on_damage = if yes { OnDamage::Salvage } else { OnDamage::Fail };
+        self.recovery = if yes { Recovery::Required } else { self.recovery };
         self
     }
 
@@ -157,13 +158,13 @@ impl OpenOptions {
 impl OpenOptions {
     #[must_use]
     pub fn for_inspection(mut self) -> Self {
-        self.purpose = Purpose::Inspection;
+        (self.on_damage, self.recovery) = (OnDamage::Fail, Recovery::Reported);
         self
     }
 
     #[must_use]
     pub fn for_verification(mut self) -> Self {
-        self.purpose = Purpose::Verification;
+        (self.on_damage, self.recovery) = (OnDamage::Note, Recovery::Required);
         self
     }
 
@@ -181,7 +182,7 @@ impl OpenOptions {
 
     /// Returns the target, which is then only a filter.
     pub fn for_commits(&mut self) -> Option<Target> {
-        self.purpose = Purpose::Commits;
+        (self.on_damage, self.recovery) = (OnDamage::Fail, Recovery::Always);
         self.target.take()
     }
 }

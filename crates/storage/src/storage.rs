@@ -33,7 +33,7 @@ pub use tablespaces::Tablespaces;
 
 use crate::OpenOptions;
 use crate::losses::Ledger;
-use crate::options::Purpose;
+use crate::options::{OnDamage, Recovery};
 
 pub struct Storage {
     pub root: Folder,
@@ -77,18 +77,17 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 impl Storage {
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         let workspace = Workspace::new(options.temp_dir.clone(), options.progress.clone());
-        let ledger = matches!(options.purpose, Purpose::Salvage | Purpose::Verification)
-            .then(Ledger::default);
+        let ledger = (options.on_damage != OnDamage::Fail).then(Ledger::default);
         let (root, control) = identify::identify(path, &workspace, ledger.as_ref())?;
         let mut storage = Self {
             tablespaces: Tablespaces::new(&root)?,
             condition: Condition::of(&root, &control)?,
             root,
             replay: None,
-            is_as_found: options.purpose == Purpose::Files,
+            is_as_found: options.recovery == Recovery::Skipped,
             is_unsettled: false,
             ledger,
-            trusts_indexes: options.purpose != Purpose::Salvage,
+            trusts_indexes: options.on_damage != OnDamage::Salvage,
             control,
             pool: Pool::new(options.pool.clone().page_size(PAGE_SIZE))?,
             options: options.clone(),

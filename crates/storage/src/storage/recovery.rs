@@ -16,7 +16,7 @@ use pgsluice_source::wal_files::WalDir;
 use super::identify::{CONTROL_FILE, refuse_other_backups};
 use super::{Storage, read};
 use crate::OpenOptions;
-use crate::options::Purpose;
+use crate::options::Recovery;
 
 /// What state the source is in.
 pub struct Condition {
@@ -64,16 +64,14 @@ impl Condition {
 
 impl Storage {
     pub(super) fn recover(&mut self, options: &OpenOptions) -> Result<()> {
-        let (purpose, is_running) = (options.purpose, self.condition.server.is_some());
+        let (recovery, is_running) = (options.recovery, self.condition.server.is_some());
         let is_needed = self.condition.replay_reason.is_some();
         let is_asked =
             !options.wal_dirs.is_empty() || options.target.is_some() || options.timeline.is_some();
-        if let (Purpose::Rows | Purpose::Salvage | Purpose::Verification, Some(pid)) =
-            (purpose, self.condition.server)
-        {
+        if let (Recovery::Required, Some(pid)) = (recovery, self.condition.server) {
             return Err(self.refuse_running(pid));
         }
-        if purpose == Purpose::Files || purpose == Purpose::Inspection && is_running {
+        if recovery == Recovery::Skipped || recovery == Recovery::Reported && is_running {
             self.is_unsettled = is_needed;
             return Ok(());
         }
@@ -81,7 +79,7 @@ impl Storage {
             self.is_unsettled = true;
             return Ok(());
         }
-        if !is_needed && !is_asked && purpose != Purpose::Commits {
+        if !is_needed && !is_asked && recovery != Recovery::Always {
             return Ok(());
         }
         match self.start_replay(options) {
@@ -98,7 +96,7 @@ impl Storage {
                 (self.condition.faults, self.replay) = (replay.reach().faults.clone(), Some(replay))
             }
             Err(error)
-                if (purpose == Purpose::Inspection || self.ledger.is_some())
+                if (recovery == Recovery::Reported || self.ledger.is_some())
                     && error.kind() == ErrorKind::Damaged =>
             {
                 self.condition.faults.push(error)
@@ -117,7 +115,7 @@ impl Storage {
         self.condition
             .faults
             .first()
-            .filter(|_| purpose == Purpose::Rows)
+            .filter(|_| recovery == Recovery::Required)
             .cloned()
             .map_or(Ok(()), Err)
     }

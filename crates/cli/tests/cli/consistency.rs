@@ -104,11 +104,12 @@ fn a_dropped_database_is_read_as_it_was_before(postgres: &Postgres) {
 on_every_version!(a_dropped_database_is_read_as_it_was_before);
 
 /// So many tables take turns that each record is a span of its own, until spans are joined.
-/// With no page images, the spans on both sides of the truncation are near enough for that.
+/// With no checksums or page images, the spans on both sides of the truncation are near enough for that.
 #[test]
 fn a_truncation_holds_however_many_records_follow_it() {
-    let mut server =
-        logging_server(&Postgres::newest(), &["shared_buffers=128MB", "full_page_writes=off"]);
+    let mut server = Server::init(&Postgres::newest(), false, &[]);
+    server.settings.extend(["max_wal_size=10GB", "full_page_writes=off"].map(String::from));
+    server.start();
     let inserts: String = (0..45).map(|n| format!("insert into turn{n} values (n);")).collect();
     server.sql(&format!(
         "select format('create table turn%s (n int)', n) from generate_series(0, 44) n \\gexec

@@ -48,10 +48,22 @@ fn sample() -> PathBuf {
 
 /// `pgsluice COMMAND -D source ...`, from words that spaces separate.
 fn command(source: &Path, words: &str) -> Command {
+    heed_signals();
     let mut command = Command::new(env!("CARGO_BIN_EXE_pgsluice"));
     command.env_remove("PGDATABASE").env_remove("PGDATA");
     command.arg("-D").arg(source).args(words.split_whitespace());
     command
+}
+
+/// Under `nohup` or in the background, children inherit that these are ignored. A handler they do not.
+fn heed_signals() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGINT] {
+            let always = std::sync::Arc::new(true.into());
+            signal_hook::flag::register_conditional_default(signal, always).unwrap();
+        }
+    });
 }
 
 fn pgsluice(source: &Path, words: &str) -> Ran {

@@ -253,7 +253,8 @@ fn an_archive_that_is_of_no_use_or_too_old_is_a_finding() {
     assert_found(backup.data(), &with_archive, "holds no WAL segment");
 
     server.sql("insert into t values (1); select pg_switch_wal()");
-    run(Command::new("cp").args(segments_in(&wal_of(&server))).arg(archive.path()));
+    let finished = crate::backups::copy_segments(&server);
+    run(Command::new("cp").args(segments_in(finished.path())).arg(archive.path()));
     let report = assert_sound(backup.data(), &format!("{with_archive} --max-age 1h"));
     let last_commit = report["recoverable"]["last_commit_time"].as_str().unwrap();
     assert_eq!(server.sql(&format!("select now() - '{last_commit}' between '0' and '1h'")), "t");

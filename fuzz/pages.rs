@@ -3,8 +3,8 @@
 #![no_main]
 
 // The scan's own file, which its crate keeps private, and what that needs of the crate.
-#[path = "../crates/cluster/src/scan/grid.rs"]
-mod grid;
+#[path = "../crates/cluster/src/scan/deform.rs"]
+mod deform;
 mod table {
     pub struct StoredAttribute {
         pub storage: pgsluice_format::tuple::Storage,
@@ -30,14 +30,14 @@ fn walk(fields: Fields<'_>) -> Result<(), Malformed> {
     Ok(())
 }
 
-/// Whatever the grid finds, a walk through each tuple must find too.
+/// Whatever the deformer finds, a walk through each tuple must find too.
 fn compare_grid(page: Page<'_>) {
     let attribute = |at: usize| table::StoredAttribute { storage: KINDS[at % 3], missing: None };
     let (attributes, wanted) = ((0..40).map(attribute).collect::<Vec<_>>(), [3, 0, 2, 36]);
-    let lines: Vec<_> = page.lines().take(grid::MAX_ROWS).collect();
-    let mut grid = grid::Grid::new(&attributes, &wanted);
+    let lines: Vec<_> = page.lines().take(deform::MAX_ROWS).collect();
+    let mut deformer = deform::PageDeformer::new(&attributes, &wanted);
     for (row, (_, line)) in
-        grid.locate(page, &lines, &[]).iter().flat_map(|_| lines.iter().enumerate())
+        deformer.locate(page, &lines, &[]).iter().flat_map(|_| lines.iter().enumerate())
     {
         let fields = page.item(*line).and_then(HeapTuple::new).and_then(HeapTuple::fields).unwrap();
         let mut offset = 0;
@@ -45,7 +45,7 @@ fn compare_grid(page: Page<'_>) {
             let value = (at < fields.count && !fields.is_null(at))
                 .then(|| &fields.data[KINDS[at % 3].locate(fields.data, &mut offset).unwrap().1]);
             if let Some(column) = wanted.iter().position(|it| *it == at) {
-                assert_eq!(grid.column(column)[row].of(page.bytes()), value);
+                assert_eq!(deformer.column(column)[row].of(page.bytes()), value);
             }
         }
     }

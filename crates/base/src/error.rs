@@ -1,9 +1,18 @@
 //! The one error type: what happened, where, and what to do about it.
 
+mod internals;
+mod place;
+
 use std::fmt::{self, Display};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+
+use pgsluice_pool::PoolErrorInternals;
+
+pub use self::internals::ErrorInternals;
+pub use self::place::Place;
+use crate::{Remedy, remedy, setting};
 
 /// The result of anything that can fail with an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -32,13 +41,12 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
-    hint: Option<String>,
+    place: Place,
+    /// With its words on the command line.
+    remedy: Option<(Remedy, String)>,
     io_kind: Option<io::ErrorKind>,
-    /// The block, and the row in it.
-    position: Option<(u32, Option<u16>)>,
+    sqlstate: Option<&'static str>,
 }
-
-const DAMAGE_HINT: &str = "the files are damaged or incomplete; take the copy again, or add --salvage to get out what can be got";
 
 impl Error {
     /// The class of the failure.
@@ -46,49 +54,81 @@ impl Error {
         self.0.kind
     }
 
-    /// The way out, in the words of the command line, if one is known.
+    /// Where it happened.
+    pub fn place(&self) -> &Place {
+        &self.0.place
+    }
+
+    /// The way out, if one is known.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.0.remedy.as_ref().map(|(remedy, _)| remedy)
+    }
+
+    /// The [`remedy`](Self::remedy) in the words of the command line.
     pub fn hint(&self) -> Option<&str> {
-        self.0.hint.as_deref()
+        self.0.remedy.as_ref().map(|(_, hint)| hint.as_str())
+    }
+
+    /// PostgreSQL's code for such a failure, as `22012` for a division by zero.
+    pub fn sqlstate(&self) -> &'static str {
+        self.0.sqlstate.unwrap_or(match self.kind() {
+            ErrorKind::InvalidInput => "22023",
+            ErrorKind::Unsupported => "0A000",
+            ErrorKind::Damaged => "XX001",
+            ErrorKind::Io => "58030",
+            ErrorKind::Cancelled => "57014",
+        })
     }
 
     /// The system's reason, where it gave one.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         self.0.io_kind
     }
-}
-
-#[doc(hidden)]
-impl Error {
+    /// A failure of your own, for code that returns this type.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        let hint = (kind == ErrorKind::Damaged).then(|| DAMAGE_HINT.to_owned());
-        Self(Box::new(Details {
+        let (message, place) = (message.to_string(), Place::default());
+        let this = Self(Box::new(Details {
             kind,
-            message: message.to_string(),
-            hint,
+            message,
+            place,
+            remedy: None,
             io_kind: None,
-            position: None,
-        }))
+            sqlstate: None,
+        }));
+        if kind != ErrorKind::Damaged {
+            return this;
+        }
+        this.with_hint(remedy![
+            "the files are damaged or incomplete; take the copy again, or add ",
+            Salvage,
+            " to get out what can be got"
+        ])
     }
 
+    /// Of the kind [`ErrorKind::InvalidInput`].
     pub fn invalid(message: impl Display) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
+    /// Of the kind [`ErrorKind::Unsupported`].
     pub fn unsupported(message: impl Display) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
 
+    /// Of the kind [`ErrorKind::Damaged`].
     pub fn damaged(message: impl Display) -> Self {
         Self::new(ErrorKind::Damaged, message)
     }
 
+    /// Of the kind [`ErrorKind::Io`]: what could not be done, and the system's reason.
     pub fn io(action: impl Display, error: &io::Error) -> Self {
         let mut this = Self::new(ErrorKind::Io, format_args!("{action}: {error}"));
         this.0.io_kind = Some(error.kind());
         this
     }
 
+    /// A failure to write rows or a report.
     pub fn writing_output(error: io::Error) -> Self {
         let this = Self::io("cannot write the output", &error);
         match error.kind() {
@@ -102,17 +142,17 @@ impl Error {
         }
     }
 
-    /// A refusal names the owner of the nearest part of the path that can be seen.
+    /// A failure to read a file. A refusal names the owner of the nearest part of the path that can be seen.
     pub fn reading(path: &Path, error: &io::Error) -> Self {
         // A file that is replayed or unpacked as it is read has more to say than the system.
         if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             return ours.clone();
         }
-        let this = Self::io(format_args!("cannot read {}", path.display()), error);
+        let this = Self::io(format_args!("cannot read {}", path.display()), error).at_file(path);
         match path.ancestors().find_map(|path| path.metadata().ok()) {
             Some(metadata) if error.kind() == io::ErrorKind::PermissionDenied => {
                 let owner = user_name(metadata.uid());
-                this.with_hint(format_args!(
+                this.with_hint(format!(
                     "the files belong to {owner}; run as that user: sudo -u {owner} pgsluice ..."
                 ))
             }
@@ -120,37 +160,12 @@ impl Error {
         }
     }
 
+    /// Replaces the remedy.
     #[must_use]
-    pub fn with_hint(mut self, hint: impl Display) -> Self {
-        self.0.hint = Some(hint.to_string());
-        self
-    }
-
-    #[must_use]
-    pub fn at(mut self, block: u32, offset: Option<u16>) -> Self {
-        self.0.position = Some((block, offset));
-        self
-    }
-
-    pub fn position(&self) -> Option<(u32, Option<u16>)> {
-        self.0.position
-    }
-
-    /// Damage, or a disk that cannot read. A refusal or a lack of room is no fault of the data.
-    pub fn is_loss(&self) -> bool {
-        use io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull};
-        self.kind() == ErrorKind::Damaged
-            || self.position().is_some()
-                && self.io_kind().is_some_and(|kind| {
-                    ![FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull].contains(&kind)
-                })
-    }
-
-    /// Says where it happened, in front of what is said already.
-    #[must_use]
-    #[cold]
-    pub fn within(mut self, place: impl Display) -> Self {
-        self.0.message = format!("{place}: {}", self.0.message);
+    pub fn with_hint(mut self, remedy: impl Into<Remedy>) -> Self {
+        let remedy = remedy.into();
+        let hint = remedy.worded(setting::as_typed);
+        self.0.remedy = Some((remedy, hint));
         self
     }
 }
@@ -168,8 +183,10 @@ fn user_name(uid: u32) -> String {
 impl From<pgsluice_pool::Error> for Error {
     #[cold]
     fn from(error: pgsluice_pool::Error) -> Self {
-        let placed =
-            |this: Self| error.block().into_iter().fold(this, |this, block| this.at(block, None));
+        let placed = |this: Self| match error.file().zip(error.block()) {
+            Some((file, block)) => this.at_block(file, block, None),
+            None => this,
+        };
         if let Some((file, cause)) = error.unreadable_file() {
             let place = error.block().map(|block| format!("block {block}")).unwrap_or_default();
             return placed(Self::reading(Path::new(file), cause).within(place));

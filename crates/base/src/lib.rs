@@ -4,11 +4,15 @@
 
 mod error;
 mod progress;
+mod remedy;
 mod scratch;
+pub mod setting;
 pub mod threads;
 mod words;
 
-pub use error::{Error, ErrorKind, Result};
-pub use progress::Progress;
+pub use error::{Error, ErrorInternals, ErrorKind, Place, Result};
+pub use progress::{Progress, ProgressInternals};
+pub use remedy::Remedy;
 pub use scratch::Scratch;
+pub use setting::Setting;
 pub use words::{list_names, shell_word};

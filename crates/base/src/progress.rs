@@ -1,8 +1,10 @@
 //! Lets another thread watch a long job, and stop it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use easy_ext::ext;
 use pgsluice_io::{Interrupt, Interrupted};
 
 use crate::{Error, ErrorKind, Result};
@@ -38,34 +40,39 @@ impl Progress {
     pub fn cancel(&self) {
         self.0.interrupt.raise();
     }
-}
 
-#[doc(hidden)]
-impl Progress {
-    pub fn expect(&self, bytes: u64) {
-        self.0.total_bytes.fetch_add(bytes, Relaxed);
+    /// Setting this flag is the same as [`cancel`](Self::cancel), and a signal handler may do it.
+    pub fn cancel_flag(&self) -> &Arc<AtomicBool> {
+        self.0.interrupt.flag()
     }
 
+    /// Sets the counts to zero, for another job.
     pub fn restart(&self) {
         self.0.total_bytes.store(0, Relaxed);
         self.0.done_bytes.store(0, Relaxed);
     }
+}
 
-    pub fn advance(&self, bytes: u64) {
+#[ext(ProgressInternals)]
+pub impl Progress {
+    fn expect(&self, bytes: u64) {
+        self.0.total_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    fn advance(&self, bytes: u64) {
         self.0.done_bytes.fetch_add(bytes, Relaxed);
     }
 
-    pub fn interrupt(&self) -> &Interrupt {
+    fn interrupt(&self) -> &Interrupt {
         &self.0.interrupt
     }
 
     /// Fails if the job is cancelled, or the work that this thread is doing it for.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         Ok(if self.0.interrupt.is_raised() { Err(Interrupted) } else { Interrupt::check() }?)
     }
 }
 
-#[doc(hidden)]
 impl From<Interrupted> for Error {
     fn from(_: Interrupted) -> Self {
         Self::new(ErrorKind::Cancelled, "interrupted")

@@ -4,12 +4,13 @@ use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_io::{CacheMode, File, TryOnce};
 use rustix::fs::FallocateFlags;
 
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, ProgressInternals, Result, remedy};
 
 const ALIGNMENT: u64 = 4096;
 /// What is left to others on the disk: this much, or a twentieth of a small one.
@@ -45,9 +46,13 @@ impl Scratch {
     fn failure(&self, error: &io::Error) -> Error {
         let hint = match error.kind() {
             io::ErrorKind::FileTooLarge => {
-                "raise ulimit -f, or give --temp-dir a file system that takes larger files"
+                remedy![
+                    "raise ulimit -f, or give ",
+                    TempDir,
+                    " a file system that takes larger files"
+                ]
             }
-            _ => "give --temp-dir a writable folder with more room",
+            _ => remedy!["give ", TempDir, " a writable folder with more room"],
         };
         Error::io(format_args!("cannot write scratch data in {}", self.folder.display()), error)
             .with_hint(hint)

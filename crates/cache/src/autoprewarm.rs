@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pgsluice_base::ProgressInternals;
 use pgsluice_cluster::{Cluster, Error, ErrorKind, Progress, Result};
 
 use crate::{HotSet, Mode, Prewarm, Prewarmed, Selection};

@@ -10,9 +10,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{fmt, fs};
 
+use pgsluice_base::{ErrorInternals, Setting};
 use pgsluice_cluster::output::{cannot_write, exists, parent};
 use pgsluice_cluster::{Cluster, Error, Result};
 use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_pool::PoolInternals;
 
 use crate::Selection;
 use crate::status::will_not_tell;
@@ -127,7 +129,7 @@ impl HotSet {
     }
 
     pub(crate) fn vet_path(cluster: &Cluster, path: &Path, force: bool) -> Result<()> {
-        cluster.files().source_folders().refuse_inside(parent(path), "the hot set")?;
+        cluster.files().source_folders().refuse_inside(parent(path), Setting::Output)?;
         let Ok(metadata) = path.metadata() else { return Ok(()) };
         if !metadata.is_file() {
             return Err(Error::invalid(format_args!("{} is not a regular file", path.display()))

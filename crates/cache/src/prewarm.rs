@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::num::NonZeroU64;
 
+use pgsluice_base::{ProgressInternals, Setting, remedy};
 use pgsluice_cluster::{Error, Progress, Result, threads};
 use pgsluice_io::HostMemory;
 
@@ -148,11 +149,15 @@ impl Prewarm {
     pub fn run(&self) -> Result<Prewarmed> {
         if self.mode == Mode::Prefetch && self.bypasses_cache {
             return Err(Error::invalid("prefetching cannot bypass the OS cache")
-                .with_hint("use --mode read"));
+                .with_hint(remedy!["use ", (Mode, "read")]));
         }
         if self.mode != Mode::Prefetch && self.request_bytes.is_some() {
-            return Err(Error::invalid("--request-size is for --mode prefetch")
-                .with_hint("--io-combine-limit sets the size of reads"));
+            return Err(Error::invalid(format!(
+                "{} is for {} prefetch",
+                Setting::RequestSize,
+                Setting::Mode
+            ))
+            .with_hint(remedy![IoCombineLimit, " sets the size of reads"]));
         }
         let resolved = self.selection.resolve()?;
         let targets = &resolved.targets;

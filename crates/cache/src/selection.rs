@@ -6,6 +6,7 @@ mod rewritten;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use pgsluice_base::remedy;
 use pgsluice_cluster::{Cluster, Error, Result, StoredFork};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
@@ -189,7 +190,12 @@ fn narrow(targets: &mut [Target], (first, last): (Bound<u32>, Bound<u32>)) -> Re
         return Err(Error::invalid(format_args!(
             "a range of blocks needs one fork of one relation, and {count} are selected"
         ))
-        .with_hint("name one table, partition or index with -t, and its database with -d"));
+        .with_hint(remedy![
+            "name one table, partition or index with ",
+            Table,
+            ", and its database with ",
+            Database
+        ]));
     };
     let count = i64::from(target.span().end);
     let number = |bound: Bound<u32>, step: i64| match bound {

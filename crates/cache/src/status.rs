@@ -95,7 +95,11 @@ pub(crate) fn will_not_tell(extent: &Extent<'_>, cause: &io::Error) -> Error {
     let error = Error::unsupported(format_args!(
         "the kernel will not tell what is cached of {name}: {reason}"
     ));
-    Error::reading(Path::new(name), cause).hint().into_iter().fold(error, Error::with_hint)
+    Error::reading(Path::new(name), cause)
+        .remedy()
+        .cloned()
+        .into_iter()
+        .fold(error, Error::with_hint)
 }
 
 /// What is cached of one fork, or of one range of its blocks.

@@ -37,7 +37,7 @@ impl Watch {
         let progress = progress();
         progress.restart();
         let caught = signals::heeded().filter(|_| self.cleans_up);
-        let signal = signals::catch(caught, progress.interrupt().flag());
+        let signal = signals::catch(caught, progress.cancel_flag());
         let shows_bar = self.shows_bar && std::io::stderr().is_terminal();
         let (job_is_running, job_has_ended) = channel::<()>();
         let result = thread::scope(|scope| {

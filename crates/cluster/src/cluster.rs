@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
 use pgsluice_format::control::Control;
@@ -145,17 +145,19 @@ impl Cluster {
             };
             Catalog::open(self.storage.clone(), info.clone(), encoding.unwrap_or(self.sql_ascii_as))
         };
-        Ok(Database::new(
-            open().map_err(|error| error.within(format_args!("database {}", info.name)))?,
-        ))
+        Ok(Database::new(open().map_err(|error| error.in_database(&info.name))?))
     }
 }
 
 #[doc(hidden)]
 impl Cluster {
     pub(crate) fn no_database(&self, name: &str) -> Error {
-        Error::invalid(format_args!("there is no database {name:?}"))
-            .with_hint(format_args!("choose one with -d: {}", list_names(self.database_names())))
+        Error::invalid(format_args!("there is no database {name:?}")).with_hint(remedy![
+            "choose one with ",
+            Database,
+            ": ",
+            list_names(self.database_names())
+        ])
     }
 
     pub fn files(&self) -> Files {
@@ -204,12 +206,12 @@ impl Cluster {
         match &self.databases.iter().filter(is_users).collect::<Vec<_>>()[..] {
             [] => self.database("postgres"),
             [only] => self.database(only.name.as_str()),
-            several => {
-                Err(Error::invalid("the cluster has several databases").with_hint(format_args!(
-                    "choose one with -d: {}",
-                    list_names(several.iter().map(|database| database.name.as_str()))
-                )))
-            }
+            several => Err(Error::invalid("the cluster has several databases").with_hint(remedy![
+                "choose one with ",
+                Database,
+                ": ",
+                list_names(several.iter().map(|database| database.name.as_str()))
+            ])),
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) use cursor::Cursor;
 pub use definition::Definition;
 pub(crate) use definition::order;
 pub use key_column::KeyColumn;
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names};
 use pgsluice_format::Oid;
 pub use search::Search;
 
@@ -73,7 +73,7 @@ impl Table {
                 Error::invalid(format_args!("{} has no index {name}", place(self.relation())));
             return Err(match list_names(self.index_names()?) {
                 names if names.is_empty() => error.with_hint("it has none"),
-                names => error.with_hint(format_args!("it has: {names}")),
+                names => error.with_hint(format!("it has: {names}")),
             });
         };
         let definition = match self.parts() {
@@ -89,7 +89,7 @@ impl Table {
             _ => Err(Error::unsupported("it does not hold the rows of partitions or children")
                 .with_hint("take each of those by its own index")),
         };
-        let definition = definition.map_err(|error| error.within(format_args!("index {name}")))?;
+        let definition = definition.map_err(|error| error.in_relation("index", name))?;
         Ok(Index { table: self.clone(), definition: Arc::new(definition) })
     }
 

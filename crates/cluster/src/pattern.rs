@@ -1,8 +1,7 @@
 //! Finds relations by name, as `pg_dump -t` does.
 
-use regex_lite::Regex;
-
 use pgsluice_base::{Error, Result, list_names};
+use regex_lite::Regex;
 
 use crate::QualifiedName;
 
@@ -137,7 +136,7 @@ impl Pattern {
         scored.dedup();
         match list_names(scored.iter().take(3).map(|(_, name)| name)) {
             nearest if nearest.is_empty() => error.with_hint("`pgsluice ls` lists what there is"),
-            nearest => error.with_hint(format_args!("did you mean {nearest}?")),
+            nearest => error.with_hint(format!("did you mean {nearest}?")),
         }
     }
 }

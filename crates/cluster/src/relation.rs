@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pgsluice_base::{Error, ErrorInternals};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::relation::Locator;
@@ -84,6 +85,12 @@ pub struct Relation {
 }
 
 impl Relation {
+    /// Says that an error is about it.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error.in_relation(self.kind, &self.name)
+    }
+
     /// A user's own relation, or the TOAST table or index of one.
     pub fn is_users(&self) -> bool {
         !self.name.is_system()
@@ -93,7 +100,11 @@ impl Relation {
 
 impl From<&Relation> for Subject {
     fn from(relation: &Relation) -> Self {
-        Self { place: place(relation), locator: relation.locator }
+        Self {
+            kind: relation.kind.noun(),
+            name: relation.name.to_string(),
+            locator: relation.locator,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ProgressInternals, Result};
 use pgsluice_format::btree::{self, META_BLOCK, Node, flags};
 use pgsluice_format::catalog::{BTREE_HANDLER, FIRST_USER_OID, HEAP_HANDLER};
 use pgsluice_format::heap::HeapTuple;

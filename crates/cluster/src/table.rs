@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub(crate) use elsewhere::Elsewhere;
 pub use part::Part;
 pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork, witnesses};
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
 
@@ -52,7 +52,7 @@ impl Column {
         Ok(Self {
             name: attribute.name.clone(),
             number: attribute.number,
-            ty: ty.map_err(|error| error.within(format_args!("column {}", attribute.name)))?,
+            ty: ty.map_err(|error| error.in_column(&attribute.name))?,
             type_oid: attribute.type_oid,
             modifier: attribute.modifier,
             // Salvage gives null for a value that is lost.
@@ -121,7 +121,12 @@ impl Column {
             "column {} holds the type {short}, which pgsluice does not know",
             self.name
         ))
-        .with_hint(format_args!("add --raw-type {short} to take its stored bytes as a bytea"))
+        .at_column(&self.name)
+        .with_hint(remedy![
+            "add ",
+            (RawType, short),
+            " to take its stored bytes as a bytea"
+        ])
     }
 }
 
@@ -144,7 +149,7 @@ impl Table {
             elsewhere::refuse(database, relation, &family)?;
             Self::read_catalogs(database, relation, &family)
         };
-        open().map_err(|error| error.within(place(relation)))
+        open().map_err(|error| relation.blame(error))
     }
 
     fn read_catalogs(
@@ -164,7 +169,7 @@ impl Table {
 
         let open_part = |member: &Relation| match Part::open(database, member, &columns) {
             Err(error) if member.oid != relation.oid => {
-                Err(error.within(format_args!("its part {}", member.name)))
+                Err(error.in_relation("its part", &member.name))
             }
             other => other.map(Arc::new),
         };
@@ -220,7 +225,7 @@ impl Table {
     pub fn column_position(&self, name: &str) -> Result<usize> {
         self.columns().iter().position(|column| column.name() == name).ok_or_else(|| {
             Error::invalid(format_args!("{} has no stored column {name:?}", place(self.relation())))
-                .with_hint(format_args!(
+                .with_hint(format!(
                     "it has: {}",
                     list_names(self.columns().iter().map(Column::name))
                 ))

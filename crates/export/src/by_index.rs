@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting, remedy};
 use pgsluice_cluster::index::Search;
 use pgsluice_cluster::scan::Direction;
 use pgsluice_cluster::{Database, Pattern, Relation, RelationKind, Table};
@@ -28,12 +28,17 @@ impl ByIndex {
     pub(crate) fn check(&self, is_one_table: bool) -> Result<()> {
         let has_details = self.is_backward || !self.start.is_empty() || !self.end.is_empty();
         match self.name {
-            None if has_details => {
-                Err(Error::invalid("--start-key, --end-key and --backward need an index")
-                    .with_hint("name it with --index"))
+            None if has_details => Err(Error::invalid(format!(
+                "{}, {} and {} need an index",
+                Setting::StartKey,
+                Setting::EndKey,
+                Setting::Backward
+            ))
+            .with_hint(remedy!["name it with ", Index])),
+            Some(_) if !is_one_table => {
+                Err(Error::invalid(format!("{} is for one table", Setting::Index))
+                    .with_hint(remedy!["give one ", Table, " with no wildcard, or none"]))
             }
-            Some(_) if !is_one_table => Err(Error::invalid("--index is for one table")
-                .with_hint("give one -t with no wildcard, or none")),
             _ => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! The Arrow types that a user picks for columns: `--as-text` and `--as-decimal`.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting};
 use pgsluice_cluster::{Column, Pattern, QualifiedName};
 use pgsluice_values::columnar::{self, Mapping};
 
@@ -24,19 +24,17 @@ impl Rule {
     fn all(export: &Export) -> Result<Vec<Self>> {
         let texts = export.text_columns.iter().map(|name| {
             Ok(Self {
-                option: format!("--as-text {name}"),
+                option: format!("{} {name}", Setting::AsText),
                 columns: Pattern::parse(name)?,
                 decimal: None,
                 may_match_nothing: name == AUTO,
             })
         });
         let decimals = export.decimal_columns.iter().map(|(name, precision, scale)| {
-            let option = format!("--as-decimal {name}={precision},{scale}");
+            let option = format!("{} {name}={precision},{scale}", Setting::AsDecimal);
             if !(1..=MAX_PRECISION).contains(precision) || scale > precision {
                 return Err(Error::invalid(format_args!("{option} is no decimal type")).with_hint(
-                    format_args!(
-                        "give a precision from 1 to {MAX_PRECISION}, and a scale up to that"
-                    ),
+                    format!("give a precision from 1 to {MAX_PRECISION}, and a scale up to that"),
                 ));
             }
             let (columns, decimal) = (Pattern::parse(name)?, Some((*precision, *scale)));

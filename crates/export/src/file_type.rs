@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting, remedy};
 
 use crate::{Compression, Export, Format};
 
@@ -49,18 +49,23 @@ impl FileType {
         let compression = match (format, export.compression, named.compression) {
             (Format::Parquet, Some(Compression::Gzip), _) => {
                 return Err(Error::unsupported("Parquet's columns cannot be compressed with gzip")
-                    .with_hint("give --compression zstd, snappy or none"));
+                    .with_hint(remedy!["give ", (Compression, "zstd"), ", snappy or none"]));
             }
             (Format::Parquet, _, named) => named,
             (_, Some(Compression::Snappy), _) => {
                 return Err(Error::invalid(format_args!("snappy is for parquet, not {format}"))
-                    .with_hint("give --compression zstd or gzip"));
+                    .with_hint(remedy!["give ", (Compression, "zstd"), " or gzip"]));
             }
             (_, Some(asked), Some(named)) if asked != named => {
                 return Err(Error::invalid(format_args!(
-                    "the name of the output says {named}, and --compression says {asked}"
+                    "the name of the output says {named}, and {} says {asked}",
+                    Setting::Compression
                 ))
-                .with_hint("leave out --compression, or change the name"));
+                .with_hint(remedy![
+                    "leave out ",
+                    Compression,
+                    ", or change the name"
+                ]));
             }
             (_, asked, named) => asked.or(named),
         };
@@ -80,11 +85,15 @@ impl FileType {
         let complaint = match named.format() {
             Some(format) if format != self.format => format!("its extension means {format}"),
             None if OTHER_PACKINGS.contains(&extension) => unknown("only .gz and .zst compress"),
-            None if !extension.is_empty() && !is_format_given => unknown(match extension {
-                "json" => "--format jsonl writes a JSON object on each line",
-                "tsv" | "tab" => "--format copy writes tabs between the values",
-                _ => "--format chooses the format",
-            }),
+            None if !extension.is_empty() && !is_format_given => unknown(&format!(
+                "{} {}",
+                Setting::Format,
+                match extension {
+                    "json" => "jsonl writes a JSON object on each line",
+                    "tsv" | "tab" => "copy writes tabs between the values",
+                    _ => "chooses the format",
+                }
+            )),
             _ if named.compression.is_none() && self.compression != Compression::None => {
                 format!("its name does not end in {}", self.compression.suffix())
             }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
 use pgsluice_cluster::index::Search;
 use pgsluice_cluster::scan::Projection;
 use pgsluice_cluster::{Column, Pattern, QualifiedName, Table, list_names};
@@ -55,8 +55,8 @@ pub(crate) fn plan(
             .with_hint("build it with the feature arrow"));
     }
     let choices = [
-        ("--as-text", !export.text_columns.is_empty()),
-        ("--as-decimal", !export.decimal_columns.is_empty()),
+        (Setting::AsText, !export.text_columns.is_empty()),
+        (Setting::AsDecimal, !export.decimal_columns.is_empty()),
     ];
     if let Some((option, _)) = choices.iter().find(|(_, is_given)| *is_given && !is_columnar) {
         return Err(Error::invalid(format_args!(
@@ -87,7 +87,8 @@ pub(crate) fn plan(
         let mut unknown = columns.flat_map(Column::unknown_types);
         if !unknown.any(|ty| pattern.matches_in_any_schema(ty)) && summary.is_complete() {
             summary.notes.push(format!(
-                "--raw-type {text} has no effect: no column has an unknown type of that name"
+                "{} {text} has no effect: no column has an unknown type of that name",
+                Setting::RawType
             ));
         }
     }
@@ -104,19 +105,18 @@ impl Job {
         let positions = (0..table.columns().len())
             .filter(|at| !(is_like_copy && table.columns()[*at].is_generated()));
         let projection = Projection::new(&table, positions.collect());
-        let place = || format!("table {}", table.relation().name);
         for column in &projection.columns {
             let is_refused = |ty: &&QualifiedName| {
                 !raw_types.iter().any(|pattern| pattern.matches_in_any_schema(ty))
             };
             if let Some(ty) = column.unknown_types().iter().find(is_refused) {
-                return Err(column.refuse_unknown(ty).within(place()));
+                return Err(column.refuse_unknown(ty).in_relation("table", &table.relation().name));
             }
         }
         if format == Format::Parquet && projection.columns.is_empty() {
             return Err(Error::unsupported("Parquet cannot hold rows with no columns")
                 .with_hint("use another format")
-                .within(place()));
+                .in_relation("table", &table.relation().name));
         }
         Ok(Self {
             table,

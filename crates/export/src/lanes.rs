@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
-use pgsluice_base::{Progress, Result};
+use pgsluice_base::{Progress, ProgressInternals, Result};
 use pgsluice_cluster::Part;
 use pgsluice_cluster::index::{Access, Search};
 use pgsluice_cluster::scan::{PartScan, Row, Rows, ScanOptions};

@@ -32,10 +32,9 @@ use std::path::Path;
 pub use batches::Batches;
 pub use compression::Compression;
 pub use format::Format;
-pub use summary::{FailedTable, Summary, WrittenTable};
-
-use pgsluice_base::{Error, Progress, Result};
+use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
 use pgsluice_cluster::Database;
+pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;
 use self::file_type::FileType;
@@ -262,7 +261,14 @@ impl Export {
                 return Err(Error::invalid(format_args!(
                     "{count} tables cannot be written as one stream of {format}"
                 ))
-                .with_hint("name one table with -t, give a folder with -o, or use --format sql"));
+                .with_hint(remedy![
+                    "name one table with ",
+                    Table,
+                    ", give a folder with ",
+                    Output,
+                    ", or use ",
+                    (Format, "sql")
+                ]));
             }
         }
         out.flush().map_err(Error::writing_output)?;

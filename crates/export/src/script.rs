@@ -2,7 +2,7 @@
 
 use std::io::{BufWriter, Write};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::scan::ScanOptions;
 use pgsluice_cluster::schema::{Definitions, literal};
 use pgsluice_cluster::{RelationKind, sql};

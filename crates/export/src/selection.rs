@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting, remedy};
 use pgsluice_cluster::{Database, Pattern, Relation, RelationKind, list_names};
 use pgsluice_format::Oid;
 
@@ -62,7 +62,8 @@ impl Selection {
             )?;
             if let count @ 1.. = database.large_object_count()? {
                 selection.notes.push(format!(
-                    "left out: large objects ({count}); -t pg_largeobject exports their bytes"
+                    "left out: large objects ({count}); {} pg_largeobject exports their bytes",
+                    Setting::Table
                 ));
             }
         } else if format == Format::Sql {
@@ -83,10 +84,11 @@ impl Selection {
                 "{} is both asked for and excluded",
                 member.name
             ))
-            .with_hint(format_args!(
-                "a name means all its rows; a pattern such as -t '{}*' takes its parts one by one",
-                relation.name
-            )));
+            .with_hint(remedy![
+                "a name means all its rows; a pattern such as ",
+                (Table, format!("{}*", relation.name)),
+                " takes its parts one by one"
+            ]));
         }
         if self.tables.iter().all(|(chosen, _)| chosen.oid != relation.oid) {
             self.tables.push((relation.clone(), true));

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting, remedy};
 use pgsluice_cluster::output::{SourceFolders, cannot_write, exists, parent};
 use pgsluice_cluster::{Database, Relation, list_names};
 use tempfile::{NamedTempFile, TempPath};
@@ -39,13 +39,20 @@ impl Staging {
     }
 
     pub(crate) fn make_folder(&mut self, folder: &Path) -> Result<()> {
-        self.source.refuse_inside(folder, "-o")?;
+        self.source.refuse_inside(folder, Setting::Output)?;
         if folder.exists() && !folder.is_dir() {
             return Err(Error::invalid(format_args!(
                 "{} is a file, and several tables need a folder",
                 folder.display()
             ))
-            .with_hint("give -o a folder, name one table with -t, or use --format sql"));
+            .with_hint(remedy![
+                "give ",
+                Output,
+                " a folder, name one table with ",
+                Table,
+                ", or use ",
+                (Format, "sql")
+            ]));
         }
         self.new_folder = (!folder.exists()).then(|| folder.to_owned());
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))
@@ -53,10 +60,12 @@ impl Staging {
 
     /// Checks, before any work is done, that a file may be put at `path`.
     pub(crate) fn vet_file(&self, path: &Path) -> Result<PathBuf> {
-        [parent(path), path].iter().try_for_each(|path| self.source.refuse_inside(path, "-o"))?;
+        [parent(path), path]
+            .iter()
+            .try_for_each(|path| self.source.refuse_inside(path, Setting::Output))?;
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(Error::invalid(format_args!("{} is a folder", path.display()))
-                .with_hint("give -o the name of a file"));
+                .with_hint(remedy!["give ", Output, " the name of a file"]));
         }
         if !self.replaces_files && path.symlink_metadata().is_ok() {
             return Err(exists(path));

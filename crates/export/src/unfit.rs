@@ -1,6 +1,6 @@
 //! Finds all the columns of a table that hold a value which their Arrow type cannot.
 
-use pgsluice_base::{Error, ErrorKind, Result, shell_word};
+use pgsluice_base::{ErrorInternals, ErrorKind, ProgressInternals, Remedy, Result, remedy};
 use pgsluice_cluster::scan::{Projection, Row, Rows};
 use pgsluice_cluster::{Name, list_names};
 use pgsluice_values::ValueError;
@@ -44,7 +44,7 @@ pub(crate) fn make_text(export: &Export, jobs: &mut [Job]) -> Result<Option<Stri
 pub(crate) fn name_all(export: &Export, job: &Job, stop: Stop) -> Stop {
     let first = match stop {
         Stop::Table(error)
-            if error.kind() == ErrorKind::Unsupported && error.position().is_some() =>
+            if error.kind() == ErrorKind::Unsupported && error.place().block.is_some() =>
         {
             error
         }
@@ -58,18 +58,21 @@ pub(crate) fn name_all(export: &Export, job: &Job, stop: Stop) -> Stop {
     let described = found.iter().map(|unfit| format!("{} ({})", unfit.name(job), unfit.what));
     let error = match found.len() {
         1 => first,
-        count => Error::unsupported(format_args!(
-            "{first}; {count} columns do not fit: {}",
+        count => first.followed_by(format_args!(
+            "; {count} columns do not fit: {}",
             described.collect::<Vec<_>>().join(", ")
         )),
     };
-    let options = found.iter().map(|unfit| format!("--as-text {}", shell_word(unfit.name(job))));
+    let options = found.iter().map(|unfit| remedy![" ", (AsText, unfit.name(job))]);
     let has_chosen = found.iter().any(|unfit| job.mappings[unfit.position].decimal.is_some());
-    Stop::Table(error.with_hint(format_args!(
-        "add {}, or --as-text auto, to keep such a column exactly, as PostgreSQL's text{}",
-        options.collect::<Vec<_>>().join(" "),
-        if has_chosen { "; or give --as-decimal more digits" } else { "" }
-    )))
+    Stop::Table(error.with_hint(remedy![
+        "add",
+        Remedy::from_iter(options),
+        ", or ",
+        (AsText, "auto"),
+        ", to keep such a column exactly, as PostgreSQL's text",
+        Remedy::from_iter(has_chosen.then(|| remedy!["; or give ", AsDecimal, " more digits"])),
+    ]))
 }
 
 impl Unfit {

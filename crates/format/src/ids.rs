@@ -39,20 +39,17 @@ identifiers! {
 
 impl Xid {
     /// 0 is no transaction; 1 (bootstrap) and 2 (frozen) count as committed for ever.
-    #[doc(hidden)]
     #[inline]
     pub fn is_normal(self) -> bool {
         self.0 >= 3
     }
 
-    #[doc(hidden)]
     #[inline]
     pub fn precedes(self, other: Self) -> bool {
         (self.0.wrapping_sub(other.0) as i32) < 0
     }
 
     /// Any normal one is newer than the special ones.
-    #[doc(hidden)]
     #[inline]
     pub fn newer(self, other: Self) -> Self {
         if other.is_normal() && (!self.is_normal() || self.precedes(other)) { other } else { self }
@@ -76,7 +73,7 @@ impl Tid {
     }
 
     /// Of 48 bits, in the order of TIDs.
-    #[doc(hidden)]
+    /// One number for both parts, which sorts as TIDs do.
     #[inline]
     pub fn number(self) -> u64 {
         u64::from(self.block.0) << 16 | u64::from(self.offset)

@@ -24,6 +24,7 @@
 /// The version of Arrow that batches belong to.
 #[cfg(feature = "arrow")]
 pub use arrow;
+pub use pgsluice_base::{Place, Remedy, Setting};
 pub use pgsluice_cluster::index::{Condition, Index};
 pub use pgsluice_cluster::scan::{
     Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,

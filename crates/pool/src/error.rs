@@ -2,6 +2,8 @@
 
 use std::io;
 
+use easy_ext::ext;
+
 use crate::CheckError;
 
 /// What the caller can do about an [`Error`].
@@ -50,24 +52,6 @@ impl Error {
         }
     }
 
-    #[doc(hidden)]
-    pub fn unreadable_file(&self) -> Option<(&str, &io::Error)> {
-        match &*self.0 {
-            Cause::Read { file, error, .. } => Some((file, error)),
-            _ => None,
-        }
-    }
-
-    #[doc(hidden)]
-    pub fn file(&self) -> Option<&str> {
-        match &*self.0 {
-            Cause::Invalid(_) | Cause::Interrupted | Cause::System { .. } => None,
-            Cause::Read { file, .. } | Cause::PastEnd { file, .. } | Cause::Check { file, .. } => {
-                Some(file)
-            }
-        }
-    }
-
     /// The block that could not be delivered, if the failure is about one.
     pub fn block(&self) -> Option<u32> {
         match *self.0 {
@@ -75,6 +59,25 @@ impl Error {
             Cause::Read { block, .. }
             | Cause::PastEnd { block, .. }
             | Cause::Check { block, .. } => Some(block),
+        }
+    }
+}
+
+#[ext(PoolErrorInternals)]
+pub impl Error {
+    fn unreadable_file(&self) -> Option<(&str, &io::Error)> {
+        match &*self.0 {
+            Cause::Read { file, error, .. } => Some((file, error)),
+            _ => None,
+        }
+    }
+
+    fn file(&self) -> Option<&str> {
+        match &*self.0 {
+            Cause::Invalid(_) | Cause::Interrupted | Cause::System { .. } => None,
+            Cause::Read { file, .. } | Cause::PastEnd { file, .. } | Cause::Check { file, .. } => {
+                Some(file)
+            }
         }
     }
 }

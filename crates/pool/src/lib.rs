@@ -30,13 +30,15 @@ mod stats;
 mod stream;
 mod sync;
 
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, PoolErrorInternals};
 pub use files::{CheckError, FileId, FileOptions, PoolFile};
 pub use memory::{CACHE_LINE_BYTES, prefetch};
-pub use options::{OsCache, PoolOptions, StreamOptions, Switches};
-pub use parking::{Idler, PinHolder};
+pub use options::{
+    OsCache, PoolOptions, PoolOptionsInternals, StreamOptions, StreamOptionsInternals, Switches,
+};
+pub use parking::{Idler, Parking, PinHolder};
 pub use pgsluice_io::IoMethod;
-pub use pool::{Pool, Reservation};
+pub use pool::{Pool, PoolInternals, Reservation};
 pub use reader::PageReader;
 pub use stats::Stats;
 pub use stream::{Page, ReadStream};

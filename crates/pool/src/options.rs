@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use easy_ext::ext;
 use pgsluice_io::IoMethod;
 
 /// How reads treat the operating system's cache.
@@ -135,10 +136,11 @@ impl PoolOptions {
         self.io_combine_bytes = bytes;
         self
     }
+}
 
-    #[doc(hidden)]
-    #[must_use]
-    pub fn switches(mut self, switches: Switches) -> Self {
+#[ext(PoolOptionsInternals)]
+pub impl PoolOptions {
+    fn switches(mut self, switches: Switches) -> PoolOptions {
         self.switches = switches;
         self
     }
@@ -176,14 +178,6 @@ impl StreamOptions {
         self
     }
 
-    /// For a reader that may read little, or meet pages again. Stops recycling after so many reads.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn max_recycled_pages(mut self, pages: u64) -> Self {
-        self.max_recycled_pages = Some(pages);
-        self
-    }
-
     /// Overrides [`PoolOptions::os_cache`].
     #[must_use]
     pub fn os_cache(mut self, os_cache: OsCache) -> Self {
@@ -202,6 +196,15 @@ impl StreamOptions {
     #[must_use]
     pub fn io_combine_bytes(mut self, bytes: usize) -> Self {
         self.io_combine_bytes = Some(bytes);
+        self
+    }
+}
+
+#[ext(StreamOptionsInternals)]
+pub impl StreamOptions {
+    /// For a reader that may read little, or meet pages again. Stops recycling after so many reads.
+    fn max_recycled_pages(mut self, pages: u64) -> StreamOptions {
+        self.max_recycled_pages = Some(pages);
         self
     }
 }

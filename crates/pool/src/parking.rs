@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use easy_ext::ext;
+
 use crate::protocol::lock;
 use crate::{Error, Pool, Reservation};
 
@@ -24,10 +26,10 @@ pub trait Idler: Send + Sync {
 #[derive(Default)]
 pub(crate) struct Idlers(Mutex<Vec<Weak<dyn Idler>>>);
 
-#[doc(hidden)]
-impl Pool {
+#[ext(Parking)]
+pub impl Pool {
     /// Whoever lacks pins will ask `idler` for its own.
-    pub fn enrol(&self, idler: &Arc<impl Idler + 'static>) {
+    fn enrol(&self, idler: &Arc<impl Idler + 'static>) {
         let mut idlers = lock(&self.shared.idlers.0);
         if idlers.len() == idlers.capacity() {
             idlers.retain(|idler| idler.strong_count() > 0);
@@ -35,13 +37,13 @@ impl Pool {
         idlers.push(Arc::downgrade(idler) as Weak<dyn Idler>);
     }
 
-    pub fn park_idlers(&self, min_idle_time: Duration) {
+    fn park_idlers(&self, min_idle_time: Duration) {
         let idlers: Vec<_> = lock(&self.shared.idlers.0).iter().filter_map(Weak::upgrade).collect();
         idlers.iter().for_each(|idler| idler.give_way(min_idle_time));
     }
 
     /// Whether somebody is waiting for pins.
-    pub fn is_short_of_pins(&self) -> bool {
+    fn is_short_of_pins(&self) -> bool {
         self.shared.budget.is_awaited()
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use easy_ext::ext;
 use pgsluice_io::{Engine, File, Interrupt, IoMethod, OpenFiles, OsFile};
 
 use crate::copiers::Copiers;
@@ -17,7 +18,7 @@ use crate::protocol::budget::Budget;
 use crate::protocol::frames::MAX_FRAMES;
 use crate::protocol::lock;
 use crate::{
-    Error, FileId, FileOptions, PageReader, PoolFile, PoolOptions, ReadStream, Stats,
+    Error, FileId, FileOptions, PageReader, Parking, PoolFile, PoolOptions, ReadStream, Stats,
     StreamOptions, Switches,
 };
 
@@ -51,11 +52,6 @@ impl Pool {
         })?;
         let may_copy = engine.method() != IoMethod::Sync && options.switches.copiers;
         Self::build(options, engine, may_copy.then(Copiers::new).flatten())
-    }
-
-    #[doc(hidden)]
-    pub fn with_engine(options: PoolOptions, engine: Arc<dyn Engine>) -> Result<Self, Error> {
-        Self::build(options, engine, None)
     }
 
     fn build(
@@ -134,17 +130,6 @@ impl Pool {
         self.open_files(segments, options)
     }
 
-    #[doc(hidden)]
-    pub fn open_files(
-        &self,
-        segments: Vec<Arc<dyn File>>,
-        options: FileOptions,
-    ) -> Result<PoolFile, Error> {
-        let layout = Arc::new(Layout::new(segments, options, self.page_size())?);
-        lock(&self.shared.files).insert(layout.id, layout.clone());
-        Ok(PoolFile { pool: self.clone(), layout })
-    }
-
     /// Sets aside one pin for each of `count` streams or readers that will be open together,
     /// waiting until others have made room. Threads that each reserve once, while holding no stream,
     /// cannot deadlock however small the pool is.
@@ -177,32 +162,6 @@ impl Pool {
         Reservation { pool: self.clone(), pins: 0 }.stream(producer, options)
     }
 
-    /// The reads in flight for a stream, and the largest read.
-    #[doc(hidden)]
-    pub fn io_limits(&self) -> (usize, usize) {
-        (self.shared.options.io_concurrency, self.shared.options.io_combine_bytes)
-    }
-
-    #[doc(hidden)]
-    pub fn switches(&self) -> Switches {
-        self.shared.options.switches
-    }
-
-    #[doc(hidden)]
-    pub fn pinned_pages(&self) -> usize {
-        self.shared.memory.frames.pinned_count()
-    }
-
-    #[doc(hidden)]
-    pub fn free_pages(&self) -> usize {
-        self.shared.memory.frames.free_count()
-    }
-
-    #[doc(hidden)]
-    pub fn resident_pages(&self) -> impl Iterator<Item = (FileId, u32)> {
-        self.shared.memory.frames.loaded_tags().map(|tag| (FileId(tag.file()), tag.block()))
-    }
-
     pub(crate) fn layout(&self, id: FileId) -> Result<Arc<Layout>, Error> {
         let layout = lock(&self.shared.files).get(&id).cloned();
         layout.ok_or_else(|| {
@@ -212,6 +171,44 @@ impl Pool {
 
     pub(crate) fn close(&self, id: FileId) {
         lock(&self.shared.files).remove(&id);
+    }
+}
+
+#[ext(PoolInternals)]
+pub impl Pool {
+    fn with_engine(options: PoolOptions, engine: Arc<dyn Engine>) -> Result<Pool, Error> {
+        Self::build(options, engine, None)
+    }
+
+    fn open_files(
+        &self,
+        segments: Vec<Arc<dyn File>>,
+        options: FileOptions,
+    ) -> Result<PoolFile, Error> {
+        let layout = Arc::new(Layout::new(segments, options, self.page_size())?);
+        lock(&self.shared.files).insert(layout.id, layout.clone());
+        Ok(PoolFile { pool: self.clone(), layout })
+    }
+
+    /// The reads in flight for a stream, and the largest read.
+    fn io_limits(&self) -> (usize, usize) {
+        (self.shared.options.io_concurrency, self.shared.options.io_combine_bytes)
+    }
+
+    fn switches(&self) -> Switches {
+        self.shared.options.switches
+    }
+
+    fn pinned_pages(&self) -> usize {
+        self.shared.memory.frames.pinned_count()
+    }
+
+    fn free_pages(&self) -> usize {
+        self.shared.memory.frames.free_count()
+    }
+
+    fn resident_pages(&self) -> impl Iterator<Item = (FileId, u32)> {
+        self.shared.memory.frames.loaded_tags().map(|tag| (FileId(tag.file()), tag.block()))
     }
 }
 

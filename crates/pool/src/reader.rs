@@ -62,7 +62,6 @@ impl PageReader {
     }
 }
 
-#[doc(hidden)]
 impl PinHolder for PageReader {
     fn park(&mut self) {
         self.release();

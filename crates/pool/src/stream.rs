@@ -266,7 +266,6 @@ impl<P, T> ReadStream<P, T> {
     }
 }
 
-#[doc(hidden)]
 impl<P, T> PinHolder for ReadStream<P, T> {
     fn park(&mut self) {
         self.release_look_ahead();

@@ -4,7 +4,7 @@ use std::io::{self, IoSliceMut};
 use std::ops::Range;
 use std::sync::Arc;
 
-use pgsluice_base::Result;
+use pgsluice_base::{ErrorInternals, Result};
 use pgsluice_format::{PAGE_SIZE, PageBytes};
 use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency, TryOnce};
 
@@ -71,7 +71,7 @@ impl Segment {
     fn read_page(&self, block: u32, page: &mut PageBytes) -> Result<()> {
         self.pages()?
             .read(&self.fork.plan, block, page)
-            .map_err(|error| error.within(format_args!("in {}", self.name)))
+            .map_err(|error| error.within(format_args!("in {}", self.name)).at_file(&self.name))
     }
 }
 

@@ -16,7 +16,7 @@ use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Lsn, PAGE_SIZE, PageBytes};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, PoolFile, StreamOptions};
+use pgsluice_pool::{FileOptions, PoolFile, PoolInternals, StreamOptions};
 
 pub(crate) use self::pages::Pages;
 use self::piece::Piece;

@@ -26,8 +26,6 @@ use crate::survey::{Survey, survey};
 use crate::{Target, Time};
 
 const POOL_BYTES_PER_THREAD: u64 = 8 << 20;
-const MORE_WAL_HINT: &str =
-    "give --wal-dir the archive that has it; --salvage reads what can be read without it";
 
 #[derive(Clone)]
 pub struct Options {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use pgsluice_base::{Error, Result, Scratch};
+use pgsluice_base::{Error, ErrorInternals, Result, Scratch};
 use pgsluice_format::backup_label::BackupLabel;
 use pgsluice_format::control::{Checkpoint, Control};
 use pgsluice_format::relation::{Fork, Locator};
@@ -262,5 +262,6 @@ impl Replay {
 
 pub fn changed(file: &str) -> Error {
     Error::damaged(format_args!("{file} changed while it was being read"))
+        .at_file(file)
         .with_hint("a server is at work on these files; read a snapshot or a base backup of them")
 }

@@ -5,7 +5,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use pgsluice_base::{Error, Result, threads};
+use pgsluice_base::{Error, ErrorInternals, ProgressInternals, Result, remedy, threads};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::{Layout, Record};
@@ -171,10 +171,14 @@ fn scan(
 pub(crate) fn cannot_replay(log: &Log, lsn: Lsn, error: EventError) -> Error {
     let error = match error {
         EventError::Malformed(_) => Error::damaged(error),
-        EventError::Unknown(..) => Error::unsupported(error)
-            .with_hint(format_args!("recover a copy with PostgreSQL and its extensions, or stop before it with --until-lsn {}", Lsn(lsn.0 - 1))),
+        EventError::Unknown(..) => Error::unsupported(error).with_hint(remedy![
+            "recover a copy with PostgreSQL and its extensions, or stop before it with ",
+            (UntilLsn, Lsn(lsn.0 - 1))
+        ]),
     };
-    error.within(format_args!("cannot replay the record at {lsn} in {}", log.name_at(lsn)))
+    error
+        .within(format_args!("cannot replay the record at {lsn} in {}", log.name_at(lsn)))
+        .at_lsn(lsn)
 }
 
 impl Findings {

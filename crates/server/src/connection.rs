@@ -5,6 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use pgsluice_format::type_oid;
 use pgsluice_sql::output::Batch;
 use pgsluice_sql::{
     Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement, Transaction,
@@ -23,7 +24,6 @@ use pgwire::messages::{PgWireBackendMessage as Out, PgWireFrontendMessage as In}
 
 use crate::cancel::Cancel;
 use crate::wire::{CONNECTION_LOST, Wire, violation};
-use pgsluice_format::type_oid;
 
 const MAX_PREPARED: usize = 1000;
 const MAX_PORTALS: usize = 100;
@@ -86,7 +86,7 @@ impl<'a> Connection<'a> {
                 message => cancel.unless_requested(self.handle(message)).await,
             };
             if let Err(failure) = result {
-                if failure.code == CONNECTION_LOST {
+                if failure.0.sqlstate() == CONNECTION_LOST {
                     return Ok(());
                 }
                 self.wire.send_failure(&failure, "ERROR");

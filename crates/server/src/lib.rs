@@ -12,11 +12,13 @@ mod wire;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use pgsluice_io::Interrupt;
+use pgsluice_pool::Parking;
 use pgsluice_sql::{Engine, Failure, runtime};
 use tokio::sync::Semaphore;
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::PathBuf;
 use std::{fs, io};
 
+use pgsluice_base::remedy;
 use pgsluice_cluster::Error;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener, UnixStream};
@@ -27,8 +28,12 @@ impl Listener {
     pub(crate) async fn bind(address: &Address) -> Result<Self, Error> {
         let path = address.socket_dir.join(format!(".s.PGSQL.{}", address.port));
         let refusal = |place: &dyn std::fmt::Display, error: io::Error| {
-            Error::io(format_args!("cannot listen on {place}"), &error)
-                .with_hint("choose another --port or --socket-dir")
+            Error::io(format_args!("cannot listen on {place}"), &error).with_hint(remedy![
+                "choose another ",
+                Port,
+                " or ",
+                SocketDir
+            ])
         };
         let is_socket =
             path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket());

@@ -96,11 +96,10 @@ impl Wire {
         let fields = [
             (b'S', severity.to_owned()),
             (b'V', severity.to_owned()),
-            (b'C', failure.code.to_owned()),
+            (b'C', failure.0.sqlstate().to_owned()),
             (b'M', failure.to_string()),
         ];
-        let fields =
-            fields.into_iter().chain(failure.error.hint().map(|hint| (b'H', hint.to_owned())));
+        let fields = fields.into_iter().chain(failure.0.hint().map(|hint| (b'H', hint.to_owned())));
         let fields =
             fields.map(|(kind, text)| (kind, text.replace('\0', "").chars().take(4000).collect()));
         let _ =

@@ -12,6 +12,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Progress, ProgressInternals, Result};
 use pgsluice_io::{File, OsFile, TryOnce};
 
 pub(crate) use self::index::Entry;
@@ -20,7 +21,6 @@ use self::packed::Packed;
 use crate::codec::{self, Codec};
 use crate::section::{FileReader, Section};
 use crate::{Visitor, Workspace};
-use pgsluice_base::{Error, Progress, Result};
 
 const BLOCK_BYTES: u64 = 512;
 

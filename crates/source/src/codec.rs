@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Progress, ProgressInternals};
 use pgsluice_io::File;
 
 use crate::section::FileReader;
-use pgsluice_base::{Error, Progress};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {

@@ -3,14 +3,14 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, Setting, remedy};
 
 /// The folders that hold the source's files, with links resolved.
 pub struct SourceFolders(pub Vec<PathBuf>);
 
 impl SourceFolders {
-    /// `option` is the one that gave the path.
-    pub fn refuse_inside(&self, path: &Path, option: &str) -> Result<()> {
+    /// `setting` is the one that gave the path.
+    pub fn refuse_inside(&self, path: &Path, setting: Setting) -> Result<()> {
         let resolved = resolve(path).map_err(|error| cannot_write(path, &error))?;
         match self.0.iter().find(|source| resolved.starts_with(source)) {
             Some(source) => Err(Error::invalid(format_args!(
@@ -18,7 +18,7 @@ impl SourceFolders {
                 path.display(),
                 source.display()
             ))
-            .with_hint(format_args!("give {option} a place outside the cluster"))),
+            .with_hint(remedy!["give ", setting, " a place outside the cluster"])),
             None => Ok(()),
         }
     }
@@ -43,8 +43,12 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 }
 
 pub fn exists(path: &Path) -> Error {
-    Error::invalid(format_args!("{} already exists", path.display()))
-        .with_hint("add --force to replace it, or choose another -o")
+    Error::invalid(format_args!("{} already exists", path.display())).with_hint(remedy![
+        "add ",
+        Force,
+        " to replace it, or choose another ",
+        Output
+    ])
 }
 
 pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
@@ -52,6 +56,6 @@ pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
     if parent(path).exists() {
         this
     } else {
-        this.with_hint(format_args!("make the folder {} first", parent(path).display()))
+        this.with_hint(format!("make the folder {} first", parent(path).display()))
     }
 }

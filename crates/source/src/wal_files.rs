@@ -4,12 +4,12 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
 use pgsluice_io::File;
 
 use crate::codec::{self, Codec};
 use crate::section::FileReader;
 use crate::{Folder, backup};
-use pgsluice_base::{Error, Progress, Result};
 
 const SEGMENT_DIGITS: usize = 24;
 const TIMELINE_DIGITS: usize = 8;
@@ -82,7 +82,11 @@ impl WalDir {
                 "{} lies more than {MAX_DEPTH} folders deep",
                 folder.location().display()
             ))
-            .with_hint("give --wal-dir the folder that holds the WAL itself"));
+            .with_hint(remedy![
+                "give ",
+                WalDir,
+                " the folder that holds the WAL itself"
+            ]));
         }
         folder.workspace().progress.check()?;
         // A data directory has too many files to look into, and its WAL in one place.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use pgsluice_base::Setting;
 use pgsluice_io::Interrupt;
 use tokio::runtime::Runtime;
 
@@ -40,7 +41,7 @@ impl Blocking {
 
     /// Whether a path lies outside the source. A server's user often has its data in its home.
     pub fn may_write(&self, path: &std::path::Path) -> bool {
-        self.engine.cluster.files().source_folders().refuse_inside(path, "").is_ok()
+        self.engine.cluster.files().source_folders().refuse_inside(path, Setting::Output).is_ok()
     }
 
     pub fn connect(&mut self, database: &str) -> Result<(), Failure> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::catalog::{CatalogProvider, SchemaProvider, TableProvider};
 use datafusion::common::Result;
+use pgsluice_base::{Remedy, remedy};
 use pgsluice_cluster::{Database, Pattern, Relation, RelationKind};
 
 use crate::Failure;
@@ -109,7 +110,10 @@ impl Schema {
                     relations.iter().filter(|relation| relation.kind.has_rows()),
                 );
                 Err(Failure::new("42P01", format_args!("relation {name:?} does not exist"))
-                    .with_hint(format_args!("{absence}; {}", absence.hint().unwrap_or_default()))
+                    .with_hint(remedy![
+                        format!("{absence}; "),
+                        Remedy::from_iter(absence.remedy().cloned())
+                    ])
                     .into())
             }
             _ => Ok(None),

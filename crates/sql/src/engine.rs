@@ -8,6 +8,7 @@ use std::time::Duration;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use parking_lot::Mutex;
+use pgsluice_base::ErrorInternals;
 use pgsluice_cache::Autoprewarm;
 use pgsluice_cluster::Cluster;
 use pgsluice_io::HostMemory;
@@ -70,7 +71,7 @@ impl Engine {
             return Ok(tables.clone());
         }
         let opened =
-            self.cluster.database(database).map_err(|error| Failure { code: "3D000", error })?;
+            self.cluster.database(database).map_err(|error| error.with_sqlstate("3D000"))?;
         Ok(databases.entry(database.to_owned()).or_insert(Tables::new(opened)).clone())
     }
 }

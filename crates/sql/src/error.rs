@@ -4,64 +4,67 @@ use std::fmt::Display;
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use pgsluice_base::{ErrorInternals, Remedy, remedy};
 use pgsluice_cluster::{Error, ErrorKind};
 
+/// An [`Error`] that DataFusion's errors convert to and from.
 #[derive(Clone, Debug)]
-pub struct Failure {
-    pub code: &'static str,
-    pub error: Error,
-}
+pub struct Failure(pub Error);
 
 pub(crate) const OUT_OF_MEMORY: &str = "53200";
 
 impl Failure {
-    pub fn new(code: &'static str, message: impl Display) -> Self {
-        Self { code, error: Error::invalid(message) }
+    pub fn new(sqlstate: &'static str, message: impl Display) -> Self {
+        Self(Error::coded(sqlstate, message))
     }
 
-    pub fn with_hint(self, hint: impl Display) -> Self {
-        Self { error: self.error.with_hint(hint), ..self }
+    pub fn with_hint(self, remedy: impl Into<Remedy>) -> Self {
+        Self(self.0.with_hint(remedy))
     }
 
     pub fn unsupported(message: impl Display) -> Self {
-        Self::new("0A000", message)
+        Self(Error::unsupported(message))
     }
 
     pub(crate) fn out_of_range(what: &str) -> Self {
-        Self::new("22003", format_args!("{what} out of range"))
+        Self(Error::out_of_range(what))
     }
 
     pub(crate) fn division_by_zero() -> Self {
-        Self::new("22012", "division by zero")
+        Self(Error::division_by_zero())
     }
 
     fn no_scratch(cause: &std::io::Error) -> Self {
         let error = Error::io("cannot write scratch data", cause);
         let hint = match cause.kind() {
             std::io::ErrorKind::FileTooLarge => {
-                "raise ulimit -f or --memory-limit, or give --temp-dir a file system that takes larger files"
+                remedy![
+                    "raise ulimit -f or ",
+                    MemoryLimit,
+                    ", or give ",
+                    TempDir,
+                    " a file system that takes larger files"
+                ]
             }
-            _ => "give --temp-dir a writable folder with more room",
+            _ => remedy!["give ", TempDir, " a writable folder with more room"],
         };
         error.with_hint(hint).into()
     }
 
     pub fn cancelled() -> Self {
-        let error = Error::new(ErrorKind::Cancelled, "canceling statement due to user request");
-        Self { code: "57014", error }
+        Self(Error::new(ErrorKind::Cancelled, "canceling statement due to user request"))
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let code = match error.kind() {
-            ErrorKind::Damaged => "XX001",
-            ErrorKind::Unsupported => "0A000",
-            ErrorKind::Cancelled => return Self::cancelled(),
-            ErrorKind::Io => "58030",
-            _ => "22023",
-        };
-        Self { code, error }
+        if error.kind() == ErrorKind::Cancelled { Self::cancelled() } else { Self(error) }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.0
     }
 }
 
@@ -99,7 +102,7 @@ impl From<DataFusionError> for Failure {
             },
             DataFusionError::ResourcesExhausted(_) => {
                 Self::new(OUT_OF_MEMORY, "the query needs more memory than it may have")
-                    .with_hint("raise --memory-limit")
+                    .with_hint(remedy!["raise ", MemoryLimit])
             }
             DataFusionError::SchemaError(cause, _) => {
                 Self::new("42703", cause.to_string().replace('\n', " "))
@@ -122,7 +125,7 @@ impl From<ArrowError> for Failure {
 
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.error.fmt(f)
+        self.0.fmt(f)
     }
 }
 

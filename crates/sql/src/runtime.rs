@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use datafusion::common::{DataFusionError, Result};
+use pgsluice_base::remedy;
 use pgsluice_cluster::Error;
 use pgsluice_io::{HostMemory, Interrupt};
 use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
@@ -60,8 +61,11 @@ fn check_room_for_thread() -> io::Result<()> {
 }
 
 pub fn no_thread(error: io::Error) -> Error {
-    Error::io("cannot start a thread, and SQL needs some", &error)
-        .with_hint("lower -j, or raise ulimit -u, ulimit -v or the container's limit on processes")
+    Error::io("cannot start a thread, and SQL needs some", &error).with_hint(remedy![
+        "lower ",
+        Threads,
+        ", or raise ulimit -u, ulimit -v or the container's limit on processes"
+    ])
 }
 
 /// Runs what reads files, or may wait for the pool, without holding up the runtime's other tasks.

@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::ast::{self, Reset, Set};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use pgsluice_pool::PoolInternals;
 
 use crate::functions::Context;
 use crate::settings::Settings;

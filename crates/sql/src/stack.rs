@@ -9,6 +9,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
+use pgsluice_base::remedy;
 use pgsluice_io::HostMemory;
 
 use crate::error::OUT_OF_MEMORY;
@@ -48,8 +49,11 @@ pub(crate) async fn with_room_for<T>(
         && HostMemory::usable_bytes().is_some_and(|usable| usable < stack_bytes as u64)
     {
         let message = format!("planning the statement needs a stack of {} MB", stack_bytes >> 20);
-        return Err(Failure::new(OUT_OF_MEMORY, message)
-            .with_hint("shorten it, lower --pool-size, or raise ulimit -v and -d"));
+        return Err(Failure::new(OUT_OF_MEMORY, message).with_hint(remedy![
+            "shorten it, lower ",
+            PoolSize,
+            ", or raise ulimit -v and -d"
+        ]));
     }
     let mut planning = Planning { work: Some(Box::pin(work)), stack_bytes };
     let result = std::future::poll_fn(|context| {

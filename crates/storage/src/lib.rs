@@ -8,7 +8,7 @@ mod options;
 mod storage;
 mod visibility;
 
-pub use losses::{Ledger, Loss, Losses, Subject};
+pub use losses::{Ledger, Loss, LossInternals, Losses, Subject};
 pub use options::{OpenOptions, Replayed};
 pub use storage::{
     Condition, Files, RelationFile, Storage, StoredFork, Witnesses, find, first_all_visible,

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use easy_ext::ext;
 use parking_lot::Mutex;
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::relation::Locator;
 
 /// Beyond this many they are only counted, so that a ruined file cannot take all memory.
@@ -13,25 +14,44 @@ const MAX_LISTED: usize = 100_000;
 /// Something that was left out or assumed. It shows as one line: the damage, and what was done.
 #[derive(Clone, Debug)]
 pub struct Loss {
-    #[doc(hidden)]
-    pub error: Error,
-    #[doc(hidden)]
-    pub subject: Option<Subject>,
+    error: Error,
+    subject: Option<Subject>,
     consequence: &'static str,
 }
 
-/// The relation that a loss is in.
+impl Loss {
+    /// The damage, with its place.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+}
+
+#[ext(LossInternals)]
+pub impl Loss {
+    fn locator(&self) -> Option<Locator> {
+        self.subject.as_ref()?.locator
+    }
+}
+
+/// The relation that an error or a loss is in, for code that knows no catalog.
 #[derive(Clone, Debug)]
 pub struct Subject {
-    /// Its kind and its name.
-    pub place: String,
+    pub kind: &'static str,
+    pub name: String,
     pub locator: Option<Locator>,
+}
+
+impl Subject {
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error.in_relation(self.kind, &self.name)
+    }
 }
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(subject) = &self.subject {
-            write!(f, "{}: ", subject.place)?;
+            write!(f, "{} {}: ", subject.kind, subject.name)?;
         }
         write!(f, "{}; {}", self.error, self.consequence)
     }
@@ -66,6 +86,7 @@ impl Ledger {
         if losses.listed.len() == MAX_LISTED {
             losses.unlisted += 1;
         } else if seen.insert(error.to_string()) {
+            let error = subject.iter().fold(error, |error, it| error.at_relation(&it.name));
             losses.listed.push(Loss { error, subject, consequence });
         }
         Ok(())

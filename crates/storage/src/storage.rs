@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use files::{Files, StoredFork};
 use parking_lot::{Mutex, MutexGuard};
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{
     DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
@@ -23,7 +23,7 @@ use pgsluice_format::slru::Slru;
 use pgsluice_format::wal::event::Place;
 use pgsluice_format::{Oid, PAGE_SIZE, relmap};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, Pool, PoolFile};
+use pgsluice_pool::{FileOptions, Pool, PoolFile, PoolInternals};
 use pgsluice_redo::{MapSource, Replay};
 use pgsluice_source::output::SourceFolders;
 use pgsluice_source::{Folder, Workspace};
@@ -95,7 +95,7 @@ impl Storage {
             relations: Opened(Mutex::default()),
             slru_segments: Opened(Mutex::default()),
         };
-        storage.source_folders().refuse_inside(workspace.scratch.folder(), "--temp-dir")?;
+        storage.source_folders().refuse_inside(workspace.scratch.folder(), Setting::TempDir)?;
         storage.recover(options)?;
         Ok(storage)
     }
@@ -203,7 +203,7 @@ impl Storage {
             }
         };
         relmap::parse(&bytes, self.control.version)
-            .map_err(|error| Error::damaged(error).within(place.display()))
+            .map_err(|error| Error::damaged(error).in_file(place))
     }
 }
 
@@ -220,5 +220,6 @@ pub fn list(folder: &Folder) -> Result<Vec<String>> {
 }
 
 fn missing(folder: &Folder, name: &str) -> Error {
-    Error::damaged(format_args!("{} is missing", folder.location().join(name).display()))
+    let path = folder.location().join(name);
+    Error::damaged(format_args!("{} is missing", path.display())).at_file(path)
 }

@@ -6,7 +6,7 @@ mod hints;
 use std::sync::Arc;
 
 pub use chain::visible_version;
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result, remedy};
 use pgsluice_format::control::Checkpoint;
 use pgsluice_format::heap::{Creation, HeapTuple, Removal};
 use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru, members, offsets, xact};
@@ -17,8 +17,6 @@ use crate::storage::Storage;
 
 /// Far more than there can be backends to lock one row.
 const MAX_MULTIXACT_MEMBERS: u32 = 1 << 22;
-
-const FUTURE_HINT: &str = "pg_resetwal was run, or pg_control is older than the other files; use a copy from before that, or add --salvage to get out what can be got";
 
 /// One scan's way to `pg_xact` and `pg_multixact`.
 pub struct Transactions {
@@ -209,5 +207,5 @@ impl Transactions {
 #[cold]
 fn lies_in_future(what: &str, id: u32, next: u32) -> Error {
     Error::damaged(format_args!("{what} {id} lies in the future, as the next one is {next}"))
-        .with_hint(FUTURE_HINT)
+        .with_hint(remedy!["pg_resetwal was run, or pg_control is older than the other files; use a copy from before that, or add ", Salvage, " to get out what can be got"])
 }

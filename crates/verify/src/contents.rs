@@ -1,6 +1,6 @@
 //! What is in the pages after replay: line pointers, tuples, values, TOAST and B-trees.
 
-use pgsluice_base::{ErrorKind, Result};
+use pgsluice_base::{ErrorKind, ProgressInternals, Result};
 use pgsluice_cluster::scan::ScanOptions;
 use pgsluice_cluster::{RelationKind, Structure, Table};
 use pgsluice_format::relation::Fork;

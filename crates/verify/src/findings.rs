@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use parking_lot::{Mutex, MutexGuard};
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Place, Result};
 use pgsluice_cluster::Cluster;
 use pgsluice_format::Tid;
 use pgsluice_format::relation::Fork;
+use pgsluice_storage::LossInternals;
 
 use crate::{Scope, Verified};
 
@@ -66,8 +67,8 @@ impl Findings {
     }
 
     pub(crate) fn add(&self, error: &Error, place: Finding) {
-        let (block, offset) = error.position().unzip();
-        let row = block.zip(offset.flatten()).map(|(block, offset)| Tid::new(block, offset));
+        let Place { block, offset, .. } = *error.place();
+        let row = block.zip(offset).map(|(block, offset)| Tid::new(block, offset));
         let message = error.to_string();
         let key = match (&place.file, block, row) {
             (Some(file), Some(block), None) => format!("{file} {block}"),
@@ -85,10 +86,10 @@ impl Findings {
         let losses = cluster.losses();
         self.lock().unlisted += losses.unlisted;
         for loss in losses.listed {
-            let block = loss.error.position().map_or(0, |(block, _)| block);
-            let locator = loss.subject.and_then(|subject| subject.locator);
+            let block = loss.error().place().block.unwrap_or(0);
+            let locator = loss.locator();
             self.add(
-                &loss.error,
+                loss.error(),
                 locator.map(|locator| scope.place(locator, Fork::Main, block)).unwrap_or_default(),
             );
         }

@@ -1,6 +1,6 @@
 //! Whether B-trees agree with their tables.
 
-use pgsluice_base::{ErrorKind, Result, threads};
+use pgsluice_base::{ErrorInternals, ErrorKind, ProgressInternals, Result, threads};
 use pgsluice_cluster::index::IndexCheck;
 use pgsluice_cluster::{Database, Relation, RelationKind, Structure};
 use pgsluice_format::PAGE_SIZE;

@@ -16,8 +16,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use findings::Finding;
-
-use pgsluice_base::{Error, Progress, Result, threads};
+use pgsluice_base::{Error, Progress, Result, Setting, remedy, threads};
 use pgsluice_cluster::{Cluster, OpenOptions, Replayed};
 
 use self::findings::Findings;
@@ -124,7 +123,7 @@ impl Verify {
     pub fn run_and_show(&self, on_open: impl FnOnce(&Cluster)) -> Result<Verified> {
         if self.checksums_only && self.indexes {
             return Err(Error::invalid("indexes cannot be checked by their checksums alone")
-                .with_hint("leave out --checksums-only or --indexes"));
+                .with_hint(remedy!["leave out ", ChecksumsOnly, " or ", Indexes]));
         }
         let (findings, mut verified) = (Findings::default(), Verified::default());
         let options = self.options.clone().progress(&self.progress).for_verification();
@@ -175,8 +174,11 @@ impl Verify {
             if self.indexes {
                 return indexes::check(&job, verified);
             }
-            let what = "whether indexes agree with their tables, as --indexes was not given";
-            verified.not_checked.push(what.into());
+            let what = format!(
+                "whether indexes agree with their tables, as {} was not given",
+                Setting::Indexes
+            );
+            verified.not_checked.push(what);
             Ok(())
         });
         findings.take_losses(cluster, &scope);

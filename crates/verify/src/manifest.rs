@@ -5,7 +5,7 @@ mod document;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::{Files, list_names};
 
 use self::document::Document;
@@ -53,7 +53,7 @@ impl Manifest {
             }
             _ => Ok(document),
         });
-        let parsed = parsed.map_err(|why| Error::damaged(why).within(file.name()));
+        let parsed = parsed.map_err(|why| Error::damaged(why).in_file(file.name()));
         let Some(document) = job.findings.keep(parsed, place(file.name()))? else {
             return Ok(None);
         };

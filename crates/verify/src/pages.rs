@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, ProgressInternals, Result};
 use pgsluice_cluster::Structure;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, StreamOptions};
+use pgsluice_pool::{FileOptions, PoolInternals, StreamOptions};
 use pgsluice_source::FileReader;
 
 use crate::manifest::{Entry, Hasher, Manifest};
@@ -248,7 +248,9 @@ impl Pass<'_> {
         let place = self.job.scope.place(segment.locator, segment.fork, *block);
         let error = Error::damaged(fault)
             .within(format_args!("block {block} in {}", place.file.as_deref().unwrap_or_default()));
-        self.job.findings.add(&error.at(*block, None), place);
+        self.job
+            .findings
+            .add(&error.at_block(place.file.as_deref().unwrap_or_default(), *block, None), place);
     }
 
     fn judge_suspects(&self) -> Result<()> {

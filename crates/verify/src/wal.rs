@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pgsluice_base::Error;
+use pgsluice_base::{Error, Setting};
 use pgsluice_cluster::Cluster;
 use pgsluice_cluster::commits::Time;
 
@@ -26,9 +26,10 @@ pub(crate) fn check(cluster: &Cluster, max_age: Option<Duration>, findings: &Fin
     let age = SystemTime::now().duration_since(end).unwrap_or_default();
     if let Some(max_age) = max_age.filter(|max_age| age > *max_age) {
         let error = Error::damaged(format_args!(
-            "what can be recovered ends at {}, {} ago, and --max-age is {}; see whether archiving and backups still run",
+            "what can be recovered ends at {}, {} ago, and {} is {}; see whether archiving and backups still run",
             Time::from(end),
             spelled(age),
+            Setting::MaxAge,
             spelled(max_age)
         ));
         findings.add(&error, Finding::default());

@@ -10,7 +10,7 @@ use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, Database, OpenOptions};
 use pgsluice_format::relation::Fork;
 use pgsluice_io::{Advice, File, OsFile};
-use pgsluice_pool::Switches;
+use pgsluice_pool::{PoolOptionsInternals, Switches};
 use pgsluice_testkit::{Postgres, Server, cache_folder, give_to_server, run};
 
 pub const DATABASE: &str = "postgres";

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, OpenOptions, ScanOptions};
-use pgsluice_pool::Switches;
+use pgsluice_pool::{PoolOptionsInternals, Switches};
 use pgsluice_testkit::{Server, run};
 
 use super::floors;

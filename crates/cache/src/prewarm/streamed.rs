@@ -5,9 +5,12 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pgsluice_base::ProgressInternals;
 use pgsluice_cluster::{Error, Result};
 use pgsluice_io::{Advice, File};
-use pgsluice_pool::{FileId, FileOptions, OsCache, PoolFile, StreamOptions};
+use pgsluice_pool::{
+    FileId, FileOptions, OsCache, PoolErrorInternals, PoolFile, PoolInternals, StreamOptions,
+};
 
 use super::queue::Queue;
 use super::{Mode, Prewarm};

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pgsluice_base::ErrorInternals;
 use pgsluice_cluster::{
     Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork, list_names,
 };
@@ -22,9 +23,7 @@ impl Selection {
         };
         self.cluster.databases().iter().filter(is_wanted).map(|info| {
             let database = self.cluster.database(info.name.as_str())?;
-            let relations = database
-                .relations()
-                .map_err(|error| error.within(format_args!("database {}", info.name)))?;
+            let relations = database.relations().map_err(|error| error.in_database(&info.name))?;
             Ok((database, relations))
         })
     }

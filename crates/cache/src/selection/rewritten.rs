@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 
+use pgsluice_base::remedy;
 use pgsluice_cluster::{Cluster, Database, Error, Relation, RelationKind, StoredFork};
 
 /// An error if `main`, the main fork of `relation`, looks like such an old file.
@@ -25,9 +26,7 @@ pub(super) fn check(
             "the file of {} was emptied after the last checkpoint, and the relation seems to have a new one",
             relation.name
         );
-        return Err(Error::damaged(message).with_hint(
-            "run CHECKPOINT on the server, as the catalogs on disk lag behind; or take the whole database with -d alone",
-        ));
+        return Err(Error::damaged(message).with_hint(remedy!["run CHECKPOINT on the server, as the catalogs on disk lag behind; or take the whole database with ", Database, " alone"]));
     }
     Ok(())
 }

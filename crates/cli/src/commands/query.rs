@@ -59,7 +59,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
     };
     let client = Engine::new(&cluster, &options)
         .and_then(|engine| Blocking::new(&engine, database.name()))
-        .map_err(|failure| failure.error)?;
+        .map_err(|failure| failure.0)?;
     let is_cancelled = client.is_cancelled().clone();
     let style = Style {
         tuples_only: arguments.tuples_only,
@@ -77,7 +77,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
         is_interactive: false,
     };
     let done = supervisor::run(&is_cancelled, move || runner.run_all(arguments));
-    done.map(|()| Status::Done).map_err(|failure| failure.error)
+    done.map(|()| Status::Done).map_err(|failure| failure.0)
 }
 
 impl Runner {

@@ -16,7 +16,10 @@ pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
     let tcp_password = arguments.tcp.then(|| password(arguments)).transpose()?;
     let cluster = shared.open()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
-    cluster.files().source_folders().refuse_inside(&arguments.socket_dir, "--socket-dir")?;
+    cluster
+        .files()
+        .source_folders()
+        .refuse_inside(&arguments.socket_dir, pgsluice::Setting::SocketDir)?;
     let socket_dir = std::path::absolute(&arguments.socket_dir).unwrap_or_default();
     let (address, should_stop) = (
         Address { socket_dir, port: arguments.port, tcp_password },
@@ -44,7 +47,7 @@ pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
     };
     Engine::new(&cluster, &options)
         .and_then(|engine| serve(&engine, &address, &should_stop, ready))
-        .map_err(|failure| failure.error)?;
+        .map_err(|failure| failure.0)?;
     Ok(Status::Done)
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::catalog::{Catalog as Layout, PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::{Fork, GLOBAL_TABLESPACE, Locator};
 use pgsluice_format::{BlockNumber, Oid};
@@ -87,5 +87,7 @@ fn scan<T>(
         }
         Ok(rows)
     };
-    scan_all().map_err(|error: Error| error.within(layout.name))
+    scan_all().map_err(|error: Error| {
+        error.at_relation(format_args!("pg_catalog.{}", layout.name)).within(layout.name)
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Remedy, Result, remedy};
 use pgsluice_format::Xid;
 use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
 use pgsluice_redo::Replay;
@@ -16,7 +16,7 @@ use crate::{DatabaseInfo, Pattern};
 pub(crate) struct Vanished {
     /// As in "public.orders was dropped by transaction 7741, at ...".
     what: String,
-    hint: String,
+    hint: Remedy,
 }
 
 impl Vanished {
@@ -24,7 +24,7 @@ impl Vanished {
     /// not what the user asked about.
     pub(crate) fn explain(error: Error, found: Result<Option<Self>>) -> Error {
         match found {
-            Ok(Some(it)) => Error::invalid(format_args!("{error}: {}", it.what)).with_hint(it.hint),
+            Ok(Some(it)) => error.followed_by(format_args!(": {}", it.what)).with_hint(it.hint),
             Err(stop) if stop.kind() == ErrorKind::Cancelled => stop,
             _ => error,
         }
@@ -76,11 +76,11 @@ impl Vanished {
         let (deed, hint) = match lost.new_name {
             Some(new) => (format!("renamed to {new}"), "ask for it by that name".into()),
             None if is_within_reach && has_files => {
-                ("dropped".into(), format!("add --before-xid {xid} to read it as it was"))
+                ("dropped".into(), remedy!["add ", (BeforeXid, xid), " to read it as it was"])
             }
             None => (
                 "dropped".into(),
-                format!("read a backup from before that, with --wal-dir and --before-xid {xid}"),
+                remedy!["read a backup from before that, with ", WalDir, " and ", (BeforeXid, xid)],
             ),
         };
         Ok(Self { what: format!("{} was {deed} by transaction {xid}, {when}", lost.name), hint })

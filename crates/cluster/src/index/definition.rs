@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{BTREE_METHOD, DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_storage::RelationFile;
@@ -100,13 +100,13 @@ impl Definition {
         named.min_by_key(|(_, key)| key.order.is_err()).map(|(at, _)| at).ok_or_else(|| {
             let plain = self.keys.iter().filter(|key| key.position.is_some());
             self.place(Error::invalid(format_args!("it has no key column {column:?}")))
-                .with_hint(format_args!("it has: {}", list_names(plain.map(|key| &key.name))))
+                .with_hint(format!("it has: {}", list_names(plain.map(|key| &key.name))))
         })
     }
 
     #[cold]
     pub(crate) fn place(&self, error: Error) -> Error {
-        error.within(format_args!("index {}", self.name))
+        error.in_relation("index", &self.name)
     }
 }
 

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, Result, list_names, remedy};
 use pgsluice_format::Malformed;
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::tuple::Fields;
@@ -99,7 +99,7 @@ impl Search {
             return Err(search
                 .index
                 .place(Error::invalid("a key has more values than it has columns"))
-                .with_hint(format_args!("give one for each of the first of: {names}")));
+                .with_hint(format!("give one for each of the first of: {names}")));
         }
         let not_null = keys[0].not_null();
         let place = |texts: &[String], open: &Edge, is_after: bool| {
@@ -121,7 +121,11 @@ impl Search {
                 return Err(search
                     .index
                     .place(Error::invalid("the start key comes after the end key"))
-                    .with_hint("swap them: they follow the index's order, with --backward too"));
+                    .with_hint(remedy![
+                        "swap them: they follow the index's order, with ",
+                        Backward,
+                        " too"
+                    ]));
             }
             search.spans = vec![span];
         }

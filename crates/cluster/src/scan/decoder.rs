@@ -1,6 +1,6 @@
 //! Finds the wanted values in a tuple, and brings them to their plain form.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::tuple::{Fields, Length, Storage};
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{Malformed, compression};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::Result;
+use pgsluice_base::{ErrorInternals, Result};
 use pgsluice_format::{Oid, Tid};
 use pgsluice_pool::StreamOptions;
 use pgsluice_storage::{RelationFile, Storage, Transactions};

@@ -3,7 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 
 use pgsluice_format::{BlockNumber, Tid};
-use pgsluice_pool::StreamOptions;
+use pgsluice_pool::{StreamOptions, StreamOptionsInternals};
 use pgsluice_storage::{RelationFile, Storage};
 
 /// Which way a scan goes through a table or an index.

@@ -11,7 +11,7 @@ use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid};
-use pgsluice_pool::Reservation;
+use pgsluice_pool::{PoolInternals, Reservation};
 use pgsluice_storage::Transactions;
 use pgsluice_values::Encoding;
 
@@ -24,7 +24,6 @@ use super::sequential::SeqScan;
 use super::toast::ToastReader;
 use super::{Direction, Row, ScanOptions, ScanStats};
 use crate::index::{Access, Search};
-use crate::relation::place;
 use crate::{Column, Part, Table};
 
 /// The blocks that one of several scans is to read.
@@ -205,7 +204,7 @@ impl PartScan {
     #[inline]
     pub fn advance(&mut self) -> Result<Option<Tid>> {
         let next = if self.salvages { self.advance_past_damage() } else { self.step() };
-        next.map_err(|error| error.within(place(&self.part.relation)))
+        next.map_err(|error| self.part.relation.blame(error))
     }
 
     #[inline(always)]
@@ -253,7 +252,7 @@ impl PartScan {
     /// Decodes the row that `advance` came to.
     #[inline]
     pub fn row(&mut self) -> Result<Row<'_>> {
-        self.decode(!self.salvages, |error, part| error.within(place(&part.relation)))
+        self.decode(!self.salvages, |error, part| part.relation.blame(error))
     }
 
     #[inline(always)]
@@ -304,7 +303,7 @@ impl PartScan {
                     .try_fold(0, |count, row| row.map(|_| count + 1))
             }
         };
-        Ok(held + rest.map_err(|error| error.within(place(&self.part.relation)))?)
+        Ok(held + rest.map_err(|error| self.part.relation.blame(error))?)
     }
 
     /// For a sequential scan alone.

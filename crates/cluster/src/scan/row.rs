@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result, remedy};
 use pgsluice_format::Tid;
 use pgsluice_values::stored::scalar;
 use pgsluice_values::{Type, ValueError, text};
@@ -85,19 +85,22 @@ pub(super) fn value_error(part: &Part, tid: Tid, column: &Column, cause: ValueEr
     let name = column.identifier();
     let error = match cause {
         ValueError::Malformed(_) => Error::damaged(cause),
-        ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(format_args!(
-            "add --as-text {name} to keep the column exactly, as PostgreSQL's text"
-        )),
-        ValueError::NotUtf8 => Error::unsupported(cause).with_hint(
-            "for a SQL_ASCII database, say what its text really is, as in --sql-ascii-as LATIN1; \
-             csv and copy keep any bytes",
-        ),
+        ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(remedy![
+            "add ",
+            (AsText, name),
+            " to keep the column exactly, as PostgreSQL's text"
+        ]),
+        ValueError::NotUtf8 => Error::unsupported(cause).with_hint(remedy![
+            "for a SQL_ASCII database, say what its text really is, as in ",
+            (SqlAsciiAs, "LATIN1"),
+            "; csv and copy keep any bytes"
+        ]),
         ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
             "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
              encoding",
         ),
     };
-    part.file.locate(tid, error.within(format_args!("column {name}"))).within(place(&part.relation))
+    part.file.locate(tid, error.in_column(name)).within(place(&part.relation))
 }
 
 impl fmt::Debug for Row<'_> {

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, remedy};
 use pgsluice_format::Oid;
 use pgsluice_values::stored::scalar;
 
@@ -91,10 +91,11 @@ impl Elsewhere {
         Err(Error::unsupported(format_args!(
             "Citus keeps {whose} in shards, which may be on other nodes"
         ))
-        .with_hint(format_args!(
-            "read it with a server, or read the shards, -t '{}_[0-9]+', from each node's files",
-            member.name
-        )))
+        .with_hint(remedy![
+            "read it with a server, or read the shards, ",
+            (Table, format!("{}_[0-9]+", member.name)),
+            ", from each node's files"
+        ]))
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result};
-use pgsluice_format::Oid;
-use pgsluice_format::catalog::BTREE_METHOD;
-use pgsluice_format::catalog::HEAP_HANDLER;
+use pgsluice_base::{Error, ErrorInternals, Result};
+use pgsluice_format::catalog::{BTREE_METHOD, HEAP_HANDLER};
 use pgsluice_format::relation::{Fork, Locator};
-use pgsluice_format::tuple;
+use pgsluice_format::{Oid, tuple};
 use pgsluice_storage::{RelationFile, Storage, Witnesses};
 
 use crate::catalog::Catalog;

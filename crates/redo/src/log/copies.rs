@@ -8,7 +8,7 @@ use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::{LONG_HEADER_BYTES, PAGE_BYTES, SegmentHeader};
 use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, PoolFile};
+use pgsluice_pool::{FileOptions, PoolFile, PoolInternals};
 use pgsluice_source::padded;
 use pgsluice_source::wal_files::{Opened, WalFile};
 use rustc_hash::FxHasher;

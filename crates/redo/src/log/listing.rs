@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, remedy};
 use pgsluice_format::wal::{Geometry, LONG_HEADER_BYTES, SegmentHeader};
 use pgsluice_source::wal_files::{Content, WalDir, WalFile};
 
@@ -29,7 +29,7 @@ pub(super) fn of_another_cluster(file: &WalFile, owner: u64, geometry: Geometry)
         file.location().display(),
         geometry.system_identifier
     ))
-    .with_hint("give --wal-dir this cluster's own archive")
+    .with_hint(remedy!["give ", WalDir, " this cluster's own archive"])
 }
 
 impl Listing {

@@ -1,6 +1,6 @@
 //! Which timeline to follow.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result, remedy};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::timeline::History;
 use pgsluice_source::wal_files::WalFile;
@@ -88,8 +88,10 @@ pub(super) fn choose(listing: &Listing, route: &Route) -> Result<Path> {
             }
         };
         if is_named {
-            return Err(Error::invalid(reason)
-                .with_hint("use a backup from before it branched off, or another --timeline"));
+            return Err(Error::invalid(reason).with_hint(remedy![
+                "use a backup from before it branched off, or another ",
+                Timeline
+            ]));
         }
         remarks.push(format!("{reason}, and is not followed"));
     }
@@ -99,7 +101,12 @@ pub(super) fn choose(listing: &Listing, route: &Route) -> Result<Path> {
             return Err(Error::invalid(format_args!(
                 "there is no {wanted:08X}.history that leads on from timeline {own}"
             ))
-            .with_hint("give --wal-dir the folder that has it, or choose another --timeline"));
+            .with_hint(remedy![
+                "give ",
+                WalDir,
+                " the folder that has it, or choose another ",
+                Timeline
+            ]));
         }
         (None, _) => History::alone(own),
     };
@@ -133,7 +140,7 @@ fn has_wal(listing: &Listing, timeline: u32) -> bool {
 fn read_history(timeline: u32, files: &[WalFile]) -> Result<History> {
     let read = |file: &WalFile| {
         History::parse(&String::from_utf8_lossy(&file.head(MAX_HISTORY_BYTES)?), timeline)
-            .map_err(|error| Error::damaged(error).within(file.location().display()))
+            .map_err(|error| Error::damaged(error).in_file(file.location()))
     };
     // A checksum or a half-written copy may lie beside the file.
     let mut readable = files.iter().filter_map(|file| Some((file, read(file).ok()?)));
@@ -170,8 +177,11 @@ fn stray_timeline(listing: &Listing, route: &Route, followed: u32) -> Option<Err
             "the WAL may go on in {}, but {timeline:08X}.history is missing",
             file.location().display()
         ))
-        .with_hint(format_args!(
-            "give --wal-dir the folder that has it, or stay on this timeline with --timeline {followed}"
-        )),
+        .with_hint(remedy![
+            "give ",
+            WalDir,
+            " the folder that has it, or stay on this timeline with ",
+            (Timeline, followed)
+        ]),
     )
 }

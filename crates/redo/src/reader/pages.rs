@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pgsluice_base::Result;
+use pgsluice_base::{ProgressInternals, Result};
 use pgsluice_format::wal::{PAGE_BYTES, PageStart};
 use pgsluice_format::{Lsn, Malformed};
 use pgsluice_pool::{FileId, ReadStream, StreamOptions};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::checksum::page_checksum;
 use pgsluice_format::page::{Page, at};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes};
@@ -67,7 +67,9 @@ impl Pages {
             Some(Slot::Broken(fault)) => {
                 let error = Error::damaged(fault.why);
                 return Err(fault.lsn.into_iter().fold(error, |error, lsn| {
-                    error.within(format_args!("the WAL record before {lsn} does not fit the page"))
+                    error
+                        .within(format_args!("the WAL record before {lsn} does not fit the page"))
+                        .at_lsn(lsn)
                 }));
             }
         }

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ProgressInternals, Result};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::opcodes::RM_HEAP2_ID;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes};
-use pgsluice_pool::{CACHE_LINE_BYTES, FileId, PoolFile, prefetch};
+use pgsluice_pool::{CACHE_LINE_BYTES, FileId, PoolFile, PoolInternals, prefetch};
 use rustc_hash::FxHashMap;
 
 use super::pages::{Fault, Slot};

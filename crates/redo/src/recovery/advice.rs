@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pgsluice_base::{ErrorKind, Result};
+use pgsluice_base::{ErrorKind, Result, Setting};
 use pgsluice_format::Lsn;
 use pgsluice_format::control::State;
 
@@ -24,11 +24,10 @@ impl Start<'_> {
         let received = self.open_again(&self.options.own_wal, &route)?;
         Ok(first_commit(&received, lsns)?.map(|commit| {
             format!(
-                "the commits from {} on are applied here, though the standby {} applied them, as under recovery_min_apply_delay; --before-xid {} stops before them",
+                "the commits from {} on are applied here, though the standby {} applied them, as under recovery_min_apply_delay; {} {} stops before them",
                 commit.time,
                 if is_stopped { "had not" } else { "may not have" },
-                commit.xid
-            )
+                Setting::BeforeXid, commit.xid)
         }))
     }
 
@@ -46,9 +45,7 @@ impl Start<'_> {
             match self.open_again(self.options.all_wal(), &route).and_then(first_own_commit) {
                 Ok(commit) => remarks.extend(commit.map(|commit| {
                     format!(
-                        "timeline {} is followed, but timeline {timeline} has other commits from {} on; --timeline {timeline} reads that one",
-                        followed.last().0,
-                        commit.time
+                        "timeline {} is followed, but timeline {timeline} has other commits from {} on; {} {timeline} reads that one", followed.last().0, commit.time, Setting::Timeline
                     )
                 })),
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Remedy, Result, remedy};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::event::Ending;
 use pgsluice_format::wal::{Layout, PAGE_BYTES, Record};
 
-use super::{MORE_WAL_HINT, Reach};
+use super::Reach;
 use crate::log::{Copies, Flaw, Log};
 use crate::reader::{Reader, Stop};
 use crate::survey::Survey;
@@ -26,19 +26,34 @@ pub(super) fn describe(log: &Log, stop: Stop, lsn: Lsn, reason: &str) -> Error {
         Ok(Some(Copies { flaws, .. })) if !flaws.is_empty() => return flawed(&flaws[0], reason),
         Ok(Some(Copies { best: Some(segment), .. })) => {
             Error::damaged(format_args!("at {at} in {}, {why}", segment.file.name()))
+                .at_file(segment.file.name())
         }
         Ok(_) => Error::damaged(format_args!("the WAL segment {} is missing", log.name_at(at))),
     };
-    error.within(reason).with_hint(MORE_WAL_HINT)
+    error.within(reason).at_lsn(at).with_hint(more_wal())
+}
+
+fn more_wal() -> Remedy {
+    remedy![
+        "give ",
+        WalDir,
+        " the archive that has it; ",
+        Salvage,
+        " reads what can be read without it"
+    ]
 }
 
 fn flawed((flaw, error): &(Flaw, Error), reason: &str) -> Error {
     let error = error.clone().within(reason);
     match flaw {
-        Flaw::CutOff { .. } => error.with_hint(MORE_WAL_HINT),
-        Flaw::UnknownForm => error.with_hint(
-            "give --wal-dir a folder with a plain copy of it too; --salvage reads what can be read without it",
-        ),
+        Flaw::CutOff { .. } => error.with_hint(more_wal()),
+        Flaw::UnknownForm => error.with_hint(remedy![
+            "give ",
+            WalDir,
+            " a folder with a plain copy of it too; ",
+            Salvage,
+            " reads what can be read without it"
+        ]),
         Flaw::OfAnotherCluster => error,
     }
 }

@@ -1,6 +1,6 @@
 //! Replay up to a target, and why one cannot be reached.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, remedy};
 
 use super::{Reach, Start};
 use crate::commits::{first_commit, first_ending};
@@ -63,14 +63,14 @@ fn out_of_range(start: &Start<'_>, target: Target, fault: &str, whole: &Reach) -
         None => ", with no commit in between".to_owned(),
     };
     let way_out = if fault.starts_with(TOO_EARLY) {
-        "an earlier state needs an earlier backup"
+        "an earlier state needs an earlier backup".into()
     } else {
-        "`pgsluice wal` lists them, --wal-dir adds WAL, and no target reads to the end"
+        remedy!["`pgsluice wal` lists them, ", WalDir, " adds WAL, and no target reads to the end"]
     };
     let notes = [whole.doubts.clone(), whole.remarks.clone(), start.other_timelines(whole.end)?];
     let notes: String = notes.iter().flatten().map(|note| format!("; {note}")).collect();
-    Ok(Error::invalid(format_args!("{target} {fault}{notes}")).with_hint(format_args!(
-        "the cluster can be read as of {from} to {}{times}; {way_out}",
-        whole.end
-    )))
+    Ok(Error::invalid(format_args!("{target} {fault}{notes}")).with_hint(remedy![
+        format!("the cluster can be read as of {from} to {}{times}; ", whole.end),
+        way_out
+    ]))
 }

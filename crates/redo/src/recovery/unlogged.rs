@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, remedy};
 use pgsluice_format::{Lsn, Xid};
 
 use crate::commits::first_commit;
@@ -34,9 +34,11 @@ pub(super) fn refusal(xid: Xid, is_known_to_be_later: bool) -> Error {
     if is_known_to_be_later {
         let what =
             format!("transaction {xid} committed after the files were copied, while {LEVEL}");
-        return Error::damaged(what).with_hint(format_args!(
-            "stop before it with --before-xid {xid}, or use a later copy"
-        ));
+        return Error::damaged(what).with_hint(remedy![
+            "stop before it with ",
+            (BeforeXid, xid),
+            ", or use a later copy"
+        ]);
     }
     Error::damaged(format_args!(
         "{LEVEL}, and nothing shows that this WAL is no newer than the files"

@@ -9,12 +9,12 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
+use pgsluice_base::{Progress, ProgressInternals, Result};
 use pgsluice_io::{CacheMode, File, Interrupt};
 
 use super::damaged;
 use crate::Workspace;
 use crate::codec::Codec;
-use pgsluice_base::{Progress, Result};
 
 pub(super) struct Packed {
     file: Arc<dyn File>,

@@ -11,9 +11,11 @@ use datafusion::catalog::{
     MemTable, TableFunction, TableFunctionArgs, TableFunctionImpl, TableProvider,
 };
 use datafusion::common::{Result, ScalarValue};
+use pgsluice_base::remedy;
 use pgsluice_cache::{Advice, HotSet, Mode, Pages, Prewarm, Residency, Selection};
 use pgsluice_cluster::Relation;
 use pgsluice_format::relation::Fork;
+use pgsluice_pool::PoolInternals;
 
 use super::{Arguments, Context};
 use crate::Failure;
@@ -30,7 +32,7 @@ fn one_of<T: Copy>(given: &str, what: &str, known: &[(&str, T)]) -> Result<T, Fa
         .ok_or_else(|| {
             let names: Vec<_> = known.iter().map(|(name, _)| *name).collect();
             Failure::new("22023", format_args!("invalid {what} {given:?}"))
-                .with_hint(format_args!("there are: {}", names.join(", ")))
+                .with_hint(format!("there are: {}", names.join(", ")))
         })
 }
 
@@ -140,8 +142,11 @@ pub(super) fn relation_size(context: &Context, args: &Arguments) -> Result<Scala
 
 pub(super) fn dump_now(context: &Context, _: &Arguments) -> Result<ScalarValue, Failure> {
     let keeper = context.engine.autoprewarm.as_ref().ok_or_else(|| {
-        Failure::new("55000", "there is no file to dump to")
-            .with_hint("start serve with --autoprewarm FILE")
+        Failure::new("55000", "there is no file to dump to").with_hint(remedy![
+            "start serve with ",
+            Autoprewarm,
+            " FILE"
+        ])
     })?;
     Ok((keeper.dump_now()? as i64).into())
 }

@@ -8,6 +8,7 @@ use datafusion::arrow::array::{
     StringBuilder, UInt32Builder,
 };
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
+use pgsluice_base::ErrorInternals;
 use pgsluice_cluster::scan::{Row, RowSink, Rows, Scan};
 use pgsluice_cluster::{Column, Error, Result};
 use pgsluice_format::{Oid, Tid};
@@ -56,16 +57,15 @@ impl Layout {
                 layout.sources.push(provider.sources[*index]);
                 continue;
             };
-            let place = || format!("table {}", table.relation().name);
             let column = table.columns().get(position).ok_or_else(|| {
                 Error::unsupported("a virtual generated column is not stored")
-                    .within(place())
+                    .in_relation("table", &table.relation().name)
                     .with_hint("name the other columns, and write its expression out")
             })?;
             if let Some(unknown) = column.unknown_types().first() {
                 return Err(column
                     .refuse_unknown(unknown)
-                    .within(place())
+                    .in_relation("table", &table.relation().name)
                     .with_hint("name the other columns"));
             }
             let at = layout.include(column);

@@ -206,7 +206,7 @@ impl Session {
         let plan = offer_orders(self.state.optimize(&plan)?)?;
         let (physical, rows) = match self.start(&plan, &columns, true).await {
             (Some(physical), Err(failure))
-                if failure.code == OUT_OF_MEMORY && has_hash_join(&physical) =>
+                if failure.0.sqlstate() == OUT_OF_MEMORY && has_hash_join(&physical) =>
             {
                 drop(physical);
                 self.start(&plan, &columns, false).await

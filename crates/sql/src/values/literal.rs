@@ -27,7 +27,7 @@ pub(crate) fn parse(
             let rank = tag.labels.iter().position(|label| label == super::text::without_rank(text));
             let rank = rank.ok_or_else(|| {
                 invalid(text, "the enum")
-                    .with_hint(format_args!("its labels are: {}", tag.labels.join(", ")))
+                    .with_hint(format!("its labels are: {}", tag.labels.join(", ")))
             })?;
             string(ranked(rank as u64, &tag.labels[rank]))
         }

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result, list_names};
+use pgsluice_base::{Error, ErrorInternals, Remedy, Result, Setting, remedy};
 use pgsluice_format::control::{Control, ControlError};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
@@ -15,7 +15,7 @@ use super::{missing, read};
 use crate::losses::Ledger;
 
 pub(super) const CONTROL_FILE: &str = "global/pg_control";
-const WHAT_TO_GIVE: &str = "give -D the data directory: the folder that holds PG_VERSION and global/pg_control, or a base backup";
+
 const DUMP_HINT: &str =
     "load it with pg_restore or psql; pgsluice reads data directories and base backups";
 
@@ -27,15 +27,15 @@ pub(super) fn identify(
     let shown = path.display();
     let root = Folder::open_cluster(path, workspace).map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
-            Error::invalid(format_args!("{shown} does not exist")).with_hint(WHAT_TO_GIVE)
+            Error::invalid(format_args!("{shown} does not exist")).with_hint(what_to_give())
         }
         ErrorKind::NotADirectory => refuse_other_backups(path).err().unwrap_or_else(|| {
             Error::invalid(format_args!("{shown} is not a folder or a tar file"))
-                .with_hint(WHAT_TO_GIVE)
+                .with_hint(what_to_give())
         }),
         _ => Error::reading(path, &error),
     })?;
-    SourceFolders(root.holdings()).refuse_inside(workspace.scratch.folder(), "--temp-dir")?;
+    SourceFolders(root.holdings()).refuse_inside(workspace.scratch.folder(), Setting::TempDir)?;
     // A database's own folder has a PG_VERSION too.
     let version_text = read(&root, "PG_VERSION")?.filter(|_| !holds(&root, "pg_filenode.map"));
     let Some(version_text) = version_text else {
@@ -85,7 +85,7 @@ fn read_control(path: &Path, root: &Folder, version: Version) -> Result<Control>
     }
     control.map_err(|error| match error {
         ControlError::Malformed(_) => {
-            Error::damaged(error).within(root.location().join(CONTROL_FILE).display())
+            Error::damaged(error).in_file(root.location().join(CONTROL_FILE))
         }
         _ => Error::unsupported(format_args!(
             "{shown} is not from a standard build of PostgreSQL {version}: {error}"
@@ -149,12 +149,13 @@ fn not_a_cluster(path: &Path, root: &Folder) -> Error {
         .map(Path::to_owned);
     let nearby: Vec<_> = above.chain(clusters_below(root, 3)).collect();
     if nearby.is_empty() {
-        return error.with_hint(WHAT_TO_GIVE);
+        return error.with_hint(what_to_give());
     }
-    error.with_hint(format_args!(
-        "did you mean -D {}?",
-        list_names(nearby.iter().map(|path| path.display()))
-    ))
+    let offers = nearby
+        .iter()
+        .enumerate()
+        .map(|(at, path)| remedy![if at == 0 { "" } else { " or " }, (Source, path.display())]);
+    error.with_hint(remedy!["did you mean ", Remedy::from_iter(offers), "?"])
 }
 
 /// Volumes and packages keep the data directory a few levels down, as in `18/docker`.
@@ -168,4 +169,12 @@ fn clusters_below(folder: &Folder, depth: usize) -> Vec<PathBuf> {
     }
     names.truncate(if depth == 0 { 0 } else { MAX_ENTRIES });
     names.iter().flat_map(|name| clusters_below(&folder.join(name), depth - 1)).collect()
+}
+
+fn what_to_give() -> Remedy {
+    remedy![
+        "give ",
+        Source,
+        " the data directory: the folder that holds PG_VERSION and global/pg_control, or a base backup"
+    ]
 }

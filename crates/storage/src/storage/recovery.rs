@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorKind, Result, list_names, shell_word};
+use pgsluice_base::{
+    Error, ErrorInternals, ErrorKind, Result, Setting, list_names, remedy, shell_word,
+};
 use pgsluice_format::backup_label::{self, BackupLabel};
 use pgsluice_format::control::{Control, State};
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
@@ -39,7 +41,7 @@ impl Condition {
         let path = root.location().join(backup_label::FILE_NAME);
         let parse = |bytes: Vec<u8>| BackupLabel::parse(&String::from_utf8_lossy(&bytes));
         let label = read(root, backup_label::FILE_NAME)?.map(parse).transpose();
-        let label = label.map_err(|error| Error::damaged(error).within(path.display()))?;
+        let label = label.map_err(|error| Error::damaged(error).in_file(path))?;
         if label.is_some_and(|label| label.is_incremental) {
             return Err(Error::unsupported(format_args!(
                 "{} is an incremental backup",
@@ -172,8 +174,11 @@ impl Storage {
 
     fn open_wal_dir(&self, path: &Path) -> Result<WalDir> {
         let folder = Folder::open(path, self.root.workspace()).map_err(|error| {
-            Error::reading(path, &error)
-                .with_hint("give --wal-dir a folder of WAL segments that you may read")
+            Error::reading(path, &error).with_hint(remedy![
+                "give ",
+                WalDir,
+                " a folder of WAL segments that you may read"
+            ])
         })?;
         let dir = WalDir::with_subfolders(&folder)?;
         if dir.files.is_empty() {
@@ -181,7 +186,8 @@ impl Storage {
         }
         if !dir.bundles.is_empty() {
             tracing::warn!(
-                "these are not searched for WAL unless a --wal-dir names each: {}",
+                "these are not searched for WAL unless a {} names each: {}",
+                Setting::WalDir,
                 list_names(dir.bundles.iter().map(|path| path.display()))
             );
         }
@@ -196,10 +202,7 @@ impl Storage {
                 "pg_wal is a link to {}, outside the data directory; in a copy, that is still the original's",
                 target.display()
             ))
-            .with_hint(format_args!(
-                "if that WAL belongs to this copy, add --wal-dir {}; otherwise give the path of its copy",
-                shell_word(target.display())
-            ))),
+            .with_hint(remedy!["if that WAL belongs to this copy, add ", (WalDir, target.display()), "; otherwise give the path of its copy"])),
             Some(_) if !self.tablespaces.is_original => Ok(None),
             _ => WalDir::own(&folder).map(Some),
         }
@@ -216,8 +219,15 @@ impl Storage {
                 .map(|value| format!(" {flag} {}", shell_word(value)))
         };
         let address: String = [option("-h", 4), option("-p", 3)].into_iter().flatten().collect();
-        Error::unsupported(format_args!("a server (pid {pid}) is running on {}, and its files are changing", self.root.location().display()))
-            .with_hint(format_args!("take a copy, and read that with -D copy: pg_basebackup{address} -D copy --checkpoint=fast"))
+        Error::unsupported(format_args!(
+            "a server (pid {pid}) is running on {}, and its files are changing",
+            self.root.location().display()
+        ))
+        .with_hint(remedy![
+            "take a copy, and read that with ",
+            Source,
+            format!(" copy: pg_basebackup{address} -D copy --checkpoint=fast")
+        ])
     }
 
     pub fn check_unchanged(&self) -> Result<()> {

@@ -8,12 +8,12 @@ use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use pgsluice_base::{Error, Progress, Result};
+use pgsluice_base::{Error, ErrorInternals, Progress, ProgressInternals, Result};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator, SegmentName};
 use pgsluice_format::{BlockNumber, Lsn, PAGE_SIZE, Tid};
 use pgsluice_io::File;
-use pgsluice_pool::{FileId, FileOptions, PoolFile};
+use pgsluice_pool::{FileId, FileOptions, PoolFile, PoolInternals};
 use pgsluice_source::Folder;
 
 use self::zeros::Zeros;
@@ -157,7 +157,8 @@ impl RelationFile {
         let segment = &self.segments[(first / self.segment_pages) as usize];
         let offset = u64::from(first % self.segment_pages) * PAGE_SIZE as u64;
         let Err(error) = segment.read_exact_at(pages, offset) else { return Ok(true) };
-        let error = Error::reading(Path::new(segment.name()), &error).at(first, None);
+        let error =
+            Error::reading(Path::new(segment.name()), &error).at_block(segment.name(), first, None);
         if error.is_loss() { Ok(false) } else { Err(error) }
     }
 
@@ -165,15 +166,17 @@ impl RelationFile {
     pub fn damage(&self, block: BlockNumber, what: impl Display) -> Error {
         Error::damaged(what)
             .within(format_args!("block {block} in {}", self.path_of(block).display()))
-            .at(block.0, None)
+            .at_block(self.path_of(block), block.0, None)
     }
 
     /// Says which row an error is about.
     #[cold]
     pub fn locate(&self, tid: Tid, error: Error) -> Error {
-        error
-            .within(format_args!("row {tid} in {}", self.path_of(tid.block).display()))
-            .at(tid.block.0, Some(tid.offset))
+        error.within(format_args!("row {tid} in {}", self.path_of(tid.block).display())).at_block(
+            self.path_of(tid.block),
+            tid.block.0,
+            Some(tid.offset),
+        )
     }
 
     pub fn path_of(&self, block: BlockNumber) -> PathBuf {
@@ -201,7 +204,8 @@ fn check_sizes(
             }
             _ => continue,
         };
-        return Err(Error::damaged(format_args!("{} has {size} bytes: {fault}", segment.name())));
+        return Err(Error::damaged(format_args!("{} has {size} bytes: {fault}", segment.name()))
+            .at_file(segment.name()));
     }
     if segments.last().is_some_and(|last| last.size() == full_bytes) {
         let next = SegmentName { segment: segments.len() as u32, ..name };

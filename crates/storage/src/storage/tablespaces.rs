@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
-use pgsluice_base::{Error, Result, list_names, shell_word};
+use pgsluice_base::{Error, Result, list_names, remedy};
 use pgsluice_format::{Oid, Version};
 use pgsluice_source::Folder;
 
@@ -67,10 +67,7 @@ impl Tablespaces {
             return Err(Error::invalid(format_args!(
                 "tablespace {oid} is a link to {shown}, outside the data directory; in a copy, that is still the original's"
             ))
-            .with_hint(format_args!(
-                "if those files belong to this copy, add --tablespace {}; otherwise put the path of their copy after the =",
-                shell_word(format!("{oid}={shown}"))
-            )));
+            .with_hint(remedy!["if those files belong to this copy, add ", (Tablespace, format!("{oid}={shown}")), "; otherwise put the path of their copy after the ="]));
         }
         if list(&self.link(oid))?.is_empty() {
             let was = self
@@ -80,7 +77,11 @@ impl Tablespaces {
             return Err(Error::invalid(format_args!(
                 "tablespace {oid} is not in the data directory{was}"
             ))
-            .with_hint(format_args!("say where it is now with --tablespace {oid}=PATH")));
+            .with_hint(remedy![
+                "say where it is now with ",
+                Tablespace,
+                format!(" {oid}=PATH")
+            ]));
         }
         Ok(self.link(oid))
     }
@@ -119,10 +120,7 @@ impl Tablespaces {
                 "{} is not a tablespace of this cluster",
                 new.display()
             ))
-            .with_hint(format_args!(
-                "give the folder that holds {}",
-                version.tablespace_folder()
-            )));
+            .with_hint(format!("give the folder that holds {}", version.tablespace_folder())));
         }
         let place = folder.location();
         match self.relocated.write().insert(*oid, folder) {
@@ -131,7 +129,7 @@ impl Tablespaces {
                 other.location().display(),
                 place.display()
             ))
-            .with_hint("give one --tablespace for it")),
+            .with_hint(remedy!["give one ", Tablespace, " for it"])),
             _ => Ok(()),
         }
     }

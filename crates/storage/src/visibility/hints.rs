@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Once;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::heap::{HeapTuple, Removal};
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::slru::xact::{self, XIDS_PER_PAGE};

@@ -90,7 +90,7 @@ pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
         }
         match flow {
             Some(Ok(_)) => return Ok(()),
-            Some(Err(failure)) => messages::error(&failure.error),
+            Some(Err(failure)) => messages::error(&failure.0),
             None => {}
         }
     }

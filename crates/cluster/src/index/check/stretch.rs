@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use pgsluice_base::Result;
+use pgsluice_base::{ProgressInternals, Result};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::tuple::Length;

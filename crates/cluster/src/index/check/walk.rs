@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::vec;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ProgressInternals, Result};
 use pgsluice_format::btree::{self, META_BLOCK, Node, flags};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, Malformed, Tid};

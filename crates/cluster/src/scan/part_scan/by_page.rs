@@ -5,7 +5,6 @@ use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 
 use super::{PartScan, Source};
-use crate::relation::place;
 use crate::scan::deform::{MAX_ROWS, PageDeformer};
 use crate::scan::rows::Visible;
 use crate::scan::{Row, RowSink, Rows};
@@ -103,7 +102,7 @@ impl PartScan {
     #[inline(always)]
     fn feed_gathered(&mut self, sink: &mut impl RowSink) -> Result<()> {
         self.tid = self.source.visible().advance().expect("it was gathered");
-        sink.take_one(&self.decode(true, |error, part| error.within(place(&part.relation)))?)
+        sink.take_one(&self.decode(true, |error, part| part.relation.blame(error))?)
     }
 
     /// After a page with one row, the next are likely to be the same.
@@ -114,7 +113,7 @@ impl PartScan {
         if scan.visible.lines.len() > 1 || sink.room() == 0 {
             return Ok(());
         }
-        let explain = |error: Error| error.within(place(&part.relation));
+        let explain = |error: Error| part.relation.blame(error);
         scan.visit_lone_tuples(
             transactions,
             explain,
@@ -137,7 +136,7 @@ impl PartScan {
             Source::Sequential(scan) => scan.gather(&mut self.transactions),
             Source::Indexed(scan) => scan.gather(&mut self.transactions, limit),
         };
-        gathered.map_err(|error| error.within(place(&self.part.relation)))?;
+        gathered.map_err(|error| self.part.relation.blame(error))?;
         Ok(self.source.visible().left().len().min(limit))
     }
 

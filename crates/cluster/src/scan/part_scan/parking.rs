@@ -1,6 +1,6 @@
 //! Gives all of a scan's pins back while it waits for its consumer, and takes them again.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_pool::PinHolder;
 
 use super::{PartScan, Source};

@@ -1,6 +1,6 @@
 //! Going past damage: each row is tried in full before it is given, so that no consumer can fail on it.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::Tid;
 use pgsluice_values::{ValueError, text};
 
@@ -36,7 +36,7 @@ impl PartScan {
     }
 
     fn leave_out(&self, error: Error) -> Result<()> {
-        let is_row = matches!(error.position(), Some((_, Some(_))));
+        let is_row = error.place().offset.is_some();
         self.note(error, if is_row { "the row is left out" } else { "the page is left out" })
     }
 
@@ -67,8 +67,7 @@ impl PartScan {
                 .iter()
                 .position(|output| *output == step)
                 .expect("it was wanted");
-            let error = error
-                .within(format_args!("column {}", self.projection.columns[index].identifier()));
+            let error = error.in_column(self.projection.columns[index].identifier());
             self.note(self.part.file.locate(self.tid, error), "the value is null")?;
         }
         Ok(())

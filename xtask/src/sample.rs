@@ -24,7 +24,8 @@ pub fn make() -> Result<()> {
     server.bytes("shop", "delete from pg_collation where oid > 10000; drop schema information_schema cascade; vacuum full");
     server.bytes("shop", fs::read(sample.join("shop.sql"))?);
 
-    let catalogs = catalog::ALL.map(|catalog| catalog.oid.to_string()).join(",");
+    let catalogs = catalog::ALL.map(|catalog| catalog.oid.to_string()).join(",")
+        + ", 'pg_cast'::regclass, 'pg_depend'::regclass, 'pg_largeobject_metadata'::regclass";
     let listing = format!(
         "with toast as (select reltoastrelid from pg_class where oid in ({catalogs}))
          select pg_relation_filepath(oid) || fork from pg_class, unnest(array['', '_vm']) fork

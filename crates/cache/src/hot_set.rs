@@ -12,7 +12,7 @@ use std::{fmt, fs};
 
 use pgsluice_base::{ErrorInternals, Setting};
 use pgsluice_cluster::output::{cannot_write, exists, parent};
-use pgsluice_cluster::{Cluster, Error, Result};
+use pgsluice_cluster::{Cluster, ClusterInternals, Error, Result};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_pool::PoolInternals;
 

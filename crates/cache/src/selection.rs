@@ -7,7 +7,7 @@ use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
 use pgsluice_base::remedy;
-use pgsluice_cluster::{Cluster, Error, Result, StoredFork};
+use pgsluice_cluster::{Cluster, ClusterInternals, DatabaseInternals, Error, Result, StoredFork};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
 
@@ -149,7 +149,10 @@ impl Selection {
         match self.cluster.databases().iter().find(|database| database.name.as_str() == name) {
             Some(database) => Ok(Some(database.oid)),
             None => {
-                let refused = self.cluster.database(name).map(|database| Some(database.info().oid));
+                let refused = self
+                    .cluster
+                    .database(name)
+                    .map(|database| Some(database.catalog().database.oid));
                 refused.map_err(|error| self.may_lag(error))
             }
         }

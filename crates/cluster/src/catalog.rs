@@ -1,34 +1,48 @@
 //! A database's system catalogs, each read whole on first use.
 
+mod bounds;
+mod elsewhere;
+mod files;
 mod json_casts;
+mod order;
 mod reader;
+mod relations;
 mod row;
 pub(crate) mod rows;
+mod statistics;
 mod types;
 mod versions;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
-use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
-use pgsluice_storage::Storage;
-use pgsluice_values::Encoding;
+use pgsluice_format::relation::{Fork, GLOBAL_TABLESPACE, Locator};
+use pgsluice_storage::{RelationFile, Storage, Witnesses};
+use pgsluice_values::{Encoding, Type};
 pub(crate) use reader::read_shared;
-pub(crate) use row::CatalogRow;
+pub use row::CatalogRow;
+pub use statistics::ColumnStatistics;
 pub(crate) use types::TypeResolver;
-pub(crate) use versions::{Version, held_when_copied, read_versions};
+pub(crate) use versions::{RowVersion, held_when_copied, read_versions};
 
+use self::bounds::Bounds;
+use self::elsewhere::Elsewhere;
+use self::reader::{Parse, Reader, read_by_layout};
+use self::row::Columns;
 use self::rows::*;
-use crate::table::Elsewhere;
+use crate::index::{BTree, KeyColumn, Search};
+use crate::scan::ScanKey;
+use crate::scan::toast::Toast;
 use crate::{DatabaseInfo, Name, QualifiedName};
 
-pub(crate) struct Catalog {
-    pub(crate) storage: Arc<Storage>,
-    pub(crate) database: DatabaseInfo,
-    pub(crate) encoding: Encoding,
+pub struct Catalog {
+    pub storage: Arc<Storage>,
+    pub database: DatabaseInfo,
+    pub encoding: Encoding,
     /// The files of mapped catalogs, this database's and the shared ones.
     mapped: HashMap<Oid, Oid>,
     classes: OnceLock<HashMap<Oid, ClassRow>>,
@@ -47,6 +61,7 @@ pub(crate) struct Catalog {
     parents: OnceLock<HashMap<Oid, Oid>>,
     json_casts: OnceLock<HashMap<Oid, Name>>,
     elsewhere: OnceLock<Elsewhere>,
+    bounds: OnceLock<Bounds>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -56,7 +71,7 @@ fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
     }
 }
 
-pub(crate) fn grouped<T>(rows: Vec<(Oid, T)>) -> HashMap<Oid, Vec<T>> {
+pub fn grouped<T>(rows: Vec<(Oid, T)>) -> HashMap<Oid, Vec<T>> {
     let mut groups: HashMap<Oid, Vec<T>> = HashMap::new();
     rows.into_iter().for_each(|(key, row)| groups.entry(key).or_default().push(row));
     groups
@@ -72,11 +87,7 @@ fn group<T>(groups: &HashMap<Oid, Vec<T>>, oid: Oid) -> &[T] {
 }
 
 impl Catalog {
-    pub(crate) fn open(
-        storage: Arc<Storage>,
-        database: DatabaseInfo,
-        encoding: Encoding,
-    ) -> Result<Self> {
+    pub fn open(storage: Arc<Storage>, database: DatabaseInfo, encoding: Encoding) -> Result<Self> {
         let mut mapped = storage.relation_map(database.tablespace, database.oid)?;
         mapped.extend(storage.relation_map(GLOBAL_TABLESPACE, Oid(0))?);
         Ok(Self {
@@ -100,31 +111,118 @@ impl Catalog {
             parents: OnceLock::new(),
             json_casts: OnceLock::new(),
             elsewhere: OnceLock::new(),
+            bounds: OnceLock::new(),
         })
     }
 
-    /// Reads a catalog, and keeps nothing of it.
-    pub(crate) fn read<T>(
+    /// The database's.
+    pub fn name(&self) -> &str {
+        self.database.name.as_str()
+    }
+
+    /// Reads any catalog in `pg_catalog`, whose columns `pg_attribute` gives. It keeps nothing of it.
+    pub fn rows<T>(&self, name: &str, parse: impl Parse<T>) -> Result<Vec<T>> {
+        self.rows_of(self.system_class(name)?, None, parse)
+    }
+
+    /// Like `rows`, for those that an index of the catalog has under `oid` in its first column.
+    pub fn rows_about<T>(
         &self,
-        layout: &Layout,
-        parse: impl FnMut(&CatalogRow<'_>) -> Result<T>,
+        (name, index): (&str, &str),
+        oid: Oid,
+        parse: impl Parse<T>,
     ) -> Result<Vec<T>> {
-        let locator = match self.mapped.get(&layout.oid) {
-            Some(&file_number) => Locator {
-                tablespace: self.database.tablespace,
-                database: self.database.oid,
-                file_number,
-            },
+        let index = self.system_class(index)?;
+        let order = Ok(Type::UInt4);
+        let tree = BTree {
+            subject: (&self.relation(index.oid)?).into(),
+            file: self.main_fork(index)?,
+            keys: vec![KeyColumn {
+                position: None,
+                is_descending: false,
+                has_nulls_first: false,
+                order,
+            }],
+            attributes: self.attributes(index)?.iter().map(AttributeRow::stored).collect(),
+            positions: Vec::new(),
+        };
+        let key = ScanKey::OneOf(vec![oid.0.to_le_bytes().into()]);
+        self.rows_of(
+            self.system_class(name)?,
+            Some(Search::new(tree.into(), [(0, &key)]).into()),
+            parse,
+        )
+    }
+
+    fn rows_of<T>(
+        &self,
+        class: &ClassRow,
+        search: Option<Arc<Search>>,
+        parse: impl Parse<T>,
+    ) -> Result<Vec<T>> {
+        let name = self.qualified(class.schema, &class.name)?;
+        let columns = self
+            .attributes(class)?
+            .iter()
+            .map(|it| (it.name.as_str(), it.storage, it.missing.as_deref()));
+        let file = self.storage.relation(self.required_locator(class)?, Fork::Main);
+        let read = |file: Arc<RelationFile>| {
+            file.call_witnesses(|| self.witnesses(class));
+            let reader = Reader {
+                storage: &self.storage,
+                file,
+                search,
+                columns: Columns::new(columns, self.encoding),
+            };
+            reader.read(|| self.toast_of(class.oid), parse)
+        };
+        file.and_then(read).map_err(|error| error.at_relation(name).within(&class.name))
+    }
+
+    /// Reads one of the catalogs that it takes to know the columns of any other.
+    fn read<T>(&self, layout: &Layout, parse: impl Parse<T>) -> Result<Vec<T>> {
+        let mapped = |oid: Oid| {
+            let (tablespace, database) = (self.database.tablespace, self.database.oid);
+            Some(Locator { tablespace, database, file_number: *self.mapped.get(&oid)? })
+        };
+        // The indexes of a mapped catalog are mapped too, and `pg_class` cannot be asked while it is read.
+        let place = match mapped(layout.oid) {
+            Some(locator) => (locator, Witnesses::of_catalog(layout, mapped)),
             None if layout.oid == layouts::PG_CLASS.oid => {
                 return Err(Error::damaged("the relation map lacks pg_class"));
             }
-            None => self.required_locator(self.class(layout.oid)?)?,
+            None => (
+                self.required_locator(self.class(layout.oid)?)?,
+                Witnesses::of_catalog(layout, |index| self.locator(self.class(index).ok()?)),
+            ),
         };
-        reader::read(self, locator, layout, parse)
+        read_by_layout(
+            &self.storage,
+            place,
+            (layout, self.encoding),
+            || self.toast_of(layout.oid),
+            parse,
+        )
+    }
+
+    fn toast_of(&self, catalog: Oid) -> Result<Option<Toast>> {
+        self.toast(self.class(catalog)?.toast)
+    }
+
+    fn system_class(&self, name: &str) -> Result<&ClassRow> {
+        self.class_named("pg_catalog", name)?
+            .ok_or_else(|| Error::damaged(format_args!("there is no {name}")))
+    }
+
+    fn class_named(&self, schema: &str, name: &str) -> Result<Option<&ClassRow>> {
+        Ok(self.classes()?.values().find(|class| {
+            class.name.as_str() == name
+                && self.schema(class.schema).is_ok_and(|found| found.as_str() == schema)
+        }))
     }
 
     /// None for a relation that has no files.
-    pub(crate) fn locator(&self, class: &ClassRow) -> Option<Locator> {
+    pub fn locator(&self, class: &ClassRow) -> Option<Locator> {
         let file_number = if class.file_number == Oid(0) {
             *self.mapped.get(&class.oid)?
         } else {
@@ -136,21 +234,21 @@ impl Catalog {
         Some(Locator { tablespace, database, file_number })
     }
 
-    pub(crate) fn required_locator(&self, class: &ClassRow) -> Result<Locator> {
+    pub fn required_locator(&self, class: &ClassRow) -> Result<Locator> {
         self.locator(class).ok_or_else(|| {
             Error::damaged(format_args!("pg_class gives no file for {}", class.name))
         })
     }
 
-    pub(crate) fn classes(&self) -> Result<&HashMap<Oid, ClassRow>> {
+    pub fn classes(&self) -> Result<&HashMap<Oid, ClassRow>> {
         once(&self.classes, || self.read_by_oid(&layouts::PG_CLASS, ClassRow::parse))
     }
 
-    pub(crate) fn class(&self, oid: Oid) -> Result<&ClassRow> {
+    pub fn class(&self, oid: Oid) -> Result<&ClassRow> {
         lookup(self.classes()?, oid, &layouts::PG_CLASS)
     }
 
-    pub(crate) fn schema(&self, oid: Oid) -> Result<&Name> {
+    pub fn schema(&self, oid: Oid) -> Result<&Name> {
         let layout = &layouts::PG_NAMESPACE;
         lookup(
             once(&self.schemas, || self.read_by_oid(layout, |row| row.name("nspname")))?,
@@ -159,12 +257,12 @@ impl Catalog {
         )
     }
 
-    pub(crate) fn qualified(&self, schema: Oid, name: &Name) -> Result<QualifiedName> {
+    pub fn qualified(&self, schema: Oid, name: &Name) -> Result<QualifiedName> {
         Ok(QualifiedName { schema: self.schema(schema)?.clone(), name: name.clone() })
     }
 
     /// All of a relation's columns in their order, the dropped ones too.
-    pub(crate) fn attributes(&self, class: &ClassRow) -> Result<&[AttributeRow]> {
+    pub fn attributes(&self, class: &ClassRow) -> Result<&[AttributeRow]> {
         let all = once(&self.attributes, || {
             let rows = self.read(&layouts::PG_ATTRIBUTE, AttributeRow::parse)?;
             let mut groups = grouped(rows.into_iter().flatten().collect());
@@ -181,7 +279,7 @@ impl Catalog {
         )))
     }
 
-    pub(crate) fn type_row(&self, oid: Oid) -> Result<&TypeRow> {
+    pub fn type_row(&self, oid: Oid) -> Result<&TypeRow> {
         lookup(
             once(&self.types, || self.read_by_oid(&layouts::PG_TYPE, TypeRow::parse))?,
             oid,
@@ -189,7 +287,7 @@ impl Catalog {
         )
     }
 
-    pub(crate) fn enum_labels(&self, type_oid: Oid) -> Result<&[pgsluice_values::EnumLabel]> {
+    pub fn enum_labels(&self, type_oid: Oid) -> Result<&[pgsluice_values::EnumLabel]> {
         Ok(group(
             once(&self.enums, || Ok(grouped(self.read(&layouts::PG_ENUM, parse_enum_label)?)))?,
             type_oid,
@@ -197,13 +295,13 @@ impl Catalog {
     }
 
     /// By the OID of the range type, or of its multirange type.
-    pub(crate) fn range(&self, type_oid: Oid) -> Result<&RangeRow> {
+    pub fn range(&self, type_oid: Oid) -> Result<&RangeRow> {
         let ranges = once(&self.ranges, || self.read(&layouts::PG_RANGE, RangeRow::parse))?;
         let found = ranges.iter().find(|row| row.range == type_oid || row.multirange == type_oid);
         found.ok_or_else(|| Error::damaged(format_args!("pg_range has no row for OID {type_oid}")))
     }
 
-    pub(crate) fn extension_version(&self, name: &Name, schema: Oid) -> Result<Option<&Name>> {
+    pub fn extension_version(&self, name: &Name, schema: Oid) -> Result<Option<&Name>> {
         let parse = |row: &CatalogRow<'_>| {
             Ok((row.name("extname")?, row.get("extnamespace")?, row.name("extversion")?))
         };
@@ -212,7 +310,7 @@ impl Catalog {
     }
 
     /// Partitions and inheritance children, in the order of their OIDs.
-    pub(crate) fn children(&self, parent: Oid) -> Result<&[Oid]> {
+    fn all_children(&self, parent: Oid) -> Result<&[Oid]> {
         let all = once(&self.children, || {
             let mut links: Vec<_> = self
                 .read(&layouts::PG_INHERITS, parse_inheritance)?
@@ -226,28 +324,31 @@ impl Catalog {
     }
 
     /// From each partition or child to one of its parents.
-    pub(crate) fn parents(&self) -> Result<&HashMap<Oid, Oid>> {
+    pub fn parents(&self) -> Result<&HashMap<Oid, Oid>> {
         once(&self.parents, || {
             let links = self.read(&layouts::PG_INHERITS, parse_inheritance)?.into_iter().flatten();
             Ok(links.map(|(parent, child)| (child, parent)).collect())
         })
     }
 
-    /// Extensions' catalogs are ordinary tables, which the caller reads.
-    pub(crate) fn elsewhere(&self, read: impl FnOnce() -> Result<Elsewhere>) -> Result<&Elsewhere> {
-        once(&self.elsewhere, read)
-    }
-
     fn all_indexes(&self) -> Result<&HashMap<Oid, Vec<IndexRow>>> {
         once(&self.indexes, || Ok(grouped(self.read(&layouts::PG_INDEX, IndexRow::parse)?)))
     }
 
-    pub(crate) fn indexes(&self, table: Oid) -> Result<&[IndexRow]> {
+    pub fn indexes(&self, table: Oid) -> Result<&[IndexRow]> {
         Ok(group(self.all_indexes()?, table))
     }
 
+    /// An index's table, and its row of `pg_index`.
+    pub fn index_row(&self, index: Oid) -> Result<(Oid, &IndexRow)> {
+        let table = self.owners()?.get(&index).copied().unwrap_or_default();
+        let row = self.indexes(table)?.iter().find(|row| row.oid == index);
+        row.map(|row| (table, row))
+            .ok_or_else(|| Error::damaged(format_args!("pg_index has no row for OID {index}")))
+    }
+
     /// From each index and TOAST table to its table.
-    pub(crate) fn owners(&self) -> Result<&HashMap<Oid, Oid>> {
+    pub fn owners(&self) -> Result<&HashMap<Oid, Oid>> {
         once(&self.owners, || {
             let indexes = self
                 .all_indexes()?
@@ -262,7 +363,7 @@ impl Catalog {
         })
     }
 
-    pub(crate) fn access_method(&self, oid: Oid) -> Result<&AccessMethodRow> {
+    pub fn access_method(&self, oid: Oid) -> Result<&AccessMethodRow> {
         let layout = &layouts::PG_AM;
         lookup(
             once(&self.access_methods, || self.read_by_oid(layout, AccessMethodRow::parse))?,
@@ -271,19 +372,19 @@ impl Catalog {
         )
     }
 
-    pub(crate) fn operator_class(&self, oid: Oid) -> Result<&Name> {
+    pub fn operator_class(&self, oid: Oid) -> Result<&Name> {
         let layout = &layouts::PG_OPCLASS;
         let read = || self.read_by_oid(layout, |row| row.name("opcname"));
         lookup(once(&self.operator_classes, read)?, oid, layout)
     }
 
     /// Its name, and whether it orders text by its bytes.
-    pub(crate) fn collation(&self, oid: Oid) -> Result<&(Name, bool)> {
+    pub fn collation(&self, oid: Oid) -> Result<&(Name, bool)> {
         let layout = &layouts::PG_COLLATION;
         lookup(once(&self.collations, || self.read_by_oid(layout, parse_collation))?, oid, layout)
     }
 
-    pub(crate) fn read_by_oid<T>(
+    fn read_by_oid<T>(
         &self,
         layout: &Layout,
         parse: impl Fn(&CatalogRow<'_>) -> Result<T>,
@@ -295,5 +396,11 @@ impl Catalog {
             return Ok(by_oid);
         }
         Err(Error::damaged(format_args!("{} has two live rows with one OID", layout.name)))
+    }
+}
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Catalog").field(&self.name()).finish()
     }
 }

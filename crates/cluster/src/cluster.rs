@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use easy_ext::ext;
 use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
@@ -13,41 +14,9 @@ use pgsluice_redo::Reach;
 use pgsluice_storage::{Condition, Files, Ledger, Losses, OpenOptions, Replayed, Storage};
 use pgsluice_values::Encoding;
 
-use crate::catalog::{self, Catalog, CatalogRow};
+use crate::catalog::Catalog;
 use crate::commits::{Vanished, drop_began_after_copy};
-use crate::{Database, Name};
-
-/// A row of `pg_database`.
-#[derive(Clone, Debug)]
-pub struct DatabaseInfo {
-    pub oid: Oid,
-    pub name: Name,
-    pub encoding: &'static str,
-    pub is_template: bool,
-    /// `DROP DATABASE` was interrupted, and may have removed any of its files.
-    pub is_half_dropped: bool,
-    pub tablespace: Oid,
-    /// Whether its default collation orders text by its bytes.
-    pub(crate) sorts_bytewise: bool,
-}
-
-impl DatabaseInfo {
-    pub(crate) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
-        let provider = if row.has("datlocprovider") { row.get("datlocprovider")? } else { b'c' };
-        Ok(Self {
-            oid: row.get("oid")?,
-            name: row.name("datname")?,
-            encoding: Encoding::name_of(row.get("encoding")?),
-            is_template: row.get("datistemplate")?,
-            is_half_dropped: row.get::<i32>("datconnlimit")? == -2,
-            tablespace: row.get("dattablespace")?,
-            sorts_bytewise: crate::index::sorts_bytewise(
-                provider,
-                row.name("datcollate")?.as_str(),
-            ),
-        })
-    }
-}
+use crate::{Database, DatabaseInfo, Name, catalog};
 
 /// A PostgreSQL data directory, open for reading. Clones share its pool.
 #[derive(Clone)]
@@ -124,6 +93,25 @@ impl Cluster {
         self.databases.iter().map(|database| database.name.as_str())
     }
 
+    /// The only database that a user made, else `postgres`.
+    pub fn default_database(&self) -> Result<Database> {
+        let is_users = |database: &&DatabaseInfo| {
+            !database.is_template
+                && !database.is_half_dropped
+                && database.name.as_str() != "postgres"
+        };
+        match &self.databases.iter().filter(is_users).collect::<Vec<_>>()[..] {
+            [] => self.database("postgres"),
+            [only] => self.database(only.name.as_str()),
+            several => Err(Error::invalid("the cluster has several databases").with_hint(remedy![
+                "choose one with ",
+                Database,
+                ": ",
+                list_names(several.iter().map(|database| database.name.as_str()))
+            ])),
+        }
+    }
+
     /// Opens a database by its exact name. Its catalogs are read as they are needed, and kept.
     pub fn database(&self, name: &str) -> Result<Database> {
         let Some(info) = self.databases.iter().find(|database| database.name.as_str() == name)
@@ -149,9 +137,9 @@ impl Cluster {
     }
 }
 
-#[doc(hidden)]
-impl Cluster {
-    pub(crate) fn no_database(&self, name: &str) -> Error {
+#[ext(ClusterInternals)]
+pub impl Cluster {
+    fn no_database(&self, name: &str) -> Error {
         Error::invalid(format_args!("there is no database {name:?}")).with_hint(remedy![
             "choose one with ",
             Database,
@@ -160,59 +148,44 @@ impl Cluster {
         ])
     }
 
-    pub fn files(&self) -> Files {
+    fn storage(&self) -> &Arc<Storage> {
+        &self.storage
+    }
+
+    fn files(&self) -> Files {
         Files(self.storage.clone())
     }
 
-    pub fn path(&self) -> PathBuf {
+    fn path(&self) -> PathBuf {
         self.storage.root.location()
     }
 
-    pub fn control(&self) -> &Control {
+    fn control(&self) -> &Control {
         &self.storage.control
     }
 
-    pub fn condition(&self) -> &Condition {
+    fn condition(&self) -> &Condition {
         &self.storage.condition
     }
 
-    pub fn reach(&self) -> Option<&Reach> {
+    fn reach(&self) -> Option<&Reach> {
         self.storage.replay.as_ref().map(|replay| replay.reach())
     }
 
-    pub fn scratch_folder(&self) -> &Path {
+    fn scratch_folder(&self) -> &Path {
         self.storage.root.workspace().scratch.folder()
     }
 
-    pub fn databases(&self) -> &[DatabaseInfo] {
+    fn databases(&self) -> &[DatabaseInfo] {
         &self.databases
     }
 
     /// The OID and name of each tablespace that a user made, and its path if that is known.
-    pub fn tablespaces(&self) -> Result<Vec<(Oid, Name, Option<PathBuf>)>> {
+    fn tablespaces(&self) -> Result<Vec<(Oid, Name, Option<PathBuf>)>> {
         let with_path = |(oid, name): &(Oid, Name)| {
             Ok((*oid, name.clone(), self.storage.tablespaces.former_path(*oid)?))
         };
         self.tablespaces.iter().map(with_path).collect()
-    }
-
-    /// The only database that a user made, else `postgres`.
-    pub fn default_database(&self) -> Result<Database> {
-        let is_users = |database: &&DatabaseInfo| {
-            !database.is_template
-                && !database.is_half_dropped
-                && database.name.as_str() != "postgres"
-        };
-        match &self.databases.iter().filter(is_users).collect::<Vec<_>>()[..] {
-            [] => self.database("postgres"),
-            [only] => self.database(only.name.as_str()),
-            several => Err(Error::invalid("the cluster has several databases").with_hint(remedy![
-                "choose one with ",
-                Database,
-                ": ",
-                list_names(several.iter().map(|database| database.name.as_str()))
-            ])),
-        }
     }
 }
 

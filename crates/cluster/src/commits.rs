@@ -20,13 +20,13 @@ use pgsluice_redo::commits::{self, FileChange};
 pub use pgsluice_redo::{Target, Time};
 
 pub(crate) use self::catalogs::drop_began_after_copy;
-use self::catalogs::{Catalogs, DatabaseRow};
+use self::catalogs::{PastCatalogs, PastDatabase};
 pub use self::definitions::Change;
-use self::definitions::{Changed, Definitions};
+use self::definitions::{Changed, PastDefinitions};
 use self::names::{DatabaseNames, Owner};
 pub(crate) use self::vanished::Vanished;
-use crate::catalog::Version;
-use crate::{Cluster, Pattern, QualifiedName};
+use crate::catalog::RowVersion;
+use crate::{Cluster, ClusterInternals, Pattern, QualifiedName};
 
 /// The "database" of the shared catalogs.
 const SHARED: Oid = Oid(0);
@@ -83,12 +83,12 @@ pub struct Wal<'a> {
 type TableKey = (Oid, Result<Oid, Oid>);
 
 struct Lister<'a> {
-    shared: Catalogs<'a>,
-    databases: Vec<Version<DatabaseRow>>,
+    shared: PastCatalogs<'a>,
+    databases: Vec<RowVersion<PastDatabase>>,
     only: Option<Vec<Oid>>,
     patterns: Vec<Pattern>,
-    names: HashMap<Oid, (Catalogs<'a>, DatabaseNames)>,
-    definitions: HashMap<Oid, Definitions>,
+    names: HashMap<Oid, (PastCatalogs<'a>, DatabaseNames)>,
+    definitions: HashMap<Oid, PastDefinitions>,
 }
 
 impl<'a> Wal<'a> {
@@ -127,7 +127,7 @@ impl<'a> Wal<'a> {
         tables: &[String],
         mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let shared = Catalogs::shared(&self.cluster.storage, &self.replays);
+        let shared = PastCatalogs::shared(&self.cluster.storage, &self.replays);
         let databases = shared.databases()?;
         let only = database.map(|name| {
             let named = databases.iter().filter(|version| version.row.name.as_str() == name);
@@ -250,7 +250,7 @@ impl Lister<'_> {
     fn definitions(&mut self, database: Oid, commit: &commits::Commit) -> Result<Vec<Definition>> {
         let own = self.names.get(&database);
         if let Entry::Vacant(new) = self.definitions.entry(database) {
-            new.insert(Definitions::new(match own {
+            new.insert(PastDefinitions::new(match own {
                 Some((catalogs, _)) => objects::of_database(catalogs)?,
                 None => objects::shared(&self.shared)?,
             }));

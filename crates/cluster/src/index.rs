@@ -7,6 +7,7 @@
 //! ```
 
 mod bitmap;
+mod btree;
 mod check;
 mod coming_leaves;
 mod condition;
@@ -20,39 +21,26 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use bitmap::Bitmap;
+pub use btree::{Access, BTree};
 pub use check::IndexCheck;
 pub use condition::Condition;
 pub(crate) use cursor::Cursor;
 pub use definition::Definition;
-pub(crate) use definition::order;
+use easy_ext::ext;
 pub use key_column::KeyColumn;
-use pgsluice_base::{Error, ErrorInternals, Result, list_names};
-use pgsluice_format::Oid;
+use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
 pub use search::Search;
 
-use crate::catalog::Catalog;
-use crate::catalog::rows::IndexRow;
 use crate::relation::place;
-use crate::scan::{Plan, Projection, Scan, ScanOptions};
-use crate::{Pattern, QualifiedName, Table};
+use crate::scan::table_scan::Way;
+use crate::scan::{Datum, Projection, Scan, ScanOptions};
+use crate::{ColumnInternals, Pattern, QualifiedName, Table, TableInternals};
 
 /// A B-tree index that holds every row of its table. Clones are cheap.
 #[derive(Clone)]
 pub struct Index {
     table: Table,
     definition: Arc<Definition>,
-}
-
-/// How a scan uses an index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Ordered,
-    IndexOnly,
-    Bitmap { max_tids: usize },
-}
-
-impl Access {
-    pub const BITMAP: Self = Self::Bitmap { max_tids: bitmap::MAX_TIDS };
 }
 
 impl Table {
@@ -77,15 +65,13 @@ impl Table {
             });
         };
         let definition = match self.parts() {
-            _ if !self.database().catalog.storage.trusts_indexes => {
+            _ if !self.catalog().storage.trusts_indexes => {
                 Err(Error::unsupported("salvage trusts no index")
                     .with_hint("read the table without it"))
             }
-            [part] if part.relation.oid == self.relation().oid => Definition::read(
-                self,
-                part,
-                &self.database().catalog.indexes(part.relation.oid)?[*at],
-            ),
+            [part] if part.relation().oid == self.relation().oid => {
+                Definition::read(self, part, &self.catalog().indexes(part.relation().oid)?[*at])
+            }
             _ => Err(Error::unsupported("it does not hold the rows of partitions or children")
                 .with_hint("take each of those by its own index")),
         };
@@ -94,7 +80,7 @@ impl Table {
     }
 
     fn named_indexes(&self) -> Result<Vec<(QualifiedName, usize)>> {
-        let catalog = &self.database().catalog;
+        let catalog = self.catalog();
         let named = catalog.indexes(self.relation().oid)?.iter().enumerate().map(|(at, row)| {
             let class = catalog.class(row.oid)?;
             Ok((catalog.qualified(class.schema, &class.name)?, at))
@@ -119,7 +105,7 @@ impl Index {
         conditions: impl IntoIterator<Item = Condition>,
         options: ScanOptions,
     ) -> Result<Scan> {
-        self.scan_by(Access::Ordered, Search::new(self, conditions)?.into(), options)
+        self.scan_by(Access::Ordered, self.search(conditions)?, options)
     }
 
     /// Like [`scan`](Self::scan), for columns that are all in the index. It reads only those pages
@@ -130,7 +116,7 @@ impl Index {
         conditions: impl IntoIterator<Item = Condition>,
         options: ScanOptions,
     ) -> Result<Scan> {
-        self.scan_by(Access::IndexOnly, Search::new(self, conditions)?.into(), options)
+        self.scan_by(Access::IndexOnly, self.search(conditions)?, options)
     }
 
     /// Like [`scan`](Self::scan), in the order of the table's pages, each of which is read once.
@@ -139,42 +125,60 @@ impl Index {
         conditions: impl IntoIterator<Item = Condition>,
         options: ScanOptions,
     ) -> Result<Scan> {
-        self.scan_by(Access::BITMAP, Search::new(self, conditions)?.into(), options)
+        self.scan_by(Access::BITMAP, self.search(conditions)?, options)
     }
 }
 
-#[doc(hidden)]
-impl Index {
-    pub fn definition(&self) -> &Definition {
+#[ext(IndexInternals)]
+pub impl Index {
+    fn definition(&self) -> &Definition {
         &self.definition
     }
 
-    pub fn page_count(&self) -> u32 {
-        self.definition.file.page_count()
+    fn search(&self, conditions: impl IntoIterator<Item = Condition>) -> Result<Arc<Search>> {
+        let (index, encoding) = (&self.definition, self.table.catalog().encoding);
+        let parse = |Condition { column, key }: Condition| {
+            let at = index.key_position(&column)?;
+            Ok((at, key.parse(|text| index.datum(at, text, encoding))?))
+        };
+        let keys = conditions.into_iter().map(parse).collect::<Result<Vec<_>>>()?;
+        Ok(Arc::new(Search::new(index.tree.clone(), keys.iter().map(|(at, key)| (*at, key)))))
     }
 
-    /// Whether it holds the table's column in that place.
-    pub fn holds(&self, position: usize) -> bool {
-        self.definition.positions.contains(&Some(position))
+    /// See [`Search::between`].
+    fn search_between(&self, start: &[String], end: &[String]) -> Result<Arc<Search>> {
+        let (index, encoding) = (&self.definition, self.table.catalog().encoding);
+        if start.len().max(end.len()) > index.key_names.len() {
+            let names = list_names(&index.key_names);
+            return Err(index
+                .blame(Error::invalid("a key has more values than it has columns"))
+                .with_hint(format!("give one for each of the first of: {names}")));
+        }
+        let datums = |texts: &[String]| -> Result<Vec<Datum>> {
+            texts.iter().enumerate().map(|(at, text)| index.datum(at, text, encoding)).collect()
+        };
+        let search = Search::between(index.tree.clone(), datums(start)?, datums(end)?);
+        search.map(Arc::new).ok_or_else(|| {
+            index.blame(Error::invalid("the start key comes after the end key")).with_hint(remedy![
+                "swap them: they follow the index's order, with ",
+                Backward,
+                " too"
+            ])
+        })
     }
 
-    pub fn scan_by(
-        &self,
-        access: Access,
-        search: Arc<Search>,
-        options: ScanOptions,
-    ) -> Result<Scan> {
+    fn scan_by(&self, access: Access, search: Arc<Search>, options: ScanOptions) -> Result<Scan> {
         let projection = Projection::of(&self.table, &options)?;
         let is_lacking = |position: &&usize| {
-            access == Access::IndexOnly && !self.definition.positions.contains(&Some(**position))
+            access == Access::IndexOnly && self.definition.tree.attribute_of(**position).is_none()
         };
         if let Some(position) = projection.positions.iter().find(is_lacking) {
             let name = self.table.columns()[*position].identifier();
             return Err(self
                 .definition
-                .place(Error::invalid(format_args!("it lacks the column {name}"))));
+                .blame(Error::invalid(format_args!("it lacks the column {name}"))));
         }
-        Ok(Scan::new(self.table.clone(), projection, options, Plan::Indexed(access, search)))
+        Ok(Scan::new(self.table.clone(), projection, options, Way::Indexed(access, search)))
     }
 }
 
@@ -182,18 +186,4 @@ impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Index").field(&self.definition.name.to_string()).finish()
     }
-}
-
-/// An index's table, and its row of `pg_index`.
-pub(crate) fn row_of(catalog: &Catalog, index: Oid) -> Result<(Oid, &IndexRow)> {
-    let table = catalog.owners()?.get(&index).copied().unwrap_or_default();
-    let row = catalog.indexes(table)?.iter().find(|row| row.oid == index);
-    row.map(|row| (table, row))
-        .ok_or_else(|| Error::damaged(format_args!("pg_index has no row for OID {index}")))
-}
-
-/// Whether a collation orders text by its bytes. All of the built-in provider's do. The C library's
-/// `C.UTF-8` does so only in some versions, which the files do not tell apart.
-pub(crate) fn sorts_bytewise(provider: u8, locale: &str) -> bool {
-    provider == b'b' || provider == b'c' && matches!(locale, "C" | "POSIX")
 }

@@ -22,8 +22,10 @@ pub mod schema;
 mod structure;
 mod table;
 
-pub use cluster::{Cluster, DatabaseInfo};
-pub use database::Database;
+pub use catalog::rows::DatabaseInfo;
+pub use catalog::{Catalog, CatalogRow, ColumnStatistics};
+pub use cluster::{Cluster, ClusterInternals};
+pub use database::{Database, DatabaseInternals};
 pub use name::{Name, QualifiedName};
 pub use pattern::Pattern;
 pub use pgsluice_base::{Error, ErrorKind, Progress, Result, list_names, threads};
@@ -31,4 +33,4 @@ pub use pgsluice_source::output;
 pub use pgsluice_storage::{Files, Loss, Losses, OpenOptions, RelationFile, Replayed, StoredFork};
 pub use relation::{Persistence, Relation, RelationKind};
 pub use structure::Structure;
-pub use table::{Column, Part, Table};
+pub use table::{Column, ColumnInternals, Part, Table, TableInternals};

@@ -9,7 +9,13 @@ use pgsluice_format::relation::Locator;
 use pgsluice_storage::Subject;
 
 use crate::QualifiedName;
-pub use crate::catalog::rows::Persistence;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Persistence {
+    Permanent,
+    Unlogged,
+    Temporary,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RelationKind {

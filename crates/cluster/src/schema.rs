@@ -7,22 +7,17 @@
 
 mod type_names;
 
-pub(crate) use type_names::display_name;
-
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::{Error, Result};
-use pgsluice_format::Oid;
-use pgsluice_format::catalog::{
-    DEFAULT_COLLATION, FIRST_USER_OID, PG_CLASS, PG_COLLATION, PG_CONSTRAINT, PG_DEPEND,
-    PG_LARGEOBJECT_METADATA, PG_SEQUENCE,
-};
+use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_format::tuple::Length;
-use pgsluice_format::type_oid;
+use pgsluice_format::{Oid, type_oid};
+pub use type_names::display_name;
 
 use crate::catalog::rows::{Generated, TypeKind};
 use crate::catalog::{Catalog, CatalogRow};
-use crate::{Column, Database, Name, Persistence, QualifiedName, Table};
+use crate::{Column, ColumnInternals, Name, Persistence, QualifiedName, Table, TableInternals};
 
 /// The table and its row type.
 const TABLE_LOCKS: usize = 2;
@@ -37,7 +32,6 @@ const EXTENSION_LOCKS: usize = 200;
 
 /// Joins pieces of SQL of any kind of bytes.
 #[macro_export]
-#[doc(hidden)]
 macro_rules! sql {
     ($($piece:expr),* $(,)?) => { [$(AsRef::<[u8]>::as_ref(&$piece)),*].concat() };
 }
@@ -70,11 +64,7 @@ impl Constraint {
             is_deferred: row.get("condeferred")?,
             is_validated: row.get("convalidated")?,
             has_period: row.has("conperiod") && row.get("conperiod")?,
-            columns: if matches!(kind, b'p' | b'n') && row.has("conkey") {
-                row.list("conkey")?
-            } else {
-                Vec::new()
-            },
+            columns: row.list("conkey")?,
         };
         Ok((row.get("conrelid")?, constraint))
     }
@@ -94,12 +84,11 @@ pub struct Definitions<'a> {
 }
 
 impl<'a> Definitions<'a> {
-    pub fn new(database: &'a Database, tables: impl Iterator<Item = &'a Table>) -> Result<Self> {
-        let catalog = &*database.catalog;
+    pub fn new(catalog: &'a Catalog, tables: impl Iterator<Item = &'a Table>) -> Result<Self> {
         Ok(Self {
             catalog,
-            constraints: crate::catalog::grouped(catalog.read(&PG_CONSTRAINT, Constraint::parse)?),
-            sequences: catalog.read(&PG_SEQUENCE, sequence_options)?.into_iter().collect(),
+            constraints: crate::catalog::grouped(catalog.rows("pg_constraint", Constraint::parse)?),
+            sequences: catalog.rows("pg_sequence", sequence_options)?.into_iter().collect(),
             tables: tables.map(|table| (table.relation().oid, table)).collect(),
             schemas: HashSet::from(["public".into(), "pg_catalog".into()]),
             defined: HashSet::new(),
@@ -133,7 +122,14 @@ impl<'a> Definitions<'a> {
             return None;
         }
         let column = |number: &i16| {
-            Some(table.columns().iter().find(|column| column.number == *number)?.name.sql())
+            Some(
+                table
+                    .columns()
+                    .iter()
+                    .find(|column| column.number() == *number)?
+                    .identifier()
+                    .sql(),
+            )
         };
         let columns = comma_separated(
             key.columns.iter().map(column).collect::<Option<Vec<_>>>()?.into_iter(),
@@ -172,16 +168,16 @@ impl<'a> Definitions<'a> {
             TABLE_LOCKS + if table.columns().iter().all(is_fixed) { 0 } else { TOAST_LOCKS };
         let mut lines = Vec::new();
         for (index, column) in table.columns().iter().enumerate() {
-            let not_null = if column.is_not_null && self.holds_no_nulls(table, index)? {
+            let not_null = if column.is_not_null() && self.holds_no_nulls(table, index)? {
                 " NOT NULL"
             } else {
                 ""
             };
             lines.push(sql!(
                 "\n    ",
-                column.name.sql(),
+                column.identifier().sql(),
                 " ",
-                self.type_name(column.type_oid, column.modifier)?,
+                self.type_name(column.type_oid(), column.modifier())?,
                 not_null
             ));
         }
@@ -197,7 +193,7 @@ impl<'a> Definitions<'a> {
     /// A child may have dropped the constraint, and from version 18 on it may be `NOT VALID`.
     fn holds_no_nulls(&self, table: &Table, column: usize) -> Result<bool> {
         for part in table.parts() {
-            let attribute = &self.catalog.attributes(self.catalog.class(part.relation.oid)?)?
+            let attribute = &self.catalog.attributes(self.catalog.class(part.relation().oid)?)?
                 [part.positions[column]];
             let is_unproven = |c: &Constraint| {
                 c.kind == b'n' && !c.is_validated && c.columns == [attribute.number]
@@ -205,7 +201,7 @@ impl<'a> Definitions<'a> {
             if !attribute.is_not_null
                 || self
                     .constraints
-                    .get(&part.relation.oid)
+                    .get(&part.relation().oid)
                     .is_some_and(|all| all.iter().any(is_unproven))
             {
                 return Ok(false);
@@ -305,13 +301,7 @@ impl<'a> Definitions<'a> {
         );
         // Under another collation the bounds could be the wrong way round.
         if range.collation > DEFAULT_COLLATION && range.collation < FIRST_USER_OID {
-            let names = catalog.read_by_oid(&PG_COLLATION, |row| row.name("collname"))?;
-            options.extend(
-                names
-                    .get(&range.collation)
-                    .map(|name| sql!(", COLLATION = ", name.sql()))
-                    .unwrap_or_default(),
-            );
+            options.extend(sql!(", COLLATION = ", catalog.collation(range.collation)?.0.sql()));
         }
         Ok(options)
     }
@@ -346,22 +336,4 @@ fn sequence_options(row: &CatalogRow<'_>) -> Result<(Oid, Vec<u8>)> {
         options += &format!(" {clause} {}", row.get::<i64>(column)?);
     }
     Ok((row.get("seqrelid")?, sql!(options, if row.get("seqcycle")? { " CYCLE" } else { "" })))
-}
-
-#[doc(hidden)]
-impl Database {
-    /// Each `serial` or identity column's table, with what it owns: its sequence, among other things.
-    pub fn owned_relations(&self) -> Result<Vec<(Oid, Oid)>> {
-        let owned = self.catalog.read(&PG_DEPEND, |row| {
-            let is_owned = [row.get::<Oid>("classid")?, row.get("refclassid")?]
-                == [PG_CLASS.oid; 2]
-                && matches!(row.get::<u8>("deptype")?, b'a' | b'i');
-            Ok(is_owned.then_some((row.get("refobjid")?, row.get("objid")?)))
-        })?;
-        Ok(owned.into_iter().flatten().collect())
-    }
-
-    pub fn large_object_count(&self) -> Result<usize> {
-        Ok(self.catalog.read(&PG_LARGEOBJECT_METADATA, |_| Ok(()))?.len())
-    }
 }

@@ -12,8 +12,7 @@ use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::StreamOptions;
 use pgsluice_storage::{RelationFile, Storage, Transactions, first_all_visible};
 
-use crate::table::witnesses;
-use crate::{Database, Relation, RelationKind};
+use crate::{Database, DatabaseInternals, Relation, RelationKind};
 
 /// Faults go to the cluster's losses.
 pub struct Structure {
@@ -55,7 +54,7 @@ impl Structure {
     /// query uses it, and its file may be in any state.
     pub fn is_unfinished(database: &Database, relation: &Relation) -> Result<bool> {
         Ok(relation.kind == RelationKind::Index
-            && !crate::index::row_of(&database.catalog, relation.oid)?.1.is_valid)
+            && !database.catalog().index_row(relation.oid)?.1.is_valid)
     }
 
     /// None if the relation is neither a heap nor a valid B-tree.
@@ -76,7 +75,7 @@ impl Structure {
         let file = storage.relation(locator, Fork::Main)?;
         if handler == HEAP_HANDLER {
             let class = catalog.class(relation.oid)?;
-            file.call_witnesses(|| witnesses(catalog, class));
+            file.call_witnesses(|| catalog.witnesses(class));
             // Opened now, it is unpacked from a compressed backup in the same pass as the rest.
             storage.tolerate(storage.relation(locator, Fork::Visibility))?;
         }

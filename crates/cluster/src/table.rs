@@ -1,15 +1,12 @@
 //! A table: its columns, and the parts that store its rows.
 
-mod elsewhere;
 mod part;
-mod shortfall;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use elsewhere::Elsewhere;
+use easy_ext::ext;
 pub use part::Part;
-pub(crate) use part::{Finder, StoredAttribute, Toast, main_fork, witnesses};
 use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
@@ -17,14 +14,14 @@ use pgsluice_values::Type;
 use crate::catalog::TypeResolver;
 use crate::catalog::rows::{AttributeRow, Generated};
 use crate::relation::place;
-use crate::{Database, Name, QualifiedName, Relation, RelationKind};
+use crate::{Catalog, Name, QualifiedName, Relation, RelationKind};
 
 /// A table, materialized view or sequence. Clones are cheap.
 #[derive(Clone)]
 pub struct Table(Arc<Inner>);
 
 struct Inner {
-    database: Database,
+    catalog: Arc<Catalog>,
     relation: Relation,
     columns: Vec<Column>,
     virtual_columns: Vec<Name>,
@@ -46,8 +43,8 @@ pub struct Column {
 }
 
 impl Column {
-    fn new(database: &Database, attribute: &AttributeRow) -> Result<Self> {
-        let mut resolver = TypeResolver::new(&database.catalog);
+    fn new(catalog: &Catalog, attribute: &AttributeRow) -> Result<Self> {
+        let mut resolver = TypeResolver::new(catalog);
         let ty = resolver.resolve(attribute.type_oid, attribute.modifier);
         Ok(Self {
             name: attribute.name.clone(),
@@ -56,7 +53,7 @@ impl Column {
             type_oid: attribute.type_oid,
             modifier: attribute.modifier,
             // Salvage gives null for a value that is lost.
-            is_not_null: attribute.is_not_null && database.catalog.storage.ledger.is_none(),
+            is_not_null: attribute.is_not_null && catalog.storage.ledger.is_none(),
             storage: attribute.storage,
             is_generated: attribute.generated == Generated::Stored,
             unknown_types: resolver.unknown,
@@ -79,39 +76,39 @@ impl Column {
     }
 }
 
-#[doc(hidden)]
-impl Column {
-    pub fn identifier(&self) -> &Name {
+#[ext(ColumnInternals)]
+pub impl Column {
+    fn identifier(&self) -> &Name {
         &self.name
     }
 
     #[inline]
-    pub fn ty(&self) -> &Type {
+    fn ty(&self) -> &Type {
         &self.ty
     }
 
-    pub fn number(&self) -> i16 {
+    fn number(&self) -> i16 {
         self.number
     }
 
-    pub fn modifier(&self) -> i32 {
+    fn modifier(&self) -> i32 {
         self.modifier
     }
 
-    pub fn is_not_null(&self) -> bool {
+    fn is_not_null(&self) -> bool {
         self.is_not_null
     }
 
-    pub fn storage(&self) -> pgsluice_format::tuple::Storage {
+    fn storage(&self) -> pgsluice_format::tuple::Storage {
         self.storage
     }
 
     /// The base types in it that we do not know, and read as raw bytes.
-    pub fn unknown_types(&self) -> &[QualifiedName] {
+    fn unknown_types(&self) -> &[QualifiedName] {
         &self.unknown_types
     }
 
-    pub fn refuse_unknown(&self, ty: &QualifiedName) -> Error {
+    fn refuse_unknown(&self, ty: &QualifiedName) -> Error {
         let short = if ty.is_system() || ty.schema.as_str() == "public" {
             ty.name.to_string()
         } else {
@@ -131,43 +128,21 @@ impl Column {
 }
 
 impl Table {
-    pub(crate) fn open(
-        database: &Database,
-        relation: &Relation,
-        with_children: bool,
-    ) -> Result<Self> {
-        if database.catalog.storage.is_unsettled && database.catalog.storage.ledger.is_none() {
-            return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
-                .with_hint("open it without files_as_found to read its tables"));
-        }
-        let open = || {
-            let family = if with_children || is_partitioned(relation) {
-                database.family(relation.oid)?
-            } else {
-                vec![relation.clone()]
-            };
-            elsewhere::refuse(database, relation, &family)?;
-            Self::read_catalogs(database, relation, &family)
-        };
-        open().map_err(|error| relation.blame(error))
-    }
-
     fn read_catalogs(
-        database: &Database,
+        catalog: &Arc<Catalog>,
         relation: &Relation,
         family: &[Relation],
     ) -> Result<Self> {
-        let catalog = &database.catalog;
         let attributes =
             catalog.attributes(catalog.class(relation.oid)?)?.iter().filter(|a| !a.is_dropped);
         let (computed, stored): (Vec<_>, Vec<_>) =
             attributes.partition(|a| a.generated == Generated::Virtual);
         let columns = stored
             .iter()
-            .map(|attribute| Column::new(database, attribute))
+            .map(|attribute| Column::new(catalog, attribute))
             .collect::<Result<Vec<_>>>()?;
 
-        let open_part = |member: &Relation| match Part::open(database, member, &columns) {
+        let open_part = |member: &Relation| match Part::open(catalog, member, &columns) {
             Err(error) if member.oid != relation.oid => {
                 Err(error.in_relation("its part", &member.name))
             }
@@ -180,7 +155,7 @@ impl Table {
             .collect::<Result<_>>()?;
         let virtual_columns = computed.iter().map(|attribute| attribute.name.clone()).collect();
         Ok(Self(Arc::new(Inner {
-            database: database.clone(),
+            catalog: catalog.clone(),
             relation: relation.clone(),
             columns,
             virtual_columns,
@@ -204,25 +179,42 @@ impl Table {
     }
 }
 
-#[doc(hidden)]
-impl Table {
-    pub fn database(&self) -> &Database {
-        &self.0.database
+#[ext(TableInternals)]
+pub impl Table {
+    fn open(catalog: &Arc<Catalog>, relation: &Relation, with_children: bool) -> Result<Table> {
+        if catalog.storage.is_unsettled && catalog.storage.ledger.is_none() {
+            return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
+                .with_hint("open it without files_as_found to read its tables"));
+        }
+        let open = || {
+            let family = if with_children || is_partitioned(relation) {
+                catalog.family(relation.oid)?
+            } else {
+                vec![relation.clone()]
+            };
+            catalog.refuse_rows_elsewhere(relation, &family)?;
+            Self::read_catalogs(catalog, relation, &family)
+        };
+        open().map_err(|error| relation.blame(error))
     }
 
-    pub fn relation(&self) -> &Relation {
+    fn catalog(&self) -> &Arc<Catalog> {
+        &self.0.catalog
+    }
+
+    fn relation(&self) -> &Relation {
         &self.0.relation
     }
 
-    pub fn virtual_columns(&self) -> &[Name] {
+    fn virtual_columns(&self) -> &[Name] {
         &self.0.virtual_columns
     }
 
-    pub fn parts(&self) -> &[Arc<Part>] {
+    fn parts(&self) -> &[Arc<Part>] {
         &self.0.parts
     }
 
-    pub fn column_position(&self, name: &str) -> Result<usize> {
+    fn column_position(&self, name: &str) -> Result<usize> {
         self.columns().iter().position(|column| column.name() == name).ok_or_else(|| {
             Error::invalid(format_args!("{} has no stored column {name:?}", place(self.relation())))
                 .with_hint(format!(

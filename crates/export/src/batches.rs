@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use pgsluice_base::Result;
-use pgsluice_cluster::Column;
-use pgsluice_cluster::scan::{Row, RowSink, Rows, Scan};
+use pgsluice_cluster::scan::{RowSink, Scan, ScanInternals, Slot, Slots};
+use pgsluice_cluster::{Column, ColumnInternals};
 use pgsluice_values::Encoding;
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
 
@@ -109,7 +109,7 @@ impl BatchBuilder {
         Self { columns: builders.collect(), schema, rows: 0, is_full: false }
     }
 
-    pub(crate) fn extend(&mut self, rows: &Rows<'_>) -> Result<()> {
+    pub(crate) fn extend(&mut self, rows: &Slots<'_>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
             let extended = column.extend(rows.stored(index));
             extended.map_err(|(row, error)| rows.value_error(row, index, error))?;
@@ -148,12 +148,12 @@ impl RowSink for BatchBuilder {
         if self.is_full { 0 } else { MAX_BATCH_ROWS - self.rows }
     }
 
-    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()> {
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
         self.extend(rows)
     }
 
     #[inline]
-    fn take_one(&mut self, row: &Row<'_>) -> Result<()> {
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
         for (index, column) in self.columns.iter_mut().enumerate() {
             column.push(row.stored(index)).map_err(|error| row.value_error(index, error))?;
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use pgsluice_base::{Error, Result, Setting, remedy};
-use pgsluice_cluster::index::Search;
+use pgsluice_cluster::index::{IndexInternals, Search};
 use pgsluice_cluster::scan::Direction;
-use pgsluice_cluster::{Database, Pattern, Relation, RelationKind, Table};
+use pgsluice_cluster::{Catalog, Pattern, Relation, RelationKind, Table};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ByIndex {
@@ -17,12 +17,12 @@ pub(crate) struct ByIndex {
 
 impl ByIndex {
     /// The index's table, where the user named none.
-    pub(crate) fn implied_table(&self, database: &Database) -> Result<Option<Relation>> {
+    pub(crate) fn implied_table(&self, catalog: &Catalog) -> Result<Option<Relation>> {
         let Some(name) = &self.name else { return Ok(None) };
-        let mut indexes = database.relations()?;
+        let mut indexes = catalog.relations()?;
         indexes
             .retain(|it| matches!(it.kind, RelationKind::Index | RelationKind::PartitionedIndex));
-        database.served_table(database.matching(&indexes, &Pattern::parse(name)?, "index")?[0])
+        catalog.served_table(catalog.matching(&indexes, &Pattern::parse(name)?, "index")?[0])
     }
 
     pub(crate) fn check(&self, is_one_table: bool) -> Result<()> {
@@ -45,7 +45,7 @@ impl ByIndex {
 
     pub(crate) fn search(&self, table: &Table) -> Result<Option<Arc<Search>>> {
         let Some(name) = &self.name else { return Ok(None) };
-        Ok(Some(Arc::new(Search::between(&table.index(name)?, &self.start, &self.end)?)))
+        table.index(name)?.search_between(&self.start, &self.end).map(Some)
     }
 
     pub(crate) fn direction(&self) -> Direction {

@@ -14,7 +14,7 @@ use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use pgsluice_base::{Error, Result};
-use pgsluice_cluster::scan::{Row, RowSink, Rows};
+use pgsluice_cluster::scan::{RowSink, Slot, Slots};
 
 use crate::batches::{self, BatchBuilder};
 use crate::job::{Job, Stop};
@@ -59,12 +59,12 @@ impl Encoder for BatchBuilder {
     type Piece = RecordBatch;
 
     #[inline]
-    fn push(&mut self, row: &Row<'_>) -> Result<()> {
+    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
         self.take_one(row)
     }
 
     #[inline]
-    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
         self.extend(rows)
     }
 
@@ -160,12 +160,12 @@ impl Encoder for RowGroup<'_> {
     type Piece = Vec<ArrowColumnChunk>;
 
     #[inline]
-    fn push(&mut self, row: &Row<'_>) -> Result<()> {
+    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
         self.batch.take_one(row)?;
         self.encode_if_full()
     }
 
-    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
         self.batch.extend(rows)?;
         self.encode_if_full()
     }

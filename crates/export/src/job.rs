@@ -6,7 +6,9 @@ use std::sync::Arc;
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
 use pgsluice_cluster::index::Search;
 use pgsluice_cluster::scan::Projection;
-use pgsluice_cluster::{Column, Pattern, QualifiedName, Table, list_names};
+use pgsluice_cluster::{
+    Column, ColumnInternals, Pattern, QualifiedName, Table, TableInternals, list_names,
+};
 use pgsluice_format::PAGE_SIZE;
 
 use crate::selection::Selection;
@@ -65,7 +67,7 @@ pub(crate) fn plan(
     }
     let mut jobs = Vec::new();
     for (relation, with_children) in &selection.tables {
-        let table = export.database.open_table(relation, *with_children);
+        let table = Table::open(&export.catalog, relation, *with_children);
         match table.and_then(|table| Job::new(table, format, &raw_types)) {
             Ok(job) => jobs.push(job),
             Err(error) if selection.is_one_name => return Err(error),
@@ -151,7 +153,7 @@ impl Job {
             _ => text::write(export, self, format, out),
         };
         // First, as it would also be the cause of any damage that was met.
-        export.database.check_unchanged().map_err(Stop::Export)?;
+        export.catalog.storage.check_unchanged().map_err(Stop::Export)?;
         #[cfg(feature = "arrow")]
         let written = written.map_err(|stop| super::unfit::name_all(export, self, stop));
         written
@@ -180,7 +182,7 @@ fn notes_on_json_casts(export: &Export, jobs: &[Job]) -> Result<Vec<String>> {
         // Whoever asks for raw bytes expects no JSON of the server's.
         for column in job.projection.columns.iter().filter(|it| it.unknown_types().is_empty()) {
             let name = format_args!("{}.{}", job.table.relation().name, column.identifier());
-            notes.extend(export.database.note_on_json_cast(name, column.type_oid())?);
+            notes.extend(export.catalog.note_on_json_cast(name, column.type_oid())?);
         }
     }
     Ok(notes)

@@ -9,9 +9,9 @@ use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
 use pgsluice_base::{Progress, ProgressInternals, Result};
-use pgsluice_cluster::Part;
 use pgsluice_cluster::index::{Access, Search};
-use pgsluice_cluster::scan::{PartScan, Row, Rows, ScanOptions};
+use pgsluice_cluster::scan::{Course, HeapScan, Slot, Slots};
+use pgsluice_cluster::{Part, TableInternals};
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_pool::Reservation;
 
@@ -26,9 +26,9 @@ const LARGE_ROW_BYTES: usize = 256 << 10;
 pub(crate) trait Encoder: Send {
     type Piece: Send;
 
-    fn push(&mut self, row: &Row<'_>) -> Result<()>;
+    fn push(&mut self, row: &Slot<'_>) -> Result<()>;
 
-    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()>;
+    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()>;
 
     fn is_full(&self) -> bool;
 
@@ -91,7 +91,9 @@ impl Chunking {
     }
 
     fn lane_count(&self, export: &Export, part: &Part, shape: Shape) -> usize {
-        let fitting = export.database.pool().capacity_pages() / 2 / PartScan::sequential_pins(part);
+        let fitting = export.catalog.storage.pool.capacity_pages()
+            / 2
+            / HeapScan::sequential_pins(part.heap());
         let chunks = part.page_count().div_ceil(self.chunk_pages) as usize;
         chunks.min(export.threads).min(shape.max_lanes).min(fitting)
     }
@@ -99,7 +101,7 @@ impl Chunking {
 
 /// Waits for the pool until the export is cancelled.
 fn reserve(export: &Export, pins: usize) -> Result<Reservation> {
-    Ok(export.progress.interrupt().cover(|| export.database.pool().reserve(pins))?)
+    Ok(export.progress.interrupt().cover(|| export.catalog.storage.pool.reserve(pins))?)
 }
 
 fn open_lanes<E>(
@@ -113,16 +115,15 @@ fn open_lanes<E>(
     let (pages, Chunking { bytes_per_page, chunk_pages }) =
         (part.page_count(), Chunking::new(part, shape));
     // All lanes reserve at once: one that waited for pins could hold up those that have them.
-    let mut pins = reserve(export, count * PartScan::sequential_pins(part))?;
-    let options = ScanOptions::new().reads_everything(true).keeps_pages(false);
+    let mut pins = reserve(export, count * HeapScan::sequential_pins(part.heap()))?;
+
     let lane = |index: usize| {
         let starts = (0..pages).step_by(chunk_pages as usize).skip(index).step_by(count);
         let chunks = starts.map(move |start| start..start.saturating_add(chunk_pages).min(pages));
         Lane {
-            scan: PartScan::sequential(
+            scan: job.projection.scan(
                 part,
-                &job.projection,
-                &options,
+                &Course::once_through(),
                 Some(Box::new(chunks.clone())),
                 &mut pins,
             ),
@@ -144,17 +145,15 @@ fn open_index_lane<E>(
     search: &Arc<Search>,
     encoder: E,
 ) -> Result<Lane<E>> {
-    let mut pins = reserve(export, PartScan::indexed_pins(part))?;
-    let options = ScanOptions::new().reads_everything(true).direction(export.by_index.direction());
+    let mut pins = reserve(export, HeapScan::indexed_pins(part.heap()))?;
+    let course = Course {
+        direction: export.by_index.direction(),
+        keeps_pages: None,
+        ..Course::once_through()
+    };
     let rows = part.relation().estimated_rows.unwrap_or(f32::INFINITY).max(1.0);
     Ok(Lane {
-        scan: PartScan::indexed(
-            part,
-            &job.projection,
-            &options,
-            (Access::Ordered, search),
-            &mut pins,
-        )?,
+        scan: job.projection.scan_by_index(part, &course, (Access::Ordered, search), &mut pins)?,
         chunks: Box::new(std::iter::once(0..u32::MAX)),
         encoder,
         progress: export.progress.clone(),
@@ -164,7 +163,7 @@ fn open_index_lane<E>(
 }
 
 struct Lane<E> {
-    scan: PartScan,
+    scan: HeapScan,
     chunks: pgsluice_cluster::scan::BlockRanges,
     encoder: E,
     progress: Progress,
@@ -173,7 +172,7 @@ struct Lane<E> {
 }
 
 /// Takes a message and its size in memory. It gets the scan, to idle it while it waits.
-type Outlet<'a, P> = dyn FnMut(Message<P>, usize, &mut PartScan) -> Result<(), Stop> + 'a;
+type Outlet<'a, P> = dyn FnMut(Message<P>, usize, &mut HeapScan) -> Result<(), Stop> + 'a;
 
 impl<E: Encoder> Lane<E> {
     fn run_alone(
@@ -194,7 +193,7 @@ impl<E: Encoder> Lane<E> {
                     self.progress.check()?;
                     send(Message::Room, 2 * bytes, &mut self.scan)?;
                 }
-                self.encoder.push(&self.scan.row()?)?;
+                self.encoder.push(&self.scan.slot()?)?;
                 rows += 1;
                 if let Some(rest) = self.scan.rest_of_page() {
                     self.encoder.push_many(&rest)?;

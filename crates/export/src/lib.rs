@@ -27,13 +27,14 @@ mod unfit;
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 #[cfg(feature = "arrow")]
 pub use batches::Batches;
 pub use compression::Compression;
 pub use format::Format;
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
-use pgsluice_cluster::Database;
+use pgsluice_cluster::{Catalog, Database, DatabaseInternals, TableInternals};
 pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;
@@ -48,7 +49,7 @@ use self::staging::Staging;
 /// does not stop the others, and is named in the [`Summary`]: check [`Summary::is_complete`].
 #[derive(Clone, Debug)]
 pub struct Export {
-    database: Database,
+    catalog: Arc<Catalog>,
     included: Vec<String>,
     excluded: Vec<String>,
     format: Option<Format>,
@@ -66,7 +67,7 @@ impl Export {
     /// An export of the whole database, on all cores.
     pub fn new(database: &Database) -> Self {
         Self {
-            database: database.clone(),
+            catalog: database.catalog().clone(),
             included: Vec::new(),
             excluded: Vec::new(),
             format: None,
@@ -215,7 +216,7 @@ impl Export {
         if staging::is_stream(path) {
             return self.write_stream(&jobs, file_type, &mut staging::open_stream(path)?, summary);
         }
-        let mut staging = Staging::new(&self.database, self.replaces_files);
+        let mut staging = Staging::new(&self.catalog, self.replaces_files);
         if is_one_file {
             let mut file = staging.create(&staging.vet_file(path)?)?;
             summary = self.write_stream(&jobs, file_type, file.as_file_mut(), summary)?;

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::scan::ScanOptions;
 use pgsluice_cluster::schema::{Definitions, literal};
-use pgsluice_cluster::{RelationKind, sql};
+use pgsluice_cluster::{RelationKind, TableInternals, sql};
 use pgsluice_values::Encoding;
 
 use crate::job::{Job, Stop};
@@ -39,7 +39,7 @@ pub(crate) fn write(
 ) -> Result<()> {
     let out = &mut BufWriter::new(out);
     let put = |out: &mut dyn Write, sql: &[u8]| out.write_all(sql).map_err(Error::writing_output);
-    let mut definitions = Definitions::new(&export.database, jobs.iter().map(|job| &job.table))?;
+    let mut definitions = Definitions::new(&export.catalog, jobs.iter().map(|job| &job.table))?;
     let (mut defined, mut creation) = (Vec::new(), Vec::new());
     for job in jobs {
         match definitions.create(&job.table) {
@@ -62,7 +62,7 @@ pub(crate) fn write(
         put(out, &sql!("-- Warning: ", advice, "\n"))?;
     }
     let encoding =
-        if export.database.encoding() == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
+        if export.catalog.encoding == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
     let start = sql!("\\set ON_ERROR_STOP on\nSET client_encoding = '", encoding, "';\n", SETTINGS);
     put(out, &sql!(start, "BEGIN;\n\n", creation))?;
     for job in &defined {

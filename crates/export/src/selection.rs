@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use pgsluice_base::{Error, Result, Setting, remedy};
-use pgsluice_cluster::{Database, Pattern, Relation, RelationKind, list_names};
+use pgsluice_cluster::{Catalog, Pattern, Relation, RelationKind, list_names};
 use pgsluice_format::Oid;
 
 use crate::{Export, Format};
@@ -21,8 +21,8 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn new(export: &Export, format: Format) -> Result<Self> {
-        let database = &export.database;
-        let mut relations = database.relations()?;
+        let catalog = &export.catalog;
+        let mut relations = catalog.relations()?;
         relations.retain(|relation| relation.kind.has_rows());
         let patterns =
             export.included.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>>>()?;
@@ -35,39 +35,39 @@ impl Selection {
             left_out: BTreeMap::new(),
         };
         for text in &export.excluded {
-            for relation in database.matching(&relations, &Pattern::parse(text)?, "table")? {
+            for relation in catalog.matching(&relations, &Pattern::parse(text)?, "table")? {
                 selection
                     .excluded
-                    .extend(database.family(relation.oid)?.iter().map(|member| member.oid));
+                    .extend(catalog.family(relation.oid)?.iter().map(|member| member.oid));
             }
         }
         // Names come first, so that a pattern does not repeat the rows that they cover.
         for pattern in patterns.iter().filter(|pattern| !pattern.has_wildcards()) {
-            selection.add_named(database, database.matching(&relations, pattern, "table")?[0])?;
+            selection.add_named(catalog, catalog.matching(&relations, pattern, "table")?[0])?;
         }
         for pattern in patterns.iter().filter(|pattern| pattern.has_wildcards()) {
-            selection.add_leaves(database, database.matching(&relations, pattern, "table")?)?;
+            selection.add_leaves(catalog, catalog.matching(&relations, pattern, "table")?)?;
         }
         if patterns.is_empty()
-            && let Some(table) = export.by_index.implied_table(database)?
+            && let Some(table) = export.by_index.implied_table(catalog)?
         {
-            selection.add_named(database, &table)?;
+            selection.add_named(catalog, &table)?;
             selection.is_one_name = true;
         }
         export.by_index.check(selection.is_one_name)?;
         if patterns.is_empty() && !selection.is_one_name {
             selection.add_leaves(
-                database,
+                catalog,
                 relations.iter().filter(|relation| !relation.name.is_system()),
             )?;
-            if let count @ 1.. = database.large_object_count()? {
+            if let count @ 1.. = catalog.large_object_count()? {
                 selection.notes.push(format!(
                     "left out: large objects ({count}); {} pg_largeobject exports their bytes",
                     Setting::Table
                 ));
             }
         } else if format == Format::Sql {
-            selection.add_owned_sequences(database)?;
+            selection.add_owned_sequences(catalog)?;
         }
         let notes = selection
             .left_out
@@ -77,8 +77,8 @@ impl Selection {
         Ok(selection)
     }
 
-    fn add_named(&mut self, database: &Database, relation: &Relation) -> Result<()> {
-        let family = database.family(relation.oid)?;
+    fn add_named(&mut self, catalog: &Catalog, relation: &Relation) -> Result<()> {
+        let family = catalog.family(relation.oid)?;
         if let Some(member) = family.iter().find(|member| self.excluded.contains(&member.oid)) {
             return Err(Error::invalid(format_args!(
                 "{} is both asked for and excluded",
@@ -100,11 +100,11 @@ impl Selection {
     /// Each row once, under the table that stores it.
     fn add_leaves<'a>(
         &mut self,
-        database: &Database,
+        catalog: &Catalog,
         roots: impl IntoIterator<Item = &'a Relation>,
     ) -> Result<()> {
         let families =
-            roots.into_iter().map(|root| database.family(root.oid)).collect::<Result<Vec<_>>>()?;
+            roots.into_iter().map(|root| catalog.family(root.oid)).collect::<Result<Vec<_>>>()?;
         let children: HashSet<_> = families
             .iter()
             .flat_map(|family| family.iter().skip(1))
@@ -132,12 +132,12 @@ impl Selection {
         Ok(())
     }
 
-    fn add_owned_sequences(&mut self, database: &Database) -> Result<()> {
-        for (owner, owned) in database.owned_relations()? {
+    fn add_owned_sequences(&mut self, catalog: &Catalog) -> Result<()> {
+        for (owner, owned) in catalog.owned_relations()? {
             if self.seen.contains(&owner) {
-                let owned = database.relation(owned)?;
+                let owned = catalog.relation(owned)?;
                 self.add_leaves(
-                    database,
+                    catalog,
                     Some(&owned).filter(|owned| owned.kind == RelationKind::Sequence),
                 )?;
             }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use pgsluice_base::{Error, Result, Setting, remedy};
 use pgsluice_cluster::output::{SourceFolders, cannot_write, exists, parent};
-use pgsluice_cluster::{Database, Relation, list_names};
+use pgsluice_cluster::{Catalog, Relation, list_names};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::file_type::FileType;
@@ -29,9 +29,9 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    pub(crate) fn new(database: &Database, replaces_files: bool) -> Self {
+    pub(crate) fn new(catalog: &Catalog, replaces_files: bool) -> Self {
         Self {
-            source: database.source_folders(),
+            source: catalog.storage.source_folders(),
             replaces_files,
             finished: Vec::new(),
             new_folder: None,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pgsluice_base::{Error, Result};
+use pgsluice_cluster::TableInternals;
 
 use crate::job::{Job, Stop};
 

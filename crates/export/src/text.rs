@@ -5,7 +5,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use parking_lot::Mutex;
 use pgsluice_base::Result;
-use pgsluice_cluster::scan::{Projection, Row, Rows};
+use pgsluice_cluster::ColumnInternals;
+use pgsluice_cluster::scan::{Projection, Slot, Slots};
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, Type, ValueError, json};
 
@@ -130,7 +131,7 @@ impl<'a> Lines<'a> {
 impl Encoder for Lines<'_> {
     type Piece = Vec<u8>;
 
-    fn push(&mut self, row: &Row<'_>) -> Result<()> {
+    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
         self.get_buffer();
         for (index, field) in self.fields.iter().enumerate() {
             let (value, out) = (row.stored(index), &mut self.buffer);
@@ -144,7 +145,7 @@ impl Encoder for Lines<'_> {
         Ok(())
     }
 
-    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
         self.get_buffer();
         self.lines.resize_with(self.lines.len().max(rows.count()), Vec::new);
         for (index, field) in self.fields.iter().enumerate() {

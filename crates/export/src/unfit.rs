@@ -1,8 +1,8 @@
 //! Finds all the columns of a table that hold a value which their Arrow type cannot.
 
 use pgsluice_base::{ErrorInternals, ErrorKind, ProgressInternals, Remedy, Result, remedy};
-use pgsluice_cluster::scan::{Projection, Row, Rows};
-use pgsluice_cluster::{Name, list_names};
+use pgsluice_cluster::scan::{Projection, Slot, Slots};
+use pgsluice_cluster::{ColumnInternals, Name, TableInternals, list_names};
 use pgsluice_values::ValueError;
 use pgsluice_values::columnar::{self, ColumnBuilder};
 
@@ -133,7 +133,7 @@ impl Trial<'_> {
 impl Encoder for Trial<'_> {
     type Piece = Vec<Unfit>;
 
-    fn push(&mut self, row: &Row<'_>) -> Result<()> {
+    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
         self.bytes += row.size_bytes();
         for column in 0..self.builders.len() {
             if let Some(builder) = &mut self.builders[column]
@@ -145,7 +145,7 @@ impl Encoder for Trial<'_> {
         Ok(())
     }
 
-    fn push_many(&mut self, rows: &Rows<'_>) -> Result<()> {
+    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
         self.bytes += rows.size_bytes();
         for column in 0..self.builders.len() {
             if let Some(builder) = &mut self.builders[column]

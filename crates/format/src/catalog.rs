@@ -1,4 +1,4 @@
-//! The columns of the system catalogs in each major version, as far as we read them.
+//! The columns, in each major version, of the catalogs that are read without `pg_attribute`.
 
 use crate::Oid;
 use crate::Version::{self, *};
@@ -58,10 +58,6 @@ const fn short(name: &'static str) -> Column {
 /// `oid`, `int4`, `float4` or `xid`.
 const fn word(name: &'static str) -> Column {
     column(name, Storage::fixed(4, 4))
-}
-
-const fn long(name: &'static str) -> Column {
-    column(name, Storage::fixed(8, 8))
 }
 
 const fn name(name: &'static str) -> Column {
@@ -168,40 +164,23 @@ pub const PG_COLLATION: Catalog = Catalog { name: "pg_collation", oid: Oid(3456)
 ]};
 
 #[rustfmt::skip]
-pub const PG_CONSTRAINT: Catalog = Catalog { name: "pg_constraint", oid: Oid(2606), columns: &[
-    word("oid"), name("conname"), word("connamespace"), byte("contype"), byte("condeferrable"),
-    byte("condeferred"), byte("conenforced").since(V18), byte("convalidated"), word("conrelid"),
-    word("contypid"), word("conindid"), word("conparentid"), word("confrelid"), byte("confupdtype"),
-    byte("confdeltype"), byte("confmatchtype"), byte("conislocal"), word("coninhcount").until(V15),
-    short("coninhcount").since(V16), byte("connoinherit"), byte("conperiod").since(V18), varlena("conkey"),
-]};
-
-#[rustfmt::skip]
-pub const PG_SEQUENCE: Catalog = Catalog { name: "pg_sequence", oid: Oid(2224), columns: &[
-    word("seqrelid"), word("seqtypid"), long("seqstart"), long("seqincrement"), long("seqmax"), long("seqmin"),
-    long("seqcache"), byte("seqcycle"),
-]};
-
-#[rustfmt::skip]
-pub const PG_DEPEND: Catalog = Catalog { name: "pg_depend", oid: Oid(2608), columns: &[
-    word("classid"), word("objid"), word("objsubid"), word("refclassid"), word("refobjid"), word("refobjsubid"),
-    byte("deptype"),
-]};
-
-#[rustfmt::skip]
 pub const PG_EXTENSION: Catalog = Catalog { name: "pg_extension", oid: Oid(3079), columns: &[
     word("oid"), name("extname"), word("extowner"), word("extnamespace"), byte("extrelocatable"),
     varlena("extversion"),
 ]};
 
+// The rest are read only for what the WAL did to them, when `pg_attribute` may be gone.
+
 #[rustfmt::skip]
-pub const PG_LARGEOBJECT_METADATA: Catalog = Catalog { name: "pg_largeobject_metadata", oid: Oid(2995), columns: &[
-    word("oid"),
+pub const PG_CONSTRAINT: Catalog = Catalog { name: "pg_constraint", oid: Oid(2606), columns: &[
+    word("oid"), name("conname"), word("connamespace"), byte("contype"), byte("condeferrable"),
+    byte("condeferred"), byte("conenforced").since(V18), byte("convalidated"), word("conrelid"),
+    word("contypid"),
 ]};
 
 #[rustfmt::skip]
-pub const PG_CAST: Catalog = Catalog { name: "pg_cast", oid: Oid(2605), columns: &[
-    word("oid"), word("castsource"), word("casttarget"), word("castfunc"),
+pub const PG_SEQUENCE: Catalog = Catalog { name: "pg_sequence", oid: Oid(2224), columns: &[
+    word("seqrelid"),
 ]};
 
 #[rustfmt::skip]
@@ -209,7 +188,6 @@ pub const PG_PROC: Catalog = Catalog { name: "pg_proc", oid: Oid(1255), columns:
     word("oid"), name("proname"), word("pronamespace"),
 ]};
 
-/// The sample cluster keeps these. `pg_proc` is large, and only read where there is a cast to `json`.
 #[rustfmt::skip]
 pub const PG_AUTHID: Catalog = Catalog { name: "pg_authid", oid: Oid(1260), columns: &[
     word("oid"), name("rolname"),
@@ -251,32 +229,10 @@ pub const PG_FOREIGN_SERVER: Catalog = Catalog { name: "pg_foreign_server", oid:
     word("oid"), name("srvname"),
 ]};
 
-pub const ALL: [&Catalog; 27] = [
-    &PG_DATABASE,
-    &PG_TABLESPACE,
-    &PG_NAMESPACE,
-    &PG_CLASS,
-    &PG_ATTRIBUTE,
-    &PG_TYPE,
-    &PG_ENUM,
-    &PG_RANGE,
-    &PG_INHERITS,
-    &PG_INDEX,
-    &PG_AM,
-    &PG_OPCLASS,
-    &PG_COLLATION,
-    &PG_CONSTRAINT,
-    &PG_SEQUENCE,
-    &PG_DEPEND,
-    &PG_EXTENSION,
-    &PG_LARGEOBJECT_METADATA,
-    &PG_CAST,
-    &PG_AUTHID,
-    &PG_ATTRDEF,
-    &PG_TRIGGER,
-    &PG_POLICY,
-    &PG_REWRITE,
-    &PG_PUBLICATION,
-    &PG_EVENT_TRIGGER,
-    &PG_FOREIGN_SERVER,
+#[rustfmt::skip]
+pub const ALL: [&Catalog; 24] = [
+    &PG_DATABASE, &PG_TABLESPACE, &PG_NAMESPACE, &PG_CLASS, &PG_ATTRIBUTE, &PG_TYPE, &PG_ENUM,
+    &PG_RANGE, &PG_INHERITS, &PG_INDEX, &PG_AM, &PG_OPCLASS, &PG_COLLATION, &PG_CONSTRAINT,
+    &PG_SEQUENCE, &PG_EXTENSION, &PG_AUTHID, &PG_ATTRDEF, &PG_TRIGGER, &PG_POLICY, &PG_REWRITE,
+    &PG_PUBLICATION, &PG_EVENT_TRIGGER, &PG_FOREIGN_SERVER,
 ];

@@ -54,6 +54,7 @@ types! {
     VARBIT = 1562, array 1563;
     NUMERIC = 1700, array 1231;
     REFCURSOR = 1790, array 2201;
+    REGCLASS = 2205, array 2210;
     UUID = 2950, array 2951;
     PG_LSN = 3220, array 3221;
     TSVECTOR = 3614, array 3643;

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use pgsluice_base::Setting;
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_io::Interrupt;
 use tokio::runtime::Runtime;
 

@@ -26,15 +26,11 @@ pub(crate) const SEARCH_PATH: &str = "(search path)";
 /// with PostgreSQL. Types that Arrow lacks, enums among them, come as text; `char(n)` has no padding;
 /// plain `numeric` is `Decimal256(76, 30)`; infinite dates and times are the least and greatest numbers.
 pub fn catalog(database: &Database) -> Arc<dyn CatalogProvider> {
-    Arc::new(Catalog {
-        tables: Tables::new(database.clone()),
-        shape: Shape::default(),
-        context: None,
-    })
+    Arc::new(Schemas { tables: Tables::new(database), shape: Shape::default(), context: None })
 }
 
 #[derive(Clone)]
-pub(crate) struct Catalog {
+pub(crate) struct Schemas {
     pub(crate) tables: Arc<Tables>,
     pub(crate) shape: Shape,
     /// Only a session of ours has one.
@@ -43,17 +39,17 @@ pub(crate) struct Catalog {
 
 #[derive(Clone, Debug)]
 struct Schema {
-    catalog: Catalog,
+    catalog: Schemas,
     name: String,
 }
 
-impl fmt::Debug for Catalog {
+impl fmt::Debug for Schemas {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.tables.database.fmt(f)
+        self.tables.catalog.fmt(f)
     }
 }
 
-impl Catalog {
+impl Schemas {
     fn listed(&self) -> impl Iterator<Item = &Relation> {
         let is_listed = |relation: &&Relation| {
             relation.kind <= RelationKind::Sequence && relation.is_populated && relation.is_users()
@@ -62,7 +58,7 @@ impl Catalog {
     }
 }
 
-impl CatalogProvider for Catalog {
+impl CatalogProvider for Schemas {
     fn schema_names(&self) -> Vec<String> {
         let mut names: Vec<_> =
             self.listed().map(|relation| relation.name.schema.as_str().to_owned()).collect();
@@ -77,7 +73,7 @@ impl CatalogProvider for Catalog {
 
 impl Schema {
     fn open(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let Catalog { tables, shape, context } = &self.catalog;
+        let Schemas { tables, shape, context } = &self.catalog;
         let schemas = match context.as_ref().filter(|_| self.name == SEARCH_PATH) {
             Some(context) => context.settings().search_path(),
             None => vec![self.name.clone()],
@@ -104,7 +100,7 @@ impl Schema {
                 let quoted = |part: &str| format!("\"{}\"", part.replace('"', "\"\""));
                 let pattern =
                     schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join(".");
-                let absence = tables.database.no_match(
+                let absence = tables.catalog.no_match(
                     &Pattern::parse(&pattern).map_err(external)?,
                     "table",
                     relations.iter().filter(|relation| relation.kind.has_rows()),

@@ -4,12 +4,12 @@ mod psql;
 
 use std::collections::HashMap;
 
-use pgsluice_cluster::{Pattern, Relation, RelationKind};
+use pgsluice_cluster::schema::display_name;
+use pgsluice_cluster::{CatalogRow, ClusterInternals, Pattern, Relation, RelationKind};
 use pgsluice_format::Oid;
 
 pub(crate) use self::psql::answer_psql;
 use crate::functions::Context;
-use crate::tables::TextRow;
 use crate::{Failure, Rows, Session};
 
 struct ColumnLine {
@@ -27,92 +27,49 @@ struct IndexLine {
     method_and_keys: String,
 }
 
-fn is_true(value: &Option<String>) -> bool {
-    value.as_deref() == Some("t")
-}
-
-/// From the first column of a catalog to the second. A copy that lacks the catalog gives nothing.
-fn pairs(context: &Context, catalog: &str, columns: [&str; 2]) -> HashMap<String, String> {
-    let rows = context.tables.system_rows(catalog, &columns).unwrap_or_default();
-    rows.into_iter().filter_map(|row| row[0].clone().zip(row[1].clone())).collect()
+/// Each row's OID, with its name. A copy that lacks the catalog gives nothing.
+fn names_in(context: &Context, catalog: &str, column: &str) -> HashMap<Oid, String> {
+    let pair = |row: &CatalogRow<'_>| Ok((row.get("oid")?, row.name(column)?.as_str().into()));
+    context.tables.catalog.rows(catalog, pair).unwrap_or_default().into_iter().collect()
 }
 
 /// The owner's name by the OID of what it owns.
-fn owners(context: &Context, catalog: &str, column: &str) -> HashMap<String, String> {
-    let roles = pairs(context, "pg_authid", ["oid", "rolname"]);
-    pairs(context, catalog, ["oid", column])
-        .into_iter()
-        .filter_map(|(oid, owner)| Some((oid, roles.get(&owner)?.clone())))
-        .collect()
+fn owners(context: &Context, catalog: &str, column: &str) -> HashMap<Oid, String> {
+    let roles = names_in(context, "pg_authid", "rolname");
+    let owned = context.tables.catalog.rows(catalog, |row| Ok((row.get("oid")?, row.get(column)?)));
+    let named = |(oid, owner): (Oid, Oid)| Some((oid, roles.get(&owner)?.clone()));
+    owned.unwrap_or_default().into_iter().filter_map(named).collect()
 }
 
 fn columns(context: &Context, relation: Oid) -> Result<Vec<ColumnLine>, Failure> {
-    let mut rows = context.tables.system_rows(
-        "pg_attribute",
-        &["attrelid", "attnum", "attname", "atttypid", "atttypmod", "attnotnull", "attisdropped"],
-    )?;
-    let number = |row: &TextRow, at: usize| {
-        row[at].as_deref().and_then(|text| text.parse::<i64>().ok()).unwrap_or(0)
-    };
-    rows.retain(|row| {
-        number(row, 0) == i64::from(relation.0) && number(row, 1) > 0 && !is_true(&row[6])
+    let catalog = &context.tables.catalog;
+    let attributes = catalog.attributes(catalog.class(relation)?)?.iter();
+    let lines = attributes.filter(|it| !it.is_dropped).map(|it| {
+        let type_name = display_name(catalog, it.type_oid, it.modifier)?;
+        Ok(ColumnLine { name: it.name.as_str().into(), type_name, is_not_null: it.is_not_null })
     });
-    rows.sort_by_key(|row| number(row, 1));
-    let line = |row: &TextRow| {
-        let type_name =
-            context.tables.database.type_name(Oid(number(row, 3) as u32), number(row, 4) as i32)?;
-        Ok(ColumnLine {
-            name: row[2].clone().unwrap_or_default(),
-            type_name,
-            is_not_null: is_true(&row[5]),
-        })
-    };
-    rows.iter().map(line).collect()
+    lines.collect()
 }
 
 fn indexes(context: &Context, table: Oid) -> Result<Vec<IndexLine>, Failure> {
-    let wanted = [
-        "indrelid",
-        "indexrelid",
-        "indisprimary",
-        "indisunique",
-        "indisvalid",
-        "indoption",
-        "indpred",
-    ];
-    let (methods, method_of) =
-        (pairs(context, "pg_am", ["oid", "amname"]), pairs(context, "pg_class", ["oid", "relam"]));
-    let mut lines = Vec::new();
-    for row in context
-        .tables
-        .system_rows("pg_index", &wanted)?
-        .iter()
-        .filter(|row| row[0] == Some(table.to_string()))
-    {
-        let oid = Oid(row[1].as_deref().and_then(|oid| oid.parse().ok()).unwrap_or(0));
-        let options = row[5].as_deref().unwrap_or_default().split(' ');
-        let order = |option: &str| {
-            ["", " DESC NULLS LAST", " NULLS FIRST", " DESC"]
-                [option.parse::<usize>().unwrap_or(0) % 4]
+    let (catalog, mut lines) = (&context.tables.catalog, Vec::new());
+    for index in catalog.indexes(table)? {
+        let class = catalog.class(index.oid)?;
+        let key = |(column, option): (ColumnLine, &i16)| {
+            column.name + ["", " DESC NULLS LAST", " NULLS FIRST", " DESC"][*option as usize % 4]
         };
-        let keys: Vec<_> = columns(context, oid)?
-            .into_iter()
-            .zip(options)
-            .map(|(column, option)| column.name + order(option))
-            .collect();
-        let method = method_of
-            .get(&oid.to_string())
-            .and_then(|method| methods.get(method))
-            .map_or("?", String::as_str);
+        let keys: Vec<_> =
+            columns(context, index.oid)?.into_iter().zip(&index.options).map(key).collect();
         lines.push(IndexLine {
-            name: context.tables.database.relation(oid)?.name.name.as_str().to_owned(),
-            is_primary: is_true(&row[2]),
-            is_unique: is_true(&row[3]),
-            is_valid: is_true(&row[4]),
+            name: class.name.as_str().to_owned(),
+            is_primary: index.is_primary,
+            is_unique: index.is_unique,
+            is_valid: index.is_valid,
             method_and_keys: format!(
-                "{method} ({}){}",
+                "{} ({}){}",
+                catalog.access_method(class.access_method)?.name.as_str(),
                 keys.join(", "),
-                if row[6].is_some() { " WHERE ..." } else { "" }
+                if index.is_partial { " WHERE ..." } else { "" }
             ),
         });
     }
@@ -187,23 +144,11 @@ pub fn relation(session: &Session, name: &str) -> Result<(String, Rows, Vec<Stri
 /// What the shell can complete: the names of the users' tables and their columns.
 pub fn names(session: &Session) -> Vec<String> {
     let tables = &session.context.tables;
-    let users: Vec<_> = tables
-        .relations()
-        .unwrap_or_default()
-        .iter()
-        .filter(|relation| relation.kind.has_rows() && !relation.name.is_system())
-        .collect();
-    let oids: std::collections::HashSet<_> =
-        users.iter().map(|relation| Some(relation.oid.to_string())).collect();
-    let attributes =
-        tables.system_rows("pg_attribute", &["attrelid", "attname"]).unwrap_or_default();
-    let columns = attributes
-        .into_iter()
-        .filter(|row| oids.contains(&row[0]))
-        .filter_map(|mut row| row.pop()?);
-    users
-        .iter()
-        .flat_map(|relation| [relation.name.to_string(), relation.name.name.to_string()])
-        .chain(columns)
-        .collect()
+    let is_users = |relation: &&Relation| relation.kind.has_rows() && !relation.name.is_system();
+    let names = |relation: &Relation| {
+        let columns = columns(&session.context, relation.oid).unwrap_or_default();
+        let own = [relation.name.to_string(), relation.name.name.to_string()];
+        own.into_iter().chain(columns.into_iter().map(|column| column.name))
+    };
+    tables.relations().unwrap_or_default().iter().filter(is_users).flat_map(names).collect()
 }

@@ -10,7 +10,7 @@ use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use parking_lot::Mutex;
 use pgsluice_base::ErrorInternals;
 use pgsluice_cache::Autoprewarm;
-use pgsluice_cluster::Cluster;
+use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_io::HostMemory;
 
 use crate::Failure;
@@ -72,6 +72,6 @@ impl Engine {
         }
         let opened =
             self.cluster.database(database).map_err(|error| error.with_sqlstate("3D000"))?;
-        Ok(databases.entry(database.to_owned()).or_insert(Tables::new(opened)).clone())
+        Ok(databases.entry(database.to_owned()).or_insert(Tables::new(&opened)).clone())
     }
 }

@@ -95,8 +95,8 @@ pub(crate) fn register(
             )
             .into())
         }),
-        ("current_database", |context, _| Ok(context.tables.database.name().into())),
-        ("current_catalog", |context, _| Ok(context.tables.database.name().into())),
+        ("current_database", |context, _| Ok(context.tables.catalog.name().into())),
+        ("current_catalog", |context, _| Ok(context.tables.catalog.name().into())),
         ("current_schema", |context, _| {
             Ok(ScalarValue::Utf8(context.settings().search_path().get(1).cloned()))
         }),

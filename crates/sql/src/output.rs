@@ -11,7 +11,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use pgsluice_cluster::{Database, Error};
+use pgsluice_cluster::{Catalog, Error};
 use pgsluice_format::Oid;
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, json};
@@ -139,12 +139,12 @@ impl Batch {
 }
 
 /// For a plan whose rows become JSON.
-pub(crate) fn warn_of_json_casts(database: &Database, plan: &LogicalPlan) -> Result<(), Failure> {
+pub(crate) fn warn_of_json_casts(catalog: &Catalog, plan: &LogicalPlan) -> Result<(), Failure> {
     let scope = Scope::over(vec![plan.clone()]);
     for column in plan.schema().columns() {
         let name = format!("column {}", shown_name(&column.name));
         if let Some(tag) = scope.tag(&Expr::Column(column))
-            && let Some(note) = database.note_on_json_cast(name, Oid(tag.oid))?
+            && let Some(note) = catalog.note_on_json_cast(name, Oid(tag.oid))?
         {
             tracing::warn!("{note}");
         }

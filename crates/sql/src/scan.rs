@@ -29,13 +29,14 @@ use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan,
 };
 use datafusion::physical_plan::ExecutionPlan;
-use pgsluice_cluster::Relation;
+use pgsluice_cluster::{ColumnInternals, Relation, TableInternals};
 use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
+use pgsluice_values::Type;
 
 pub(crate) use self::batches::{MAX_BATCH_ROWS, with_one_nan};
 pub(crate) use self::exec::ScanExec;
-pub(crate) use self::filters::{Keys, Test};
+use self::filters::Filter;
 use self::order::SortKey;
 pub(crate) use self::order::offer_orders;
 use self::plan::{Order, Plan};
@@ -105,7 +106,7 @@ impl Provider {
                 && relation.name.is_system()
                 && SECRETS.contains(&(root.table.name(), column.name())))
             {
-                fields.push(values::field(&tables.database, column, shape.uses_ranks)?);
+                fields.push(values::field(&tables.catalog, column, shape.uses_ranks)?);
                 sources.push(Source::Column(position, Form::Value));
             }
         }
@@ -137,12 +138,26 @@ impl Provider {
         source_as_provider(&scan.source).ok()?.downcast_ref::<Self>().cloned()
     }
 
-    /// The column's place in the table and its qual, if the test can be made on stored bytes.
-    fn qual(&self, test: &Test) -> Option<(usize, Qual)> {
-        let source = self.sources[self.schema.index_of(&test.column).ok()?];
+    fn filter(&self, expr: &Expr) -> Option<Filter> {
+        let (field, key) = filters::key_of(expr, &self.schema)?;
+        let key = match self.stored_column(field.name()) {
+            Some((_, ty)) => filters::stored(&key, ty, self.tables.catalog.encoding)?,
+            None => filters::stored_tids(&key).filter(|_| field.name() == "ctid")?,
+        };
+        Some(Filter { column: field.name().clone(), key })
+    }
+
+    /// Its place in the table, and its type.
+    fn stored_column(&self, name: &str) -> Option<(usize, &Type)> {
+        let source = self.sources[self.schema.index_of(name).ok()?];
         let Source::Column(position, Form::Value) = source else { return None };
-        let ty = self.root.table.columns().get(position)?.ty();
-        Some((position, Qual::new(ty, test.keys(ty, self.tables.database.encoding())?)?))
+        Some((position, self.root.table.columns().get(position)?.ty()))
+    }
+
+    /// The column's place in the table and its qual, if the test can be made on stored bytes.
+    fn qual(&self, filter: &Filter) -> Option<(usize, Qual)> {
+        let (position, ty) = self.stored_column(&filter.column)?;
+        Some((position, Qual::new(ty, filter.key.clone())?))
     }
 
     pub(crate) fn is_system_column(&self, index: usize) -> bool {
@@ -199,7 +214,7 @@ impl TableProvider for Provider {
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match Test::of(filter, &self.schema) {
+        let support = |filter: &&Expr| match self.filter(filter) {
             Some(test) if self.qual(&test).is_some() => TableProviderFilterPushDown::Exact,
             Some(_) => TableProviderFilterPushDown::Inexact,
             None => TableProviderFilterPushDown::Unsupported,
@@ -216,7 +231,7 @@ impl TableProvider for Provider {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let order = Order {
             projection: projection.cloned().unwrap_or_else(|| (0..self.sources.len()).collect()),
-            tests: filters.iter().filter_map(|filter| Test::of(filter, &self.schema)).collect(),
+            filters: filters.iter().filter_map(|filter| self.filter(filter)).collect(),
             limit,
             threads: state.config().target_partitions(),
             settings: state.config().get_extension::<Settings>().unwrap_or_default(),

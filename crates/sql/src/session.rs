@@ -14,7 +14,6 @@ use pgsluice_pool::PoolInternals;
 
 use crate::functions::Context;
 use crate::settings::Settings;
-use crate::tables::TextRow;
 use crate::{Engine, Failure, OutputColumn, Sink, Statement, describe, stack};
 
 pub enum Outcome {
@@ -30,7 +29,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub(crate) fn of_text(names: &[&str], rows: &[TextRow]) -> Self {
+    pub(crate) fn of_text(names: &[&str], rows: &[Vec<Option<String>>]) -> Self {
         let column = |at: usize| {
             (
                 format!("column_{at}"),
@@ -93,7 +92,7 @@ impl Session {
     }
 
     pub fn database(&self) -> &str {
-        self.context.tables.database.name()
+        self.context.tables.catalog.name()
     }
 
     pub fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {

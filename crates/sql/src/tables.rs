@@ -1,32 +1,22 @@
 //! What is known of one database's tables. It is read when first needed, and shared by all sessions.
 
-mod bounds;
-mod statistics;
-
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pgsluice_cluster::index::Index;
-use pgsluice_cluster::scan::ScanOptions;
+use pgsluice_cluster::scan::ScanKey;
 use pgsluice_cluster::{
-    Database, Error, ErrorKind, Pattern, Relation, RelationKind, Result, Table,
+    Catalog, ColumnStatistics, Database, DatabaseInternals, ErrorKind, Pattern, Relation,
+    RelationKind, Result, Table, TableInternals,
 };
 use pgsluice_format::Oid;
 use pgsluice_io::TryOnce;
 
-use self::bounds::Bounds;
-pub(crate) use self::statistics::ColumnStatistics;
-use crate::scan::Test;
-
-/// A row of a system catalog, as text.
-pub(crate) type TextRow = Vec<Option<String>>;
-
 pub(crate) struct Tables {
-    pub(crate) database: Database,
+    pub(crate) catalog: Arc<Catalog>,
     relations: TryOnce<Vec<Relation>>,
     opened: Mutex<HashMap<(Oid, bool), Arc<Opened>>>,
-    bounds: TryOnce<Bounds>,
 }
 
 pub(crate) struct Opened {
@@ -36,18 +26,17 @@ pub(crate) struct Opened {
 }
 
 impl Tables {
-    pub(crate) fn new(database: Database) -> Arc<Self> {
+    pub(crate) fn new(database: &Database) -> Arc<Self> {
         Arc::new(Self {
-            database,
+            catalog: database.catalog().clone(),
             relations: TryOnce::default(),
             opened: Mutex::default(),
-            bounds: TryOnce::default(),
         })
     }
 
     /// In the order of their names.
     pub(crate) fn relations(&self) -> Result<&[Relation]> {
-        self.relations.get_or_make(|| self.database.relations()).map(Vec::as_slice)
+        self.relations.get_or_make(|| self.catalog.relations()).map(Vec::as_slice)
     }
 
     pub(crate) fn find(&self, schema: &str, name: &str) -> Result<Option<&Relation>> {
@@ -75,17 +64,16 @@ impl Tables {
             .iter()
             .find(|relation| name.parse() == Ok(relation.oid.0))
             .or_else(|| named.min_by_key(|relation| rank(relation)));
-        found.ok_or_else(|| self.database.no_match(&pattern, "relation", relations.iter()))
+        found.ok_or_else(|| self.catalog.no_match(&pattern, "relation", relations.iter()))
     }
 
     pub(crate) fn open(&self, relation: &Relation, with_children: bool) -> Result<Arc<Opened>> {
-        let key =
-            (relation.oid, with_children && !self.database.children(relation.oid)?.is_empty());
+        let key = (relation.oid, with_children && !self.catalog.children(relation.oid)?.is_empty());
         let lock = || self.opened.lock();
         if let Some(opened) = lock().get(&key) {
             return Ok(opened.clone());
         }
-        let table = self.database.open_table(relation, with_children)?;
+        let table = Table::open(&self.catalog, relation, with_children)?;
         Ok(lock()
             .entry(key)
             .or_insert_with(|| {
@@ -98,32 +86,15 @@ impl Tables {
             .clone())
     }
 
-    fn system_table(&self, name: &str) -> Result<Arc<Opened>> {
-        self.open(
-            self.find("pg_catalog", name)?
-                .ok_or_else(|| Error::damaged(format_args!("there is no {name}")))?,
-            false,
-        )
-    }
-
-    pub(crate) fn system_rows(&self, name: &str, columns: &[&str]) -> Result<Vec<TextRow>> {
-        let (mut scan, mut rows) = (
-            self.system_table(name)?
-                .table
-                .scan(ScanOptions::new().columns(columns.iter().copied()))?,
-            Vec::new(),
-        );
-        while let Some(row) = scan.next_row()? {
-            rows.push((0..columns.len()).map(|column| row.get(column)).collect::<Result<_>>()?);
-        }
-        Ok(rows)
-    }
-
-    /// The heaps that may hold rows which pass `tests`, in the order of a scan.
-    pub(crate) fn leaves(&self, root: &Table, tests: &[Test]) -> Result<Vec<Arc<Opened>>> {
+    /// The heaps that may hold rows which pass the keys, in the order of a scan.
+    pub(crate) fn leaves(
+        &self,
+        root: &Table,
+        keys: &[(&str, &ScanKey)],
+    ) -> Result<Vec<Arc<Opened>>> {
         let is_partitioned = root.relation().kind == RelationKind::PartitionedTable;
-        let excluded = if is_partitioned && !tests.is_empty() {
-            self.bounds.get_or_make(|| Bounds::read(self))?.excluded(self, root, tests)?
+        let excluded = if is_partitioned && !keys.is_empty() {
+            self.catalog.excluded_partitions(root.relation().oid, keys)?
         } else {
             Default::default()
         };
@@ -156,7 +127,7 @@ impl Opened {
 
     /// They only steer the choice of a plan, so a fault in them counts as having none.
     pub(crate) fn statistics(&self, tables: &Tables, column: i16) -> Option<&ColumnStatistics> {
-        let read = || match statistics::read(tables, &self.table) {
+        let read = || match tables.catalog.statistics(self.table.relation().oid) {
             Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Cancelled) => {
                 Err(error)
             }

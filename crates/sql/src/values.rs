@@ -11,9 +11,8 @@ pub(crate) mod text;
 use std::collections::HashMap;
 
 use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
-use pgsluice_cluster::{Column, Database, Result};
-use pgsluice_format::type_oid;
-use pgsluice_format::{Oid, Tid, Version};
+use pgsluice_cluster::{Catalog, Column, ColumnInternals, Result};
+use pgsluice_format::{Oid, Tid, Version, type_oid};
 use pgsluice_values::columnar::{self, Mapping};
 use pgsluice_values::{Encoding, EnumLabel, Type};
 
@@ -154,8 +153,8 @@ fn native_type(ty: &Type) -> Option<DataType> {
 }
 
 /// Without `uses_ranks`, for a context that would show them, enums and TIDs are plain text.
-pub(crate) fn field(database: &Database, column: &Column, uses_ranks: bool) -> Result<Field> {
-    let (base, modifier) = database.base_type(column.type_oid(), column.modifier())?;
+pub(crate) fn field(catalog: &Catalog, column: &Column, uses_ranks: bool) -> Result<Field> {
+    let (base, modifier) = catalog.base_type(column.type_oid(), column.modifier())?;
     let mut tag = Tag::new(Kind::Native, base.0, modifier);
     let native = native_type(column.ty());
     tag.kind = match column.ty() {
@@ -166,10 +165,8 @@ pub(crate) fn field(database: &Database, column: &Column, uses_ranks: bool) -> R
         Type::Uuid => Kind::Uuid,
         Type::Tid if uses_ranks => Kind::Tid,
         Type::Enum(labels) if uses_ranks => {
-            tag.labels = enum_labels(labels, database.encoding())
-                .into_iter()
-                .map(|(_, label)| label)
-                .collect();
+            tag.labels =
+                enum_labels(labels, catalog.encoding).into_iter().map(|(_, label)| label).collect();
             Kind::Enum
         }
         _ => Kind::Opaque,

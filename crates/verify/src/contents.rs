@@ -2,7 +2,9 @@
 
 use pgsluice_base::{ErrorKind, ProgressInternals, Result};
 use pgsluice_cluster::scan::ScanOptions;
-use pgsluice_cluster::{RelationKind, Structure, Table};
+use pgsluice_cluster::{
+    ColumnInternals, DatabaseInternals, RelationKind, Structure, Table, TableInternals,
+};
 use pgsluice_format::relation::Fork;
 use pgsluice_format::{PAGE_SIZE, Tid};
 
@@ -42,7 +44,7 @@ pub(crate) fn check(job: &Job<'_>, verified: &mut Verified) -> Result<()> {
         {
             continue;
         }
-        match database.open_table(relation, false) {
+        match Table::open(database.catalog(), relation, false) {
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 verified.not_checked.push(format!("the rows of {error}"))
             }

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub use findings::Finding;
 use pgsluice_base::{Error, Progress, Result, Setting, remedy, threads};
-use pgsluice_cluster::{Cluster, OpenOptions, Replayed};
+use pgsluice_cluster::{Cluster, ClusterInternals, OpenOptions, Replayed};
 
 use self::findings::Findings;
 use self::manifest::Manifest;

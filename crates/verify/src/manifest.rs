@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_cluster::{Files, list_names};
+use pgsluice_cluster::{ClusterInternals, Files, list_names};
 
 use self::document::Document;
 pub(crate) use self::document::{Entry, Hasher};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pgsluice_base::{Error, ErrorInternals, ProgressInternals, Result};
-use pgsluice_cluster::Structure;
+use pgsluice_cluster::{ClusterInternals, Structure};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};

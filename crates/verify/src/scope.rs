@@ -3,7 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::{ErrorKind, Result};
-use pgsluice_cluster::{Cluster, Database, Pattern, Persistence, Relation, Structure};
+use pgsluice_cluster::{
+    Cluster, ClusterInternals, Database, DatabaseInternals, Pattern, Persistence, Relation,
+    Structure,
+};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
 
@@ -39,12 +42,15 @@ impl Scope {
                 .database
                 .as_deref()
                 .map_or_else(|| cluster.default_database(), |name| cluster.database(name))?;
-            scope.whole_database = verify.patterns.is_empty().then(|| database.info().oid);
+            scope.whole_database =
+                verify.patterns.is_empty().then(|| database.catalog().database.oid);
             scope.add(&database, chosen(&database, &verify.patterns)?);
             return Ok(scope);
         }
         for name in cluster.database_names() {
-            match cluster.database(name).and_then(|database| Ok((database.relations()?, database)))
+            match cluster
+                .database(name)
+                .and_then(|database| Ok((database.catalog().relations()?, database)))
             {
                 Ok((relations, database)) => scope.add(&database, relations),
                 Err(error) if error.kind() == ErrorKind::Unsupported => {
@@ -110,18 +116,21 @@ impl Scope {
 }
 
 fn chosen(database: &Database, patterns: &[String]) -> Result<Vec<Relation>> {
-    let mut relations = database.relations()?;
+    let mut relations = database.catalog().relations()?;
     if patterns.is_empty() {
         return Ok(relations);
     }
     let mut wanted = HashSet::new();
     for pattern in patterns {
-        for relation in database.matching(&relations, &Pattern::parse(pattern)?, "relation")? {
-            wanted.extend(database.family(relation.oid)?.iter().map(|member| member.oid));
+        for relation in
+            database.catalog().matching(&relations, &Pattern::parse(pattern)?, "relation")?
+        {
+            wanted.extend(database.catalog().family(relation.oid)?.iter().map(|member| member.oid));
         }
     }
     let serves = |relation: &Relation| {
         database
+            .catalog()
             .served_table(relation)
             .is_ok_and(|table| table.is_some_and(|table| wanted.contains(&table.oid)))
     };

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use pgsluice::{Condition, Database, Direction, Index, ScanOptions};
-use pgsluice_cluster::scan::{Row, RowSink, Rows};
+use pgsluice_cluster::scan::{RowSink, ScanInternals, Slot, Slots};
 use pgsluice_pool::Switches;
 
 use super::lab::{Files, Lab};
@@ -224,11 +224,11 @@ impl RowSink for Discard {
         usize::MAX
     }
 
-    fn take_many(&mut self, _: &mut Rows<'_>) -> pgsluice::Result<()> {
+    fn take_many(&mut self, _: &mut Slots<'_>) -> pgsluice::Result<()> {
         Ok(())
     }
 
-    fn take_one(&mut self, _: &Row<'_>) -> pgsluice::Result<()> {
+    fn take_one(&mut self, _: &Slot<'_>) -> pgsluice::Result<()> {
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use pgsluice::pool::PoolOptions;
 use pgsluice::{Cluster, Database, OpenOptions};
+use pgsluice_cluster::{DatabaseInternals, TableInternals};
 use pgsluice_format::relation::Fork;
 use pgsluice_io::{Advice, File, OsFile};
 use pgsluice_pool::{PoolOptionsInternals, Switches};
@@ -151,11 +152,14 @@ impl Lab {
         let database = self.open(Switches::default())?;
         let oid = database.table(table)?.relation().oid;
         let mut files = Vec::new();
-        for relation in database.relations()? {
+        for relation in database.catalog().relations()? {
             if relation.oid == oid
-                || database.served_table(&relation)?.is_some_and(|served| served.oid == oid)
+                || database
+                    .catalog()
+                    .served_table(&relation)?
+                    .is_some_and(|served| served.oid == oid)
             {
-                files.extend(database.segments(&relation, Fork::Main)?);
+                files.extend(database.catalog().segments(&relation, Fork::Main)?);
             }
         }
         Ok(Files(files))

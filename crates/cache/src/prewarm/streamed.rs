@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pgsluice_base::ProgressInternals;
-use pgsluice_cluster::{Error, Result};
+use pgsluice_cluster::{ClusterInternals, Error, Result};
 use pgsluice_io::{Advice, File};
 use pgsluice_pool::{
     FileId, FileOptions, OsCache, PoolErrorInternals, PoolFile, PoolInternals, StreamOptions,

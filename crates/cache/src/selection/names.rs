@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::ErrorInternals;
 use pgsluice_cluster::{
-    Database, DatabaseInfo, Error, Pattern, Relation, RelationKind, Result, StoredFork, list_names,
+    ClusterInternals, Database, DatabaseInfo, DatabaseInternals, Error, Pattern, Relation,
+    RelationKind, Result, StoredFork, list_names,
 };
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
@@ -23,7 +24,8 @@ impl Selection {
         };
         self.cluster.databases().iter().filter(is_wanted).map(|info| {
             let database = self.cluster.database(info.name.as_str())?;
-            let relations = database.relations().map_err(|error| error.in_database(&info.name))?;
+            let relations =
+                database.catalog().relations().map_err(|error| error.in_database(&info.name))?;
             Ok((database, relations))
         })
     }
@@ -108,7 +110,7 @@ impl Selection {
             chosen.extend(if self.is_alone {
                 vec![relation.clone()]
             } else {
-                database.family(relation.oid)?
+                database.catalog().family(relation.oid)?
             });
         }
         if self.is_alone || chosen.is_empty() {
@@ -118,6 +120,7 @@ impl Selection {
         let comes_along = |relation: &&Relation| {
             (self.with_indexes || relation.name.schema.as_str() == "pg_toast")
                 && database
+                    .catalog()
                     .served_table(relation)
                     .ok()
                     .flatten()

@@ -7,7 +7,10 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 
 use pgsluice_base::remedy;
-use pgsluice_cluster::{Cluster, Database, Error, Relation, RelationKind, StoredFork};
+use pgsluice_cluster::{
+    Cluster, ClusterInternals, Database, DatabaseInternals, Error, Relation, RelationKind,
+    StoredFork,
+};
 
 /// An error if `main`, the main fork of `relation`, looks like such an old file.
 pub(super) fn check(
@@ -40,6 +43,6 @@ fn was_emptied_since_checkpoint(cluster: &Cluster, main: &StoredFork) -> bool {
 
 fn has_unnamed_file(cluster: &Cluster, database: &Database, relations: &[Relation]) -> bool {
     let named: HashSet<_> = relations.iter().filter_map(|relation| relation.locator).collect();
-    let stored = cluster.files().list(Some(database.info().oid), &mut Vec::new());
+    let stored = cluster.files().list(Some(database.catalog().database.oid), &mut Vec::new());
     stored.is_ok_and(|forks| forks.iter().any(|fork| !named.contains(&fork.locator)))
 }

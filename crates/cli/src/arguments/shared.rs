@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use clap::Args;
 use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
 use pgsluice::{Cluster, Error, Lsn, OpenOptions, Result};
+use pgsluice_cluster::ClusterInternals;
 
 use super::{one_of, time};
 use crate::watch::{self, Watch};

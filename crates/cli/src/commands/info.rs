@@ -1,6 +1,7 @@
 //! `pgsluice info`.
 
 use pgsluice::Result;
+use pgsluice_cluster::ClusterInternals;
 use serde::Serialize;
 
 use crate::arguments::Shared;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use pgsluice::{Database, Error, Result};
-use pgsluice_cluster::{Persistence, Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, DatabaseInternals, Persistence, Relation, RelationKind};
 use pgsluice_format::relation::Fork;
 use serde::Serialize;
 
@@ -41,7 +41,7 @@ pub fn run(shared: &Shared, arguments: &Ls) -> Result<Status> {
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let (database, root) = (arguments.database.open(&cluster)?, cluster.path());
     let (mut relations, mut failures) = (Vec::new(), Vec::new());
-    let mut all = database.relations()?;
+    let mut all = database.catalog().relations()?;
     all.sort_by_key(|relation| relation.name.is_system());
     for relation in all.iter().filter(|relation| relation.kind != RelationKind::CompositeType) {
         if arguments.system || relation.is_users() {
@@ -60,8 +60,10 @@ fn entry(
     root: &Path,
     failures: &mut Vec<Error>,
 ) -> Result<Entry> {
-    let forks =
-        Fork::ALL.iter().map(|fork| database.segments(relation, *fork)).collect::<Result<Vec<_>>>();
+    let forks = Fork::ALL
+        .iter()
+        .map(|fork| database.catalog().segments(relation, *fork))
+        .collect::<Result<Vec<_>>>();
     let files = forks.and_then(|forks| match relation.locator {
         Some(_) if forks[0].is_empty() => {
             Err(Error::damaged(format_args!("the file of {} is missing", relation.name)))
@@ -78,7 +80,7 @@ fn entry(
         oid: relation.oid.0,
         kind: relation.kind.to_string().to_lowercase(),
         unlogged: relation.persistence == Persistence::Unlogged,
-        table: database.served_table(relation)?.map(|table| table.name.to_string()),
+        table: database.catalog().served_table(relation)?.map(|table| table.name.to_string()),
         size_bytes: files.as_ref().map(|files| files.iter().map(|file| file.size()).sum()),
         files: files.iter().flatten().map(|file| relative(file.name())).collect(),
         shown_name: relation.name.to_string(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pgsluice::{Error, Result};
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_server::{Address, serve};
 use pgsluice_sql::{Engine, EngineOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};

@@ -8,7 +8,7 @@ use pgsluice::{Cluster, Error, Result};
 use pgsluice_cluster::commits::{
     self, Change, Commit, Definition, Fate, TableChange, Target, Time,
 };
-use pgsluice_cluster::list_names;
+use pgsluice_cluster::{ClusterInternals, list_names};
 use serde::Serialize;
 
 use crate::Status;

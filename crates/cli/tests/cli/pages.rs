@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pgsluice::pool::StreamOptions;
 use pgsluice::{Cluster, Fork, OpenOptions};
-use pgsluice_cluster::{Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, DatabaseInternals, Relation, RelationKind};
 use pgsluice_format::page::Page;
 
 /// All but the checksum, the free space and a B-tree's mark of a running vacuum.
@@ -43,7 +43,7 @@ pub fn assert_equal(source: &std::path::Path, options: OpenOptions, recovered: &
     assert!(ours.replayed().is_some() && ours.database_names().eq(theirs.database_names()));
     for name in theirs.database_names() {
         let relations = |cluster: &Cluster| {
-            let all = cluster.database(name).unwrap().relations().unwrap().into_iter();
+            let all = cluster.database(name).unwrap().catalog().relations().unwrap().into_iter();
             all.filter(|relation| relation.is_users())
                 .filter_map(|relation| Some((relation.locator?, relation)))
                 .collect::<BTreeMap<_, _>>()

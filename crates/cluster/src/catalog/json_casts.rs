@@ -4,34 +4,29 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use pgsluice_base::Result;
-use pgsluice_format::Oid;
-use pgsluice_format::catalog::{FIRST_USER_OID, PG_CAST, PG_PROC};
-use pgsluice_format::type_oid;
+use pgsluice_format::catalog::FIRST_USER_OID;
+use pgsluice_format::{Oid, type_oid};
 use pgsluice_values::Type;
 
 use super::rows::TypeKind;
 use super::{Catalog, once};
-use crate::{Database, Name, QualifiedName};
+use crate::{Name, QualifiedName};
 
 const JSON: Oid = Oid(type_oid::JSON);
 /// The one cast whose result we give.
 const HSTORE_CAST: &str = "hstore_to_json";
 
-#[doc(hidden)]
-impl Database {
+impl Catalog {
     /// What to tell a user if `row_to_json` gives other JSON for a column of this type than we do.
     pub fn note_on_json_cast(&self, column: impl Display, type_oid: Oid) -> Result<Option<String>> {
-        let found = self.catalog.type_with_other_json(type_oid);
-        let found = self.catalog.storage.salvage(found, "casts to json are not looked for")?;
+        let found = self.type_with_other_json(type_oid);
+        let found = self.storage.salvage(found, "casts to json are not looked for")?;
         Ok(found.flatten().map(|ty| {
             format!(
                 "{column} differs from row_to_json: only a server can apply the database's own way from {ty} to json, so such values are written in their plain form"
             )
         }))
     }
-}
-
-impl Catalog {
     /// Looks where `row_to_json` does: through domains, arrays and composites, and not into ranges.
     fn type_with_other_json(&self, root: Oid) -> Result<Option<QualifiedName>> {
         let (mut waiting, mut seen) = (vec![root], HashSet::new());
@@ -64,7 +59,7 @@ impl Catalog {
     /// For each type that a function casts to `json`, the function's name.
     fn json_casts(&self) -> Result<&HashMap<Oid, Name>> {
         once(&self.json_casts, || {
-            let casts = self.read(&PG_CAST, |row| {
+            let casts = self.rows("pg_cast", |row| {
                 let (source, function) = (row.get("castsource")?, row.get("castfunc")?);
                 let counts = source >= FIRST_USER_OID && row.get::<Oid>("casttarget")? == JSON;
                 Ok((counts && function != Oid(0)).then_some((source, function)))
@@ -73,7 +68,9 @@ impl Catalog {
             if casts.is_empty() {
                 return Ok(HashMap::new());
             }
-            let names = self.read_by_oid(&PG_PROC, |row| row.name("proname"))?;
+            let names =
+                self.rows("pg_proc", |row| Ok((row.get::<Oid>("oid")?, row.name("proname")?)))?;
+            let names = HashMap::<_, _>::from_iter(names);
             let name = |function: Oid| names.get(&function).cloned().unwrap_or_else(|| "".into());
             Ok(casts.into_iter().map(|(source, function)| (source, name(function))).collect())
         })

@@ -7,43 +7,57 @@ use std::ops::Range;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::tuple::{self, Fields, Length};
-use pgsluice_format::{Malformed, Scalar, Version};
+use pgsluice_format::varlena::{Form, ToastPointer};
+use pgsluice_format::{Scalar, Version};
 use pgsluice_values::Encoding;
 use pgsluice_values::stored::{self, Array};
 
 use crate::Name;
 
-/// Of one catalog in one version.
-pub(super) struct Columns {
-    names: Vec<&'static str>,
+/// Appends a value that is in TOAST.
+pub(crate) type Fetch<'a> = &'a dyn Fn(ToastPointer, &mut Vec<u8>) -> Result<()>;
+
+/// Of one catalog.
+pub(crate) struct Columns<'a> {
+    names: Vec<&'a str>,
     storages: Vec<tuple::Storage>,
+    /// The values in rows that are older than their columns.
+    missing: Vec<Option<&'a [u8]>>,
     /// Where the leading columns of fixed length lie, unless one is null.
     fixed: Vec<Range<usize>>,
     encoding: Encoding,
 }
 
-impl Columns {
-    pub(super) fn new(layout: &Layout, version: Version, encoding: Encoding) -> Self {
-        let (names, storages): (Vec<_>, Vec<_>) = layout.columns(version).unzip();
+impl<'a> Columns<'a> {
+    pub(crate) fn of_layout(layout: &Layout, version: Version, encoding: Encoding) -> Self {
+        Self::new(layout.columns(version).map(|(name, storage)| (name, storage, None)), encoding)
+    }
+
+    pub(crate) fn new(
+        columns: impl Iterator<Item = (&'a str, tuple::Storage, Option<&'a [u8]>)>,
+        encoding: Encoding,
+    ) -> Self {
+        let (names, storages, missing): (Vec<_>, Vec<_>, Vec<_>) = columns.collect();
         let fixed = storages.iter().scan(0, |end, storage| {
             let Length::Fixed(len) = storage.length else { return None };
             let start = storage.align(*end);
             *end = start + usize::from(len);
             Some(start..*end)
         });
-        Self { names, fixed: fixed.collect(), storages, encoding }
+        Self { names, fixed: fixed.collect(), storages, missing, encoding }
     }
 
-    pub(super) fn row<'a>(&'a self, fields: Fields<'a>) -> CatalogRow<'a> {
+    pub(crate) fn row(&'a self, fields: Fields<'a>, fetch: Fetch<'a>) -> CatalogRow<'a> {
         let not_null = fields.present_bits(0).trailing_ones() as usize;
         let fixed = &self.fixed[..self.fixed.len().min(not_null)];
-        CatalogRow { columns: self, fields, fixed, search_from: Cell::new(0) }
+        CatalogRow { columns: self, fields, fetch, fixed, search_from: Cell::new(0) }
     }
 }
 
-pub(crate) struct CatalogRow<'a> {
-    columns: &'a Columns,
+pub struct CatalogRow<'a> {
+    columns: &'a Columns<'a>,
     fields: Fields<'a>,
+    fetch: Fetch<'a>,
     fixed: &'a [Range<usize>],
     /// Columns are mostly asked for in their order, so the search goes on from the last.
     search_from: Cell<usize>,
@@ -56,50 +70,75 @@ impl<'a> CatalogRow<'a> {
         let (names, from) = (&self.columns.names, self.search_from.get());
         let index = (from..names.len()).chain(0..from).find(|index| names[*index] == column)?;
         self.search_from.set(index + 1);
-        (index < self.fields.count && !self.fields.is_null(index)).then_some(index)
+        let has_value = match index < self.fields.count {
+            true => !self.fields.is_null(index),
+            false => self.columns.missing[index].is_some(),
+        };
+        has_value.then_some(index)
     }
 
-    pub(crate) fn has(&self, column: &str) -> bool {
+    pub fn has(&self, column: &str) -> bool {
         self.position(column).is_some()
     }
 
     #[inline]
-    pub(crate) fn bytes(&self, column: &str) -> Result<Cow<'a, [u8]>> {
+    pub fn bytes(&self, column: &str) -> Result<Cow<'a, [u8]>> {
         let Some(index) = self.position(column) else {
             return Err(Error::damaged(format_args!("{column} has no value")));
         };
         match self.fixed.get(index).and_then(|place| self.fields.data.get(place.clone())) {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
-            None => self.walk_to(index).map_err(Error::damaged),
+            None => self.walk_to(index),
         }
     }
 
-    fn walk_to(&self, index: usize) -> Result<Cow<'a, [u8]>, Malformed> {
-        let (storages, known) = (&self.columns.storages, self.fixed.len().min(index));
+    fn walk_to(&self, index: usize) -> Result<Cow<'a, [u8]>> {
+        if let Some(missing) = self.columns.missing[index].filter(|_| index >= self.fields.count) {
+            return Ok(Cow::Borrowed(missing));
+        }
+        let (storages, data) = (&self.columns.storages, self.fields.data);
+        let known = self.fixed.len().min(index);
         let mut offset = self.fixed[..known].last().map_or(0, |place| place.end);
         for before in (known..index).filter(|before| !self.fields.is_null(*before)) {
-            storages[before].locate(self.fields.data, &mut offset)?;
+            storages[before].locate(data, &mut offset).map_err(Error::damaged)?;
         }
-        stored::inner_value(storages[index], self.fields.data, &mut offset)
+        let Ok((Form::External, pointer)) = storages[index].locate(data, &mut offset.clone())
+        else {
+            return stored::inner_value(storages[index], data, &mut offset).map_err(Error::damaged);
+        };
+        let mut value = Vec::new();
+        (self.fetch)(ToastPointer::parse(&data[pointer]).map_err(Error::damaged)?, &mut value)?;
+        Ok(Cow::Owned(value))
+    }
+
+    /// None for a null, and where this version lacks the column.
+    pub fn optional<T: Scalar>(&self, column: &str) -> Result<Option<T>> {
+        self.has(column).then(|| self.get(column)).transpose()
     }
 
     #[inline]
-    pub(crate) fn get<T: Scalar>(&self, column: &str) -> Result<T> {
+    pub fn get<T: Scalar>(&self, column: &str) -> Result<T> {
         stored::scalar(&self.bytes(column)?).map_err(Error::damaged)
     }
 
     /// From a `name` or a `text`.
-    pub(crate) fn name(&self, column: &str) -> Result<Name> {
+    pub fn name(&self, column: &str) -> Result<Name> {
         Ok(Name::decode(&self.bytes(column)?, self.columns.encoding))
     }
 
     /// From an array or vector of numbers.
-    pub(crate) fn list<T: Scalar>(&self, column: &str) -> Result<Vec<T>> {
+    pub fn list<T: Scalar>(&self, column: &str) -> Result<Vec<T>> {
+        let items = self.items(column, tuple::Storage::fixed(T::SIZE as u16, T::SIZE as u8))?;
+        items.iter().map(|item| stored::scalar(item).map_err(Error::damaged)).collect()
+    }
+
+    /// The stored elements of an array. A null has none.
+    pub fn items(&self, column: &str, storage: tuple::Storage) -> Result<Vec<Vec<u8>>> {
+        if !self.has(column) {
+            return Ok(Vec::new());
+        }
         let bytes = self.bytes(column)?;
-        let elements = Array::parse(&bytes)
-            .map_err(Error::damaged)?
-            .elements(tuple::Storage::fixed(T::SIZE as u16, T::SIZE as u8));
-        let numbers = elements.map(|element| stored::scalar(&element?.unwrap_or_default()));
-        numbers.collect::<Result<_, _>>().map_err(Error::damaged)
+        let items = Array::parse(&bytes).map_err(Error::damaged)?.elements(storage);
+        items.map(|item| Ok(item.map_err(Error::damaged)?.unwrap_or_default().into())).collect()
     }
 }

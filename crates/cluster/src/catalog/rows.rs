@@ -3,35 +3,58 @@
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::tuple::Storage;
-use pgsluice_values::EnumLabel;
 use pgsluice_values::stored::{self, Array};
+use pgsluice_values::{Encoding, EnumLabel};
 
 use super::CatalogRow;
-use crate::{Name, RelationKind};
+use crate::scan::attribute::StoredAttribute;
+use crate::{Name, Persistence, RelationKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Persistence {
-    Permanent,
-    Unlogged,
-    Temporary,
+/// A row of `pg_database`.
+#[derive(Clone, Debug)]
+pub struct DatabaseInfo {
+    pub oid: Oid,
+    pub name: Name,
+    pub encoding: &'static str,
+    pub is_template: bool,
+    /// `DROP DATABASE` was interrupted, and may have removed any of its files.
+    pub is_half_dropped: bool,
+    pub tablespace: Oid,
+    /// Whether its default collation orders text by its bytes.
+    pub sorts_bytewise: bool,
 }
 
-pub(crate) struct ClassRow {
-    pub(crate) oid: Oid,
-    pub(crate) name: Name,
-    pub(crate) schema: Oid,
-    pub(crate) access_method: Oid,
-    pub(crate) file_number: Oid,
-    pub(crate) tablespace: Oid,
+impl DatabaseInfo {
+    pub fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        let provider = if row.has("datlocprovider") { row.get("datlocprovider")? } else { b'c' };
+        Ok(Self {
+            oid: row.get("oid")?,
+            name: row.name("datname")?,
+            encoding: Encoding::name_of(row.get("encoding")?),
+            is_template: row.get("datistemplate")?,
+            is_half_dropped: row.get::<i32>("datconnlimit")? == -2,
+            tablespace: row.get("dattablespace")?,
+            sorts_bytewise: sorts_bytewise(provider, row.name("datcollate")?.as_str()),
+        })
+    }
+}
+
+pub struct ClassRow {
+    pub oid: Oid,
+    pub name: Name,
+    pub schema: Oid,
+    pub access_method: Oid,
+    pub file_number: Oid,
+    pub tablespace: Oid,
     /// As of the last vacuum or analyze, like `estimated_rows`.
-    pub(crate) estimated_pages: u32,
-    pub(crate) estimated_rows: f32,
-    pub(crate) toast: Oid,
-    pub(crate) persistence: Persistence,
-    pub(crate) kind: RelationKind,
-    pub(crate) attribute_count: i16,
-    pub(crate) may_have_children: bool,
-    pub(crate) is_populated: bool,
+    pub estimated_pages: u32,
+    pub estimated_rows: f32,
+    pub toast: Oid,
+    pub persistence: Persistence,
+    pub kind: RelationKind,
+    pub attribute_count: i16,
+    pub may_have_children: bool,
+    pub is_populated: bool,
 }
 
 impl ClassRow {
@@ -61,27 +84,31 @@ impl ClassRow {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Generated {
+pub enum Generated {
     No,
     Stored,
     /// Computed when read, and so not in the files.
     Virtual,
 }
 
-pub(crate) struct AttributeRow {
-    pub(crate) name: Name,
-    pub(crate) type_oid: Oid,
-    pub(crate) number: i16,
-    pub(crate) storage: Storage,
-    pub(crate) modifier: i32,
-    pub(crate) is_not_null: bool,
-    pub(crate) generated: Generated,
-    pub(crate) is_dropped: bool,
+pub struct AttributeRow {
+    pub name: Name,
+    pub type_oid: Oid,
+    pub number: i16,
+    pub storage: Storage,
+    pub modifier: i32,
+    pub is_not_null: bool,
+    pub generated: Generated,
+    pub is_dropped: bool,
     /// The value in rows that were written before the column was added.
-    pub(crate) missing: Option<Box<[u8]>>,
+    pub missing: Option<Box<[u8]>>,
 }
 
 impl AttributeRow {
+    pub fn stored(&self) -> StoredAttribute {
+        StoredAttribute { storage: self.storage, missing: self.missing.clone() }
+    }
+
     /// None for a system column.
     pub(super) fn parse(row: &CatalogRow<'_>) -> Result<Option<(Oid, Self)>> {
         let number = row.get("attnum")?;
@@ -120,7 +147,7 @@ fn only_element(array: &[u8], storage: Storage) -> Result<Option<Box<[u8]>>> {
 
 /// What a type is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TypeKind {
+pub enum TypeKind {
     Base,
     Array { element: Oid },
     Domain { base: Oid, modifier: i32 },
@@ -130,12 +157,12 @@ pub(crate) enum TypeKind {
     Composite { class: Oid },
 }
 
-pub(crate) struct TypeRow {
-    pub(crate) name: Name,
-    pub(crate) schema: Oid,
-    pub(crate) storage: Storage,
-    pub(crate) delimiter: u8,
-    pub(crate) kind: TypeKind,
+pub struct TypeRow {
+    pub name: Name,
+    pub schema: Oid,
+    pub storage: Storage,
+    pub delimiter: u8,
+    pub kind: TypeKind,
 }
 
 impl TypeRow {
@@ -171,11 +198,11 @@ pub(super) fn parse_enum_label(row: &CatalogRow<'_>) -> Result<(Oid, EnumLabel)>
     ))
 }
 
-pub(crate) struct RangeRow {
-    pub(crate) range: Oid,
-    pub(crate) subtype: Oid,
-    pub(crate) multirange: Oid,
-    pub(crate) collation: Oid,
+pub struct RangeRow {
+    pub range: Oid,
+    pub subtype: Oid,
+    pub multirange: Oid,
+    pub collation: Oid,
 }
 
 impl RangeRow {
@@ -195,18 +222,19 @@ pub(super) fn parse_inheritance(row: &CatalogRow<'_>) -> Result<Option<(Oid, Oid
     Ok((!row.get::<bool>("inhdetachpending")?).then_some(link))
 }
 
-pub(crate) struct IndexRow {
-    pub(crate) oid: Oid,
-    pub(crate) is_valid: bool,
-    pub(crate) is_unique: bool,
-    pub(crate) are_nulls_equal: bool,
-    pub(crate) is_partial: bool,
+pub struct IndexRow {
+    pub oid: Oid,
+    pub is_valid: bool,
+    pub is_primary: bool,
+    pub is_unique: bool,
+    pub are_nulls_equal: bool,
+    pub is_partial: bool,
     /// The table's column for each of the index's, keys first. Zero is an expression.
-    pub(crate) columns: Vec<i16>,
+    pub columns: Vec<i16>,
     /// These three have an entry for each key column.
-    pub(crate) collations: Vec<Oid>,
-    pub(crate) operator_classes: Vec<Oid>,
-    pub(crate) options: Vec<i16>,
+    pub collations: Vec<Oid>,
+    pub operator_classes: Vec<Oid>,
+    pub options: Vec<i16>,
 }
 
 impl IndexRow {
@@ -214,6 +242,7 @@ impl IndexRow {
         let (oid, table) = (row.get("indexrelid")?, row.get("indrelid")?);
         let index = Self {
             oid,
+            is_primary: row.get("indisprimary")?,
             is_unique: row.get("indisunique")?,
             are_nulls_equal: row.has("indnullsnotdistinct") && row.get("indnullsnotdistinct")?,
             is_valid: row.get("indisvalid")? && row.get("indisready")? && row.get("indislive")?,
@@ -227,9 +256,9 @@ impl IndexRow {
     }
 }
 
-pub(crate) struct AccessMethodRow {
-    pub(crate) name: Name,
-    pub(crate) handler: Oid,
+pub struct AccessMethodRow {
+    pub name: Name,
+    pub handler: Oid,
 }
 
 impl AccessMethodRow {
@@ -242,5 +271,11 @@ impl AccessMethodRow {
 pub(super) fn parse_collation(row: &CatalogRow<'_>) -> Result<(Name, bool)> {
     let locale = row.has("collcollate").then(|| row.name("collcollate")).transpose()?;
     let locale = locale.as_ref().map_or("", Name::as_str);
-    Ok((row.name("collname")?, crate::index::sorts_bytewise(row.get("collprovider")?, locale)))
+    Ok((row.name("collname")?, sorts_bytewise(row.get("collprovider")?, locale)))
+}
+
+/// Whether a collation orders text by its bytes. All of the built-in provider's do. The C library's
+/// `C.UTF-8` does so only in some versions, which the files do not tell apart.
+fn sorts_bytewise(provider: u8, locale: &str) -> bool {
+    provider == b'b' || provider == b'c' && matches!(locale, "C" | "POSIX")
 }

@@ -98,6 +98,14 @@ impl<'a> TypeResolver<'a> {
 }
 
 impl Catalog {
+    /// What a domain is made of, with the modifier that it gives. Any other type is its own base.
+    pub fn base_type(&self, mut oid: Oid, mut modifier: i32) -> Result<(Oid, i32)> {
+        while let TypeKind::Domain { base, modifier: own, .. } = self.type_row(oid)?.kind {
+            (oid, modifier) = (base, own);
+        }
+        Ok((oid, modifier))
+    }
+
     /// A name alone proves nothing: the extension of that name must be there, in the type's schema.
     pub(crate) fn extension_type(&self, oid: Oid) -> Result<Option<Type>> {
         let row = self.type_row(oid)?;

@@ -10,6 +10,7 @@ use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::heap::{HeapTuple, Removal, infomask};
 use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::relation::Locator;
+use pgsluice_format::varlena::ToastPointer;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes, Tid, Xid};
 use pgsluice_redo::Replay;
 use pgsluice_storage::{Storage, Transactions};
@@ -18,7 +19,7 @@ use pgsluice_values::Encoding;
 use super::row::{CatalogRow, Columns};
 
 /// One tuple that a committed transaction wrote.
-pub(crate) struct Version<T> {
+pub(crate) struct RowVersion<T> {
     pub(crate) row: T,
     pub(crate) maker: Xid,
     /// Made by an insert, and not by an update.
@@ -26,6 +27,11 @@ pub(crate) struct Version<T> {
     pub(crate) remover: Option<Xid>,
     /// Removed by a delete, and not by an update.
     pub(crate) is_last: bool,
+}
+
+/// TOAST is not followed into the past.
+fn out_of_reach(_: ToastPointer, _: &mut Vec<u8>) -> Result<()> {
+    Err(Error::unsupported("the value is in TOAST"))
 }
 
 fn tuples(page: &PageBytes) -> impl Iterator<Item = (u16, HeapTuple<'_>)> {
@@ -43,15 +49,17 @@ pub(crate) fn read_versions<T: Send + Eq + Hash>(
     locators: impl IntoIterator<Item = Locator>,
     (layout, encoding): (&Layout, Encoding),
     parse: impl Fn(&CatalogRow<'_>) -> Result<Option<T>> + Sync,
-) -> Result<Vec<Version<T>>> {
-    let columns = Columns::new(layout, storage.control.version, encoding);
+) -> Result<Vec<RowVersion<T>>> {
+    let columns = Columns::of_layout(layout, storage.control.version, encoding);
     // A tuple is seen many times: before it is removed, and after each attempt at that.
     let sightings = Mutex::new(HashMap::<_, HashSet<_>>::new());
     for locator in locators.into_iter().collect::<HashSet<_>>() {
         let visit = |block: u32, page: &PageBytes| {
             for (offset, tuple) in tuples(page) {
-                let row =
-                    tuple.fields().ok().and_then(|fields| parse(&columns.row(fields)).ok()?);
+                let row = tuple
+                    .fields()
+                    .ok()
+                    .and_then(|fields| parse(&columns.row(fields, &out_of_reach)).ok()?);
                 let Some(row) = row else { continue };
                 let tid = Tid { block: BlockNumber(block), offset };
                 let remover = match tuple.removal() {
@@ -84,7 +92,7 @@ pub(crate) fn read_versions<T: Send + Eq + Hash>(
         if is_committed(maker) {
             let removal = removals.into_iter().find(|(xid, _)| is_committed(*xid));
             let (remover, is_last) = (removal.map(|it| it.0), removal.is_some_and(|it| it.1));
-            versions.push(Version { row, maker, is_first, remover, is_last });
+            versions.push(RowVersion { row, maker, is_first, remover, is_last });
         }
     }
     let next = replays.last().map_or(Xid(0), |replay| replay.next_xid());
@@ -101,7 +109,7 @@ pub(crate) fn held_when_copied(
     test: impl Fn(&CatalogRow<'_>) -> Result<bool>,
 ) -> Result<bool> {
     let Some(replay) = &storage.replay else { return Ok(true) };
-    let columns = Columns::new(layout, storage.control.version, Encoding::UTF8);
+    let columns = Columns::of_layout(layout, storage.control.version, Encoding::UTF8);
     let mut page = [0; PAGE_SIZE];
     for locator in locators {
         let Some(files) = replay.segments_when_copied(locator, storage)? else { return Ok(true) };
@@ -110,7 +118,7 @@ pub(crate) fn held_when_copied(
                 file.read_exact_at(&mut page, offset)
                     .map_err(|error| Error::reading(file.name().as_ref(), &error))?;
                 let mut rows = tuples(&page).filter_map(|(_, tuple)| tuple.fields().ok());
-                if rows.any(|fields| test(&columns.row(fields)).unwrap_or(true)) {
+                if rows.any(|fields| test(&columns.row(fields, &out_of_reach)).unwrap_or(true)) {
                     return Ok(true);
                 }
             }

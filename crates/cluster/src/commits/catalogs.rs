@@ -13,13 +13,13 @@ use pgsluice_redo::Replay;
 use pgsluice_storage::Storage;
 use pgsluice_values::Encoding;
 
-use crate::catalog::{CatalogRow, Version, held_when_copied, read_versions};
+use crate::catalog::{CatalogRow, RowVersion, held_when_copied, read_versions};
 use crate::{DatabaseInfo, Name};
 
 const SHARED: Place = Place { tablespace: GLOBAL_TABLESPACE, database: Oid(0) };
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct DatabaseRow {
+pub(super) struct PastDatabase {
     pub(super) oid: Oid,
     pub(super) name: Name,
     tablespace: Oid,
@@ -27,7 +27,7 @@ pub(super) struct DatabaseRow {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct ClassRow {
+pub(super) struct PastClass {
     pub(super) oid: Oid,
     pub(super) name: Name,
     pub(super) schema: Oid,
@@ -35,17 +35,17 @@ pub(super) struct ClassRow {
     pub(super) kind: u8,
 }
 
-pub(super) struct Catalogs<'a> {
+pub(super) struct PastCatalogs<'a> {
     wal: (&'a Arc<Storage>, &'a [Arc<Replay>]),
     places: HashSet<Place>,
     encoding: Encoding,
     /// Each catalog's OID with the number of a file, from the relation maps.
     pub(super) mapped: HashSet<(Oid, Oid)>,
     /// Empty for the shared catalogs.
-    pub(super) classes: Vec<Version<ClassRow>>,
+    pub(super) classes: Vec<RowVersion<PastClass>>,
 }
 
-impl<'a> Catalogs<'a> {
+impl<'a> PastCatalogs<'a> {
     /// `replays` are oldest first.
     pub(super) fn shared(storage: &'a Arc<Storage>, replays: &'a [Arc<Replay>]) -> Self {
         Self::at((storage, replays), [SHARED].into(), Encoding::UTF8)
@@ -64,9 +64,9 @@ impl<'a> Catalogs<'a> {
     }
 
     /// Of the shared catalogs.
-    pub(super) fn databases(&self) -> Result<Vec<Version<DatabaseRow>>> {
+    pub(super) fn databases(&self) -> Result<Vec<RowVersion<PastDatabase>>> {
         self.read(&PG_DATABASE, |row| {
-            Ok(Some(DatabaseRow {
+            Ok(Some(PastDatabase {
                 oid: row.get("oid")?,
                 name: row.name("datname")?,
                 encoding: Encoding::name_of(row.get("encoding")?),
@@ -75,13 +75,17 @@ impl<'a> Catalogs<'a> {
         })
     }
 
-    pub(super) fn of_database(&self, all: &[Version<DatabaseRow>], database: Oid) -> Result<Self> {
+    pub(super) fn of_database(
+        &self,
+        all: &[RowVersion<PastDatabase>],
+        database: Oid,
+    ) -> Result<Self> {
         let rows = || all.iter().map(|version| &version.row).filter(|row| row.oid == database);
         let encoding = rows().next_back().and_then(|row| Encoding::named(row.encoding));
         let places = rows().map(|row| Place { tablespace: row.tablespace, database }).collect();
         let mut this = Self::at(self.wal, places, encoding.unwrap_or(Encoding::SQL_ASCII));
         this.classes = this.read(&PG_CLASS, |row| {
-            Ok(Some(ClassRow {
+            Ok(Some(PastClass {
                 oid: row.get("oid")?,
                 name: row.name("relname")?,
                 schema: row.get("relnamespace")?,
@@ -112,7 +116,7 @@ impl<'a> Catalogs<'a> {
         &self,
         layout: &Layout,
         parse: impl Fn(&CatalogRow<'_>) -> Result<Option<T>> + Sync,
-    ) -> Result<Vec<Version<T>>> {
+    ) -> Result<Vec<RowVersion<T>>> {
         read_versions(self.wal, self.files_of(layout), (layout, self.encoding), parse)
     }
 }
@@ -120,7 +124,7 @@ impl<'a> Catalogs<'a> {
 /// `DROP DATABASE` marks its database in a way that no recovery target undoes. The files are whole
 /// all the same if they were copied before that.
 pub(crate) fn drop_began_after_copy(storage: &Arc<Storage>, database: Oid) -> Result<bool> {
-    let files = Catalogs::shared(storage, storage.replay.as_slice()).files_of(&PG_DATABASE);
+    let files = PastCatalogs::shared(storage, storage.replay.as_slice()).files_of(&PG_DATABASE);
     let is_marked = |row: &CatalogRow<'_>| {
         DatabaseInfo::parse(row).map(|info| info.oid == database && info.is_half_dropped)
     };

@@ -6,7 +6,7 @@ use pgsluice_format::catalog::PG_NAMESPACE;
 use pgsluice_format::{Oid, Xid};
 
 use super::objects::{Address, Identity, Object};
-use crate::catalog::Version;
+use crate::catalog::RowVersion;
 use crate::{Name, QualifiedName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,22 +36,22 @@ pub(super) struct Lost {
 }
 
 #[derive(Default)]
-pub(super) struct Definitions {
+pub(super) struct PastDefinitions {
     /// Oldest first.
-    versions: HashMap<Address, Vec<Version<Option<Identity>>>>,
+    versions: HashMap<Address, Vec<RowVersion<Option<Identity>>>>,
     touched: HashMap<Xid, BTreeSet<Address>>,
 }
 
-impl Definitions {
-    pub(super) fn new(objects: Vec<Version<Object>>) -> Self {
+impl PastDefinitions {
+    pub(super) fn new(objects: Vec<RowVersion<Object>>) -> Self {
         let mut this = Self::default();
-        for Version { row: Object { address, identity }, maker, is_first, remover, is_last } in
+        for RowVersion { row: Object { address, identity }, maker, is_first, remover, is_last } in
             objects
         {
             for xid in [maker].into_iter().chain(remover) {
                 this.touched.entry(xid).or_default().insert(address);
             }
-            let version = Version { row: identity, maker, is_first, remover, is_last };
+            let version = RowVersion { row: identity, maker, is_first, remover, is_last };
             this.versions.entry(address).or_default().push(version);
         }
         this
@@ -60,7 +60,7 @@ impl Definitions {
     fn own_versions(
         &self,
         address: Address,
-    ) -> impl DoubleEndedIterator<Item = (&Identity, &Version<Option<Identity>>)> {
+    ) -> impl DoubleEndedIterator<Item = (&Identity, &RowVersion<Option<Identity>>)> {
         let versions = self.versions.get(&address).into_iter().flatten();
         versions.filter_map(|version| Some((version.row.as_ref()?, version)))
     }
@@ -126,7 +126,7 @@ impl Definitions {
             .collect();
         // That a table's columns and indexes come and go with it needs no saying.
         let comes_or_goes = |owner: &Address| {
-            let ends = |version: &Version<_>| {
+            let ends = |version: &RowVersion<_>| {
                 version.is_first && xids.contains(&version.maker)
                     || version.is_last && version.remover.is_some_and(|xid| xids.contains(&xid))
             };
@@ -136,9 +136,9 @@ impl Definitions {
     }
 
     fn change(&self, address: Address, xids: &HashSet<Xid>, newest: Xid) -> Option<Changed> {
-        let is_made = |version: &Version<_>| xids.contains(&version.maker);
+        let is_made = |version: &RowVersion<_>| xids.contains(&version.maker);
         let is_removed =
-            |version: &Version<_>| version.remover.is_some_and(|xid| xids.contains(&xid));
+            |version: &RowVersion<_>| version.remover.is_some_and(|xid| xids.contains(&xid));
         let own = || self.own_versions(address);
         let before = own().find(|(_, it)| is_removed(it) && !is_made(it)).map(|(it, _)| it);
         let after = own().rfind(|(_, it)| is_made(it) && !is_removed(it)).map(|(it, _)| it);

@@ -7,7 +7,7 @@ use pgsluice_format::catalog::{PG_INHERITS, PG_NAMESPACE};
 use pgsluice_format::relation::Locator;
 use pgsluice_format::{Oid, Xid};
 
-use super::catalogs::{Catalogs, ClassRow};
+use super::catalogs::{PastCatalogs, PastClass};
 use crate::catalog::grouped;
 use crate::{Name, Pattern, QualifiedName};
 
@@ -36,7 +36,7 @@ pub(super) struct DatabaseNames {
 impl DatabaseNames {
     pub(super) fn read(
         database: String,
-        catalogs: &Catalogs<'_>,
+        catalogs: &PastCatalogs<'_>,
         patterns: &[Pattern],
     ) -> Result<Self> {
         let schemas = catalogs
@@ -59,7 +59,7 @@ impl DatabaseNames {
         Ok(this)
     }
 
-    fn add(&mut self, xid: Xid, class: &ClassRow, schemas: &HashMap<Oid, Vec<(Xid, Name)>>) {
+    fn add(&mut self, xid: Xid, class: &PastClass, schemas: &HashMap<Oid, Vec<(Xid, Name)>>) {
         // A rewrite fills a table of this name, swaps files with the real one, and drops it.
         if class
             .name

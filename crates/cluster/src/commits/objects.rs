@@ -7,8 +7,8 @@ use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{Catalog as Layout, *};
 
-use super::catalogs::Catalogs;
-use crate::catalog::{CatalogRow, Version};
+use super::catalogs::PastCatalogs;
+use crate::catalog::{CatalogRow, RowVersion};
 use crate::{Name, RelationKind};
 
 /// The columns of `pg_class` that a user sets. The rest change with files, statistics and indexes.
@@ -84,9 +84,9 @@ fn part_of(address: Address) -> Option<Object> {
 
 /// Those that need only a name: the catalog, what to call its rows, and the column with the name.
 fn read_plain(
-    catalogs: &Catalogs<'_>,
+    catalogs: &PastCatalogs<'_>,
     kinds: &[(&Layout, &'static str, &str)],
-) -> Result<Vec<Version<Object>>> {
+) -> Result<Vec<RowVersion<Object>>> {
     let mut all = Vec::new();
     for &(layout, kind, name) in kinds {
         all.extend(catalogs.read(layout, |row| {
@@ -96,7 +96,7 @@ fn read_plain(
     Ok(all)
 }
 
-pub(super) fn shared(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>> {
+pub(super) fn shared(catalogs: &PastCatalogs<'_>) -> Result<Vec<RowVersion<Object>>> {
     let kinds = [
         (&PG_DATABASE, "database", "datname"),
         (&PG_AUTHID, "role", "rolname"),
@@ -106,7 +106,7 @@ pub(super) fn shared(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>> {
 }
 
 /// With their schemas.
-pub(super) fn relations(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>> {
+pub(super) fn relations(catalogs: &PastCatalogs<'_>) -> Result<Vec<RowVersion<Object>>> {
     let tables = catalogs.read(&PG_INDEX, |row| {
         Ok(Some((row.get::<Oid>("indexrelid")?, address(&PG_CLASS, row, "indrelid")?)))
     })?;
@@ -129,7 +129,7 @@ pub(super) fn relations(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>>
     Ok(all)
 }
 
-pub(super) fn of_database(catalogs: &Catalogs<'_>) -> Result<Vec<Version<Object>>> {
+pub(super) fn of_database(catalogs: &PastCatalogs<'_>) -> Result<Vec<RowVersion<Object>>> {
     let mut all = relations(catalogs)?;
     let is_index = |identity: &Identity| identity.owner.is_some();
     let with_columns = all.iter().map(|version| &version.row);

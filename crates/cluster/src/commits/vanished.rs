@@ -8,8 +8,8 @@ use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
 use pgsluice_redo::Replay;
 use pgsluice_storage::Storage;
 
-use super::catalogs::{Catalogs, drop_began_after_copy};
-use super::definitions::{Definitions, Lost};
+use super::catalogs::{PastCatalogs, drop_began_after_copy};
+use super::definitions::{Lost, PastDefinitions};
 use super::objects::{self, Identity};
 use crate::{DatabaseInfo, Pattern};
 
@@ -37,9 +37,9 @@ impl Vanished {
         pattern: &Pattern,
     ) -> Result<Option<Self>> {
         let Some(replays) = storage.recent_wal()? else { return Ok(None) };
-        let shared = Catalogs::shared(storage, replays);
+        let shared = PastCatalogs::shared(storage, replays);
         let catalogs = shared.of_database(&shared.databases()?, database.oid)?;
-        let all = Definitions::new(objects::relations(&catalogs)?);
+        let all = PastDefinitions::new(objects::relations(&catalogs)?);
         let wanted = |identity: &Identity, xid: Xid| {
             all.qualified(identity, xid)
                 .filter(|name| pattern.matches(name))
@@ -54,7 +54,7 @@ impl Vanished {
 
     pub(crate) fn database(storage: &Arc<Storage>, name: &str) -> Result<Option<Self>> {
         let Some(replays) = storage.recent_wal()? else { return Ok(None) };
-        let all = Definitions::new(objects::shared(&Catalogs::shared(storage, replays))?);
+        let all = PastDefinitions::new(objects::shared(&PastCatalogs::shared(storage, replays))?);
         let wanted = |identity: &Identity, _: Xid| {
             (identity.name.as_str() == name).then(|| identity.name.to_string())
         };

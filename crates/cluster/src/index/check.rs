@@ -20,7 +20,7 @@ use self::stretch::Stretch;
 use self::unique::Uniqueness;
 use self::walk::Entry;
 use super::Definition;
-use crate::{Database, Part, Relation, Table};
+use crate::{Database, DatabaseInternals, Part, Relation, Table, TableInternals};
 
 /// Faults go to the cluster's losses.
 pub struct IndexCheck {
@@ -35,8 +35,9 @@ impl IndexCheck {
     /// For a valid index. None if its table is a materialized view that was never filled.
     pub fn open(database: &Database, index: &Relation) -> Result<Option<Self>> {
         let catalog = &database.catalog;
-        let (table, row) = super::row_of(catalog, index.oid)?;
-        let (table, method) = (database.relation(table)?, catalog.class(index.oid)?.access_method);
+        let (table, row) = catalog.index_row(index.oid)?;
+        let (table, method) =
+            (database.catalog().relation(table)?, catalog.class(index.oid)?.access_method);
         if method != BTREE_METHOD {
             let name = &catalog.access_method(method)?.name;
             return Err(Error::unsupported(format_args!("it is a {name} index")));
@@ -44,7 +45,7 @@ impl IndexCheck {
         if !table.is_populated {
             return Ok(None);
         }
-        let table = database.open_table(&table, false)?;
+        let table = Table::open(database.catalog(), &table, false)?;
         let [part] = table.parts() else {
             return Err(Error::damaged("pg_index gives it a table that stores no rows"));
         };
@@ -59,7 +60,7 @@ impl IndexCheck {
 
     /// What cannot be known of this index without a server.
     pub fn blind_spots(&self) -> Vec<String> {
-        let (name, keys) = (&self.definition.name, &self.definition.keys);
+        let (name, keys) = (&self.definition.name, &self.definition.tree.keys);
         let mut spots = Vec::new();
         if self.is_partial {
             spots.push(format!("whether index {name} lacks rows, as it is partial"));
@@ -68,16 +69,16 @@ impl IndexCheck {
             true => ", and doubled keys that differ in their bytes",
             false => "",
         };
-        for key in keys {
+        for (key, key_name) in keys.iter().zip(&self.definition.key_names) {
             match (&key.order, key.position) {
                 (Ok(_), _) => {}
                 (Err(why), Some(_)) => spots.push(format!(
                     "the order of index {name} by {}{and_doubles}, as {why}",
-                    key.name
+                    key_name
                 )),
                 (Err(why), None) => spots.push(format!(
                     "the values and the order of {} in index {name}{and_doubles}, as {why}",
-                    key.name
+                    key_name
                 )),
             }
         }
@@ -123,7 +124,7 @@ impl IndexCheck {
     }
 
     fn storage(&self) -> &Arc<Storage> {
-        &self.part().storage
+        &self.part().heap().storage
     }
 
     fn note(&self, error: Error) -> Result<()> {
@@ -132,7 +133,7 @@ impl IndexCheck {
 
     fn note_entry(&self, entry: &Entry<'_>, fault: impl Display) -> Result<()> {
         let what = format_args!("its entry for {} {fault}", self.describe(entry.row));
-        self.note(self.definition.file.damage(entry.leaf, what))
+        self.note(self.definition.tree.file.damage(entry.leaf, what))
     }
 
     fn note_missing(&self, row: Tid) -> Result<()> {
@@ -140,7 +141,7 @@ impl IndexCheck {
     }
 
     fn describe(&self, row: Tid) -> String {
-        let path = self.part().file.path_of(row.block);
+        let path = self.part().heap().file.path_of(row.block);
         format!("row {row} of {} in {}", self.table.relation().name, path.display())
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct ComingLeaves {
 
 impl ComingLeaves {
     pub(super) fn new(search: Arc<Search>, direction: Direction, reader: PageReader) -> Self {
-        let tree = Tree::new(search.index.file.clone());
+        let tree = Tree::new(search.tree.file.clone());
         Self {
             search,
             direction,

@@ -1,6 +1,8 @@
 //! What an index scan is to find, as its caller says it.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::RangeBounds;
+
+use crate::scan::ScanKey;
 
 /// A test of one key column of an [`Index`](super::Index). A scan gives the rows that pass all of
 /// its conditions.
@@ -10,14 +12,7 @@ use std::ops::{Bound, RangeBounds};
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub(super) column: String,
-    pub(super) test: Test,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Test {
-    OneOf(Vec<String>),
-    Range(Bound<String>, Bound<String>),
-    IsNull,
+    pub(super) key: ScanKey<String>,
 }
 
 impl Condition {
@@ -32,18 +27,18 @@ impl Condition {
         keys: impl IntoIterator<Item = impl ToString>,
     ) -> Self {
         let keys = keys.into_iter().map(|key| key.to_string()).collect();
-        Self { column: column.into(), test: Test::OneOf(keys) }
+        Self { column: column.into(), key: ScanKey::OneOf(keys) }
     }
 
     /// The column lies in `keys`, which run from low to high in a descending index too.
     pub fn range<K: ToString>(column: impl Into<String>, keys: impl RangeBounds<K>) -> Self {
         let [low, high] = [keys.start_bound(), keys.end_bound()].map(|end| end.map(K::to_string));
-        Self { column: column.into(), test: Test::Range(low, high) }
+        Self { column: column.into(), key: ScanKey::Range(low, high) }
     }
 
     /// `column IS NULL`.
     pub fn is_null(column: impl Into<String>) -> Self {
-        Self { column: column.into(), test: Test::IsNull }
+        Self { column: column.into(), key: ScanKey::Null }
     }
 
     /// `column IS NOT NULL`.

@@ -20,16 +20,6 @@ use crate::scan::Direction;
 /// A look-up of one key may take two leaves, and pays nothing for reading ahead.
 const LEAVES_BEFORE_READING_AHEAD: u64 = 2;
 
-impl Search {
-    /// The span that a scan in `direction` comes to after `count` others.
-    pub(super) fn nth_span(&self, count: usize, direction: Direction) -> Option<&Span> {
-        match direction {
-            Direction::Forward => self.spans.get(count),
-            Direction::Backward => self.spans.iter().rev().nth(count),
-        }
-    }
-}
-
 /// The next leaf of the current span.
 #[derive(Clone, Copy)]
 struct Step {
@@ -66,7 +56,7 @@ impl Cursor {
     ) -> Self {
         let coming = ComingLeaves::new(search.clone(), direction, pins.reader());
         Self {
-            tree: Tree::new(search.index.file.clone()),
+            tree: Tree::new(search.tree.file.clone()),
             reader: pins.reader(),
             coming: pins.stream(coming, options),
             span_of_coming: None,
@@ -91,7 +81,7 @@ impl Cursor {
         &mut self,
         visit: impl FnMut(IndexTuple<'_>) -> Result<(), Malformed>,
     ) -> Result<bool> {
-        self.read_leaf(visit).map_err(|error| self.search.index.place(error))
+        self.read_leaf(visit).map_err(|error| self.search.tree.subject.blame(error))
     }
 
     fn read_leaf(
@@ -147,7 +137,7 @@ impl Cursor {
     #[cold]
     pub(crate) fn points_past_the_table(&self, block: BlockNumber) -> Error {
         let what = format_args!("it points at block {block}, past the end of its table");
-        self.search.index.place(Error::damaged(what))
+        self.search.tree.subject.blame(Error::damaged(what))
     }
 
     pub(crate) fn visit_holders(&mut self, visit: &mut impl FnMut(&mut dyn PinHolder)) {

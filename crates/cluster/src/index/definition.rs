@@ -3,35 +3,28 @@
 use std::sync::Arc;
 
 use pgsluice_base::{Error, ErrorInternals, Result, list_names};
-use pgsluice_format::Oid;
-use pgsluice_format::catalog::{BTREE_METHOD, DEFAULT_COLLATION, FIRST_USER_OID};
-use pgsluice_storage::RelationFile;
-use pgsluice_values::Type;
-use pgsluice_values::key::{self, Order};
+use pgsluice_format::catalog::BTREE_METHOD;
+use pgsluice_storage::Subject;
+use pgsluice_values::{Encoding, key};
 
-use super::KeyColumn;
-use crate::catalog::Catalog;
-use crate::catalog::rows::IndexRow;
-use crate::table::{StoredAttribute, main_fork};
-use crate::{Part, QualifiedName, Table};
+use super::{BTree, KeyColumn};
+use crate::catalog::rows::{AttributeRow, IndexRow};
+use crate::scan::Datum;
+use crate::{ColumnInternals, Name, Part, QualifiedName, Table, TableInternals};
 
 const DESCENDING: i16 = 1;
 const NULLS_FIRST: i16 = 2;
 
 pub struct Definition {
     pub name: QualifiedName,
-    pub keys: Vec<KeyColumn>,
+    pub key_names: Vec<Name>,
     pub is_unique: bool,
-    pub(crate) file: Arc<RelationFile>,
-    /// The key columns, then the included ones.
-    pub(crate) attributes: Vec<StoredAttribute>,
-    /// For each attribute, which of the table's columns it holds.
-    pub(crate) positions: Vec<Option<usize>>,
+    pub tree: Arc<BTree>,
 }
 
 impl Definition {
     pub(super) fn read(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
-        let catalog = &table.database().catalog;
+        let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let refusal = match class.access_method {
             _ if !row.is_valid => "it is not valid, and may lack rows".into(),
@@ -51,8 +44,8 @@ impl Definition {
     }
 
     /// Whether or not it holds every row.
-    pub(super) fn of_b_tree(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
-        let catalog = &table.database().catalog;
+    pub fn of_b_tree(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
+        let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let attributes = catalog.attributes(class)?;
         let key_count = row.operator_classes.len();
@@ -69,65 +62,64 @@ impl Definition {
             let column = positions[at].map(|position| &table.columns()[position]);
             let order = match column {
                 Some(column) => {
-                    order(catalog, row.operator_classes[at], row.collations[at], column.ty())?
+                    catalog.order(row.operator_classes[at], row.collations[at], column.ty())?
                 }
                 None => Err("it is an expression".into()),
             };
             Ok(KeyColumn {
-                name: column.map_or(&attributes[at].name, |column| column.identifier()).clone(),
                 position: positions[at],
                 is_descending: row.options[at] & DESCENDING != 0,
                 has_nulls_first: row.options[at] & NULLS_FIRST != 0,
                 order,
             })
         };
-        Ok(Self {
-            name: catalog.qualified(class.schema, &class.name)?,
+        let key_name = |at: usize| {
+            positions[at]
+                .map_or(&attributes[at].name, |position| &table.columns()[position].name)
+                .clone()
+        };
+        let (key_names, name) =
+            ((0..key_count).map(key_name).collect(), catalog.qualified(class.schema, &class.name)?);
+        let tree = BTree {
+            subject: Subject {
+                kind: "index",
+                name: name.to_string(),
+                locator: catalog.locator(class),
+            },
             keys: (0..key_count).map(key).collect::<Result<_>>()?,
-            is_unique: row.is_unique,
-            file: main_fork(catalog, class)?,
-            attributes: (attributes.iter())
-                .map(|attribute| StoredAttribute { storage: attribute.storage, missing: None })
-                .collect(),
+            file: catalog.main_fork(class)?,
+            attributes: attributes.iter().map(AttributeRow::stored).collect(),
             positions,
-        })
+        };
+        Ok(Self { name, key_names, is_unique: row.is_unique, tree: Arc::new(tree) })
     }
 
     /// Of several that hold the column, the first that can be searched.
     pub(super) fn key_position(&self, column: &str) -> Result<usize> {
-        let named = (self.keys.iter().enumerate())
-            .filter(|(_, key)| key.name.as_str() == column && key.position.is_some());
-        named.min_by_key(|(_, key)| key.order.is_err()).map(|(at, _)| at).ok_or_else(|| {
-            let plain = self.keys.iter().filter(|key| key.position.is_some());
-            self.place(Error::invalid(format_args!("it has no key column {column:?}")))
-                .with_hint(format!("it has: {}", list_names(plain.map(|key| &key.name))))
+        let plain =
+            || (0..self.key_names.len()).filter(|at| self.tree.keys[*at].position.is_some());
+        let named = plain().filter(|at| self.key_names[*at].as_str() == column);
+        named.min_by_key(|at| self.tree.keys[*at].order.is_err()).ok_or_else(|| {
+            self.blame(Error::invalid(format_args!("it has no key column {column:?}")))
+                .with_hint(format!("it has: {}", list_names(plain().map(|at| &self.key_names[at]))))
         })
     }
 
-    #[cold]
-    pub(crate) fn place(&self, error: Error) -> Error {
-        error.in_relation("index", &self.name)
-    }
-}
-
-pub(crate) fn order(
-    catalog: &Catalog,
-    class: Oid,
-    collation: Oid,
-    ty: &Type,
-) -> Result<Result<Type, String>> {
-    let class_name = catalog.operator_class(class)?;
-    let known = key::order_of(class_name.as_str(), ty).filter(|_| class < FIRST_USER_OID);
-    Ok(match known {
-        None => Err(format!("pgsluice does not know the order of the operator class {class_name}")),
-        Some(Order::Values) => Ok(ty.clone()),
-        Some(Order::Collation) => {
-            let (name, is_bytewise) = catalog.collation(collation)?;
-            match collation == DEFAULT_COLLATION {
-                true if catalog.database.sorts_bytewise => Ok(ty.clone()),
-                false if *is_bytewise => Ok(ty.clone()),
-                _ => Err(format!("its collation {name} does not order text by its bytes")),
+    pub(super) fn datum(&self, at: usize, text: &str, encoding: Encoding) -> Result<Datum> {
+        let name = &self.key_names[at];
+        let datum = match &self.tree.keys[at].order {
+            Ok(ty) => key::parse(ty, text, encoding).map_err(|how| {
+                Error::invalid(format_args!("{text:?} is not a value of {name}")).with_hint(how)
+            }),
+            Err(reason) => {
+                Err(Error::unsupported(format_args!("{name} cannot be searched: {reason}"))
+                    .with_hint("scan the whole index, or the table"))
             }
-        }
-    })
+        };
+        datum.map_err(|error| self.blame(error.at_column(name)))
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
+        self.tree.subject.blame(error)
+    }
 }

@@ -3,18 +3,16 @@
 use std::cmp::Ordering;
 use std::ops::Bound;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::Result;
 use pgsluice_format::Malformed;
-use pgsluice_values::{Encoding, Type, key};
+use pgsluice_values::{Type, key};
 
-use super::condition::Test;
-use crate::Name;
+use crate::scan::{Datum, ScanKey};
 
 /// A value's stored bytes, or none for a null.
 pub(super) type Key = Option<Vec<u8>>;
 
 pub struct KeyColumn {
-    pub name: Name,
     /// Among the table's columns. None for an expression.
     pub position: Option<usize>,
     pub is_descending: bool,
@@ -37,26 +35,9 @@ pub(super) enum Edge {
 pub(super) struct Interval(pub(super) Edge, pub(super) Edge);
 
 impl KeyColumn {
-    pub(super) fn ty(&self) -> Result<&Type> {
-        self.order.as_ref().map_err(|reason| {
-            Error::unsupported(format_args!("{} cannot be searched: {reason}", self.name))
-                .with_hint("scan the whole index, or the table")
-        })
-    }
-
-    pub(super) fn parse(&self, text: &str, encoding: Encoding) -> Result<Key> {
-        key::parse(self.ty()?, text, encoding).map(Some).map_err(|how| {
-            Error::invalid(format_args!("{text:?} is not a value of {}", self.name)).with_hint(how)
-        })
-    }
-
     /// In the index's order. Only nulls may be compared in a column whose order is unknown.
     #[inline]
-    pub(super) fn compare(
-        &self,
-        a: Option<&[u8]>,
-        b: Option<&[u8]>,
-    ) -> Result<Ordering, Malformed> {
+    pub fn compare(&self, a: Option<&[u8]>, b: Option<&[u8]>) -> Result<Ordering, Malformed> {
         let (ascending, is_reversed) = match (a, b, &self.order) {
             (Some(a), Some(b), Ok(ty)) => (key::compare(ty, a, b)?, self.is_descending),
             _ => (a.is_none().cmp(&b.is_none()), self.has_nulls_first),
@@ -92,34 +73,33 @@ impl KeyColumn {
     }
 
     /// The values that pass, in order and apart from each other.
-    pub(super) fn intervals(&self, test: &Test, encoding: Encoding) -> Result<Vec<Interval>> {
+    pub(super) fn intervals(&self, key: &ScanKey) -> Vec<Interval> {
         let point = |key: Key| Interval(Edge::Before(key.clone()), Edge::After(key));
-        Ok(match test {
-            Test::IsNull => vec![point(None)],
-            Test::OneOf(texts) => {
-                let keys = texts.iter().map(|text| self.parse(text, encoding));
-                let mut keys = keys.collect::<Result<Vec<_>>>()?;
+        match key {
+            ScanKey::Null => vec![point(None)],
+            ScanKey::OneOf(datums) => {
+                let mut keys: Vec<_> = datums.iter().cloned().map(Some).collect();
                 keys.sort_by(|a, b| self.compare_keys(a, b));
                 keys.dedup_by(|a, b| self.compare_keys(a, b).is_eq());
                 keys.into_iter().map(point).collect()
             }
-            Test::Range(low, high) => {
+            ScanKey::Range(low, high) => {
                 let (first, last) = if self.is_descending { (high, low) } else { (low, high) };
                 let edge =
-                    |bound: &Bound<String>, open: Edge, [inside, outside]: [fn(Key) -> Edge; 2]| {
-                        Ok::<_, Error>(match bound {
-                            Bound::Included(text) => inside(self.parse(text, encoding)?),
-                            Bound::Excluded(text) => outside(self.parse(text, encoding)?),
+                    |bound: &Bound<Datum>, open: Edge, [inside, outside]: [fn(Key) -> Edge; 2]| {
+                        match bound.clone() {
+                            Bound::Included(datum) => inside(Some(datum)),
+                            Bound::Excluded(datum) => outside(Some(datum)),
                             Bound::Unbounded => open,
-                        })
+                        }
                     };
                 let range = Interval(
-                    edge(first, Edge::First, [Edge::Before, Edge::After])?,
-                    edge(last, Edge::Last, [Edge::After, Edge::Before])?,
+                    edge(first, Edge::First, [Edge::Before, Edge::After]),
+                    edge(last, Edge::Last, [Edge::After, Edge::Before]),
                 );
                 self.intersect(&[range], &[self.not_null()])
             }
-        })
+        }
     }
 
     pub(super) fn intersect(&self, mut a: &[Interval], mut b: &[Interval]) -> Vec<Interval> {

@@ -1,4 +1,4 @@
-//! Turns conditions into stretches of an index, and a filter for what those cannot express.
+//! Turns scan keys into stretches of an index, and a filter for what those cannot express.
 //!
 //! Leading columns that are tested for single values multiply out into prefixes. The next column's
 //! intervals give each prefix its stretches. Tests of later columns are made on each entry.
@@ -6,14 +6,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result, list_names, remedy};
+use pgsluice_base::Result;
 use pgsluice_format::Malformed;
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::tuple::Fields;
 use pgsluice_values::stored;
 
+use super::BTree;
 use super::key_column::{Edge, Interval, Key};
-use super::{Condition, Definition, Index};
+use crate::scan::{Datum, Direction, ScanKey};
 
 /// Lists on several columns multiply. Past this many stretches, the filter takes over.
 const MAX_MULTIPLIED_SPANS: usize = 1 << 14;
@@ -44,7 +45,7 @@ pub(super) struct Span {
 
 /// The entries of an index that a scan wants.
 pub struct Search {
-    pub(crate) index: Arc<Definition>,
+    pub tree: Arc<BTree>,
     /// In order, and apart from each other.
     pub(super) spans: Vec<Span>,
     /// For each key column up to the last that the spans leave untested.
@@ -52,21 +53,20 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(index: &Index, conditions: impl IntoIterator<Item = Condition>) -> Result<Self> {
-        let (index, encoding) = (index.definition.clone(), index.table.database().encoding());
-        let mut filter: Vec<Option<Vec<Interval>>> = vec![None; index.keys.len()];
-        for Condition { column, test } in conditions {
-            let at = index.key_position(&column)?;
-            let passing = index.keys[at].intervals(&test, encoding).map_err(|e| index.place(e))?;
+    /// Each key comes with the number of its column. One that has values needs the column's order.
+    pub fn new<'a>(tree: Arc<BTree>, keys: impl IntoIterator<Item = (usize, &'a ScanKey)>) -> Self {
+        let mut filter: Vec<Option<Vec<Interval>>> = vec![None; tree.keys.len()];
+        for (at, key) in keys {
+            let passing = tree.keys[at].intervals(key);
             filter[at] = Some(match &filter[at] {
-                Some(earlier) => index.keys[at].intersect(earlier, &passing),
+                Some(earlier) => tree.keys[at].intersect(earlier, &passing),
                 None => passing,
             });
         }
         let is_hopeless = filter.iter().flatten().any(Vec::is_empty);
         let mut prefixes: Vec<Vec<Key>> = if is_hopeless { Vec::new() } else { vec![Vec::new()] };
         let mut last = vec![Interval(Edge::First, Edge::Last)];
-        for (column, tested) in index.keys.iter().zip(&mut filter) {
+        for (column, tested) in tree.keys.iter().zip(&mut filter) {
             let fits = |intervals: &mut Vec<Interval>| {
                 prefixes.len() == 1 || prefixes.len() * intervals.len() <= MAX_MULTIPLIED_SPANS
             };
@@ -86,50 +86,35 @@ impl Search {
             last.iter()
                 .map(|it| Span { start: Place::at(prefix, &it.0), end: Place::at(prefix, &it.1) })
         });
-        Ok(Self { spans: spans.collect(), index, filter })
+        Self { spans: spans.collect(), tree, filter }
     }
 
     /// From the entries that begin with `start` to those that begin with `end`, in the index's
-    /// order. If either is given, a null in the first column lies outside.
-    pub fn between(index: &Index, start: &[String], end: &[String]) -> Result<Self> {
-        let mut search = Self::new(index, [])?;
-        let (keys, encoding) = (&index.definition.keys, index.table.database().encoding());
-        if start.len().max(end.len()) > keys.len() {
-            let names = list_names(keys.iter().map(|key| &key.name));
-            return Err(search
-                .index
-                .place(Error::invalid("a key has more values than it has columns"))
-                .with_hint(format!("give one for each of the first of: {names}")));
+    /// order. If either is given, a null in the first column lies outside. None if `start` comes
+    /// after `end`.
+    pub fn between(tree: Arc<BTree>, start: Vec<Datum>, end: Vec<Datum>) -> Option<Self> {
+        if start.is_empty() && end.is_empty() {
+            return Some(Self::new(tree, []));
         }
-        let not_null = keys[0].not_null();
-        let place = |texts: &[String], open: &Edge, is_after: bool| {
-            if texts.is_empty() {
-                return Ok(Place::at(&[], open));
-            }
-            let prefix = keys.iter().zip(texts).map(|(column, text)| column.parse(text, encoding));
-            let prefix = prefix.collect::<Result<_>>().map_err(|e| index.definition.place(e))?;
-            Ok::<_, Error>(Place { prefix, is_after })
+        let place = |datums: Vec<Datum>, open: &Edge, is_after: bool| match datums.is_empty() {
+            true => Place::at(&[], open),
+            false => Place { prefix: datums.into_iter().map(Some).collect(), is_after },
         };
-        if !start.is_empty() || !end.is_empty() {
-            let span = Span {
-                start: place(start, &not_null.0, false)?,
-                end: place(end, &not_null.1, true)?,
-            };
-            let mut orders = (keys.iter().zip(&span.start.prefix).zip(&span.end.prefix))
-                .map(|((column, start), end)| column.compare_keys(start, end));
-            if orders.find(|order| order.is_ne()).is_some_and(|order| order.is_gt()) {
-                return Err(search
-                    .index
-                    .place(Error::invalid("the start key comes after the end key"))
-                    .with_hint(remedy![
-                        "swap them: they follow the index's order, with ",
-                        Backward,
-                        " too"
-                    ]));
-            }
-            search.spans = vec![span];
+        let not_null = tree.keys[0].not_null();
+        let span =
+            Span { start: place(start, &not_null.0, false), end: place(end, &not_null.1, true) };
+        let mut orders = (tree.keys.iter().zip(&span.start.prefix).zip(&span.end.prefix))
+            .map(|((column, start), end)| column.compare_keys(start, end));
+        let is_reversed = orders.find(|order| order.is_ne()).is_some_and(|order| order.is_gt());
+        (!is_reversed).then(|| Self { tree, spans: vec![span], filter: Vec::new() })
+    }
+
+    /// The span that a scan in `direction` comes to after `count` others.
+    pub(super) fn nth_span(&self, count: usize, direction: Direction) -> Option<&Span> {
+        match direction {
+            Direction::Forward => self.spans.get(count),
+            Direction::Backward => self.spans.iter().rev().nth(count),
         }
-        Ok(search)
     }
 
     /// A column that a pivot tuple lacks counts as minus infinity.
@@ -139,13 +124,13 @@ impl Search {
         tuple: IndexTuple<'_>,
         place: &Place,
     ) -> Result<bool, Malformed> {
-        let (fields, mut offset) = (tuple.fields(self.index.attributes.len())?, 0);
+        let (fields, mut offset) = (tuple.fields(self.tree.attributes.len())?, 0);
         for (at, key) in place.prefix.iter().enumerate() {
             if at >= fields.count {
                 return Ok(true);
             }
             let value = self.value(&fields, at, &mut offset)?;
-            let order = self.index.keys[at].compare(value.as_deref(), key.as_deref())?;
+            let order = self.tree.keys[at].compare(value.as_deref(), key.as_deref())?;
             if order.is_ne() {
                 return Ok(order.is_lt());
             }
@@ -158,11 +143,11 @@ impl Search {
     }
 
     pub(super) fn passes_filter(&self, tuple: IndexTuple<'_>) -> Result<bool, Malformed> {
-        let (fields, mut offset) = (tuple.fields(self.index.attributes.len())?, 0);
+        let (fields, mut offset) = (tuple.fields(self.tree.attributes.len())?, 0);
         for (at, tested) in self.filter.iter().enumerate() {
             let value = self.value(&fields, at, &mut offset)?;
             if let Some(intervals) = tested
-                && !self.index.keys[at].contains(intervals, value.as_deref())?
+                && !self.tree.keys[at].contains(intervals, value.as_deref())?
             {
                 return Ok(false);
             }
@@ -180,6 +165,6 @@ impl Search {
         if fields.is_null(at) {
             return Ok(None);
         }
-        stored::inner_value(self.index.attributes[at].storage, fields.data, offset).map(Some)
+        stored::inner_value(self.tree.attributes[at].storage, fields.data, offset).map(Some)
     }
 }

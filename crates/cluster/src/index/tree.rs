@@ -10,21 +10,21 @@ use pgsluice_format::{BlockNumber, Malformed};
 use pgsluice_pool::PageReader;
 use pgsluice_storage::RelationFile;
 
-pub(crate) struct Tree {
-    pub(crate) file: Arc<RelationFile>,
+pub struct Tree {
+    pub file: Arc<RelationFile>,
     root: Option<Option<(BlockNumber, u32)>>,
 }
 
 /// A way along one level. Brent's method finds a cycle in it with no memory: it remembers one page,
 /// and replaces it whenever the count of steps reaches a power of two.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Walk {
+pub struct Walk {
     remembered: BlockNumber,
     steps: u64,
 }
 
 impl Tree {
-    pub(crate) fn new(file: Arc<RelationFile>) -> Self {
+    pub fn new(file: Arc<RelationFile>) -> Self {
         Self { file, root: None }
     }
 
@@ -40,7 +40,7 @@ impl Tree {
         self.node(reader.read(self.file.id(), block.0)?, block, level)
     }
 
-    pub(super) fn check_step(&self, block: BlockNumber, walk: &mut Walk) -> Result<()> {
+    pub fn check_step(&self, block: BlockNumber, walk: &mut Walk) -> Result<()> {
         if block == META_BLOCK || block.0 >= self.file.page_count() {
             return Err(self
                 .file
@@ -56,12 +56,7 @@ impl Tree {
         Ok(())
     }
 
-    pub(super) fn node<'p>(
-        &self,
-        page: &'p [u8],
-        block: BlockNumber,
-        level: u32,
-    ) -> Result<Node<'p>> {
+    pub fn node<'p>(&self, page: &'p [u8], block: BlockNumber, level: u32) -> Result<Node<'p>> {
         let at_level = |node: Node<'p>| {
             Malformed::unless(node.level == level || node.is_ignored(), "the page's level")
                 .map(|()| node)

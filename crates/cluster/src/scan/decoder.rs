@@ -5,8 +5,8 @@ use pgsluice_format::tuple::{Fields, Length, Storage};
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{Malformed, compression};
 
+use super::attribute::StoredAttribute;
 use super::toast::ToastReader;
-use crate::table::StoredAttribute;
 
 /// Room for more than this is given back after the row that needed it.
 const KEPT_SCRATCH_BYTES: usize = 1 << 20;

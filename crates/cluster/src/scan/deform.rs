@@ -11,7 +11,7 @@ use pgsluice_format::varlena::Form;
 use pgsluice_format::{PAGE_SIZE, PageBytes};
 use pgsluice_pool::{CACHE_LINE_BYTES, prefetch};
 
-use crate::table::StoredAttribute;
+use super::attribute::StoredAttribute;
 
 pub(super) const MAX_ROWS: usize = MAX_TUPLES_PER_PAGE;
 /// The null bits of this many attributes are at hand at a time.

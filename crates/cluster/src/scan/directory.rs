@@ -4,25 +4,23 @@ use std::sync::Arc;
 
 use pgsluice_base::{ErrorInternals, Result};
 use pgsluice_format::{Oid, Tid};
-use pgsluice_pool::StreamOptions;
-use pgsluice_storage::{RelationFile, Storage, Transactions};
+use pgsluice_storage::{RelationFile, Storage};
 
-use super::sequential::SeqScan;
+use super::Course;
 use super::toast::chunk_of;
+use super::tuples::Tuples;
 
 /// Value, chunk number and place, sorted: 16 bytes for each chunk of 2 kB.
-pub(crate) struct Directory(Vec<(Oid, u32, Tid)>);
+pub struct Directory(Vec<(Oid, u32, Tid)>);
 
 impl Directory {
     /// What cannot be read is left out. It shows as a lost value if a row needs it.
-    pub(crate) fn scan(storage: &Arc<Storage>, chunks: &Arc<RelationFile>) -> Result<Self> {
-        let mut pins = storage.pool.reserve(2)?;
-        let mut transactions = Transactions::new(storage.clone(), pins.reader());
-        let options = StreamOptions::new().reads_everything(true).recycles_frames(true);
-        let (mut scan, mut found) =
-            (SeqScan::whole(chunks.clone(), &mut pins, options), Vec::new());
-        scan.passed_over = Some(Vec::new());
+    pub fn scan(storage: &Arc<Storage>, chunks: &Arc<RelationFile>) -> Result<Self> {
+        let (mut scan, mut transactions) =
+            Tuples::open(storage, chunks, None, &Course::once_through())?;
+        let mut found = Vec::new();
         loop {
+            scan.pass_over_damage();
             match scan.advance(&mut transactions) {
                 Ok(None) => break,
                 Ok(Some(tid)) => found.extend(
@@ -31,7 +29,6 @@ impl Directory {
                 Err(error) if error.is_loss() => {}
                 Err(error) => return Err(error),
             }
-            scan.passed_over.iter_mut().for_each(Vec::clear);
         }
         found.sort_unstable();
         Ok(Self(found))

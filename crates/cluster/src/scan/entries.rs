@@ -13,7 +13,7 @@ use pgsluice_format::{BlockNumber, Malformed, Tid};
 use pgsluice_pool::{FileId, PageReader, PinHolder};
 use pgsluice_storage::RelationFile;
 
-use super::options::TidRange;
+use super::TidRange;
 use crate::index::{Bitmap, Cursor};
 
 /// The producer pauses here. Only entries that need no page, or very many on each, get that far.

@@ -9,15 +9,14 @@ use pgsluice_format::relation::Fork;
 use pgsluice_format::tuple::Fields;
 use pgsluice_format::{Malformed, Tid};
 use pgsluice_pool::{PinHolder, ReadStream, Reservation, Stats};
-use pgsluice_storage::{RelationFile, Transactions, visible_version};
+use pgsluice_storage::{RelationFile, Storage, Transactions, visible_version};
 
-use super::ScanOptions;
+use super::Course;
 use super::entries::{Entries, Feed, IndexOnly, Need};
-use super::rows::Visible;
-use crate::Part;
+use super::visible::Visible;
 use crate::index::{Access, Bitmap, Cursor, Search};
 
-pub(super) struct IndexedScan {
+pub struct IndexedScan {
     file: Arc<RelationFile>,
     stream: ReadStream<Entries, ()>,
     index_attribute_count: usize,
@@ -30,27 +29,27 @@ impl IndexedScan {
     pub(super) const PINS: usize = Cursor::PINS + 2;
 
     pub(super) fn new(
-        part: &Part,
-        access: Access,
-        search: Arc<Search>,
-        options: &ScanOptions,
+        storage: &Storage,
+        file: &Arc<RelationFile>,
+        course: &Course,
+        (access, search): (Access, Arc<Search>),
         pins: &mut Reservation,
     ) -> Result<Self> {
         let feed = match access {
             Access::Ordered => Feed::Ordered,
-            Access::Bitmap { max_tids } => Feed::Sorted(Bitmap::new(max_tids, options.direction)),
+            Access::Bitmap { max_tids } => Feed::Sorted(Bitmap::new(max_tids, course.direction)),
             Access::IndexOnly => {
-                let map = part.storage.relation(part.locator, Fork::Visibility)?;
+                let map = storage.relation(file.locator, Fork::Visibility)?;
                 Feed::IndexOnly(Box::new(IndexOnly::new(map, pins.reader())))
             }
         };
-        let index_attribute_count = search.index.attributes.len();
-        let leaves = options.here_and_there(&search.index.file);
-        let cursor = Cursor::new(search, options.direction, leaves, pins);
-        let entries = Entries::new(cursor, feed, part.file.clone(), options.tids);
+        let index_attribute_count = search.tree.attributes.len();
+        let leaves = course.here_and_there(&search.tree.file);
+        let cursor = Cursor::new(search, course.direction, leaves, pins);
+        let entries = Entries::new(cursor, feed, file.clone(), course.tids);
         Ok(Self {
-            file: part.file.clone(),
-            stream: pins.stream(entries, options.here_and_there(&part.file)),
+            file: file.clone(),
+            stream: pins.stream(entries, course.here_and_there(file)),
             index_attribute_count,
             visible: Visible::default(),
             is_page_there: false,

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_base::Result;
 
-use super::table_scan::Plan;
+use super::table_scan::Way;
 use super::{BlockRanges, Projection, Scan, ScanOptions};
-use crate::Table;
+use crate::{Table, TableInternals};
 
 /// Long ranges keep each worker's reads sequential.
 const MAX_RANGE_PAGES: u32 = 2048;
@@ -50,7 +51,7 @@ pub struct ParallelScan {
 impl Table {
     /// Prepares a scan for several threads.
     pub fn parallel_scan(&self, options: ScanOptions) -> Result<ParallelScan> {
-        let blocks = self.parts().iter().map(|part| options.tids.blocks(part.page_count()));
+        let blocks = self.parts().iter().map(|part| options.course.tids.blocks(part.page_count()));
         let shares = Arc::new(Shares(
             blocks.map(|blocks| (AtomicU32::new(blocks.start), blocks.end)).collect(),
         ));
@@ -70,7 +71,7 @@ impl ParallelScan {
             self.table.clone(),
             self.projection.clone(),
             self.options.clone(),
-            Plan::Shared(self.shares.clone()),
+            Way::Shared(self.shares.clone()),
         )
     }
 }

@@ -2,39 +2,34 @@
 
 use std::fmt;
 
-use pgsluice_base::{Error, ErrorInternals, Result, remedy};
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 use pgsluice_values::stored::scalar;
 use pgsluice_values::{Type, ValueError, text};
 
-use super::Projection;
-use super::decoder::{Decoder, Place};
-use crate::relation::place;
-use crate::{Column, Part};
+use super::{Projection, Slot};
+use crate::ColumnInternals;
 
 /// A row that a scan stands on. Its columns are numbered from 0 in the order that the scan was given,
 /// and the methods panic on a number beyond them.
 pub struct Row<'scan> {
-    pub(super) tid: Tid,
-    pub(super) data: &'scan [u8],
-    pub(super) decoder: &'scan Decoder,
+    pub(super) slot: Slot<'scan>,
     pub(super) projection: &'scan Projection,
-    pub(super) part: &'scan Part,
 }
 
 impl<'scan> Row<'scan> {
     /// The row's `ctid`, within its partition or child.
     #[inline]
     pub fn tid(&self) -> Tid {
-        self.tid
+        self.slot.tid()
     }
 
     /// A value as a Rust type, or `None` for a null. Any column can be had as a [`String`].
     #[inline]
     pub fn get<T: FromValue<'scan>>(&self, column: usize) -> Result<Option<T>> {
-        let Some(bytes) = self.stored(column) else { return Ok(None) };
+        let Some(bytes) = self.slot.stored(column) else { return Ok(None) };
         match T::from_stored(self, column, bytes) {
-            Some(value) => value.map(Some).map_err(|error| self.value_error(column, error)),
+            Some(value) => value.map(Some).map_err(|error| self.slot.value_error(column, error)),
             None => Err(self.wrong_type(column, std::any::type_name::<T>())),
         }
     }
@@ -57,55 +52,9 @@ impl<'scan> Row<'scan> {
     }
 }
 
-#[doc(hidden)]
-impl<'scan> Row<'scan> {
-    /// The value's bytes, out of TOAST and decompressed, without a header.
-    #[inline(always)]
-    pub fn stored(&self, column: usize) -> Option<&'scan [u8]> {
-        match self.decoder.places[self.decoder.outputs[column]] {
-            Place::Null => None,
-            Place::Tuple { start, end } => Some(&self.data[start as usize..end as usize]),
-            Place::Scratch { start, end } => Some(&self.decoder.scratch[start..end]),
-        }
-    }
-
-    /// About what its values take, decompressed.
-    #[inline]
-    pub fn size_bytes(&self) -> usize {
-        self.data.len() + self.decoder.scratch.len()
-    }
-
-    #[cold]
-    pub fn value_error(&self, column: usize, cause: ValueError) -> Error {
-        value_error(self.part, self.tid, &self.projection.columns[column], cause)
-    }
-}
-
-pub(super) fn value_error(part: &Part, tid: Tid, column: &Column, cause: ValueError) -> Error {
-    let name = column.identifier();
-    let error = match cause {
-        ValueError::Malformed(_) => Error::damaged(cause),
-        ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(remedy![
-            "add ",
-            (AsText, name),
-            " to keep the column exactly, as PostgreSQL's text"
-        ]),
-        ValueError::NotUtf8 => Error::unsupported(cause).with_hint(remedy![
-            "for a SQL_ASCII database, say what its text really is, as in ",
-            (SqlAsciiAs, "LATIN1"),
-            "; csv and copy keep any bytes"
-        ]),
-        ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
-            "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
-             encoding",
-        ),
-    };
-    part.file.locate(tid, error.in_column(name)).within(place(&part.relation))
-}
-
 impl fmt::Debug for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Row").field("tid", &self.tid).finish_non_exhaustive()
+        f.debug_struct("Row").field("tid", &self.tid()).finish_non_exhaustive()
     }
 }
 

@@ -1,60 +1,62 @@
-//! Rows of one page, for a reader that takes them a column at a time.
+//! What a scan hands out: one row's stored values, or those of many rows a column at a time.
 
 use pgsluice_base::{Error, Result};
 use pgsluice_format::page::LinePointer;
 use pgsluice_format::{BlockNumber, PageBytes, Tid};
 use pgsluice_values::ValueError;
 
+use super::decoder::{Decoder, Place};
 use super::deform::PageDeformer;
-use super::row::value_error;
-use super::{Projection, Row};
-use crate::Part;
+use super::heap::Origin;
 
 /// Takes a scan's rows, many at a time where they are plain enough.
 pub trait RowSink {
     /// The most rows that it wants in the next step. With 0 the scan pauses.
     fn room(&mut self) -> usize;
 
-    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()>;
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()>;
 
-    fn take_one(&mut self, row: &Row<'_>) -> Result<()>;
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()>;
 }
 
-/// The visible tuples of the page that a scan stands on, in the order of the scan.
-#[derive(Default)]
-pub(super) struct Visible {
-    pub(super) block: BlockNumber,
-    pub(super) lines: Vec<(u16, LinePointer)>,
-    pub(super) delivered: usize,
+/// The row that a scan stands on.
+pub struct Slot<'scan> {
+    pub(super) tid: Tid,
+    pub(super) data: &'scan [u8],
+    pub(super) decoder: &'scan Decoder,
+    pub(super) origin: &'scan Origin,
 }
 
-impl Visible {
+impl<'scan> Slot<'scan> {
     #[inline]
-    pub(super) fn clear(&mut self) {
-        self.lines.clear();
-        self.delivered = 0;
+    pub fn tid(&self) -> Tid {
+        self.tid
     }
 
-    #[inline]
-    pub(super) fn left(&self) -> &[(u16, LinePointer)] {
-        &self.lines[self.delivered..]
+    /// The value's bytes, out of TOAST and decompressed, without a header.
+    #[inline(always)]
+    pub fn stored(&self, column: usize) -> Option<&'scan [u8]> {
+        match self.decoder.places[self.decoder.outputs[column]] {
+            Place::Null => None,
+            Place::Tuple { start, end } => Some(&self.data[start as usize..end as usize]),
+            Place::Scratch { start, end } => Some(&self.decoder.scratch[start..end]),
+        }
     }
 
+    /// About what its values take, decompressed.
     #[inline]
-    pub(super) fn advance(&mut self) -> Option<Tid> {
-        let (offset, _) = *self.lines.get(self.delivered)?;
-        self.delivered += 1;
-        Some(Tid { block: self.block, offset })
+    pub fn size_bytes(&self) -> usize {
+        self.data.len() + self.decoder.scratch.len()
     }
 
-    /// Of the tuple that `advance` came to.
-    #[inline]
-    pub(super) fn current(&self) -> LinePointer {
-        self.lines[self.delivered - 1].1
+    #[cold]
+    pub fn value_error(&self, column: usize, cause: ValueError) -> Error {
+        self.origin.value_error(self.tid, column, cause)
     }
 }
 
-pub struct Rows<'scan> {
+/// Rows of one page.
+pub struct Slots<'scan> {
     pub(super) page: &'scan PageBytes,
     pub(super) block: BlockNumber,
     pub(super) lines: &'scan [(u16, LinePointer)],
@@ -62,11 +64,10 @@ pub struct Rows<'scan> {
     /// Those of `lines` that are still wanted.
     pub(super) kept: &'scan mut Vec<u16>,
     pub(super) size_bytes: usize,
-    pub(super) projection: &'scan Projection,
-    pub(super) part: &'scan Part,
+    pub(super) origin: &'scan Origin,
 }
 
-impl Rows<'_> {
+impl Slots<'_> {
     #[inline]
     pub fn count(&self) -> usize {
         self.kept.len()
@@ -81,7 +82,7 @@ impl Rows<'_> {
         self.kept.iter().map(|row| self.lines[usize::from(*row)].1.size()).sum()
     }
 
-    /// For each row, what [`Row::stored`] would give.
+    /// For each row, what [`Slot::stored`] would give.
     #[inline]
     pub fn stored(&self, column: usize) -> impl ExactSizeIterator<Item = Option<&[u8]>> + Clone {
         let (spans, page) = (self.deformer.column(column), self.page);
@@ -104,6 +105,6 @@ impl Rows<'_> {
     #[cold]
     pub fn value_error(&self, row: usize, column: usize, cause: ValueError) -> Error {
         let tid = Tid { block: self.block, offset: self.lines[usize::from(self.kept[row])].0 };
-        value_error(self.part, tid, &self.projection.columns[column], cause)
+        self.origin.value_error(tid, column, cause)
     }
 }

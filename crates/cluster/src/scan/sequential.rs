@@ -7,17 +7,19 @@ use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::{self, HeapTuple};
 use pgsluice_format::page::{HEADER_BYTES, LINE_POINTER_BYTES, LinePointer, LineState, Page};
 use pgsluice_format::{BlockNumber, Malformed, Tid};
-use pgsluice_pool::{FileId, PinHolder, ReadStream, Reservation, StreamOptions, prefetch};
-use pgsluice_storage::{RelationFile, Transactions};
+use pgsluice_pool::{FileId, PinHolder, ReadStream, Reservation, prefetch};
+use pgsluice_storage::{RelationFile, Storage, Transactions};
 
-use super::options::TidRange;
-use super::rows::Visible;
-use super::{BlockRanges, Direction};
+use super::visible::Visible;
+use super::{Course, Direction, TidRange};
 
 /// Far enough to hide the latency of memory, and a miss in the TLB, where a page has a single row.
 const PREFETCH_PAGES_AHEAD: usize = 12;
 /// Of each page. Where there are more, the CPU soon sees their order.
 const MAX_PREFETCHED_TUPLES: usize = 16;
+
+/// The blocks that one of several scans is to read.
+pub type BlockRanges = Box<dyn Iterator<Item = Range<u32>> + Send>;
 
 struct Blocks {
     file: FileId,
@@ -45,18 +47,18 @@ impl Iterator for Blocks {
 }
 
 /// A tuple with a fault that costs no other.
-pub(crate) struct BadTuple {
-    pub(crate) error: Error,
+pub struct BadTuple {
+    pub error: Error,
     pub(crate) is_given: bool,
 }
 
 impl BadTuple {
-    pub(crate) fn consequence(&self) -> &'static str {
+    pub fn consequence(&self) -> &'static str {
         if self.is_given { "the row is kept" } else { "the row is left out" }
     }
 }
 
-pub(crate) struct SeqScan {
+pub struct SeqScan {
     file: Arc<RelationFile>,
     stream: ReadStream<Blocks, ()>,
     tids: TidRange,
@@ -67,28 +69,20 @@ pub(crate) struct SeqScan {
 }
 
 impl SeqScan {
-    pub(crate) fn whole(
-        file: Arc<RelationFile>,
-        pins: &mut Reservation,
-        options: StreamOptions,
-    ) -> Self {
-        Self::new(file, pins, options, TidRange::default(), Direction::Forward, None)
-    }
-
-    /// Reads the blocks of `tids`, or else those of `ranges`.
-    pub(super) fn new(
-        file: Arc<RelationFile>,
-        pins: &mut Reservation,
-        options: StreamOptions,
-        tids: TidRange,
-        direction: Direction,
+    /// Reads the blocks of the course, or else those of `ranges`.
+    pub(crate) fn new(
+        storage: &Storage,
+        file: &Arc<RelationFile>,
+        course: &Course,
         ranges: Option<BlockRanges>,
+        pins: &mut Reservation,
     ) -> Self {
+        let (Course { tids, direction, .. }, options) = (*course, course.sweep(storage, file));
         let current = if ranges.is_some() { 0..0 } else { tids.blocks(file.page_count()) };
         Self {
             stream: pins
                 .stream(Blocks { file: file.id(), direction, current, later: ranges }, options),
-            file,
+            file: file.clone(),
             tids,
             prefetches_tuples: false,
             visible: Visible::default(),

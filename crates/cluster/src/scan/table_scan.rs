@@ -3,16 +3,20 @@
 use std::fmt;
 use std::sync::Arc;
 
+use easy_ext::ext;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
 
 use super::parallel::Shares;
-use super::{BlockRanges, Direction, PartScan, Projection, Row, RowSink, ScanOptions, ScanStats};
+use super::{
+    BlockRanges, Course, Direction, HeapScan, Projection, Row, RowSink, ScanOptions, ScanStats,
+    Slot,
+};
 use crate::index::{Access, Search};
-use crate::{Column, Table};
+use crate::{Column, Table, TableInternals};
 
 /// Where a scan finds its rows.
-pub(crate) enum Plan {
+pub(crate) enum Way {
     Sequential,
     Shared(Arc<Shares>),
     Indexed(Access, Arc<Search>),
@@ -31,17 +35,17 @@ pub struct Scan {
     table: Table,
     projection: Arc<Projection>,
     options: ScanOptions,
-    plan: Plan,
+    way: Way,
     direction: Direction,
     position: Position,
-    current: Option<PartScan>,
+    current: Option<HeapScan>,
     finished_stats: ScanStats,
 }
 
 impl Table {
     /// Reads the rows in the order in which they are stored, one partition or child after another.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
-        Ok(Scan::new(self.clone(), Projection::of(self, &options)?, options, Plan::Sequential))
+        Ok(Scan::new(self.clone(), Projection::of(self, &options)?, options, Way::Sequential))
     }
 }
 
@@ -50,15 +54,15 @@ impl Scan {
         table: Table,
         projection: Arc<Projection>,
         options: ScanOptions,
-        plan: Plan,
+        way: Way,
     ) -> Self {
-        let direction = options.direction;
+        let direction = options.course.direction;
         let position = start(direction);
         Self {
             table,
             projection,
             options,
-            plan,
+            way,
             direction,
             position,
             current: None,
@@ -71,60 +75,34 @@ impl Scan {
         &self.projection.columns
     }
 
-    #[doc(hidden)]
-    pub fn encoding(&self) -> pgsluice_values::Encoding {
-        self.projection.encoding
-    }
-
     /// The next row, or `None` at the end.
     #[inline]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        let Self { current, projection, .. } = match self.advance()? {
+            true => self,
+            false => return Ok(None),
+        };
+        current.as_mut().map(|scan| Ok(Row { slot: scan.slot()?, projection })).transpose()
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Result<bool> {
         loop {
             if let (Some(scan), Position::In(_, tid)) = (&mut self.current, &mut self.position)
                 && let Some(reached) = scan.advance()?
             {
                 *tid = Some(reached);
-                return self.current.as_mut().map(PartScan::row).transpose();
+                return Ok(true);
             }
-            if !self.open_next_part()? {
-                return Ok(None);
-            }
-        }
-    }
-
-    /// Gives rows until the sink has no more room, or returns false at the end. A scan that is read
-    /// like this cannot turn.
-    #[doc(hidden)]
-    pub fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
-        while !self.current.as_mut().map_or(Ok(false), |scan| scan.feed(sink))? {
             if !self.open_next_part()? {
                 return Ok(false);
             }
         }
-        Ok(true)
     }
 
     /// Runs to the end and counts the rows on the way, which is faster than taking them.
     pub fn count_rows(&mut self) -> Result<u64> {
         self.skip_rows(u64::MAX)
-    }
-
-    /// Passes over at least `enough` rows, and returns how many. Fewer means the end.
-    #[doc(hidden)]
-    pub fn skip_rows(&mut self, enough: u64) -> Result<u64> {
-        let mut count = 0;
-        loop {
-            count += self.current.as_mut().map_or(Ok(0), |scan| scan.count(enough - count))?;
-            if count >= enough || !self.open_next_part()? {
-                return Ok(count);
-            }
-        }
-    }
-
-    /// The `xmin` and `xmax` of the last row.
-    #[doc(hidden)]
-    pub fn transactions(&self) -> Option<[u32; 2]> {
-        self.current.as_ref()?.transactions()
     }
 
     /// Goes on from the current row in `direction`, as a scrollable cursor does. Only a scan from
@@ -133,13 +111,13 @@ impl Scan {
         if direction == self.direction {
             return Ok(());
         }
-        if !matches!(self.plan, Plan::Sequential) {
+        if !matches!(self.way, Way::Sequential) {
             return Err(Error::invalid("only a plain sequential scan can change its direction"));
         }
         self.direction = direction;
         match (&mut self.current, self.position) {
             (Some(scan), Position::In(_, Some(tid))) => {
-                scan.restart(self.options.tids.beyond(tid, direction), direction)
+                scan.restart(self.options.course.tids.beyond(tid, direction), direction)
             }
             _ => self.close_part(),
         }
@@ -148,29 +126,18 @@ impl Scan {
 
     /// Starts again from the beginning, in the first direction. A worker of a parallel scan cannot.
     pub fn rescan(&mut self) -> Result<()> {
-        if matches!(self.plan, Plan::Shared(_)) {
+        if matches!(self.way, Way::Shared(_)) {
             return Err(Error::invalid("a worker of a parallel scan cannot start again"));
         }
         self.close_part();
-        self.direction = self.options.direction;
+        self.direction = self.options.course.direction;
         self.position = start(self.direction);
         Ok(())
     }
 
     /// Gives the pages that were read ahead back to the pool. Call it before a long pause.
     pub fn release_look_ahead(&mut self) {
-        self.current.iter_mut().for_each(PartScan::release_look_ahead);
-    }
-
-    /// Gives every pin back. The scan may be read again only after `unpark` has succeeded.
-    #[doc(hidden)]
-    pub fn park(&mut self) {
-        self.current.iter_mut().for_each(PartScan::park);
-    }
-
-    #[doc(hidden)]
-    pub fn unpark(&mut self) -> Result<()> {
-        self.current.iter_mut().try_for_each(PartScan::unpark)
+        self.current.iter_mut().for_each(HeapScan::release_look_ahead);
     }
 
     /// The scan's reads so far.
@@ -206,22 +173,70 @@ impl Scan {
             };
             return Ok(false);
         };
-        let options = self.options.clone().direction(self.direction);
-        let (pool, projection) = (&part.storage.pool, &self.projection);
+        let course = Course { direction: self.direction, ..self.options.course };
+        let (pool, projection) = (&part.heap().storage.pool, &self.projection);
         let sequential = |ranges: Option<BlockRanges>| {
-            let mut pins = pool.reserve(PartScan::sequential_pins(part))?;
-            Ok::<_, Error>(PartScan::sequential(part, projection, &options, ranges, &mut pins))
+            let mut pins = pool.reserve(HeapScan::sequential_pins(part.heap()))?;
+            Ok::<_, Error>(projection.scan(part, &course, ranges, &mut pins))
         };
-        self.current = Some(match &self.plan {
-            Plan::Sequential => sequential(None)?,
-            Plan::Shared(shares) => sequential(Some(shares.ranges_of(index)))?,
-            Plan::Indexed(access, search) => {
-                let mut pins = pool.reserve(PartScan::indexed_pins(part))?;
-                PartScan::indexed(part, projection, &options, (*access, search), &mut pins)?
+        self.current = Some(match &self.way {
+            Way::Sequential => sequential(None)?,
+            Way::Shared(shares) => sequential(Some(shares.ranges_of(index)))?,
+            Way::Indexed(access, search) => {
+                let mut pins = pool.reserve(HeapScan::indexed_pins(part.heap()))?;
+                projection.scan_by_index(part, &course, (*access, search), &mut pins)?
             }
         });
         self.position = Position::In(index, None);
         Ok(true)
+    }
+}
+
+#[ext(ScanInternals)]
+pub impl Scan {
+    fn encoding(&self) -> pgsluice_values::Encoding {
+        self.projection.encoding
+    }
+
+    #[inline]
+    fn next_slot(&mut self) -> Result<Option<Slot<'_>>> {
+        Ok(self.next_row()?.map(|row| row.slot))
+    }
+
+    /// Gives rows until the sink has no more room, or returns false at the end. A scan that is read
+    /// like this cannot turn.
+    fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
+        while !self.current.as_mut().map_or(Ok(false), |scan| scan.feed(sink))? {
+            if !self.open_next_part()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Passes over at least `enough` rows, and returns how many. Fewer means the end.
+    fn skip_rows(&mut self, enough: u64) -> Result<u64> {
+        let mut count = 0;
+        loop {
+            count += self.current.as_mut().map_or(Ok(0), |scan| scan.count(enough - count))?;
+            if count >= enough || !self.open_next_part()? {
+                return Ok(count);
+            }
+        }
+    }
+
+    /// The `xmin` and `xmax` of the last row.
+    fn transactions(&self) -> Option<[u32; 2]> {
+        self.current.as_ref()?.transactions()
+    }
+
+    /// Gives every pin back. The scan may be read again only after `unpark` has succeeded.
+    fn park(&mut self) {
+        self.current.iter_mut().for_each(HeapScan::park);
+    }
+
+    fn unpark(&mut self) -> Result<()> {
+        self.current.iter_mut().try_for_each(HeapScan::unpark)
     }
 }
 

@@ -13,15 +13,29 @@ use pgsluice_format::page::{LineState, Page};
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{BlockNumber, Malformed, Oid, Tid, compression, read_at};
-use pgsluice_pool::{FileId, PageReader, PinHolder, ReadStream, Reservation, Stats, StreamOptions};
+use pgsluice_pool::{FileId, PageReader, PinHolder, ReadStream, Reservation, Stats};
 use pgsluice_storage::RelationFile;
 
-use super::Directory;
+use super::Course;
+use super::directory::Directory;
 use crate::index::tree::{Tree, Walk, partition_point};
-use crate::table::{Finder, Toast};
 
 /// Four full chunks fill a page.
 const CHUNKS_PER_VISIT: usize = 4;
+
+#[derive(Clone)]
+pub struct Toast {
+    pub oid: Oid,
+    pub chunks: Arc<RelationFile>,
+    pub finder: Finder,
+}
+
+/// How the chunks of a value are found.
+#[derive(Clone)]
+pub enum Finder {
+    Index(Arc<RelationFile>),
+    Directory(Arc<Directory>),
+}
 
 /// The chunks that one value has on one page.
 struct Visit {
@@ -31,13 +45,13 @@ struct Visit {
     count: usize,
 }
 
-enum Search {
+enum Way {
     Tree(Tree),
     Directory(Arc<Directory>),
 }
 
 struct Lookups {
-    search: Search,
+    search: Way,
     reader: PageReader,
     chunk_file: FileId,
     announced: VecDeque<(u64, Oid)>,
@@ -77,8 +91,8 @@ impl Lookups {
     fn read_leaf(&mut self) -> Result<()> {
         let wanted = self.current.1;
         let tree = match &mut self.search {
-            Search::Tree(tree) => tree,
-            Search::Directory(directory) => {
+            Way::Tree(tree) => tree,
+            Way::Directory(directory) => {
                 self.chunks.extend(directory.chunks(wanted));
                 return Ok(());
             }
@@ -112,7 +126,7 @@ impl Lookups {
     }
 }
 
-pub(super) struct ToastReader {
+pub struct ToastReader {
     oid: Oid,
     chunk_file: Arc<RelationFile>,
     chunk_bytes: usize,
@@ -123,18 +137,18 @@ pub(super) struct ToastReader {
 }
 
 impl ToastReader {
-    pub(super) const PINS: usize = 2;
+    pub const PINS: usize = 2;
 
-    pub(super) fn new(
+    pub fn new(
+        storage: &pgsluice_storage::Storage,
         toast: &Toast,
-        chunk_bytes: usize,
+        course: &Course,
         pins: &mut Reservation,
-        options: StreamOptions,
     ) -> Self {
         let lookups = Lookups {
             search: match &toast.finder {
-                Finder::Index(index) => Search::Tree(Tree::new(index.clone())),
-                Finder::Directory(directory) => Search::Directory(directory.clone()),
+                Finder::Index(index) => Way::Tree(Tree::new(index.clone())),
+                Finder::Directory(directory) => Way::Directory(directory.clone()),
             },
             reader: pins.reader(),
             chunk_file: toast.chunks.id(),
@@ -147,8 +161,8 @@ impl ToastReader {
         Self {
             oid: toast.oid,
             chunk_file: toast.chunks.clone(),
-            chunk_bytes,
-            stream: pins.stream(lookups, options),
+            chunk_bytes: storage.control.toast_chunk_bytes as usize,
+            stream: pins.stream(lookups, course.sweep(storage, &toast.chunks)),
             expected: VecDeque::new(),
             tickets: 0,
             compressed: Vec::new(),
@@ -175,7 +189,7 @@ impl ToastReader {
     }
 
     /// Appends the value, decompressed, to `out`.
-    pub(super) fn fetch(&mut self, pointer: ToastPointer, out: &mut Vec<u8>) -> Result<()> {
+    pub fn fetch(&mut self, pointer: ToastPointer, out: &mut Vec<u8>) -> Result<()> {
         if pointer.relation != self.oid {
             return Err(Error::damaged("it points into another table"));
         }

@@ -9,7 +9,7 @@ use crate::catalog::Catalog;
 use crate::catalog::rows::TypeKind;
 
 /// By the standard's names, as a server shows them.
-pub(crate) fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
+pub fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
     // An element is never an array itself. Damaged catalogs can say so, and are not followed.
     match catalog.type_row(oid)?.kind {
         TypeKind::Array { element } => Ok(element_name(catalog, element, modifier)? + "[]"),

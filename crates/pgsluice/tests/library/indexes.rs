@@ -1,7 +1,7 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use fastrand::Rng;
-use pgsluice_cluster::index::{Access, Search};
+use pgsluice_cluster::index::{Access, IndexInternals};
 use pgsluice_testkit::{on_every_version, seeds};
 
 use crate::*;
@@ -198,7 +198,7 @@ fn random_searches_give_the_servers_rows_in_its_order(postgres: &Postgres) {
                 session.run("reset all");
                 let by_block = if direction == Direction::Forward { "asc" } else { "desc" };
                 let blocks = format!("select (ctid::text::point)[0] {from} order by 1 {by_block}");
-                let search = Search::new(&index, conditions).unwrap().into();
+                let search = index.search(conditions).unwrap();
                 let access = Access::Bitmap { max_tids: [500, 1 << 20][rng.usize(..2)] };
                 let mut bitmap =
                     index.scan_by(access, search, options.columns(["id", "hot"])).unwrap();

@@ -46,7 +46,7 @@ fn only_leaves_out_the_children() {
     let twins = Twins::new(
         "create table t as select 1 as n; create table child () inherits (t); insert into child values (2), (3)",
     );
-    let database = twins.table("t", 16).database().clone();
+    let database = twins.cluster(16).database("postgres").unwrap();
     for (table, name) in [(database.table("t"), "t"), (database.table_only("t"), "only t")] {
         let count = table.unwrap().scan(ScanOptions::new()).unwrap().count_rows().unwrap();
         assert_eq!(count.to_string(), twins.server.sql(&format!("select count(*) from {name}")));

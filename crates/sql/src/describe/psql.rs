@@ -1,7 +1,7 @@
 //! psql's `\d`, `\dt`, `\dn` and `\l` send queries that DataFusion cannot plan. Each is known by how it
 //! begins, and each item of its select list by a phrase in it. An item that is not known is null.
 
-use pgsluice_cluster::{Persistence, Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, Persistence, Relation, RelationKind};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
 use regex_lite::Regex;
@@ -49,7 +49,7 @@ pub(crate) fn answer_psql(
             {
                 relations(context, &text)?
             } else if begins("SELECT c.relchecks, c.relkind,") {
-                vec![table_facts(&context.tables.database.relation(oid())?)]
+                vec![table_facts(&context.tables.catalog.relation(oid())?)]
             } else if begins("SELECT a.attname,\n  pg_catalog.format_type(") {
                 let facts = |it: super::ColumnLine| {
                     vec![
@@ -91,14 +91,18 @@ pub(crate) fn answer_psql(
                     vec![
                         ("\"Name\"", it.name.as_str().into()),
                         ("\"Encoding\"", it.encoding.into()),
-                        ("\"Owner\"", owners.get(&it.oid.to_string()).cloned().unwrap_or_default()),
+                        ("\"Owner\"", owners.get(&it.oid).cloned().unwrap_or_default()),
                     ]
                 })
                 .collect()
             } else if begins("SELECT n.nspname AS \"Name\",") {
                 let (owners, mut schemas) = (
                     owners(context, "pg_namespace", "nspowner"),
-                    Vec::from_iter(super::pairs(context, "pg_namespace", ["nspname", "oid"])),
+                    Vec::from_iter(
+                        super::names_in(context, "pg_namespace", "nspname")
+                            .into_iter()
+                            .map(|(oid, name)| (name, oid)),
+                    ),
                 );
                 schemas.retain(|(name, _)| passes(&text, "n.nspname", name));
                 schemas.sort();
@@ -180,10 +184,10 @@ fn code(kind: RelationKind) -> &'static str {
 }
 
 fn relations(context: &Context, text: &str) -> Result<Vec<Facts>, Failure> {
-    let (kinds, path, database) = (
+    let (kinds, path, catalog) = (
         capture(text, r"c\.relkind IN \(([^)]*)\)"),
         context.settings().search_path(),
-        &context.tables.database,
+        &context.tables.catalog,
     );
     let owners = owners(context, "pg_class", "relowner");
     let is_listed = |relation: &&Relation| {
@@ -197,14 +201,14 @@ fn relations(context: &Context, text: &str) -> Result<Vec<Facts>, Failure> {
     let facts = |relation: &Relation| {
         let sizes = Fork::ALL
             .into_iter()
-            .flat_map(|fork| database.segments(relation, fork).unwrap_or_default())
+            .flat_map(|fork| catalog.segments(relation, fork).unwrap_or_default())
             .map(|file| file.size() as i64);
         vec![
             ("\"Type\"", relation.kind.to_string()),
-            ("\"Owner\"", owners.get(&relation.oid.to_string()).cloned().unwrap_or_default()),
+            ("\"Owner\"", owners.get(&relation.oid).cloned().unwrap_or_default()),
             (
                 "\"Table\"",
-                database
+                catalog
                     .served_table(relation)
                     .ok()
                     .flatten()

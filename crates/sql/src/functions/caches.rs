@@ -13,7 +13,7 @@ use datafusion::catalog::{
 use datafusion::common::{Result, ScalarValue};
 use pgsluice_base::remedy;
 use pgsluice_cache::{Advice, HotSet, Mode, Pages, Prewarm, Residency, Selection};
-use pgsluice_cluster::Relation;
+use pgsluice_cluster::{ClusterInternals, Relation};
 use pgsluice_format::relation::Fork;
 use pgsluice_pool::PoolInternals;
 
@@ -56,14 +56,14 @@ fn relation_and_fork<'a>(
 
 fn selection(context: &Context, args: &Arguments, fork_at: usize) -> Result<Selection, Failure> {
     let (relation, fork) = relation_and_fork(context, args, fork_at)?;
-    if context.tables.database.segments(relation, fork)?.is_empty() {
+    if context.tables.catalog.segments(relation, fork)?.is_empty() {
         return Err(Failure::new(
             "22023",
             format_args!("fork \"{fork}\" does not exist for {}", relation.name),
         ));
     }
     Ok(Selection::new(&context.engine.cluster)
-        .database(context.tables.database.name())
+        .database(context.tables.catalog.name())
         .relation(relation.name.to_string())
         .fork(fork)
         .alone())
@@ -132,7 +132,7 @@ pub(super) fn relation_size(context: &Context, args: &Arguments) -> Result<Scala
     let (relation, fork) = relation_and_fork(context, args, 1)?;
     Ok(context
         .tables
-        .database
+        .catalog
         .segments(relation, fork)?
         .iter()
         .map(|file| file.size() as i64)

@@ -3,14 +3,13 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use pgsluice_cluster::index::{Access, Index, Search};
-use pgsluice_cluster::scan::Direction;
-use pgsluice_cluster::{Column, Result};
+use pgsluice_cluster::index::{Access, Index, IndexInternals, Search};
+use pgsluice_cluster::scan::{Direction, ScanKey};
+use pgsluice_cluster::{Column, ColumnInternals, Result, TableInternals};
 use pgsluice_values::Type;
 
-use super::filters::Values;
+use super::Filter;
 use super::order::SortKey;
-use super::{Keys, Test};
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
 
@@ -26,7 +25,7 @@ const DISABLED: f64 = 1e10;
 
 pub(super) struct Request<'a> {
     pub(super) tables: &'a Tables,
-    pub(super) tests: &'a [Test],
+    pub(super) filters: &'a [Filter],
     /// None if the table's own pages are needed in any case.
     pub(super) columns: Option<&'a [String]>,
     pub(super) order: &'a [SortKey],
@@ -50,31 +49,30 @@ pub(super) struct Choice {
 }
 
 impl Request<'_> {
-    fn usable_tests<'a>(&'a self, column: &'a Column) -> impl Iterator<Item = (&'a Test, Keys)> {
-        let on_column = self.tests.iter().filter(|test| test.column == column.name());
-        on_column.filter_map(|test| {
-            Some((test, test.keys(column.ty(), self.tables.database.encoding())?))
-        })
+    /// All the filters on a column that `counts` picks, as one key that is good for an estimate.
+    fn key_on(&self, column: &Column, counts: impl Fn(&Filter) -> bool) -> Option<ScanKey> {
+        let on_column = self.filters.iter().filter(|it| it.column == column.name() && counts(it));
+        on_column.map(|filter| filter.key.clone()).reduce(ScanKey::and)
     }
 
-    fn share(&self, heap: &Opened, column: &Column, keys: &Keys) -> f64 {
+    fn share(&self, heap: &Opened, column: &Column, keys: &ScanKey) -> f64 {
         match (heap.statistics(self.tables, column.number()), keys) {
             (Some(statistics), _) => statistics.share(keys, column.ty(), heap.estimated_rows()),
-            (None, Keys::Range(Bound::Unbounded, Bound::Unbounded)) => 1.0,
-            (None, Keys::Range(Bound::Unbounded, _) | Keys::Range(_, Bound::Unbounded)) => {
+            (None, ScanKey::Range(Bound::Unbounded, Bound::Unbounded)) => 1.0,
+            (None, ScanKey::Range(Bound::Unbounded, _) | ScanKey::Range(_, Bound::Unbounded)) => {
                 1.0 / 3.0
             }
-            (None, Keys::OneOf(values)) => (0.005 * values.len() as f64).min(1.0),
+            (None, ScanKey::OneOf(values)) => (0.005 * values.len() as f64).min(1.0),
             (None, _) => 0.005,
         }
     }
 
     /// Of the heap's rows, by the tests that `counts` picks.
-    pub(super) fn share_passing(&self, heap: &Opened, counts: impl Fn(&Test) -> bool) -> f64 {
-        let shares = heap.table.columns().iter().filter_map(|column| {
-            let counted = self.usable_tests(column).filter(|(test, _)| counts(test));
-            Some(self.share(heap, column, &counted.map(|(_, keys)| keys).reduce(Keys::and)?))
-        });
+    pub(super) fn share_passing(&self, heap: &Opened, counts: impl Fn(&Filter) -> bool) -> f64 {
+        let shares =
+            heap.table.columns().iter().filter_map(|column| {
+                Some(self.share(heap, column, &self.key_on(column, &counts)?))
+            });
         shares.product()
     }
 
@@ -92,18 +90,22 @@ impl Request<'_> {
         };
         let cost = pages + rows * ROW + sorting(rows) + penalty(settings.enable_seqscan);
         let mut best = Choice { by_index: None, rows, cost };
-        let may_help = !self.tests.is_empty() || !self.order.is_empty() || !settings.enable_seqscan;
+        let may_help =
+            !self.filters.is_empty() || !self.order.is_empty() || !settings.enable_seqscan;
         for index in if may_help { heap.indexes()? } else { &[] } {
-            let Use { tests, searches, scanned_share, share, correlation, direction } =
+            let Use { filters, searches, scanned_share, share, correlation, direction } =
                 self.use_of(heap, index);
             let is_covering = self.columns.is_some_and(|columns| {
-                columns
-                    .iter()
-                    .all(|name| heap.table.column_position(name).is_ok_and(|at| index.holds(at)))
+                columns.iter().all(|name| {
+                    heap.table
+                        .column_position(name)
+                        .is_ok_and(|at| index.definition().tree.attribute_of(at).is_some())
+                })
             });
             let found = (rows * share).max(1.0);
             let entry = if share < scanned_share { TESTED_ENTRY } else { ENTRY };
-            let walk = scanned_share * (f64::from(index.page_count()) + rows * entry)
+            let walk = scanned_share
+                * (f64::from(index.definition().tree.file.page_count()) + rows * entry)
                 + (searches - 1.0) * DESCENT
                 + found * ROW;
             let touched = pages * (1.0 - (-found / pages.max(1.0)).exp());
@@ -128,21 +130,23 @@ impl Request<'_> {
                 ),
                 (
                     Access::Ordered,
-                    !tests.is_empty() || direction.is_some(),
+                    !filters.is_empty() || direction.is_some(),
                     (walk + in_order) * stops_early
                         + unless_ordered
                         + penalty(settings.enable_indexscan),
                 ),
                 (
                     Access::BITMAP,
-                    !tests.is_empty(),
+                    !filters.is_empty(),
                     walk + by_bitmap + sorting(found) + penalty(settings.enable_bitmapscan),
                 ),
             ];
             for (access, _, cost) in ways.into_iter().filter(|(_, is_possible, _)| *is_possible) {
                 if cost < best.cost {
-                    let search =
-                        Arc::new(Search::new(index, tests.iter().map(|test| test.condition()))?);
+                    let search = Arc::new(Search::new(
+                        index.definition().tree.clone(),
+                        filters.iter().copied(),
+                    ));
                     let direction = direction.filter(|_| access != Access::BITMAP);
                     let by_index = ByIndex {
                         index: index.clone(),
@@ -161,30 +165,27 @@ impl Request<'_> {
     fn use_of<'a>(&'a self, heap: &'a Opened, index: &Index) -> Use<'a> {
         let definition = index.definition();
         let mut used = Use {
-            tests: Vec::new(),
+            filters: Vec::new(),
             searches: 1.0,
             scanned_share: 1.0,
             share: 1.0,
             correlation: 0.0,
             direction: self.direction_in(index),
         };
-        let columns = definition
-            .keys
-            .iter()
-            .map(|key| Some(&heap.table.columns()[key.position.filter(|_| key.order.is_ok())?]));
-        let on_keys: Vec<_> = columns
-            .map(|column| {
-                Some((column?, self.usable_tests(column?).map(|(_, keys)| keys).reduce(Keys::and)?))
-            })
-            .collect();
-        used.tests = on_keys
-            .iter()
-            .flatten()
-            .flat_map(|(column, _)| self.usable_tests(column))
-            .map(|(test, _)| test)
-            .collect();
+        let columns =
+            definition.tree.keys.iter().map(|key| {
+                Some(&heap.table.columns()[key.position.filter(|_| key.order.is_ok())?])
+            });
+        let on_keys: Vec<_> =
+            columns.map(|column| Some((column?, self.key_on(column?, |_| true)?))).collect();
+        for (at, tested) in on_keys.iter().enumerate() {
+            let is_on_it = |it: &&Filter| {
+                tested.as_ref().is_some_and(|(column, _)| it.column == column.name())
+            };
+            used.filters.extend(self.filters.iter().filter(is_on_it).map(|it| (at, &it.key)));
+        }
         let points = on_keys.iter().map(|tested| {
-            if let Some((_, Keys::OneOf(values))) = tested {
+            if let Some((_, ScanKey::OneOf(values))) = tested {
                 Some(values.len() as f64)
             } else {
                 None
@@ -202,11 +203,11 @@ impl Request<'_> {
                 tested.as_ref().map_or(1.0, |(column, keys)| self.share(heap, column, keys));
             used.share *= share;
             used.scanned_share *= if narrows { share } else { 1.0 };
-            narrows &= matches!(tested, Some((_, Keys::OneOf(_) | Keys::Null)));
+            narrows &= matches!(tested, Some((_, ScanKey::OneOf(_) | ScanKey::Null)));
         }
-        let first = definition.keys[0]
+        let first = definition.tree.keys[0]
             .position
-            .filter(|_| !used.tests.is_empty() || used.direction.is_some());
+            .filter(|_| !used.filters.is_empty() || used.direction.is_some());
         let statistics =
             first.and_then(|at| heap.statistics(self.tables, heap.table.columns()[at].number()));
         Use { correlation: statistics.map_or(0.0, |statistics| statistics.correlation), ..used }
@@ -215,24 +216,26 @@ impl Request<'_> {
     /// The way through the index that gives the wanted order. Columns with one value do not count.
     fn direction_in(&self, index: &Index) -> Option<Direction> {
         let is_fixed = |name: &str| {
-            self.tests.iter().any(|test| {
+            self.filters.iter().any(|test| {
                 test.column == name
-                    && matches!(&test.values, Values::OneOf(values) if values.len() == 1)
+                    && matches!(&test.key, ScanKey::OneOf(values) if values.len() == 1)
             })
         };
-        let (mut keys, mut is_backward) = (index.definition().keys.iter(), None);
+        let definition = index.definition();
+        let (mut keys, mut is_backward) =
+            (definition.tree.keys.iter().zip(&definition.key_names), None);
         for wanted in self.order {
-            let key = keys.find(|key| {
-                key.name.as_str() == wanted.column
+            let (key, name) = keys.find(|(key, name)| {
+                name.as_str() == wanted.column
                     || key.position.is_none()
                     || key.order.is_err()
-                    || !is_fixed(key.name.as_str())
+                    || !is_fixed(name.as_str())
             })?;
             let is_recoded =
                 matches!(key.order.as_ref().ok()?, Type::Text | Type::PaddedText | Type::Name)
-                    && !self.tables.database.encoding().is_passed_on();
+                    && !self.tables.catalog.encoding.is_passed_on();
             let is_reversed = key.is_descending != wanted.is_descending;
-            let fits = key.name.as_str() == wanted.column
+            let fits = name.as_str() == wanted.column
                 && (key.has_nulls_first != wanted.has_nulls_first) == is_reversed;
             if is_recoded || !fits || *is_backward.get_or_insert(is_reversed) != is_reversed {
                 return None;
@@ -245,7 +248,8 @@ impl Request<'_> {
 
 /// What an index can do for a query.
 struct Use<'a> {
-    tests: Vec<&'a Test>,
+    /// Each with the number of its key column.
+    filters: Vec<(usize, &'a ScanKey)>,
     /// From the root.
     searches: f64,
     /// Of the entries: those that are walked over, and those that pass.

@@ -9,8 +9,8 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
 use pgsluice_base::ErrorInternals;
-use pgsluice_cluster::scan::{Row, RowSink, Rows, Scan};
-use pgsluice_cluster::{Column, Error, Result};
+use pgsluice_cluster::scan::{RowSink, Scan, ScanInternals, Slot, Slots};
+use pgsluice_cluster::{Column, ColumnInternals, Error, Result, TableInternals};
 use pgsluice_format::{Oid, Tid};
 use pgsluice_values::columnar::ColumnBuilder;
 use pgsluice_values::stored::{Numeric, scalar};
@@ -50,7 +50,7 @@ impl Layout {
             columns: Vec::new(),
             sources: Vec::new(),
             types: Vec::new(),
-            encoding: table.database().encoding(),
+            encoding: table.catalog().encoding,
         };
         for index in projection {
             let Source::Column(position, form) = provider.sources[*index] else {
@@ -267,7 +267,7 @@ impl Builder {
             return scan.feed(self);
         }
         while self.room() > 0 {
-            let (Some(row), before) = (scan.next_row()?, self.rows) else { return Ok(false) };
+            let (Some(row), before) = (scan.next_slot()?, self.rows) else { return Ok(false) };
             let tid = self.take_one(&row).map(|()| row.tid())?;
             if self.rows > before {
                 self.push_system_columns(tid, scan);
@@ -314,7 +314,7 @@ impl RowSink for Builder {
     }
 
     #[inline]
-    fn take_many(&mut self, rows: &mut Rows<'_>) -> Result<()> {
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
         self.quals.retain_passing(rows);
         if rows.count() == 0 {
             return Ok(());
@@ -328,7 +328,7 @@ impl RowSink for Builder {
     }
 
     #[inline(always)]
-    fn take_one(&mut self, row: &Row<'_>) -> Result<()> {
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
         if !self.quals.is_empty() && !self.quals.passes(row) {
             return Ok(());
         }

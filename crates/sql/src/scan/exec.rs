@@ -91,7 +91,7 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, _: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let max_batch_rows = task.session_config().batch_size().min(MAX_BATCH_ROWS);
         let worker = Worker::new(&self.plan, &self.shares, max_batch_rows);
-        let resting = Resting::new(worker, self.plan.tables.database.pool());
+        let resting = Resting::new(worker, &self.plan.tables.catalog.storage.pool);
         let step =
             async |(resting, mut yielded_at, interrupt): (Option<Resting>, Instant, Interrupt)| {
                 let Some(resting) = resting else { return Ok(None) };

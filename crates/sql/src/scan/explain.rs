@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pgsluice_cluster::TableInternals;
 use pgsluice_cluster::index::Access;
 use pgsluice_cluster::scan::Direction;
 

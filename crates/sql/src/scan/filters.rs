@@ -1,31 +1,20 @@
 //! The filters that an index, a partition's bounds or the statistics can make use of.
 
-use std::cmp::Ordering;
 use std::ops::Bound;
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use pgsluice_cluster::index::Condition;
+use pgsluice_cluster::scan::{Datum, ScanKey};
+use pgsluice_format::{Scalar, Tid};
 use pgsluice_values::{Encoding, Type, key};
 
 use crate::values::{Kind, Tag, literal, text};
 
-/// What a column's values must be. As in SQL, only `Null` admits a null.
+/// A filter on one column, by its name.
 #[derive(Clone, Debug)]
-pub(crate) enum Values<T> {
-    OneOf(Vec<T>),
-    Range(Bound<T>, Bound<T>),
-    Null,
-}
-
-/// As stored.
-pub(crate) type Keys = Values<Vec<u8>>;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Test {
+pub(crate) struct Filter {
     pub(crate) column: String,
-    /// As PostgreSQL's text.
-    pub(super) values: Values<String>,
+    pub(crate) key: ScanKey,
 }
 
 /// Whether DataFusion orders the field's values as PostgreSQL's indexes do.
@@ -55,138 +44,87 @@ fn text_of(expr: &Expr, field: &Field) -> Option<String> {
     (*again.to_array().ok()? == *array).then_some(text)
 }
 
-impl Test {
-    pub(super) fn of(filter: &Expr, schema: &Schema) -> Option<Self> {
-        let test = |field: &Field, values: Values<String>| {
-            Some(Self { column: field.name().clone(), values })
-        };
-        match filter {
-            Expr::IsNull(column) => test(field_of(column, schema)?, Values::Null),
-            Expr::IsNotNull(column) => {
-                test(field_of(column, schema)?, Values::Range(Bound::Unbounded, Bound::Unbounded))
-            }
-            Expr::InList(list) if !list.negated => {
-                let field = field_of(&list.expr, schema)?;
-                test(
-                    field,
-                    Values::OneOf(
-                        list.list.iter().map(|item| text_of(item, field)).collect::<Option<_>>()?,
-                    ),
-                )
-            }
-            // DataFusion turns a short list into this.
-            Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
-                match (Self::of(left, schema)?, Self::of(right, schema)?) {
-                    (
-                        Self { column, values: Values::OneOf(a) },
-                        Self { column: other, values: Values::OneOf(b) },
-                    ) if column == other => {
-                        Some(Self { column, values: Values::OneOf([a, b].concat()) })
-                    }
-                    _ => None,
+/// With its values as PostgreSQL's text.
+pub(super) fn key_of<'a>(
+    filter: &Expr,
+    schema: &'a Schema,
+) -> Option<(&'a Field, ScanKey<String>)> {
+    let test = |field: &'a Field, key: ScanKey<String>| Some((field, key));
+    match filter {
+        Expr::IsNull(column) => test(field_of(column, schema)?, ScanKey::Null),
+        Expr::IsNotNull(column) => {
+            test(field_of(column, schema)?, ScanKey::Range(Bound::Unbounded, Bound::Unbounded))
+        }
+        Expr::InList(list) if !list.negated => {
+            let field = field_of(&list.expr, schema)?;
+            test(
+                field,
+                ScanKey::OneOf(
+                    list.list.iter().map(|item| text_of(item, field)).collect::<Option<_>>()?,
+                ),
+            )
+        }
+        // DataFusion turns a short list into this.
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
+            match (key_of(left, schema)?, key_of(right, schema)?) {
+                ((field, ScanKey::OneOf(a)), (other, ScanKey::OneOf(b))) if field == other => {
+                    test(field, ScanKey::OneOf([a, b].concat()))
                 }
+                _ => None,
             }
-            Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
-                let (column, op, value) = if left.try_as_col().is_some() {
-                    (left, *op, right)
-                } else {
-                    (right, op.swap()?, left)
-                };
-                let field = field_of(column, schema)?;
-                let value = text_of(value, field)?;
-                test(
-                    field,
-                    match op {
-                        Operator::Eq => Values::OneOf(vec![value]),
-                        Operator::Lt => Values::Range(Bound::Unbounded, Bound::Excluded(value)),
-                        Operator::LtEq => Values::Range(Bound::Unbounded, Bound::Included(value)),
-                        Operator::Gt => Values::Range(Bound::Excluded(value), Bound::Unbounded),
-                        Operator::GtEq => Values::Range(Bound::Included(value), Bound::Unbounded),
-                        _ => return None,
-                    },
-                )
-            }
-            _ => None,
         }
-    }
-
-    /// None if a value cannot be one of the type's, as a text that the encoding cannot hold.
-    pub(crate) fn keys(&self, ty: &Type, encoding: Encoding) -> Option<Keys> {
-        // Outside UTF-8, the order of a text's stored bytes is not that of the bytes that DataFusion sees.
-        let is_recoded =
-            matches!(ty, Type::Text | Type::PaddedText | Type::Name) && !encoding.is_passed_on();
-        let parse = |text: &String| key::parse(ty, text, encoding).ok();
-        let edge = |bound: &Bound<String>| match bound {
-            Bound::Unbounded => Some(Bound::Unbounded),
-            _ if is_recoded => None,
-            Bound::Included(text) => parse(text).map(Bound::Included),
-            Bound::Excluded(text) => parse(text).map(Bound::Excluded),
-        };
-        Some(match &self.values {
-            Values::OneOf(texts) => Keys::OneOf(texts.iter().map(parse).collect::<Option<_>>()?),
-            Values::Range(low, high) => Keys::Range(edge(low)?, edge(high)?),
-            Values::Null => Keys::Null,
-        })
-    }
-
-    pub(super) fn condition(&self) -> Condition {
-        match &self.values {
-            Values::OneOf(texts) => Condition::one_of(&self.column, texts),
-            Values::Range(low, high) => {
-                Condition::range::<String>(&self.column, (low.clone(), high.clone()))
-            }
-            Values::Null => Condition::is_null(&self.column),
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+            let (column, op, value) = if left.try_as_col().is_some() {
+                (left, *op, right)
+            } else {
+                (right, op.swap()?, left)
+            };
+            let field = field_of(column, schema)?;
+            let value = text_of(value, field)?;
+            test(
+                field,
+                match op {
+                    Operator::Eq => ScanKey::OneOf(vec![value]),
+                    Operator::Lt => ScanKey::Range(Bound::Unbounded, Bound::Excluded(value)),
+                    Operator::LtEq => ScanKey::Range(Bound::Unbounded, Bound::Included(value)),
+                    Operator::Gt => ScanKey::Range(Bound::Excluded(value), Bound::Unbounded),
+                    Operator::GtEq => ScanKey::Range(Bound::Included(value), Bound::Unbounded),
+                    _ => return None,
+                },
+            )
         }
+        _ => None,
     }
 }
 
-/// Whether no value can be both at or below `high` and at or above `low`. Damage counts as no.
-fn ends_before(ty: &Type, high: Bound<&[u8]>, low: Bound<&[u8]>) -> bool {
-    match (high, low) {
-        (Bound::Included(high), Bound::Included(low)) => {
-            key::compare(ty, high, low) == Ok(Ordering::Less)
-        }
-        (
-            Bound::Included(high) | Bound::Excluded(high),
-            Bound::Included(low) | Bound::Excluded(low),
-        ) => key::compare(ty, high, low).is_ok_and(Ordering::is_le),
-        _ => false,
-    }
+/// None if a value cannot be one of the type's, as a text that the encoding cannot hold.
+pub(super) fn stored(key: &ScanKey<String>, ty: &Type, encoding: Encoding) -> Option<ScanKey> {
+    // Outside UTF-8, the order of a text's stored bytes is not that of the bytes that DataFusion sees.
+    let is_recoded =
+        matches!(ty, Type::Text | Type::PaddedText | Type::Name) && !encoding.is_passed_on();
+    let is_usable = !(is_recoded && matches!(key, ScanKey::Range(..)));
+    key.parse(|text| key::parse(ty, text, encoding).ok().filter(|_| is_usable).ok_or(())).ok()
 }
 
-impl Keys {
-    pub(crate) fn admits(&self, ty: &Type, value: Option<&[u8]>) -> bool {
-        value.map_or(matches!(self, Self::Null), |value| {
-            self.meets(ty, Bound::Included(value), Bound::Included(value))
-        })
-    }
+/// For `ctid`, whose datums are its numbers.
+pub(super) fn stored_tids(key: &ScanKey<String>) -> Option<ScanKey> {
+    key.parse(|text| literal::tid(text).map(|tid| tid.number().to_le_bytes().into()).ok_or(())).ok()
+}
 
-    pub(crate) fn overlaps(&self, ty: &Type, low: &Bound<Vec<u8>>, high: &Bound<Vec<u8>>) -> bool {
-        self.meets(ty, low.as_ref().map(Vec::as_slice), high.as_ref().map(Vec::as_slice))
-    }
-
-    fn meets(&self, ty: &Type, low: Bound<&[u8]>, high: Bound<&[u8]>) -> bool {
-        let meets = |own_low: Bound<&Vec<u8>>, own_high: Bound<&Vec<u8>>| {
-            !ends_before(ty, own_high.map(Vec::as_slice), low)
-                && !ends_before(ty, high, own_low.map(Vec::as_slice))
-        };
-        match self {
-            Self::OneOf(values) => {
-                values.iter().any(|value| meets(Bound::Included(value), Bound::Included(value)))
-            }
-            Self::Range(own_low, own_high) => meets(own_low.as_ref(), own_high.as_ref()),
-            Self::Null => false,
-        }
-    }
-
-    /// Two ends of one range become that range. Of any other two the first is kept.
-    pub(super) fn and(self, other: Self) -> Self {
-        let either =
-            |a: Bound<Vec<u8>>, b: Bound<Vec<u8>>| if a == Bound::Unbounded { b } else { a };
-        match (self, other) {
-            (Self::Range(a, b), Self::Range(c, d)) => Self::Range(either(a, c), either(b, d)),
-            (Self::Range(..), other) => other,
-            (first, _) => first,
-        }
-    }
+pub(super) fn tid_range(filters: &[Filter]) -> (Bound<Tid>, Bound<Tid>) {
+    let tid = |datum: &Datum| u64::read(datum).map(|it| Tid::new((it >> 16) as u32, it as u16));
+    let edge = |bound: &Bound<Datum>| match bound {
+        Bound::Included(datum) | Bound::Excluded(datum) => tid(datum),
+        Bound::Unbounded => None,
+    };
+    let ends = filters.iter().filter(|it| it.column == "ctid").map(|it| match &it.key {
+        ScanKey::OneOf(all) => (all.iter().filter_map(tid).min(), all.iter().filter_map(tid).max()),
+        ScanKey::Range(low, high) => (edge(low), edge(high)),
+        ScanKey::Null => (None, None),
+    });
+    let (lows, highs): (Vec<_>, Vec<_>) = ends.unzip();
+    (
+        lows.into_iter().flatten().max().map_or(Bound::Unbounded, Bound::Included),
+        highs.into_iter().flatten().min().map_or(Bound::Unbounded, Bound::Included),
+    )
 }

@@ -1,6 +1,5 @@
 //! What is settled about a scan when its query is planned.
 
-use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::compute::SortOptions;
@@ -11,27 +10,25 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalSortExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::{Partitioning, PlanProperties};
 use parking_lot::Mutex;
-use pgsluice_cluster::Result;
-use pgsluice_cluster::scan::{ScanOptions, ScanStats};
-use pgsluice_format::Tid;
+use pgsluice_cluster::scan::{Course, ScanOptions, ScanStats};
+use pgsluice_cluster::{ColumnInternals, Result, TableInternals};
 
 use super::access::{ByIndex, Request};
 use super::batches::Layout;
-use super::filters::Values;
+use super::filters::tid_range;
 use super::join_keys::JoinKeys;
 use super::quals::Quals;
 use super::reuse::Reuse;
-use super::{Form, Provider, Source, Test};
+use super::{Filter, Form, Provider, Source};
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
-use crate::values::literal;
 
 const MIN_PAGES_PER_THREAD: f64 = 512.0;
 
 /// What DataFusion asks of a scan.
 pub(super) struct Order {
     pub(super) projection: Vec<usize>,
-    pub(super) tests: Vec<Test>,
+    pub(super) filters: Vec<Filter>,
     pub(super) limit: Option<usize>,
     pub(super) threads: usize,
     pub(super) settings: Arc<Settings>,
@@ -61,49 +58,34 @@ pub(super) struct Plan {
     pub(super) done: Mutex<Option<(u64, ScanStats)>>,
 }
 
-pub(super) fn tid_range(tests: &[Test]) -> (Bound<Tid>, Bound<Tid>) {
-    let edge = |bound: &Bound<String>| match bound {
-        Bound::Included(text) | Bound::Excluded(text) => literal::tid(text),
-        Bound::Unbounded => None,
-    };
-    let ends = tests.iter().filter(|test| test.column == "ctid").map(|test| match &test.values {
-        Values::OneOf(texts) => (
-            texts.iter().filter_map(|text| literal::tid(text)).min(),
-            texts.iter().filter_map(|text| literal::tid(text)).max(),
-        ),
-        Values::Range(low, high) => (edge(low), edge(high)),
-        Values::Null => (None, None),
-    });
-    let (lows, highs): (Vec<_>, Vec<_>) = ends.unzip();
-    (
-        lows.into_iter().flatten().max().map_or(Bound::Unbounded, Bound::Included),
-        highs.into_iter().flatten().min().map_or(Bound::Unbounded, Bound::Included),
-    )
-}
-
 impl Plan {
     pub(super) fn new(provider: &Provider, order: Order) -> Result<Self> {
         let (root, tables) = (&provider.root.table, &provider.tables);
         let (mut layout, mut quals) = (Layout::new(provider, &order.projection)?, Quals::default());
-        for (position, qual) in order.tests.iter().filter_map(|test| provider.qual(test)) {
+        for (position, qual) in order.filters.iter().filter_map(|test| provider.qual(test)) {
             quals.add(layout.include(&root.columns()[position]), qual);
         }
-        let leaves = tables.leaves(root, &order.tests)?;
+        let leaves = tables.leaves(
+            root,
+            &order.filters.iter().map(|it| (&*it.column, &it.key)).collect::<Vec<_>>(),
+        )?;
         let needs_heap = layout.sources.iter().any(|source| matches!(source, Source::System(_)));
         let (sort_keys, wanted_rows) = &provider.wanted_order;
         let sort_keys = if leaves.len() == 1 { &sort_keys[..] } else { &[] };
         let request = Request {
             tables,
-            tests: &order.tests,
+            filters: &order.filters,
             columns: (!needs_heap).then_some(&layout.columns[..]),
             order: sort_keys,
             limit: order.limit.or(wanted_rows.filter(|_| !sort_keys.is_empty())),
             settings: &order.settings,
         };
-        let options = ScanOptions::new()
-            .stream(order.settings.stream_options())
-            .columns(&layout.columns)
-            .tids(tid_range(&order.tests));
+        let options = ScanOptions::from(Course {
+            stream: order.settings.stream_options(),
+            ..Course::default()
+        })
+        .columns(&layout.columns)
+        .tids(tid_range(&order.filters));
         let is_last_use =
             |leaf: &Opened| order.reuse.as_ref().is_some_and(|it| it.is_last(tables, root, leaf));
         let (mut heaps, mut rows, mut pages) = (Vec::new(), 0.0, 0.0);
@@ -112,7 +94,7 @@ impl Plan {
             let (found, to_share) = match choice.by_index {
                 Some(_) => (choice.rows, choice.rows.min(MIN_PAGES_PER_THREAD)),
                 None => {
-                    let is_qual = |test: &Test| provider.qual(test).is_some();
+                    let is_qual = |test: &Filter| provider.qual(test).is_some();
                     (choice.rows * request.share_passing(&opened, is_qual), opened.page_count())
                 }
             };

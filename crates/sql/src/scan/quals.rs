@@ -3,10 +3,9 @@
 use std::ops::{Bound, RangeInclusive};
 use std::sync::Arc;
 
-use pgsluice_cluster::scan::{Row, Rows};
+use pgsluice_cluster::scan::{ScanKey, Slot, Slots};
 use pgsluice_values::Type;
 
-use super::Keys;
 use super::key_set::KeySet;
 
 /// DataFusion searches a longer list of texts faster.
@@ -47,17 +46,17 @@ fn integer(bytes: &[u8]) -> i64 {
 
 impl Qual {
     /// None if no qual lets just these values through.
-    pub(super) fn new(ty: &Type, keys: Keys) -> Option<Self> {
+    pub(super) fn new(ty: &Type, keys: ScanKey) -> Option<Self> {
         let edge = |bound: Bound<Vec<u8>>, inward: i64, open: i64| match bound {
             Bound::Included(key) => Some(integer(&key)),
             Bound::Excluded(key) => integer(&key).checked_add(inward),
             Bound::Unbounded => Some(open),
         };
         match (keys, ty) {
-            (Keys::Range(low, high), _) if is_integer(ty) => {
+            (ScanKey::Range(low, high), _) if is_integer(ty) => {
                 Some(Self::Between(edge(low, 1, i64::MIN)?..=edge(high, -1, i64::MAX)?))
             }
-            (Keys::OneOf(keys), _) if is_integer(ty) => {
+            (ScanKey::OneOf(keys), _) if is_integer(ty) => {
                 let mut numbers: Vec<_> = keys.iter().map(|key| integer(key)).collect();
                 numbers.sort_unstable();
                 Some(if let [only] = numbers[..] {
@@ -66,7 +65,7 @@ impl Qual {
                     Self::Among(numbers)
                 })
             }
-            (Keys::OneOf(texts), Type::Text | Type::PaddedText) if texts.len() <= MAX_TEXTS => {
+            (ScanKey::OneOf(texts), Type::Text | Type::PaddedText) if texts.len() <= MAX_TEXTS => {
                 let is_padded = *ty == Type::PaddedText;
                 let has_padding = is_padded && texts.iter().any(|text| text.ends_with(b" "));
                 (!has_padding).then_some(Self::OneOf { texts, is_padded })
@@ -117,7 +116,7 @@ impl Quals {
     }
 
     #[inline(never)]
-    pub(super) fn retain_passing(&self, rows: &mut Rows<'_>) {
+    pub(super) fn retain_passing(&self, rows: &mut Slots<'_>) {
         for (column, qual) in &self.0 {
             // Each arm is compiled into a loop for its own kind of qual.
             match qual {
@@ -129,7 +128,7 @@ impl Quals {
     }
 
     #[inline(never)]
-    pub(super) fn passes(&self, row: &Row<'_>) -> bool {
+    pub(super) fn passes(&self, row: &Slot<'_>) -> bool {
         self.0.iter().all(|(column, qual)| qual.passes(row.stored(*column)))
     }
 }

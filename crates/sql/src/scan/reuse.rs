@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
-use pgsluice_cluster::Table;
+use pgsluice_cluster::{Table, TableInternals};
 use pgsluice_format::Oid;
 
 use super::Provider;
@@ -36,7 +36,7 @@ impl Reuse {
     /// A second scan counts only if it would have to go to the disk.
     pub(super) fn is_last(&self, tables: &Tables, root: &Table, heap: &Opened) -> bool {
         let is_in_os_cache = || {
-            let segments = tables.database.stored_segments(heap.table.relation());
+            let segments = tables.catalog.stored_segments(heap.table.relation());
             segments.is_ok_and(|segments| {
                 let mut counts = segments.iter().map(|file| file.residency(0..file.size()));
                 counts.all(|count| count.is_ok_and(|it| it.cached >= it.pages - it.pages / 8))

@@ -2,20 +2,22 @@
 
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use datafusion::arrow::array::RecordBatch;
 use pgsluice_cluster::Result;
-use pgsluice_cluster::scan::{ParallelScan, Scan, ScanStats};
+use pgsluice_cluster::index::IndexInternals;
+use pgsluice_cluster::scan::{ParallelScan, Scan, ScanInternals, ScanKey, ScanStats};
 use pgsluice_format::Tid;
 use pgsluice_values::key;
 
-use super::Test;
+use super::Filter;
 use super::access::{ByIndex, Request};
 use super::batches::Builder;
-use super::filters::Values;
+use super::filters::tid_range;
 use super::key_set::KeySet;
-use super::plan::{Heap, Plan, tid_range};
+use super::plan::{Heap, Plan};
 use super::quals::Qual;
 
 /// How the partitions of one run share a heap.
@@ -128,12 +130,13 @@ impl Worker {
         let Plan { tables, order, layout, .. } = &*self.plan;
         let listed = self.join_keys.iter().filter_map(|(column, keys)| {
             // The other side's integers may be wider.
-            let fits =
-                |text: &String| key::parse(&layout.types[*column], text, layout.encoding).is_ok();
-            let texts = keys.listed()?.iter().map(i64::to_string).filter(fits).collect();
-            Some(Test { column: layout.columns[*column].clone(), values: Values::OneOf(texts) })
+            let datum = |number: &i64| {
+                key::parse(&layout.types[*column], &number.to_string(), layout.encoding).ok()
+            };
+            let key = ScanKey::OneOf(keys.listed()?.iter().filter_map(datum).collect());
+            Some(Filter { column: layout.columns[*column].clone(), key })
         });
-        let is_whole = tid_range(&order.tests) == (Bound::Unbounded, Bound::Unbounded);
+        let is_whole = tid_range(&order.filters) == (Bound::Unbounded, Bound::Unbounded);
         if heap.by_index.is_some() || !is_whole || !heap.opened.may_look_up_join_keys() {
             return Ok(None);
         }
@@ -142,7 +145,7 @@ impl Worker {
         for test in listed {
             let request = Request {
                 tables,
-                tests: &[&[test], &order.tests[..]].concat(),
+                filters: &[&[test], &order.filters[..]].concat(),
                 columns: None,
                 order: &[],
                 limit: None,

@@ -20,7 +20,7 @@ use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 
 use super::{Rows, Session};
-use crate::catalog::{Catalog, SEARCH_PATH};
+use crate::catalog::{SEARCH_PATH, Schemas};
 use crate::conform::conform;
 use crate::error::OUT_OF_MEMORY;
 use crate::functions::{self, Context};
@@ -38,7 +38,7 @@ pub(super) fn state(context: &Arc<Context>) -> SessionState {
     let thread_bytes = context.engine.memory_bytes as usize / context.engine.threads;
     let mut config = SessionConfig::new()
         .with_batch_size((thread_bytes / MEMORY_PER_BATCH_ROW).clamp(64, MAX_BATCH_ROWS))
-        .with_default_catalog_and_schema(context.tables.database.name(), SEARCH_PATH)
+        .with_default_catalog_and_schema(context.tables.catalog.name(), SEARCH_PATH)
         .with_create_default_catalog_and_schema(false)
         .with_information_schema(true);
     let options = config.options_mut();
@@ -101,10 +101,10 @@ impl Session {
             hides_secrets: context.engine.hides_secrets,
         };
         let catalog =
-            Catalog { tables: context.tables.clone(), shape, context: Some(context.clone()) };
+            Schemas { tables: context.tables.clone(), shape, context: Some(context.clone()) };
         self.state
             .catalog_list()
-            .register_catalog(context.tables.database.name().to_owned(), Arc::new(catalog));
+            .register_catalog(context.tables.catalog.name().to_owned(), Arc::new(catalog));
         let config = self.state.config_mut();
         config.options_mut().execution.target_partitions =
             settings.workers.map_or(usize::MAX, |workers| workers + 1).min(context.engine.threads);
@@ -129,7 +129,7 @@ impl Session {
     ) -> Result<(LogicalPlan, Vec<OutputColumn>), Failure> {
         let plan = conform(self.bare_plan(query).await?)?;
         if sink == Sink::Json {
-            crate::output::warn_of_json_casts(&self.context.tables.database, &plan)?;
+            crate::output::warn_of_json_casts(&self.context.tables.catalog, &plan)?;
         }
         Ok(present(plan, sink)?)
     }

@@ -7,7 +7,7 @@ use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::{Malformed, Tid};
 use pgsluice_values::stored;
 
-use crate::index::Definition;
+use crate::index::BTree;
 
 #[derive(Clone)]
 pub(super) struct Key<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub(super) fn of(index: &Definition, tuple: IndexTuple<'a>) -> Result<Self, Malformed> {
+    pub(super) fn of(index: &BTree, tuple: IndexTuple<'a>) -> Result<Self, Malformed> {
         let (fields, mut offset) = (tuple.fields(index.attributes.len())?, 0);
         let attributes = index.attributes.get(..fields.count);
         let attributes = attributes.ok_or(Malformed::Invalid("an index tuple"))?;
@@ -36,7 +36,7 @@ impl<'a> Key<'a> {
     }
 
     /// None if that rests on two values whose order is not known. Equal bytes are equal in any order.
-    pub(super) fn compare_values(&self, other: &Key<'_>, index: &Definition) -> Option<Ordering> {
+    pub(super) fn compare_values(&self, other: &Key<'_>, index: &BTree) -> Option<Ordering> {
         for (at, column) in index.keys.iter().enumerate() {
             let order = match (self.values.get(at), other.values.get(at)) {
                 (Some(a), Some(b)) if a == b => Ordering::Equal,

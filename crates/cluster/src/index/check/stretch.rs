@@ -13,7 +13,7 @@ use pgsluice_values::stored;
 
 use super::IndexCheck;
 use super::walk::Entry;
-use crate::scan::{PartScan, Projection, ScanOptions};
+use crate::scan::{Course, HeapScan, Projection, TidRange};
 
 /// No entry may point here: it is unused, or a later version of a row that began elsewhere.
 const NO_ROW: u32 = 0;
@@ -39,25 +39,30 @@ fn hash<'a>(values: impl Iterator<Item = Option<&'a [u8]>>) -> u32 {
 impl Stretch {
     /// Takes blocks from `first` on until the memory is full, and at least one.
     pub(super) fn read(check: &IndexCheck, first: u32, memory_bytes: usize) -> Result<Self> {
-        let (part, index) = (check.part(), &check.definition);
+        let (part, index) = (check.part(), &check.definition.tree);
         let mut stretch = Self { first, starts: vec![0], slots: Vec::new() };
-        let mut pins = part.storage.pool.reserve(PartScan::sequential_pins(part) + 2)?;
+        let mut pins =
+            part.heap().storage.pool.reserve(HeapScan::sequential_pins(part.heap()) + 2)?;
         let projection =
             Projection::new(&check.table, index.positions.iter().flatten().copied().collect());
-        let options = ScanOptions::new().reads_everything(true).tids(Tid::new(first, 0)..);
-        let mut rows = PartScan::sequential(part, &projection, &options, None, &mut pins);
+        let course = Course {
+            tids: TidRange::new(Tid::new(first, 0)..),
+            keeps_pages: None,
+            ..Course::once_through()
+        };
+        let mut rows = projection.scan(part, &course, None, &mut pins);
         rows.stop_at_damage();
         // An index holds a `name` without its padding.
         let is_name: Vec<_> = (index.positions.iter().zip(&index.attributes))
             .filter_map(|(at, attribute)| at.map(|_| attribute.storage.length == Length::CString))
             .collect();
         // The scan knows only live rows, so the same pages are read beside it for their line pointers.
-        let blocks = (first..part.page_count()).map(|block| (part.file.id(), block, ()));
+        let blocks = (first..part.page_count()).map(|block| (part.heap().file.id(), block, ()));
         let mut pages = pins.stream(blocks, StreamOptions::new().recycles_frames(true));
-        let mut transactions = Transactions::new(part.storage.clone(), pins.reader());
+        let mut transactions = Transactions::new(part.heap().storage.clone(), pins.reader());
         let (mut next_row, mut roots) = (rows.advance()?, Vec::new());
         while let Some((page, ())) = pages.next_page()? {
-            part.storage.root.workspace().progress.check()?;
+            part.heap().storage.root.workspace().progress.check()?;
             let (block, page) = (BlockNumber(page.block()), Page::new(page.bytes()));
             let start = stretch.slots.len();
             roots.clear();
@@ -72,11 +77,12 @@ impl Stretch {
                 };
                 stretch.slots.push(if is_root { DEAD_ROW } else { NO_ROW });
                 let live = visible_version(page, offset, &mut transactions);
-                let live = live.map_err(|error| part.file.locate(Tid { block, offset }, error))?;
+                let live =
+                    live.map_err(|error| part.heap().file.locate(Tid { block, offset }, error))?;
                 live.into_iter().for_each(|(live, _)| roots[usize::from(live)] = offset);
             }
             while let Some(tid) = next_row.filter(|tid| tid.block == block) {
-                let row = rows.row()?;
+                let row = rows.slot()?;
                 let values = is_name.iter().enumerate().map(|(at, is_name)| {
                     row.stored(at).map(|value| if *is_name { stored::name(value) } else { value })
                 });
@@ -114,7 +120,7 @@ impl Stretch {
         if *slot == DEAD_ROW {
             return None;
         }
-        let columns = entry.key.values.iter().zip(&check.definition.positions);
+        let columns = entry.key.values.iter().zip(&check.definition.tree.positions);
         let values = columns.filter_map(|(value, position)| position.map(|_| value.as_deref()));
         match std::mem::replace(slot, TICKED_OFF) {
             TICKED_OFF => Some("is not the only one"),

@@ -32,7 +32,8 @@ impl LiveRows {
 
     /// Damage to the table is not the index's, and is found when the table is read.
     fn live_version(&mut self, check: &IndexCheck, root: Tid) -> Result<Option<Tid>> {
-        let page = self.reader.read(check.part().file.id(), root.block.0).map_err(Error::from);
+        let page =
+            self.reader.read(check.part().heap().file.id(), root.block.0).map_err(Error::from);
         let live = page
             .and_then(|page| visible_version(Page::new(page), root.offset, &mut self.transactions));
         match live {
@@ -74,7 +75,7 @@ pub(super) struct Uniqueness {
 }
 
 fn must_be_unique(check: &IndexCheck, entry: &Entry<'_>) -> bool {
-    let mut keys = entry.key.values.iter().take(check.definition.keys.len());
+    let mut keys = entry.key.values.iter().take(check.definition.tree.keys.len());
     entry.row.block.0 < check.part().page_count()
         && (check.are_nulls_equal || keys.all(Option::is_some))
 }
@@ -92,7 +93,7 @@ impl Uniqueness {
         }
         self.entries += 1;
         if let Some((key, same)) = &mut self.last
-            && key.compare_values(entry.key, &check.definition) == Some(Ordering::Equal)
+            && key.compare_values(entry.key, &check.definition.tree) == Some(Ordering::Equal)
         {
             return same.add(check, entry.row, rows);
         }
@@ -103,7 +104,7 @@ impl Uniqueness {
     /// Where the order cannot be checked, equal keys may lie apart: that is how a changed collation
     /// lets a key in twice. They are found by their hashes, as many at a time as fit in memory.
     pub(super) fn find_scattered(self, check: &IndexCheck, memory_bytes: usize) -> Result<()> {
-        let keys = &check.definition.keys;
+        let keys = &check.definition.tree.keys;
         if keys.iter().all(|key| key.order.is_ok()) {
             return Ok(());
         }

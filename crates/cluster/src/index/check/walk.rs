@@ -47,7 +47,7 @@ pub(super) fn entries(
     checks_order: bool,
     visit: impl FnMut(&Entry<'_>, &mut LiveRows) -> Result<()>,
 ) -> Result<()> {
-    let file = &check.definition.file;
+    let file = &check.definition.tree.file;
     if file.page_count() == 0 {
         return Err(file.damage(META_BLOCK, "the file is empty"));
     }
@@ -114,7 +114,7 @@ impl<V: FnMut(&Entry<'_>, &mut LiveRows) -> Result<()>> Walker<'_, V> {
         low: Option<&Key<'_>>,
     ) -> Result<(bool, Option<Key<'p>>)> {
         let (mut is_ordered, mut last) = (true, low.map(Key::kept));
-        let index = &self.check.definition;
+        let index = &self.check.definition.tree;
         for offset in node.offsets() {
             let parsed = node.tuple(offset).and_then(|it| Ok((Key::of(index, it)?, it.rows()?)));
             let (mut key, rows) = parsed.map_err(|fault| self.damage(block, fault))?;
@@ -179,13 +179,13 @@ impl<V: FnMut(&Entry<'_>, &mut LiveRows) -> Result<()>> Walker<'_, V> {
 
     fn pivot<'p>(&self, node: &Node<'p>, block: BlockNumber, offset: u16) -> Result<Key<'p>> {
         let key = node.tuple(offset).and_then(|tuple| {
-            Ok(Key { row: tuple.pivot_row(), ..Key::of(&self.check.definition, tuple)? })
+            Ok(Key { row: tuple.pivot_row(), ..Key::of(&self.check.definition.tree, tuple)? })
         });
         key.map_err(|fault| self.damage(block, fault))
     }
 
     fn compare(&self, a: &Key<'_>, b: &Key<'_>) -> Option<Ordering> {
-        match a.compare_values(b, &self.check.definition)? {
+        match a.compare_values(b, &self.check.definition.tree)? {
             Ordering::Equal => self.orders_by_row.then(|| a.row.cmp(&b.row)),
             order => Some(order),
         }

@@ -2,12 +2,12 @@
 
 use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
-use pgsluice_format::page::Page;
 
-use super::{PartScan, Source};
+use super::HeapScan;
 use crate::scan::deform::{MAX_ROWS, PageDeformer};
-use crate::scan::rows::Visible;
-use crate::scan::{Row, RowSink, Rows};
+use crate::scan::heap::Origin;
+use crate::scan::tuples::Tuples;
+use crate::scan::{RowSink, Slot, Slots};
 
 /// Fewer rows are decoded sooner one by one.
 const MIN_ROWS: usize = 3;
@@ -27,29 +27,10 @@ impl ByPage {
     }
 }
 
-impl Source {
-    #[inline]
-    fn visible(&mut self) -> &mut Visible {
-        match self {
-            Self::Sequential(scan) => &mut scan.visible,
-            Self::Indexed(scan) => &mut scan.visible,
-        }
-    }
-
-    /// The page, its tuples, and bytes that will be wanted next.
-    #[inline]
-    fn on_page(&self) -> (Page<'_>, &Visible, &[u8]) {
-        match self {
-            Self::Sequential(scan) => (scan.page(), &scan.visible, scan.coming_tuples()),
-            Self::Indexed(scan) => (scan.page(), &scan.visible, &[]),
-        }
-    }
-}
-
-impl PartScan {
+impl HeapScan {
     /// Returns false at the end, and true if the sink has no more room.
     #[inline]
-    pub(in crate::scan) fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
+    pub fn feed(&mut self, sink: &mut impl RowSink) -> Result<bool> {
         loop {
             let room = sink.room().min(MAX_ROWS);
             if room == 0 {
@@ -75,13 +56,13 @@ impl PartScan {
             if self.advance()?.is_none() {
                 return Ok(false);
             }
-            sink.take_one(&self.row()?)?;
+            sink.take_one(&self.slot()?)?;
         }
     }
 
     /// Moves past the rows that follow the current one on its page, if they are plain enough.
     #[inline]
-    pub fn rest_of_page(&mut self) -> Option<Rows<'_>> {
+    pub fn rest_of_page(&mut self) -> Option<Slots<'_>> {
         if self.by_page.single_rows > 0 {
             self.by_page.single_rows -= 1;
             return None;
@@ -102,28 +83,28 @@ impl PartScan {
     #[inline(always)]
     fn feed_gathered(&mut self, sink: &mut impl RowSink) -> Result<()> {
         self.tid = self.source.visible().advance().expect("it was gathered");
-        sink.take_one(&self.decode(true, |error, part| part.relation.blame(error))?)
+        sink.take_one(&self.decode(true, Origin::blame)?)
     }
 
     /// After a page with one row, the next are likely to be the same.
     #[inline(never)]
     fn feed_lone_rows(&mut self, sink: &mut impl RowSink) -> Result<()> {
-        let Self { source, decoder, transactions, projection, part, .. } = self;
-        let Source::Sequential(scan) = source else { return Ok(()) };
+        let Self { source, decoder, transactions, origin, .. } = self;
+        let Tuples::Sequential(scan) = source else { return Ok(()) };
         if scan.visible.lines.len() > 1 || sink.room() == 0 {
             return Ok(());
         }
-        let explain = |error: Error| part.relation.blame(error);
+        let explain = |error: Error| origin.blame(error);
         scan.visit_lone_tuples(
             transactions,
             explain,
             #[inline(always)]
             |tid, page, line| {
-                let fault = |error: Error| explain(part.file.locate(tid, error));
+                let fault = |error: Error| explain(origin.heap.file.locate(tid, error));
                 let fields = page.item(line).and_then(HeapTuple::new).and_then(HeapTuple::fields);
                 let fields = fields.map_err(|error| fault(Error::damaged(error)))?;
                 decoder.decode(fields, None).map_err(fault)?;
-                sink.take_one(&Row { tid, data: fields.data, decoder, projection, part })?;
+                sink.take_one(&Slot { tid, data: fields.data, decoder, origin })?;
                 Ok(sink.room() > 0)
             },
         )
@@ -133,19 +114,20 @@ impl PartScan {
     #[inline(always)]
     fn gather(&mut self, limit: usize) -> Result<usize> {
         let gathered = match &mut self.source {
-            Source::Sequential(scan) => scan.gather(&mut self.transactions),
-            Source::Indexed(scan) => scan.gather(&mut self.transactions, limit),
+            Tuples::Sequential(scan) => scan.gather(&mut self.transactions),
+            Tuples::Indexed(scan) => scan.gather(&mut self.transactions, limit),
         };
-        gathered.map_err(|error| self.part.relation.blame(error))?;
+        gathered.map_err(|error| self.origin.blame(error))?;
         Ok(self.source.visible().left().len().min(limit))
     }
 
     /// None if they are not plain enough. They then go one by one.
     #[inline(never)]
-    fn next_rows(&mut self, count: usize) -> Option<Rows<'_>> {
+    fn next_rows(&mut self, count: usize) -> Option<Slots<'_>> {
         let ByPage { deformer, kept, single_rows } = &mut self.by_page;
-        let deformer = deformer
-            .get_or_insert_with(|| PageDeformer::new(&self.part.attributes, &self.decoder.outputs));
+        let deformer = deformer.get_or_insert_with(|| {
+            PageDeformer::new(&self.origin.heap.attributes, &self.decoder.outputs)
+        });
         let (page, visible, coming) = self.source.on_page();
         let first = visible.delivered;
         let Some(size_bytes) = deformer.locate(page, &visible.left()[..count], coming) else {
@@ -156,15 +138,14 @@ impl PartScan {
         kept.extend(0..count as u16);
         self.source.visible().delivered += count;
         let (page, visible, _) = self.source.on_page();
-        Some(Rows {
+        Some(Slots {
             page: page.bytes(),
             block: visible.block,
             lines: &visible.lines[first..first + count],
             deformer,
             kept,
             size_bytes,
-            projection: &self.projection,
-            part: &self.part,
+            origin: &self.origin,
         })
     }
 }

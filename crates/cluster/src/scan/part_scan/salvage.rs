@@ -2,14 +2,14 @@
 
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::Tid;
-use pgsluice_values::{ValueError, text};
+use pgsluice_values::ValueError;
 
-use super::{PartScan, Source};
+use super::HeapScan;
 use crate::scan::decoder::Place;
 
-impl PartScan {
+impl HeapScan {
     /// For a reader that would draw wrong conclusions from rows that are left out.
-    pub(crate) fn stop_at_damage(&mut self) {
+    pub fn stop_at_damage(&mut self) {
         self.salvages = false;
     }
 
@@ -25,13 +25,11 @@ impl PartScan {
     }
 
     fn with_passed_over<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let take = |this: &mut Self| match &mut this.source {
-            Source::Sequential(scan) => scan.passed_over.replace(Vec::new()).unwrap_or_default(),
-            Source::Indexed(_) => Vec::new(),
-        };
-        take(self);
+        self.source.pass_over_damage();
         let result = work(self);
-        take(self).iter().try_for_each(|bad| self.note(bad.error.clone(), bad.consequence()))?;
+        for bad in self.source.pass_over_damage() {
+            self.note(bad.error.clone(), bad.consequence())?;
+        }
         Ok(result)
     }
 
@@ -41,20 +39,19 @@ impl PartScan {
     }
 
     fn note(&self, error: Error, consequence: &'static str) -> Result<()> {
-        let ledger = self.part.storage.ledger.as_ref().expect("the scan salvages");
-        ledger.note(error, Some((&self.part.relation).into()), consequence)
+        let ledger = self.origin.heap.storage.ledger.as_ref().expect("the scan salvages");
+        ledger.note(error, Some(self.origin.heap.subject.clone()), consequence)
     }
 
     /// Makes each value null that cannot be fetched, or is not one of its type.
     fn try_row(&mut self) -> Result<()> {
         self.decoder.lost = Some(Vec::new());
         let (mut written, mut lost) = (std::mem::take(&mut self.trial_text), Vec::new());
-        let row = self.decode(true, |error, _| error)?;
-        for (index, column) in row.projection.columns.iter().enumerate() {
-            let write =
-                |bytes| text::write(column.ty(), bytes, row.projection.encoding, &mut written);
+        let row = self.decode(true, |_, error| error)?;
+        for (index, step) in row.decoder.outputs.iter().enumerate() {
+            let write = |bytes| row.origin.columns.write_text(index, bytes, &mut written);
             if let Some(Err(cause @ ValueError::Malformed(_))) = row.stored(index).map(write) {
-                lost.push((row.decoder.outputs[index], Error::damaged(cause)));
+                lost.push((*step, Error::damaged(cause)));
             }
             written.clear();
         }
@@ -67,8 +64,8 @@ impl PartScan {
                 .iter()
                 .position(|output| *output == step)
                 .expect("it was wanted");
-            let error = error.in_column(self.projection.columns[index].identifier());
-            self.note(self.part.file.locate(self.tid, error), "the value is null")?;
+            let error = error.in_column(self.origin.columns.label(index));
+            self.note(self.origin.heap.file.locate(self.tid, error), "the value is null")?;
         }
         Ok(())
     }

@@ -12,25 +12,20 @@ use pgsluice_format::{Malformed, Oid};
 
 use crate::storage::Storage;
 
-/// Catalogs are read before `pg_index` can be. Their OIDs and their indexes' are the same in all versions.
-const CATALOG_INDEXES: [(&str, u32); 19] = [
+/// These are read before `pg_index` can be. Their OIDs and their indexes' are the same in all versions.
+const CATALOG_INDEXES: [(&str, u32); 14] = [
     ("pg_am", 2652),
     ("pg_attribute", 2659),
-    ("pg_cast", 2660),
     ("pg_class", 2662),
     ("pg_collation", 3085),
-    ("pg_constraint", 2667),
     ("pg_database", 2672),
-    ("pg_depend", 2673),
     ("pg_enum", 3502),
     ("pg_extension", 3080),
     ("pg_index", 2679),
     ("pg_inherits", 2680),
-    ("pg_largeobject_metadata", 2996),
     ("pg_namespace", 2685),
     ("pg_opclass", 2687),
     ("pg_range", 3542),
-    ("pg_sequence", 5002),
     ("pg_tablespace", 2697),
     ("pg_type", 2703),
 ];

@@ -3,89 +3,78 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Bound;
 
-use pgsluice_cluster::{Result, Table};
+use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_values::Type;
 
-use super::{Tables, TextRow};
-use crate::scan::{Keys, Test};
+use super::{Catalog, TypeResolver, once};
+use crate::Name;
+use crate::scan::ScanKey;
 
 pub(super) struct Bounds {
     /// For each partitioned table: its key's first column, that one's operator class and collation.
     keys: HashMap<Oid, (i16, Oid, Oid)>,
     /// Each partition's, as the server's tree of nodes.
-    trees: HashMap<Oid, String>,
-}
-
-fn first<T: std::str::FromStr>(row: &TextRow, at: usize) -> Option<T> {
-    row[at].as_deref()?.split(' ').next()?.parse().ok()
+    trees: HashMap<Oid, Name>,
 }
 
 impl Bounds {
-    pub(super) fn read(tables: &Tables) -> Result<Self> {
-        let keys = tables.system_rows(
-            "pg_partitioned_table",
-            &["partrelid", "partattrs", "partclass", "partcollation"],
-        )?;
-        let key = |row: &TextRow| {
-            Some((Oid(first(row, 0)?), (first(row, 1)?, Oid(first(row, 2)?), Oid(first(row, 3)?))))
-        };
-        let trees = tables.system_rows("pg_class", &["oid", "relpartbound"])?;
-        let tree = |mut row: TextRow| Some((Oid(first(&row, 0)?), row.pop()??));
-        Ok(Self {
-            keys: keys.iter().filter_map(key).collect(),
-            trees: trees.into_iter().filter_map(tree).collect(),
-        })
+    fn read(catalog: &Catalog) -> Result<Self> {
+        let keys = catalog.rows("pg_partitioned_table", |row| {
+            let first = |column: &str| {
+                row.list::<Oid>(column).map(|all| all.first().copied().unwrap_or_default())
+            };
+            let number = row.list::<i16>("partattrs")?.first().copied().unwrap_or(0);
+            Ok((row.get("partrelid")?, (number, first("partclass")?, first("partcollation")?)))
+        })?;
+        let trees = catalog.rows("pg_class", |row| {
+            let tree = || Ok((row.get("oid")?, row.name("relpartbound")?));
+            row.has("relpartbound").then(tree).transpose()
+        })?;
+        Ok(Self { keys: keys.into_iter().collect(), trees: trees.into_iter().flatten().collect() })
     }
+}
 
-    /// The partitions, at any level, in which no row can pass.
-    pub(super) fn excluded(
+impl Catalog {
+    /// The partitions, at any level, in which no row can pass. Each key comes with its column's name.
+    pub fn excluded_partitions(
         &self,
-        tables: &Tables,
-        root: &Table,
-        tests: &[Test],
+        root: Oid,
+        keys: &[(&str, &ScanKey)],
     ) -> Result<HashSet<Oid>> {
-        let (database, mut excluded) = (&tables.database, HashSet::new());
-        for parent in database.family(root.relation().oid)? {
+        let (bounds, mut excluded) = (once(&self.bounds, || Bounds::read(self))?, HashSet::new());
+        for parent in self.family(root)? {
             if excluded.contains(&parent.oid) {
-                excluded.extend(database.children(parent.oid)?);
+                excluded.extend(self.children(parent.oid)?);
                 continue;
             }
-            let Some((number, class, collation)) = self.keys.get(&parent.oid) else { continue };
-            let opened = tables.open(&parent, true)?;
-            let Some(column) =
-                opened.table.columns().iter().find(|column| column.number() == *number)
-            else {
-                continue;
-            };
-            let is_ordered = database.is_known_order(*class, *collation, column.ty())?;
+            let Some((number, class, collation)) = bounds.keys.get(&parent.oid) else { continue };
+            let attributes = self.attributes(self.class(parent.oid)?)?;
+            let Some(column) = attributes.iter().find(|it| it.number == *number) else { continue };
+            let ty = &TypeResolver::new(self).resolve(column.type_oid, column.modifier)?;
+            let is_ordered = self.order(*class, *collation, ty)?.is_ok();
             // The default collation takes no two different texts for equal, whatever its order.
             let knows_equality = is_ordered
-                || *column.ty() == Type::Text
-                    && *class < FIRST_USER_OID
-                    && *collation == DEFAULT_COLLATION;
-            let on_key = tests.iter().filter(|test| test.column == column.name());
-            let keys: Vec<_> =
-                on_key.filter_map(|test| test.keys(column.ty(), database.encoding())).collect();
+                || *ty == Type::Text && *class < FIRST_USER_OID && *collation == DEFAULT_COLLATION;
             let is_ruled_out = |child: &&Oid| {
-                let tree = self.trees.get(child).map_or("", String::as_str);
-                keys.iter().any(|keys| {
+                let tree = bounds.trees.get(child).map_or("", Name::as_str);
+                keys.iter().filter(|(name, _)| *name == column.name.as_str()).any(|(_, keys)| {
                     let can_judge = is_ordered
                         || knows_equality
-                            && !matches!(keys, Keys::Range(..))
+                            && !matches!(keys, ScanKey::Range(..))
                             && tree.contains(":strategy l");
-                    can_judge && may_hold(tree, keys, column.ty()) == Some(false)
+                    can_judge && may_hold(tree, keys, ty) == Some(false)
                 })
             };
-            excluded.extend(database.children(parent.oid)?.iter().filter(is_ruled_out));
+            excluded.extend(self.children(parent.oid)?.iter().filter(is_ruled_out));
         }
         Ok(excluded)
     }
 }
 
 /// None where the tree says nothing that is understood here.
-fn may_hold(tree: &str, keys: &Keys, ty: &Type) -> Option<bool> {
+fn may_hold(tree: &str, keys: &ScanKey, ty: &Type) -> Option<bool> {
     let between = |start: &str, end: &str| Some(tree.split_once(start)?.1.split_once(end)?.0);
     match between(":strategy ", " :modulus")? {
         "l :is_default false" => {

@@ -7,9 +7,8 @@ use pgsluice_base::Result;
 use pgsluice_format::catalog::PG_CLASS;
 use pgsluice_format::control::State;
 use pgsluice_format::relation::{Fork, Locator};
-use pgsluice_format::visibility_map::Position;
-use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
-use pgsluice_storage::Storage;
+use pgsluice_format::{PAGE_SIZE, Version};
+use pgsluice_storage::{Storage, first_all_visible};
 
 use crate::catalog::rows::ClassRow;
 use crate::{Persistence, RelationKind};
@@ -55,8 +54,9 @@ fn is_explained(storage: &Storage, class: &ClassRow, locator: Locator, pages: u3
         && (u64::from(pages) > stored_pages || was_replayed_by_a_server(storage)?);
     // `VACUUM FULL` and `CLUSTER` write the new count of every table but this one.
     let is_stale = class.oid == PG_CLASS.oid;
+    // A spare page is never all visible.
     Ok((may_lack_spare_pages || is_stale)
-        && !is_any_all_visible(storage, locator, pages..class.estimated_pages)?)
+        && first_all_visible(storage, locator, pages..class.estimated_pages)?.is_none())
 }
 
 /// It is a standby, or was one, or was started from a base backup.
@@ -64,21 +64,4 @@ fn was_replayed_by_a_server(storage: &Storage) -> Result<bool> {
     Ok(matches!(storage.control.state, State::ShutDownInRecovery | State::InArchiveRecovery)
         || storage.control.checkpoint.timeline > 1
         || pgsluice_storage::find(&storage.root, "backup_label.old")?.is_some())
-}
-
-/// A spare page never is, and a truncation clears the bits of the pages that it takes.
-fn is_any_all_visible(
-    storage: &Storage,
-    locator: Locator,
-    blocks: std::ops::Range<u32>,
-) -> Result<bool> {
-    let map = storage.relation(locator, Fork::Visibility)?;
-    let mut reader = storage.pool.reserve(1)?.reader();
-    let positions = blocks.map(|block| Position::of(BlockNumber(block)));
-    for position in positions.take_while(|position| position.block.0 < map.page_count()) {
-        if position.is_all_visible(reader.read(map.id(), position.block.0)?) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

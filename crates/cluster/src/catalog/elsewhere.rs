@@ -1,18 +1,18 @@
 //! Heaps that look whole, while an extension keeps their rows, or some of them, in another place.
 //!
-//! Most extensions that do so use a foreign table or an access method of their own, which `part`
+//! Most extensions that do so use a foreign table or an access method of their own, which `files`
 //! refuses. TimescaleDB and Citus redirect queries instead, and only their own catalogs tell.
 
 use std::collections::HashMap;
 
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, remedy};
 use pgsluice_format::Oid;
-use pgsluice_values::stored::scalar;
+use pgsluice_format::type_oid::{INT4, NAME, REGCLASS};
 
-use super::{Table, place};
+use super::reader::Parse;
+use super::{Catalog, CatalogRow, once};
 use crate::catalog::rows::ClassRow;
-use crate::scan::{Row, ScanOptions};
-use crate::{Database, Relation};
+use crate::{QualifiedName, Relation};
 
 /// The bit in a TimescaleDB chunk's `status`.
 const COMPRESSED: i32 = 1;
@@ -26,25 +26,27 @@ pub(crate) struct Elsewhere {
 /// An extension's catalog that cannot be read leaves in doubt the tables that it might list.
 type Listed<T> = Result<T>;
 
-/// `family` is `relation` and those of its descendants whose rows are wanted.
-pub(super) fn refuse(database: &Database, relation: &Relation, family: &[Relation]) -> Result<()> {
-    if relation.name.is_system() {
-        return Ok(());
+impl Catalog {
+    /// `family` is `relation` and those of its descendants whose rows are wanted.
+    pub fn refuse_rows_elsewhere(&self, relation: &Relation, family: &[Relation]) -> Result<()> {
+        if relation.name.is_system() {
+            return Ok(());
+        }
+        let elsewhere = once(&self.elsewhere, || {
+            Ok(Elsewhere {
+                compressed_chunks: listed(self, compressed_chunks(self))?,
+                sharded_tables: listed(self, sharded_tables(self))?,
+            })
+        })?;
+        elsewhere.refuse_compressed(self, relation, family)?;
+        elsewhere.refuse_sharded(relation, family)
     }
-    let elsewhere = database.catalog.elsewhere(|| {
-        Ok(Elsewhere {
-            compressed_chunks: listed(database, compressed_chunks(database))?,
-            sharded_tables: listed(database, sharded_tables(database))?,
-        })
-    })?;
-    elsewhere.refuse_compressed(database, relation, family)?;
-    elsewhere.refuse_sharded(relation, family)
 }
 
 impl Elsewhere {
     fn refuse_compressed(
         &self,
-        database: &Database,
+        catalog: &Catalog,
         relation: &Relation,
         family: &[Relation],
     ) -> Result<()> {
@@ -52,7 +54,7 @@ impl Elsewhere {
             Ok(chunks) => chunks,
             Err(error) => {
                 // Every chunk is a child.
-                let parents = database.catalog.parents()?;
+                let parents = catalog.parents()?;
                 let may_be_chunk = family.iter().any(|member| parents.contains_key(&member.oid));
                 return if may_be_chunk { Err(error.clone()) } else { Ok(()) };
             }
@@ -67,7 +69,7 @@ impl Elsewhere {
             ),
             Some(hypertable) => format!(
                 "it is a chunk of {} that TimescaleDB has compressed",
-                database.relation(hypertable)?.name
+                catalog.relation(hypertable)?.name
             ),
             None => "it is a chunk that TimescaleDB has compressed".into(),
         };
@@ -100,94 +102,84 @@ impl Elsewhere {
 }
 
 /// Keeps what is wrong with a catalog for good, and passes on a failure that may go away.
-fn listed<T: Default>(database: &Database, read: Result<T>) -> Result<Listed<T>> {
+fn listed<T: Default>(catalog: &Catalog, read: Result<T>) -> Result<Listed<T>> {
     let consequence = "tables whose rows an extension keeps elsewhere may lack them";
-    match database.catalog.storage.salvage(read, consequence) {
+    match catalog.storage.salvage(read, consequence) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Cancelled) => Err(error),
         other => Ok(other.map(Option::unwrap_or_default)),
     }
 }
 
-fn compressed_chunks(database: &Database) -> Result<HashMap<Oid, Option<Oid>>> {
-    let Some(table) = open(database, "_timescaledb_catalog", "chunk")? else {
+fn compressed_chunks(catalog: &Catalog) -> Result<HashMap<Oid, Option<Oid>>> {
+    let Some(list) = catalog.class_named("_timescaledb_catalog", "chunk")? else {
         return Ok(HashMap::new());
     };
-    let catalog = &database.catalog;
+    let is_compressed = |row: &CatalogRow<'_>| {
+        row.optional::<i32>("status").map(|it| it.is_some_and(|status| status & COMPRESSED != 0))
+    };
     // Up to version 2.28 a chunk is listed by its name.
-    let chunks = if table.column_position("relid").is_ok() {
-        read(&table, &["status", "relid"], |row| {
-            if is_compressed(row)? { regclass(row, 1) } else { Ok(None) }
+    let chunks = if catalog.attributes(list)?.iter().any(|it| it.name.as_str() == "relid") {
+        read(catalog, list, &[("status", INT4), ("relid", REGCLASS)], |row| {
+            if is_compressed(row)? { row.optional("relid") } else { Ok(None) }
         })?
     } else {
         let key = |class: &ClassRow| {
-            let schema = catalog.schema(class.schema).ok()?.as_str().to_owned();
-            Some(((schema, class.name.as_str().to_owned()), class.oid))
+            Some((catalog.qualified(class.schema, &class.name).ok()?, class.oid))
         };
         let by_name: HashMap<_, _> = catalog.classes()?.values().filter_map(key).collect();
-        read(&table, &["status", "schema_name", "table_name", "compressed_chunk_id"], |row| {
-            if !is_compressed(row)? && row.stored(3).is_none() {
-                return Ok(None);
-            }
+        let columns = [
+            ("status", INT4),
+            ("schema_name", NAME),
+            ("table_name", NAME),
+            ("compressed_chunk_id", INT4),
+        ];
+        read(catalog, list, &columns, |row| {
+            let name =
+                QualifiedName { schema: row.name("schema_name")?, name: row.name("table_name")? };
+            let counts = is_compressed(row)? || row.has("compressed_chunk_id");
             // The row of a dropped chunk may stay.
-            Ok(row.get(1)?.zip(row.get(2)?).and_then(|name| by_name.get(&name).copied()))
+            Ok(by_name.get(&name).copied().filter(|_| counts))
         })?
     };
     let parents = catalog.parents()?;
     Ok(chunks.into_iter().map(|chunk| (chunk, parents.get(&chunk).copied())).collect())
 }
 
-fn is_compressed(row: &Row<'_>) -> Result<bool> {
-    Ok(row.get::<i32>(0)?.is_some_and(|status| status & COMPRESSED != 0))
-}
-
 /// Distributed, reference and managed local tables alike. What their own heaps hold is out of date.
-fn sharded_tables(database: &Database) -> Result<Vec<Oid>> {
-    let Some(table) = open(database, "pg_catalog", "pg_dist_partition")? else {
+fn sharded_tables(catalog: &Catalog) -> Result<Vec<Oid>> {
+    let Some(list) = catalog.class_named("pg_catalog", "pg_dist_partition")? else {
         return Ok(Vec::new());
     };
-    let mut tables = read(&table, &["logicalrelid"], |row| regclass(row, 0))?;
+    let mut tables =
+        read(catalog, list, &[("logicalrelid", REGCLASS)], |row| row.optional("logicalrelid"))?;
     tables.sort();
     Ok(tables)
 }
 
-fn regclass(row: &Row<'_>, column: usize) -> Result<Option<Oid>> {
-    row.get::<&[u8]>(column)?.map(scalar).transpose().map_err(Error::damaged)
-}
-
-fn open(database: &Database, schema: &str, name: &str) -> Result<Option<Table>> {
-    let catalog = &database.catalog;
-    let is_meant = |class: &&ClassRow| {
-        class.name.as_str() == name
-            && catalog.schema(class.schema).is_ok_and(|found| found.as_str() == schema)
-    };
-    let Some(class) = catalog.classes()?.values().find(is_meant) else { return Ok(None) };
-    let relation = database.relation(class.oid)?;
-    let table = Table::read_catalogs(database, &relation, std::slice::from_ref(&relation));
-    table.map(Some).map_err(|error| in_doubt(&relation, error))
-}
-
+/// `columns` are those that `pick` uses, with their types.
 fn read(
-    table: &Table,
-    columns: &[&str],
-    pick: impl Fn(&Row<'_>) -> Result<Option<Oid>>,
+    catalog: &Catalog,
+    list: &ClassRow,
+    columns: &[(&str, u32)],
+    pick: impl Parse<Option<Oid>>,
 ) -> Result<Vec<Oid>> {
     let read_all = || {
-        let mut scan = table.scan(ScanOptions::new().columns(columns.iter().copied()))?;
-        let mut picked = Vec::new();
-        while let Some(row) = scan.next_row()? {
-            picked.extend(pick(&row)?);
+        catalog.refuse_unless_heap(list)?;
+        let attributes = catalog.attributes(list)?;
+        for (name, ty) in columns {
+            if !attributes.iter().any(|it| it.name.as_str() == *name && it.type_oid == Oid(*ty)) {
+                return Err(Error::unsupported(format_args!(
+                    "it has no column {name:?} of the usual type"
+                ))
+                .with_hint(
+                    "this version of the extension is not known; read the table with a server",
+                ));
+            }
         }
-        Ok(picked)
+        Ok(catalog.rows_of(list, None, pick)?.into_iter().flatten().collect())
     };
-    // A column is not there, or has another type.
-    let unknown_version = |error: Error| match error.kind() {
-        ErrorKind::InvalidInput => Error::unsupported(error)
-            .with_hint("this version of the extension is not known; read the table with a server"),
-        _ => error,
-    };
-    read_all().map_err(|error| in_doubt(table.relation(), unknown_version(error)))
-}
-
-fn in_doubt(catalog: &Relation, error: Error) -> Error {
-    error.within(format_args!("cannot tell from {} where its rows are", place(catalog)))
+    let name = catalog.qualified(list.schema, &list.name)?;
+    read_all().map_err(|error| {
+        error.within(format_args!("cannot tell from table {name} where its rows are"))
+    })
 }

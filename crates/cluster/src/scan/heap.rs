@@ -1,0 +1,64 @@
+//! What a scan must be told of a heap, and of the columns that it gives.
+
+use std::sync::Arc;
+
+use pgsluice_base::{Error, ErrorInternals, remedy};
+use pgsluice_format::Tid;
+use pgsluice_storage::{RelationFile, Storage, Subject};
+use pgsluice_values::ValueError;
+
+use super::attribute::StoredAttribute;
+use super::toast::Toast;
+
+pub struct Heap {
+    pub storage: Arc<Storage>,
+    pub subject: Subject,
+    pub file: Arc<RelationFile>,
+    pub toast: Option<Toast>,
+    /// Every column that its tuples may hold, the dropped ones too.
+    pub attributes: Vec<StoredAttribute>,
+}
+
+/// The columns of a scan, by their numbers in it.
+pub trait Columns: Send + Sync {
+    /// What an error calls it.
+    fn label(&self, column: usize) -> String;
+
+    /// Salvage writes each value, to see whether it is one.
+    fn write_text(&self, column: usize, value: &[u8], out: &mut Vec<u8>) -> Result<(), ValueError>;
+}
+
+/// Where a scan's values come from.
+pub(crate) struct Origin {
+    pub(crate) heap: Arc<Heap>,
+    pub(crate) columns: Arc<dyn Columns>,
+}
+
+impl Origin {
+    #[cold]
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        self.heap.subject.blame(error)
+    }
+
+    pub(crate) fn value_error(&self, tid: Tid, column: usize, cause: ValueError) -> Error {
+        let name = self.columns.label(column);
+        let error = match cause {
+        ValueError::Malformed(_) => Error::damaged(cause),
+        ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(remedy![
+            "add ",
+            (AsText, &name),
+            " to keep the column exactly, as PostgreSQL's text"
+        ]),
+        ValueError::NotUtf8 => Error::unsupported(cause).with_hint(remedy![
+            "for a SQL_ASCII database, say what its text really is, as in ",
+            (SqlAsciiAs, "LATIN1"),
+            "; csv and copy keep any bytes"
+        ]),
+        ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
+            "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
+             encoding",
+        ),
+    };
+        self.blame(self.heap.file.locate(tid, error.in_column(name)))
+    }
+}

@@ -3,7 +3,7 @@
 #![no_main]
 
 // The scan's own file, which its crate keeps private, and what that needs of the crate.
-#[path = "../crates/cluster/src/scan/deform.rs"]
+#[path = "../crates/access/src/deform.rs"]
 mod deform;
 mod table {
     pub struct StoredAttribute {

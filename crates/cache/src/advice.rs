@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
-use pgsluice_cluster::Result;
+use pgsluice_base::Result;
 
 use crate::target::{Extent, Target};
 use crate::{Advice, Pages, Selection};

@@ -7,8 +7,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pgsluice_base::ProgressInternals;
-use pgsluice_cluster::{Cluster, Error, ErrorKind, Progress, Result};
+use pgsluice_base::{Error, ErrorKind, Progress, ProgressInternals, Result};
+use pgsluice_cluster::Cluster;
 
 use crate::{HotSet, Mode, Prewarm, Prewarmed, Selection};
 

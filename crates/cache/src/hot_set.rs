@@ -10,11 +10,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{fmt, fs};
 
-use pgsluice_base::{ErrorInternals, Setting};
-use pgsluice_cluster::output::{cannot_write, exists, parent};
-use pgsluice_cluster::{Cluster, ClusterInternals, Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result, Setting};
+use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_pool::PoolInternals;
+use pgsluice_source::output::{cannot_write, exists, parent};
 
 use crate::Selection;
 use crate::status::will_not_tell;

@@ -8,8 +8,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::num::NonZeroU64;
 
-use pgsluice_base::{ProgressInternals, Setting, remedy};
-use pgsluice_cluster::{Error, Progress, Result, threads};
+use pgsluice_base::{Error, Progress, ProgressInternals, Result, Setting, remedy, threads};
 use pgsluice_io::HostMemory;
 
 use self::queue::Queue;

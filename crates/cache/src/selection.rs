@@ -6,10 +6,11 @@ mod rewritten;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use pgsluice_base::remedy;
-use pgsluice_cluster::{Cluster, ClusterInternals, DatabaseInternals, Error, Result, StoredFork};
+use pgsluice_base::{Error, Result, remedy};
+use pgsluice_cluster::{Cluster, ClusterInternals, DatabaseInternals};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
+use pgsluice_storage::StoredFork;
 
 pub(crate) use self::names::Names;
 use crate::HotSet;

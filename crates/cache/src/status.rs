@@ -5,7 +5,8 @@ use std::num::NonZeroU32;
 use std::ops::{Add, Range};
 use std::path::Path;
 
-use pgsluice_cluster::{ClusterInternals, Error, Result};
+use pgsluice_base::{Error, Result};
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::relation::Fork;
 
 use crate::Selection;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use pgsluice_cluster::{Error, Result, StoredFork};
+use pgsluice_base::{Error, Result};
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_io::File;
+use pgsluice_storage::StoredFork;
 
 pub(crate) const BLOCK_BYTES: u64 = PAGE_SIZE as u64;
 

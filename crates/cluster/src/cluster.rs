@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use easy_ext::ext;
 use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
+use pgsluice_catalog::past::{Vanished, drop_began_after_copy};
+use pgsluice_catalog::{Catalog, DatabaseInfo, Name, read_shared};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
 use pgsluice_format::control::Control;
@@ -14,9 +16,7 @@ use pgsluice_redo::Reach;
 use pgsluice_storage::{Condition, Files, Ledger, Losses, OpenOptions, Replayed, Storage};
 use pgsluice_values::Encoding;
 
-use crate::catalog::Catalog;
-use crate::commits::{Vanished, drop_began_after_copy};
-use crate::{Database, DatabaseInfo, Name, catalog};
+use crate::Database;
 
 /// A PostgreSQL data directory, open for reading. Clones share its pool.
 #[derive(Clone)]
@@ -40,12 +40,12 @@ impl Cluster {
     fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {
         let sql_ascii_as =
             options.sql_ascii_encoding().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
-        let mut databases = catalog::read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
+        let mut databases = read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
         for database in databases.iter_mut().filter(|database| database.is_half_dropped) {
             database.is_half_dropped = !drop_began_after_copy(&storage, database.oid)?;
         }
         databases.sort_by(|a, b| a.name.cmp(&b.name));
-        let mut tablespaces = catalog::read_shared(&storage, &PG_TABLESPACE, |row| {
+        let mut tablespaces = read_shared(&storage, &PG_TABLESPACE, |row| {
             Ok((row.get::<Oid>("oid")?, row.name("spcname")?))
         })?;
         tablespaces.retain(|(oid, _)| *oid >= FIRST_USER_OID);

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use easy_ext::ext;
 use pgsluice_base::{Error, Result};
+use pgsluice_catalog::{Catalog, Pattern, Relation, RelationKind};
 
-use crate::catalog::Catalog;
-use crate::{Pattern, Relation, RelationKind, Table, TableInternals};
+use crate::{Table, TableInternals};
 
 /// One database of a [`Cluster`](crate::Cluster). Clones share its catalogs.
 #[derive(Clone)]

@@ -1,40 +1,20 @@
 //! B-tree indexes.
-//!
-//! ```text
-//!  conditions ─► search ─► cursor ─► entries ─► the table's read stream ─► visible rows
-//!                  │         ▲         ▲ or, sorted by TID, through a bitmap
-//!                  └─► coming leaves ─► the index's read stream
-//! ```
 
-mod bitmap;
-mod btree;
-mod check;
-mod coming_leaves;
 mod condition;
-mod cursor;
 mod definition;
-mod key_column;
-mod search;
-pub(crate) mod tree;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use bitmap::Bitmap;
-pub use btree::{Access, BTree};
-pub use check::IndexCheck;
 pub use condition::Condition;
-pub(crate) use cursor::Cursor;
 pub use definition::Definition;
 use easy_ext::ext;
-pub use key_column::KeyColumn;
+use pgsluice_access::{Access, Datum, Search};
 use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
-pub use search::Search;
+use pgsluice_catalog::{Pattern, QualifiedName, place};
 
-use crate::relation::place;
-use crate::scan::table_scan::Way;
-use crate::scan::{Datum, Projection, Scan, ScanOptions};
-use crate::{ColumnInternals, Pattern, QualifiedName, Table, TableInternals};
+use crate::scan::{Projection, Scan, ScanOptions, Way};
+use crate::{ColumnInternals, Table, TableInternals};
 
 /// A B-tree index that holds every row of its table. Clones are cheap.
 #[derive(Clone)]

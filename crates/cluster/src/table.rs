@@ -8,13 +8,12 @@ use std::sync::Arc;
 use easy_ext::ext;
 pub use part::Part;
 use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
+use pgsluice_catalog::{
+    AttributeRow, Catalog, Generated, Name, QualifiedName, Relation, RelationKind, TypeResolver,
+    place,
+};
 use pgsluice_format::Oid;
 use pgsluice_values::Type;
-
-use crate::catalog::TypeResolver;
-use crate::catalog::rows::{AttributeRow, Generated};
-use crate::relation::place;
-use crate::{Catalog, Name, QualifiedName, Relation, RelationKind};
 
 /// A table, materialized view or sequence. Clones are cheap.
 #[derive(Clone)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
+use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::Result;
-use pgsluice_cluster::scan::{RowSink, Scan, ScanInternals, Slot, Slots};
-use pgsluice_cluster::{Column, ColumnInternals};
+use pgsluice_cluster::{Column, ColumnInternals, Scan, ScanInternals};
 use pgsluice_values::Encoding;
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
 

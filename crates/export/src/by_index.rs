@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use pgsluice_access::{Direction, Search};
 use pgsluice_base::{Error, Result, Setting, remedy};
-use pgsluice_cluster::index::{IndexInternals, Search};
-use pgsluice_cluster::scan::Direction;
-use pgsluice_cluster::{Catalog, Pattern, Relation, RelationKind, Table};
+use pgsluice_catalog::{Catalog, Pattern, Relation, RelationKind};
+use pgsluice_cluster::{IndexInternals, Table};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ByIndex {

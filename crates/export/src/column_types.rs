@@ -1,7 +1,8 @@
 //! The Arrow types that a user picks for columns: `--as-text` and `--as-decimal`.
 
 use pgsluice_base::{Error, Result, Setting};
-use pgsluice_cluster::{Column, ColumnInternals, Pattern, QualifiedName, TableInternals};
+use pgsluice_catalog::{Pattern, QualifiedName};
+use pgsluice_cluster::{Column, ColumnInternals, TableInternals};
 use pgsluice_values::columnar::{self, Mapping};
 
 use crate::job::Job;

@@ -13,8 +13,8 @@ use parquet::arrow::arrow_writer::{
 use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::{Error, Result};
-use pgsluice_cluster::scan::{RowSink, Slot, Slots};
 
 use crate::batches::{self, BatchBuilder};
 use crate::job::{Job, Stop};

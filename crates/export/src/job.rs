@@ -3,12 +3,10 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
-use pgsluice_cluster::index::Search;
-use pgsluice_cluster::scan::Projection;
-use pgsluice_cluster::{
-    Column, ColumnInternals, Pattern, QualifiedName, Table, TableInternals, list_names,
-};
+use pgsluice_access::Search;
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting, list_names};
+use pgsluice_catalog::{Pattern, QualifiedName};
+use pgsluice_cluster::{Column, ColumnInternals, Projection, Table, TableInternals};
 use pgsluice_format::PAGE_SIZE;
 
 use crate::selection::Selection;

@@ -8,9 +8,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
+use pgsluice_access::{Access, BlockRanges, Course, HeapScan, Search, Slot, Slots};
 use pgsluice_base::{Progress, ProgressInternals, Result};
-use pgsluice_cluster::index::{Access, Search};
-use pgsluice_cluster::scan::{Course, HeapScan, Slot, Slots};
 use pgsluice_cluster::{Part, TableInternals};
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_pool::Reservation;
@@ -164,7 +163,7 @@ fn open_index_lane<E>(
 
 struct Lane<E> {
     scan: HeapScan,
-    chunks: pgsluice_cluster::scan::BlockRanges,
+    chunks: BlockRanges,
     encoder: E,
     progress: Progress,
     bytes_per_page: u64,

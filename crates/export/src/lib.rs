@@ -34,7 +34,8 @@ pub use batches::Batches;
 pub use compression::Compression;
 pub use format::Format;
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
-use pgsluice_cluster::{Catalog, Database, DatabaseInternals, TableInternals};
+use pgsluice_catalog::Catalog;
+use pgsluice_cluster::{Database, DatabaseInternals, TableInternals};
 pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;

@@ -3,9 +3,9 @@
 use std::io::{BufWriter, Write};
 
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_cluster::scan::ScanOptions;
-use pgsluice_cluster::schema::{Definitions, literal};
-use pgsluice_cluster::{RelationKind, TableInternals, sql};
+use pgsluice_catalog::RelationKind;
+use pgsluice_cluster::{ScanOptions, TableInternals};
+use pgsluice_ddl::{Definitions, literal, sql};
 use pgsluice_values::Encoding;
 
 use crate::job::{Job, Stop};

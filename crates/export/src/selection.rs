@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pgsluice_base::{Error, Result, Setting, remedy};
-use pgsluice_cluster::{Catalog, Pattern, Relation, RelationKind, list_names};
+use pgsluice_base::{Error, Result, Setting, list_names, remedy};
+use pgsluice_catalog::{Catalog, Pattern, Relation, RelationKind};
 use pgsluice_format::Oid;
 
 use crate::{Export, Format};

@@ -8,9 +8,9 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pgsluice_base::{Error, Result, Setting, remedy};
-use pgsluice_cluster::output::{SourceFolders, cannot_write, exists, parent};
-use pgsluice_cluster::{Catalog, Relation, list_names};
+use pgsluice_base::{Error, Result, Setting, list_names, remedy};
+use pgsluice_catalog::{Catalog, Relation};
+use pgsluice_source::output::{SourceFolders, cannot_write, exists, parent};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::file_type::FileType;

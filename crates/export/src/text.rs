@@ -4,9 +4,9 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, sync_channel};
 
 use parking_lot::Mutex;
+use pgsluice_access::{Slot, Slots};
 use pgsluice_base::Result;
-use pgsluice_cluster::ColumnInternals;
-use pgsluice_cluster::scan::{Projection, Slot, Slots};
+use pgsluice_cluster::{ColumnInternals, Projection};
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, Type, ValueError, json};
 

@@ -1,8 +1,11 @@
 //! Finds all the columns of a table that hold a value which their Arrow type cannot.
 
-use pgsluice_base::{ErrorInternals, ErrorKind, ProgressInternals, Remedy, Result, remedy};
-use pgsluice_cluster::scan::{Projection, Slot, Slots};
-use pgsluice_cluster::{ColumnInternals, Name, TableInternals, list_names};
+use pgsluice_access::{Slot, Slots};
+use pgsluice_base::{
+    ErrorInternals, ErrorKind, ProgressInternals, Remedy, Result, list_names, remedy,
+};
+use pgsluice_catalog::Name;
+use pgsluice_cluster::{ColumnInternals, Projection, TableInternals};
 use pgsluice_values::ValueError;
 use pgsluice_values::columnar::{self, ColumnBuilder};
 

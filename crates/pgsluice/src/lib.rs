@@ -24,19 +24,17 @@
 /// The version of Arrow that batches belong to.
 #[cfg(feature = "arrow")]
 pub use arrow;
-pub use pgsluice_base::{Place, Remedy, Setting};
-pub use pgsluice_cluster::index::{Condition, Index};
-pub use pgsluice_cluster::scan::{
-    Direction, FromValue, ParallelScan, Row, Scan, ScanOptions, ScanStats,
-};
+pub use pgsluice_access::{Direction, ScanStats};
+pub use pgsluice_base::{Error, ErrorKind, Place, Progress, Remedy, Result, Setting};
 pub use pgsluice_cluster::{
-    Cluster, Column, Database, Error, ErrorKind, Loss, Losses, OpenOptions, Progress, Replayed,
-    Result, Table,
+    Cluster, Column, Condition, Database, FromValue, Index, ParallelScan, Row, Scan, ScanOptions,
+    Table,
 };
 #[cfg(feature = "arrow")]
 pub use pgsluice_export::Batches;
 pub use pgsluice_format::relation::Fork;
 pub use pgsluice_format::{BlockNumber, Lsn, Oid, Tid};
+pub use pgsluice_storage::{Loss, Losses, OpenOptions, Replayed};
 
 /// Writes tables, or a whole database, in one of several formats.
 ///

@@ -5,8 +5,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::PathBuf;
 use std::{fs, io};
 
-use pgsluice_base::remedy;
-use pgsluice_cluster::Error;
+use pgsluice_base::{Error, remedy};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener, UnixStream};
 

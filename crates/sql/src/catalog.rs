@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use datafusion::catalog::{CatalogProvider, SchemaProvider, TableProvider};
 use datafusion::common::Result;
 use pgsluice_base::{Remedy, remedy};
-use pgsluice_cluster::{Database, Pattern, Relation, RelationKind};
+use pgsluice_catalog::{Pattern, Relation, RelationKind};
+use pgsluice_cluster::Database;
 
 use crate::Failure;
 use crate::error::external;

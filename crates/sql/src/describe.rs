@@ -4,8 +4,9 @@ mod psql;
 
 use std::collections::HashMap;
 
-use pgsluice_cluster::schema::display_name;
-use pgsluice_cluster::{CatalogRow, ClusterInternals, Pattern, Relation, RelationKind};
+use pgsluice_catalog::{CatalogRow, Pattern, Relation, RelationKind};
+use pgsluice_cluster::ClusterInternals;
+use pgsluice_ddl::display_name;
 use pgsluice_format::Oid;
 
 pub(crate) use self::psql::answer_psql;

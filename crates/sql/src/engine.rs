@@ -52,7 +52,7 @@ impl Engine {
             .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(spill));
         Ok(Arc::new(Self {
             cluster: cluster.clone(),
-            threads: options.threads.unwrap_or_else(pgsluice_cluster::threads::available),
+            threads: options.threads.unwrap_or_else(pgsluice_base::threads::available),
             hides_secrets: options.hides_secrets,
             resources: resources.build_arc()?,
             memory_bytes,

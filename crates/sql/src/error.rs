@@ -4,8 +4,7 @@ use std::fmt::Display;
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use pgsluice_base::{ErrorInternals, Remedy, remedy};
-use pgsluice_cluster::{Error, ErrorKind};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Remedy, remedy};
 
 /// An [`Error`] that DataFusion's errors convert to and from.
 #[derive(Clone, Debug)]

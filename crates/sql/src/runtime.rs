@@ -8,8 +8,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use datafusion::common::{DataFusionError, Result};
-use pgsluice_base::remedy;
-use pgsluice_cluster::Error;
+use pgsluice_base::{Error, remedy};
 use pgsluice_io::{HostMemory, Interrupt};
 use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 use tokio::sync::Semaphore;

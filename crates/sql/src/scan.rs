@@ -9,10 +9,10 @@ mod exec;
 mod explain;
 mod filters;
 pub(crate) mod join_keys;
-mod key_set;
+
 mod order;
 mod plan;
-mod quals;
+
 mod resting;
 mod reuse;
 mod worker;
@@ -29,7 +29,9 @@ use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan,
 };
 use datafusion::physical_plan::ExecutionPlan;
-use pgsluice_cluster::{ColumnInternals, Relation, TableInternals};
+use pgsluice_access::Qual;
+use pgsluice_catalog::Relation;
+use pgsluice_cluster::{ColumnInternals, TableInternals};
 use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 use pgsluice_values::Type;
@@ -40,7 +42,6 @@ use self::filters::Filter;
 use self::order::SortKey;
 pub(crate) use self::order::offer_orders;
 use self::plan::{Order, Plan};
-use self::quals::Qual;
 pub(crate) use self::reuse::Reuse;
 use crate::error::external;
 use crate::runtime::blocking;
@@ -98,7 +99,7 @@ impl Provider {
         tables: &Arc<Tables>,
         relation: &Relation,
         shape: Shape,
-    ) -> pgsluice_cluster::Result<Self> {
+    ) -> pgsluice_base::Result<Self> {
         let (root, mut fields, mut sources) =
             (tables.open(relation, true)?, Vec::new(), Vec::new());
         for (position, column) in root.table.columns().iter().enumerate() {

@@ -4,12 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pgsluice_cluster::index::Index;
-use pgsluice_cluster::scan::ScanKey;
-use pgsluice_cluster::{
-    Catalog, ColumnStatistics, Database, DatabaseInternals, ErrorKind, Pattern, Relation,
-    RelationKind, Result, Table, TableInternals,
-};
+use pgsluice_access::ScanKey;
+use pgsluice_base::{ErrorKind, Result};
+use pgsluice_catalog::{Catalog, ColumnStatistics, Pattern, Relation, RelationKind};
+use pgsluice_cluster::{Database, DatabaseInternals, Index, Table, TableInternals};
 use pgsluice_format::Oid;
 use pgsluice_io::TryOnce;
 

@@ -11,7 +11,9 @@ pub(crate) mod text;
 use std::collections::HashMap;
 
 use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
-use pgsluice_cluster::{Catalog, Column, ColumnInternals, Result};
+use pgsluice_base::Result;
+use pgsluice_catalog::Catalog;
+use pgsluice_cluster::{Column, ColumnInternals};
 use pgsluice_format::{Oid, Tid, Version, type_oid};
 use pgsluice_values::columnar::{self, Mapping};
 use pgsluice_values::{Encoding, EnumLabel, Type};

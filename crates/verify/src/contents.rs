@@ -1,13 +1,12 @@
 //! What is in the pages after replay: line pointers, tuples, values, TOAST and B-trees.
 
 use pgsluice_base::{ErrorKind, ProgressInternals, Result};
-use pgsluice_cluster::scan::ScanOptions;
-use pgsluice_cluster::{
-    ColumnInternals, DatabaseInternals, RelationKind, Structure, Table, TableInternals,
-};
+use pgsluice_catalog::RelationKind;
+use pgsluice_cluster::{ColumnInternals, DatabaseInternals, ScanOptions, Table, TableInternals};
 use pgsluice_format::relation::Fork;
 use pgsluice_format::{PAGE_SIZE, Tid};
 
+use crate::structure::Structure;
 use crate::{Job, Verified};
 
 /// A large table is shared among the threads in stretches of this many blocks.

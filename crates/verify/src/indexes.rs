@@ -1,10 +1,12 @@
 //! Whether B-trees agree with their tables.
 
 use pgsluice_base::{ErrorInternals, ErrorKind, ProgressInternals, Result, threads};
-use pgsluice_cluster::index::IndexCheck;
-use pgsluice_cluster::{Database, Relation, RelationKind, Structure};
+use pgsluice_catalog::{Relation, RelationKind};
+use pgsluice_cluster::Database;
 use pgsluice_format::PAGE_SIZE;
 
+use crate::index_check::IndexCheck;
+use crate::structure::Structure;
 use crate::{Job, Verified};
 
 /// With less, a small pool would take a pass through the index for every few pages of its table.

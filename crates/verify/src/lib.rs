@@ -6,10 +6,12 @@
 
 mod contents;
 mod findings;
+mod index_check;
 mod indexes;
 mod manifest;
 mod pages;
 mod scope;
+mod structure;
 mod wal;
 
 use std::path::PathBuf;
@@ -17,7 +19,8 @@ use std::time::Duration;
 
 pub use findings::Finding;
 use pgsluice_base::{Error, Progress, Result, Setting, remedy, threads};
-use pgsluice_cluster::{Cluster, ClusterInternals, OpenOptions, Replayed};
+use pgsluice_cluster::{Cluster, ClusterInternals};
+use pgsluice_storage::{OpenOptions, Replayed};
 
 use self::findings::Findings;
 use self::manifest::Manifest;

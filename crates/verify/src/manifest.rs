@@ -5,8 +5,9 @@ mod document;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_cluster::{ClusterInternals, Files, list_names};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names};
+use pgsluice_cluster::ClusterInternals;
+use pgsluice_storage::Files;
 
 use self::document::Document;
 pub(crate) use self::document::{Entry, Hasher};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pgsluice_base::{Error, ErrorInternals, ProgressInternals, Result};
-use pgsluice_cluster::{ClusterInternals, Structure};
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};
@@ -17,6 +17,7 @@ use pgsluice_pool::{FileOptions, PoolInternals, StreamOptions};
 use pgsluice_source::FileReader;
 
 use crate::manifest::{Entry, Hasher, Manifest};
+use crate::structure::Structure;
 use crate::{Finding, Job, Verified};
 
 /// Files are shared among the threads in stretches of this many blocks.

@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::{ErrorKind, Result};
-use pgsluice_cluster::{
-    Cluster, ClusterInternals, Database, DatabaseInternals, Pattern, Persistence, Relation,
-    Structure,
-};
+use pgsluice_catalog::{Pattern, Persistence, Relation};
+use pgsluice_cluster::{Cluster, ClusterInternals, Database, DatabaseInternals};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
 
+use crate::structure::Structure;
 use crate::{Finding, Findings, Verify};
 
 pub(crate) struct Scope {

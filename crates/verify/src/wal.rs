@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use pgsluice_base::{Error, Setting};
-use pgsluice_cluster::commits::Time;
 use pgsluice_cluster::{Cluster, ClusterInternals};
+use pgsluice_redo::Time;
 
 use crate::{Finding, Findings};
 

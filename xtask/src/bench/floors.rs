@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 use memmap2::{Advice, MmapMut};
-use pgsluice_cluster::threads;
+use pgsluice_base::threads;
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_pool::prefetch;
 

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use pgsluice::{Condition, Database, Direction, Index, ScanOptions};
-use pgsluice_cluster::scan::{RowSink, ScanInternals, Slot, Slots};
+use pgsluice_access::{RowSink, Slot, Slots};
+use pgsluice_cluster::ScanInternals;
 use pgsluice_pool::Switches;
 
 use super::lab::{Files, Lab};

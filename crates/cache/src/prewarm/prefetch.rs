@@ -8,8 +8,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 
-use pgsluice_base::ProgressInternals;
-use pgsluice_cluster::Result;
+use pgsluice_base::{ProgressInternals, Result};
 use pgsluice_io::{Advice, File};
 
 use super::Prewarm;

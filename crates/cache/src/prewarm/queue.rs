@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
-use pgsluice_base::ProgressInternals;
-use pgsluice_cluster::Error;
+use pgsluice_base::{Error, ProgressInternals};
 use pgsluice_io::HostMemory;
 
 use super::{Mode, Prewarm, Prewarmed};

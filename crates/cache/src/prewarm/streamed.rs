@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::Arc;
 
-use pgsluice_base::ProgressInternals;
-use pgsluice_cluster::{ClusterInternals, Error, Result};
+use pgsluice_base::{Error, ProgressInternals, Result};
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_io::{Advice, File};
 use pgsluice_pool::{
     FileId, FileOptions, OsCache, PoolErrorInternals, PoolFile, PoolInternals, StreamOptions,

@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pgsluice_base::ErrorInternals;
-use pgsluice_cluster::{
-    ClusterInternals, Database, DatabaseInfo, DatabaseInternals, Error, Pattern, Relation,
-    RelationKind, Result, StoredFork, list_names,
-};
+use pgsluice_base::{Error, ErrorInternals, Result, list_names};
+use pgsluice_catalog::{DatabaseInfo, Pattern, Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, Database, DatabaseInternals};
 use pgsluice_format::Oid;
 use pgsluice_format::relation::{Fork, Locator};
+use pgsluice_storage::StoredFork;
 
 use super::{Selection, note_failure, rewritten};
 

@@ -6,11 +6,10 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 
-use pgsluice_base::remedy;
-use pgsluice_cluster::{
-    Cluster, ClusterInternals, Database, DatabaseInternals, Error, Relation, RelationKind,
-    StoredFork,
-};
+use pgsluice_base::{Error, remedy};
+use pgsluice_catalog::{Relation, RelationKind};
+use pgsluice_cluster::{Cluster, ClusterInternals, Database, DatabaseInternals};
+use pgsluice_storage::StoredFork;
 
 /// An error if `main`, the main fork of `relation`, looks like such an old file.
 pub(super) fn check(

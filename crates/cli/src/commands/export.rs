@@ -7,7 +7,7 @@ use std::path::Path;
 
 use pgsluice::export::{Compression, Export, Format, Summary};
 use pgsluice::{Error, Result};
-use pgsluice_cluster::list_names;
+use pgsluice_base::list_names;
 
 use crate::Status;
 use crate::arguments::{self, Shared};

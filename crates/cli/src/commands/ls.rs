@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use pgsluice::{Database, Error, Result};
-use pgsluice_cluster::{ClusterInternals, DatabaseInternals, Persistence, Relation, RelationKind};
+use pgsluice_catalog::{Persistence, Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, DatabaseInternals};
 use pgsluice_format::relation::Fork;
 use serde::Serialize;
 

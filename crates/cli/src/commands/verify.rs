@@ -2,7 +2,7 @@
 
 use pgsluice::verify::{Verified, Verify};
 use pgsluice::{Cluster, Error, Result};
-use pgsluice_cluster::commits::Time;
+use pgsluice_history::Time;
 use serde::Serialize;
 
 use crate::Status;

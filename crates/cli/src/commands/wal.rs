@@ -5,10 +5,11 @@ use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
 use pgsluice::{Cluster, Error, Result};
-use pgsluice_cluster::commits::{
-    self, Change, Commit, Definition, Fate, TableChange, Target, Time,
+use pgsluice_base::list_names;
+use pgsluice_cluster::ClusterInternals;
+use pgsluice_history::{
+    self as commits, Change, Commit, Definition, Fate, TableChange, Target, Time,
 };
-use pgsluice_cluster::{ClusterInternals, list_names};
 use serde::Serialize;
 
 use crate::Status;

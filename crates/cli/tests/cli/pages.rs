@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use pgsluice::pool::StreamOptions;
 use pgsluice::{Cluster, Fork, OpenOptions};
-use pgsluice_cluster::{ClusterInternals, DatabaseInternals, Relation, RelationKind};
+use pgsluice_catalog::{Relation, RelationKind};
+use pgsluice_cluster::{ClusterInternals, DatabaseInternals};
 use pgsluice_format::page::Page;
 
 /// All but the checksum, the free space and a B-tree's mark of a running vacuum.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeBounds;
 
-use crate::scan::ScanKey;
+use pgsluice_access::ScanKey;
 
 /// A test of one key column of an [`Index`](super::Index). A scan gives the rows that pass all of
 /// its conditions.

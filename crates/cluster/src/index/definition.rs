@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
+use pgsluice_access::{BTree, Datum, KeyColumn};
 use pgsluice_base::{Error, ErrorInternals, Result, list_names};
+use pgsluice_catalog::{AttributeRow, IndexRow, Name, QualifiedName};
 use pgsluice_format::catalog::BTREE_METHOD;
 use pgsluice_storage::Subject;
 use pgsluice_values::{Encoding, key};
 
-use super::{BTree, KeyColumn};
-use crate::catalog::rows::{AttributeRow, IndexRow};
-use crate::scan::Datum;
-use crate::{ColumnInternals, Name, Part, QualifiedName, Table, TableInternals};
+use crate::{ColumnInternals, Part, Table, TableInternals};
 
 const DESCENDING: i16 = 1;
 const NULLS_FIRST: i16 = 2;

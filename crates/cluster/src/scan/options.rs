@@ -2,9 +2,10 @@
 
 use std::ops::RangeBounds;
 
+use pgsluice_access::TidRange;
 use pgsluice_format::Tid;
 
-use super::{Course, Direction, TidRange};
+use super::{Course, Direction};
 
 /// The settings of a [`Scan`](super::Scan).
 #[derive(Clone, Debug, Default)]

@@ -8,8 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_base::Result;
 
-use super::table_scan::Way;
-use super::{BlockRanges, Projection, Scan, ScanOptions};
+use super::{BlockRanges, Projection, Scan, ScanOptions, Way};
 use crate::{Table, TableInternals};
 
 /// Long ranges keep each worker's reads sequential.

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
+use pgsluice_access::{Access, Columns, Search};
 use pgsluice_base::Result;
 use pgsluice_pool::Reservation;
 use pgsluice_values::{Encoding, ValueError, text};
 
-use super::heap::Columns;
 use super::{BlockRanges, Course, HeapScan, ScanOptions};
-use crate::index::{Access, Search};
 use crate::{Column, Part, Table, TableInternals};
 
 pub struct Projection {

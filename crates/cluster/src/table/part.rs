@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use pgsluice_access::Heap;
 use pgsluice_base::{Error, Result};
+use pgsluice_catalog::{AttributeRow, Catalog, Generated, Relation};
 
-use crate::catalog::Catalog;
-use crate::catalog::rows::{AttributeRow, Generated};
-use crate::scan::Heap;
-use crate::{Column, Relation};
+use crate::Column;
 
 pub struct Part {
     heap: Arc<Heap>,

@@ -1,7 +1,8 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use fastrand::Rng;
-use pgsluice_cluster::index::{Access, IndexInternals};
+use pgsluice_access::Access;
+use pgsluice_cluster::IndexInternals;
 use pgsluice_testkit::{on_every_version, seeds};
 
 use crate::*;

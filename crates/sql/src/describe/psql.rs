@@ -1,7 +1,8 @@
 //! psql's `\d`, `\dt`, `\dn` and `\l` send queries that DataFusion cannot plan. Each is known by how it
 //! begins, and each item of its select list by a phrase in it. An item that is not known is null.
 
-use pgsluice_cluster::{ClusterInternals, Persistence, Relation, RelationKind};
+use pgsluice_catalog::{Persistence, Relation, RelationKind};
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::Oid;
 use pgsluice_format::relation::Fork;
 use regex_lite::Regex;

@@ -13,7 +13,8 @@ use datafusion::catalog::{
 use datafusion::common::{Result, ScalarValue};
 use pgsluice_base::remedy;
 use pgsluice_cache::{Advice, HotSet, Mode, Pages, Prewarm, Residency, Selection};
-use pgsluice_cluster::{ClusterInternals, Relation};
+use pgsluice_catalog::Relation;
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::relation::Fork;
 use pgsluice_pool::PoolInternals;
 

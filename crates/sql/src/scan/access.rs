@@ -3,9 +3,9 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use pgsluice_cluster::index::{Access, Index, IndexInternals, Search};
-use pgsluice_cluster::scan::{Direction, ScanKey};
-use pgsluice_cluster::{Column, ColumnInternals, Result, TableInternals};
+use pgsluice_access::{Access, Direction, ScanKey, Search};
+use pgsluice_base::Result;
+use pgsluice_cluster::{Column, ColumnInternals, Index, IndexInternals, TableInternals};
 use pgsluice_values::Type;
 
 use super::Filter;

@@ -8,15 +8,14 @@ use datafusion::arrow::array::{
     StringBuilder, UInt32Builder,
 };
 use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
-use pgsluice_base::ErrorInternals;
-use pgsluice_cluster::scan::{RowSink, Scan, ScanInternals, Slot, Slots};
-use pgsluice_cluster::{Column, ColumnInternals, Error, Result, TableInternals};
+use pgsluice_access::{Quals, RowSink, Slot, Slots};
+use pgsluice_base::{Error, ErrorInternals, Result};
+use pgsluice_cluster::{Column, ColumnInternals, Scan, ScanInternals, TableInternals};
 use pgsluice_format::{Oid, Tid};
 use pgsluice_values::columnar::ColumnBuilder;
 use pgsluice_values::stored::{Numeric, scalar};
 use pgsluice_values::{Encoding, Type, ValueError, json, key};
 
-use super::quals::Quals;
 use super::{Form, Provider, Source};
 use crate::values::numeric::{Number, SCALE, UNBOUNDED};
 use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};

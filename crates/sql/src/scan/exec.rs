@@ -33,7 +33,7 @@ pub(crate) struct ScanExec {
 }
 
 impl ScanExec {
-    pub(super) fn new(plan: Arc<Plan>, interrupt: Interrupt) -> pgsluice_cluster::Result<Self> {
+    pub(super) fn new(plan: Arc<Plan>, interrupt: Interrupt) -> pgsluice_base::Result<Self> {
         let shares = plan.heaps.iter().map(Share::new).collect::<Result<_, _>>()?;
         Ok(Self { plan, shares, interrupt })
     }

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use pgsluice_access::{Access, Direction};
 use pgsluice_cluster::TableInternals;
-use pgsluice_cluster::index::Access;
-use pgsluice_cluster::scan::Direction;
 
 use super::plan::{Heap, Plan};
 

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use pgsluice_cluster::scan::{Datum, ScanKey};
+use pgsluice_access::{Datum, ScanKey};
 use pgsluice_format::{Scalar, Tid};
 use pgsluice_values::{Encoding, Type, key};
 

@@ -28,9 +28,9 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use pgsluice_access::KeySet;
 
 use super::ScanExec;
-use super::key_set::KeySet;
 
 type Plan = Arc<dyn ExecutionPlan>;
 

@@ -10,14 +10,14 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalSortExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::{Partitioning, PlanProperties};
 use parking_lot::Mutex;
-use pgsluice_cluster::scan::{Course, ScanOptions, ScanStats};
-use pgsluice_cluster::{ColumnInternals, Result, TableInternals};
+use pgsluice_access::{Course, Quals, ScanStats};
+use pgsluice_base::Result;
+use pgsluice_cluster::{ColumnInternals, ScanOptions, TableInternals};
 
 use super::access::{ByIndex, Request};
 use super::batches::Layout;
 use super::filters::tid_range;
 use super::join_keys::JoinKeys;
-use super::quals::Quals;
 use super::reuse::Reuse;
 use super::{Filter, Form, Provider, Source};
 use crate::settings::Settings;

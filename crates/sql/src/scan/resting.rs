@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use datafusion::arrow::array::RecordBatch;
 use parking_lot::Mutex;
-use pgsluice_cluster::Result;
+use pgsluice_base::Result;
 use pgsluice_pool::{Idler, Parking, Pool};
 
 use super::worker::Worker;

@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use datafusion::arrow::array::RecordBatch;
-use pgsluice_cluster::Result;
-use pgsluice_cluster::index::IndexInternals;
-use pgsluice_cluster::scan::{ParallelScan, Scan, ScanInternals, ScanKey, ScanStats};
+use pgsluice_access::{KeySet, Qual, ScanKey, ScanStats};
+use pgsluice_base::Result;
+use pgsluice_cluster::{IndexInternals, ParallelScan, Scan, ScanInternals};
 use pgsluice_format::Tid;
 use pgsluice_values::key;
 
@@ -16,9 +16,7 @@ use super::Filter;
 use super::access::{ByIndex, Request};
 use super::batches::Builder;
 use super::filters::tid_range;
-use super::key_set::KeySet;
 use super::plan::{Heap, Plan};
-use super::quals::Qual;
 
 /// How the partitions of one run share a heap.
 pub(super) struct Share {

@@ -1,0 +1,129 @@
+//! The dead rows of a catalog as well as the live ones: who made each, and who removed it.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pgsluice_base::{Error, Result};
+use pgsluice_format::catalog::Catalog as Layout;
+use pgsluice_format::heap::{HeapTuple, Removal, infomask};
+use pgsluice_format::page::{LineState, Page};
+use pgsluice_format::relation::Locator;
+use pgsluice_format::varlena::ToastPointer;
+use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes, Tid, Xid};
+use pgsluice_redo::Replay;
+use pgsluice_storage::{Storage, Transactions};
+use pgsluice_values::Encoding;
+
+use crate::CatalogRow;
+use crate::row::Columns;
+
+/// One tuple that a committed transaction wrote.
+pub struct RowVersion<T> {
+    pub row: T,
+    pub maker: Xid,
+    /// Made by an insert, and not by an update.
+    pub is_first: bool,
+    pub remover: Option<Xid>,
+    /// Removed by a delete, and not by an update.
+    pub is_last: bool,
+}
+
+/// TOAST is not followed into the past.
+fn out_of_reach(_: ToastPointer, _: &mut Vec<u8>) -> Result<()> {
+    Err(Error::unsupported("the value is in TOAST"))
+}
+
+fn tuples(page: &PageBytes) -> impl Iterator<Item = (u16, HeapTuple<'_>)> {
+    let page = Page::new(page);
+    let lines = page.lines().filter(|(_, line)| line.state() == LineState::Normal);
+    lines.filter_map(move |(offset, line)| {
+        Some((offset, page.item(line).and_then(HeapTuple::new).ok()?))
+    })
+}
+
+/// Every version that the files hold, or held during the replays, oldest first. What cannot be read
+/// is passed over, as is a row for which `parse` gives none.
+pub fn read_versions<T: Send + Eq + Hash>(
+    (storage, replays): (&Arc<Storage>, &[Arc<Replay>]),
+    locators: impl IntoIterator<Item = Locator>,
+    (layout, encoding): (&Layout, Encoding),
+    parse: impl Fn(&CatalogRow<'_>) -> Result<Option<T>> + Sync,
+) -> Result<Vec<RowVersion<T>>> {
+    let columns = Columns::of_layout(layout, storage.control.version, encoding);
+    // A tuple is seen many times: before it is removed, and after each attempt at that.
+    let sightings = Mutex::new(HashMap::<_, HashSet<_>>::new());
+    for locator in locators.into_iter().collect::<HashSet<_>>() {
+        let visit = |block: u32, page: &PageBytes| {
+            for (offset, tuple) in tuples(page) {
+                let row = tuple
+                    .fields()
+                    .ok()
+                    .and_then(|fields| parse(&columns.row(fields, &out_of_reach)).ok()?);
+                let Some(row) = row else { continue };
+                let tid = Tid { block: BlockNumber(block), offset };
+                let remover = match tuple.removal() {
+                    Removal::Never => None,
+                    Removal::IfUpdaterCommitted(multi) => {
+                        replays.iter().find_map(|replay| replay.updater(multi))
+                    }
+                    _ => Some(Xid(tuple.raw_xmax())),
+                };
+                let is_first = tuple.infomask() & infomask::UPDATED == 0;
+                let key = (tuple.xmin(), is_first, row, locator, block, offset);
+                let removal = remover.map(|xid| (xid, tuple.ctid() == tid));
+                sightings.lock().entry(key).or_default().extend(removal);
+            }
+        };
+        for replay in replays {
+            replay.visit_versions(locator, &**storage, &visit)?;
+        }
+    }
+    let mut pins = storage.pool.reserve(1)?;
+    let mut transactions = Transactions::new(storage.clone(), pins.reader());
+    // `pg_xact` forgets those whose rows are all frozen.
+    let mut is_committed = |xid: Xid| {
+        replays.iter().any(|replay| replay.is_committed(xid) == Some(true))
+            || replays.last().is_none_or(|replay| replay.is_committed(xid).is_none())
+                && transactions.is_committed(xid).unwrap_or(true)
+    };
+    let mut versions = Vec::new();
+    for ((maker, is_first, row, ..), removals) in sightings.into_inner() {
+        if is_committed(maker) {
+            let removal = removals.into_iter().find(|(xid, _)| is_committed(*xid));
+            let (remover, is_last) = (removal.map(|it| it.0), removal.is_some_and(|it| it.1));
+            versions.push(RowVersion { row, maker, is_first, remover, is_last });
+        }
+    }
+    let next = replays.last().map_or(Xid(0), |replay| replay.next_xid());
+    let age = |xid: Xid| if xid.is_normal() { xid.0.wrapping_sub(next.0) } else { 0 };
+    versions.sort_by_key(|version| (age(version.maker), version.remover.map_or(u32::MAX, age)));
+    Ok(versions)
+}
+
+/// Whether any version of a row, when the files were copied, passed the test. Unknown counts as yes.
+pub fn held_when_copied(
+    storage: &Storage,
+    locators: impl IntoIterator<Item = Locator>,
+    layout: &Layout,
+    test: impl Fn(&CatalogRow<'_>) -> Result<bool>,
+) -> Result<bool> {
+    let Some(replay) = &storage.replay else { return Ok(true) };
+    let columns = Columns::of_layout(layout, storage.control.version, Encoding::UTF8);
+    let mut page = [0; PAGE_SIZE];
+    for locator in locators {
+        let Some(files) = replay.segments_when_copied(locator, storage)? else { return Ok(true) };
+        for file in files {
+            for offset in (0..file.size()).step_by(PAGE_SIZE) {
+                file.read_exact_at(&mut page, offset)
+                    .map_err(|error| Error::reading(file.name().as_ref(), &error))?;
+                let mut rows = tuples(&page).filter_map(|(_, tuple)| tuple.fields().ok());
+                if rows.any(|fields| test(&columns.row(fields, &out_of_reach)).unwrap_or(true)) {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
+}

@@ -16,43 +16,17 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_pool::PoolInternals;
 use pgsluice_source::output::{cannot_write, exists, parent};
 
-use crate::Selection;
-use crate::status::will_not_tell;
-use crate::target::{BLOCK_BYTES, Runs, count_blocks, is_gone, push_run};
+use crate::target::{Runs, count_blocks, push_run};
 
 /// Blocks by their files' numbers, which a physical replica shares with its primary.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct HotSet {
     /// PostgreSQL's own list does not have it.
-    system_identifier: Option<u64>,
-    forks: BTreeMap<(Locator, Fork), Runs>,
+    pub(crate) system_identifier: Option<u64>,
+    pub(crate) forks: BTreeMap<(Locator, Fork), Runs>,
 }
 
 impl HotSet {
-    /// The blocks of the selection of which the OS cache holds any part. Fails where the kernel
-    /// will not tell.
-    pub fn of_os_cache(selection: &Selection) -> Result<Self> {
-        let resolved = selection.resolve()?;
-        resolved.failures.into_iter().next().map_or(Ok(()), Err)?;
-        let mut forks: BTreeMap<_, Runs> = BTreeMap::new();
-        for extent in resolved.targets.iter().flat_map(|target| target.extents()) {
-            let ranges = match extent.file.cached_ranges(extent.bytes()) {
-                Err(error) if is_gone(error.kind()) => continue,
-                ranges => ranges.map_err(|error| will_not_tell(&extent, &error))?,
-            };
-            let stored = &extent.target.stored;
-            for bytes in ranges {
-                let [start, end] = [bytes.start / BLOCK_BYTES, bytes.end.div_ceil(BLOCK_BYTES)]
-                    .map(|block| {
-                        (extent.file_start + block as u32)
-                            .clamp(extent.blocks.start, extent.blocks.end)
-                    });
-                push_run(forks.entry((stored.locator, stored.fork)).or_default(), start..end);
-            }
-        }
-        Ok(Self { system_identifier: Some(selection.cluster.control().system_identifier), forks })
-    }
-
     /// The blocks in the cluster's own pool.
     pub fn of_pool(cluster: &Cluster) -> Self {
         let opened: HashMap<_, _> = cluster

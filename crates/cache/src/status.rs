@@ -1,5 +1,6 @@
 //! What the OS cache holds of a selection.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::num::NonZeroU32;
 use std::ops::{Add, Range};
@@ -9,9 +10,9 @@ use pgsluice_base::{Error, Result};
 use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::relation::Fork;
 
-use crate::Selection;
 use crate::selection::Names;
-use crate::target::{BLOCK_BYTES, Extent, Target, is_gone};
+use crate::target::{BLOCK_BYTES, Extent, Runs, Target, is_gone, push_run};
+use crate::{HotSet, Selection};
 
 const MAP_CELLS: u32 = 32;
 
@@ -210,4 +211,30 @@ fn map(target: &Target, blocks: Range<u32>, whole: Pages) -> Vec<f64> {
         part.and_then(Result::ok).unwrap_or(whole).cached_share()
     };
     (0..cells).map(share).collect()
+}
+
+impl HotSet {
+    /// The blocks of the selection of which the OS cache holds any part. Fails where the kernel
+    /// will not tell.
+    pub fn of_os_cache(selection: &Selection) -> Result<Self> {
+        let resolved = selection.resolve()?;
+        resolved.failures.into_iter().next().map_or(Ok(()), Err)?;
+        let mut forks: BTreeMap<_, Runs> = BTreeMap::new();
+        for extent in resolved.targets.iter().flat_map(|target| target.extents()) {
+            let ranges = match extent.file.cached_ranges(extent.bytes()) {
+                Err(error) if is_gone(error.kind()) => continue,
+                ranges => ranges.map_err(|error| will_not_tell(&extent, &error))?,
+            };
+            let stored = &extent.target.stored;
+            for bytes in ranges {
+                let [start, end] = [bytes.start / BLOCK_BYTES, bytes.end.div_ceil(BLOCK_BYTES)]
+                    .map(|block| {
+                        (extent.file_start + block as u32)
+                            .clamp(extent.blocks.start, extent.blocks.end)
+                    });
+                push_run(forks.entry((stored.locator, stored.fork)).or_default(), start..end);
+            }
+        }
+        Ok(Self { system_identifier: Some(selection.cluster.control().system_identifier), forks })
+    }
 }

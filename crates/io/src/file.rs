@@ -5,6 +5,9 @@ use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
+/// What direct I/O needs at most, on any common device.
+const DIRECT_ALIGNMENT: usize = 4096;
+
 /// A read-only run of bytes. Only the first three methods are needed; the rest let a file that
 /// the kernel knows use io_uring and the page cache.
 pub trait File: Send + Sync {
@@ -64,7 +67,7 @@ impl dyn File {
 
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         let buffers = &mut [IoSliceMut::new(buffer)];
-        crate::read::fill(self, buffers, offset, CacheMode::Buffered, &mut 0)
+        fill(self, buffers, offset, CacheMode::Buffered, &mut 0)
     }
 }
 
@@ -113,4 +116,32 @@ pub struct Residency {
     pub writeback: Option<u64>,
     pub evicted: Option<u64>,
     pub recently_evicted: Option<u64>,
+}
+
+/// Fills `buffers` from byte `filled` on, through short reads and interruptions.
+pub(crate) fn fill(
+    file: &dyn File,
+    mut buffers: &mut [IoSliceMut<'_>],
+    offset: u64,
+    mode: CacheMode,
+    filled: &mut usize,
+) -> io::Result<()> {
+    IoSliceMut::advance_slices(&mut buffers, *filled);
+    while !buffers.is_empty() {
+        let mode = match mode {
+            CacheMode::Direct if !filled.is_multiple_of(DIRECT_ALIGNMENT) => CacheMode::Transient,
+            mode => mode,
+        };
+        match file.read_at(buffers, offset + *filled as u64, mode) {
+            Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+            Ok(count) => {
+                *filled += count;
+                IoSliceMut::advance_slices(&mut buffers, count);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => std::thread::yield_now(),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }

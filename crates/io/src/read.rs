@@ -2,13 +2,13 @@
 
 use std::io::{self, IoSliceMut};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::file::fill;
 use crate::{CacheMode, File, lock};
 
-/// What direct I/O needs at most, on any common device.
-const DIRECT_ALIGNMENT: usize = 4096;
 const NO_QUEUE: usize = usize::MAX;
 
 /// The memory that a read fills. The read owns it, so nothing else can free or reuse it early.
@@ -129,32 +129,4 @@ impl Drop for Started {
             error: self.error.take().map(Arc::new),
         });
     }
-}
-
-/// Fills `buffers` from byte `filled` on, through short reads and interruptions.
-pub(crate) fn fill(
-    file: &dyn File,
-    mut buffers: &mut [IoSliceMut<'_>],
-    offset: u64,
-    mode: CacheMode,
-    filled: &mut usize,
-) -> io::Result<()> {
-    IoSliceMut::advance_slices(&mut buffers, *filled);
-    while !buffers.is_empty() {
-        let mode = match mode {
-            CacheMode::Direct if !filled.is_multiple_of(DIRECT_ALIGNMENT) => CacheMode::Transient,
-            mode => mode,
-        };
-        match file.read_at(buffers, offset + *filled as u64, mode) {
-            Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
-            Ok(count) => {
-                *filled += count;
-                IoSliceMut::advance_slices(&mut buffers, count);
-            }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => std::thread::yield_now(),
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }

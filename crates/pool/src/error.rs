@@ -4,8 +4,6 @@ use std::io;
 
 use easy_ext::ext;
 
-use crate::CheckError;
-
 /// What the caller can do about an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -87,3 +85,6 @@ impl Cause {
         Error(Box::new(self))
     }
 }
+
+/// Why a page failed its check.
+pub type CheckError = Box<dyn std::error::Error + Send + Sync>;

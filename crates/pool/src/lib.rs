@@ -18,11 +18,11 @@
 mod cache_policy;
 mod copiers;
 mod error;
-mod files;
+
 mod loader;
 mod memory;
 mod options;
-mod parking;
+
 mod pool;
 mod protocol;
 mod reader;
@@ -30,14 +30,14 @@ mod stats;
 mod stream;
 mod sync;
 
-pub use error::{Error, ErrorKind, PoolErrorInternals};
-pub use files::{CheckError, FileId, FileOptions, PoolFile};
+pub use error::{CheckError, Error, ErrorKind, PoolErrorInternals};
 pub use memory::{CACHE_LINE_BYTES, prefetch};
 pub use options::{
     OsCache, PoolOptions, PoolOptionsInternals, StreamOptions, StreamOptionsInternals, Switches,
 };
-pub use parking::{Idler, Parking, PinHolder};
 pub use pgsluice_io::IoMethod;
+pub use pool::files::{FileId, FileOptions, PoolFile};
+pub use pool::parking::{Idler, Parking, PinHolder};
 pub use pool::{Pool, PoolInternals, Reservation};
 pub use reader::PageReader;
 pub use stats::Stats;

@@ -1,6 +1,7 @@
 //! Brings pages in for one stream or reader: finds frames, makes reads, and sees pages to validity.
 
-use std::io::{self, ErrorKind::UnexpectedEof};
+use std::io::ErrorKind::UnexpectedEof;
+use std::io::{self};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,9 +10,9 @@ use pgsluice_io::{CacheMode, Outcome, Read, Request};
 
 use crate::cache_policy::CachePolicy;
 use crate::error::Cause;
-use crate::files::Layout;
 use crate::memory::{ClaimedFrames, Memory};
 use crate::pool::Shared;
+use crate::pool::files::Layout;
 use crate::protocol::frames::{Blank, Pin};
 use crate::protocol::{Phase, Tag, lock};
 use crate::{Error, FileId, Reservation, Stats, StreamOptions};

@@ -1,5 +1,7 @@
 //! The pool's handle: what it owns, and how files and streams are opened on it.
 
+pub(crate) mod files;
+pub(crate) mod parking;
 use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
@@ -11,16 +13,13 @@ use pgsluice_io::{Engine, File, Interrupt, IoMethod, OpenFiles, OsFile};
 
 use crate::copiers::Copiers;
 use crate::error::Cause;
-use crate::files::Layout;
 use crate::memory::Memory;
-use crate::parking::Idlers;
+use crate::pool::files::Layout;
+use crate::pool::parking::Idlers;
 use crate::protocol::budget::Budget;
 use crate::protocol::frames::MAX_FRAMES;
 use crate::protocol::lock;
-use crate::{
-    Error, FileId, FileOptions, PageReader, Parking, PoolFile, PoolOptions, ReadStream, Stats,
-    StreamOptions, Switches,
-};
+use crate::{Error, FileId, FileOptions, Parking, PoolFile, PoolOptions, Stats, Switches};
 
 const MIN_FRAMES: u64 = 16;
 
@@ -154,14 +153,6 @@ impl Pool {
         })
     }
 
-    /// Opens a stream that stands alone. See [`Pool::reserve`] for several that work together.
-    pub fn stream<P, T>(&self, producer: P, options: StreamOptions) -> ReadStream<P, T>
-    where
-        P: Iterator<Item = (FileId, u32, T)>,
-    {
-        Reservation { pool: self.clone(), pins: 0 }.stream(producer, options)
-    }
-
     pub(crate) fn layout(&self, id: FileId) -> Result<Arc<Layout>, Error> {
         let layout = lock(&self.shared.files).get(&id).cloned();
         layout.ok_or_else(|| {
@@ -237,17 +228,8 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    /// Opens a stream of the pages that `producer` names.
-    pub fn stream<P, T>(&mut self, producer: P, options: StreamOptions) -> ReadStream<P, T>
-    where
-        P: Iterator<Item = (FileId, u32, T)>,
-    {
-        ReadStream::new(self.take_one(), producer, options)
-    }
-
-    /// Opens a reader of single pages.
-    pub fn reader(&mut self) -> PageReader {
-        PageReader::new(self.take_one())
+    pub(crate) fn empty(pool: &Pool) -> Self {
+        Self { pool: pool.clone(), pins: 0 }
     }
 
     pub(crate) fn take_one(&mut self) -> Self {

@@ -85,3 +85,10 @@ impl std::fmt::Debug for PageReader {
         f.debug_struct("PageReader").finish_non_exhaustive()
     }
 }
+
+impl Reservation {
+    /// Opens a reader of single pages.
+    pub fn reader(&mut self) -> PageReader {
+        PageReader::new(self.take_one())
+    }
+}

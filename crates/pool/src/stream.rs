@@ -25,7 +25,7 @@ use std::ops::Deref;
 
 use self::look_ahead::{LookAhead, Slot};
 use crate::protocol::{Phase, Tag};
-use crate::{Error, FileId, PinHolder, Reservation, Stats, StreamOptions};
+use crate::{Error, FileId, PinHolder, Pool, Reservation, Stats, StreamOptions};
 
 /// How far ahead a page's header is prefetched: enough pages to cover the latency of memory.
 const PREFETCH_PAGES: usize = 16;
@@ -298,5 +298,25 @@ impl<P, T> Drop for ReadStream<P, T> {
 impl<P, T> fmt::Debug for ReadStream<P, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ReadStream").field("pages_ahead", &self.queue.len()).finish_non_exhaustive()
+    }
+}
+
+impl Pool {
+    /// Opens a stream that stands alone. See [`Pool::reserve`] for several that work together.
+    pub fn stream<P, T>(&self, producer: P, options: StreamOptions) -> ReadStream<P, T>
+    where
+        P: Iterator<Item = (FileId, u32, T)>,
+    {
+        Reservation::empty(self).stream(producer, options)
+    }
+}
+
+impl Reservation {
+    /// Opens a stream of the pages that `producer` names.
+    pub fn stream<P, T>(&mut self, producer: P, options: StreamOptions) -> ReadStream<P, T>
+    where
+        P: Iterator<Item = (FileId, u32, T)>,
+    {
+        ReadStream::new(self.take_one(), producer, options)
     }
 }

@@ -14,18 +14,14 @@
 
 mod apply;
 mod change;
-pub mod commits;
 mod journal;
 mod log;
-mod overlay;
-mod past;
-mod reader;
-mod rebuild;
 mod recovery;
 mod replay;
+mod search;
 mod survey;
 mod target;
 
 pub use recovery::{Options, Reach};
-pub use replay::{Base, MapSource, Replay, changed};
+pub use replay::{Base, MapSource, Replay, changed, commits};
 pub use target::{Target, Time};

@@ -2,6 +2,7 @@
 
 mod copies;
 mod listing;
+pub(crate) mod reader;
 mod timelines;
 
 use std::collections::BTreeMap;

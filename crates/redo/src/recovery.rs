@@ -20,8 +20,8 @@ use pgsluice_pool::{Pool, PoolOptions};
 use pgsluice_source::wal_files::WalDir;
 
 use self::need::Need;
+use crate::log::reader::{Cursor, Reader, Stop};
 use crate::log::{Log, Route, Wanted, Waypoint};
-use crate::reader::{Cursor, Reader, Stop};
 use crate::survey::{Survey, survey};
 use crate::{Target, Time};
 

@@ -1,5 +1,9 @@
 //! A cluster as recovery would leave it: its files, relation maps and transactions.
 
+pub mod commits;
+mod overlay;
+mod past;
+mod rebuild;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -11,11 +15,11 @@ use pgsluice_format::wal::event::Place;
 use pgsluice_format::{Lsn, MultiXactId, Oid, PAGE_SIZE, Xid};
 use pgsluice_io::File;
 
+use self::rebuild::{Observer, Plan};
 use crate::journal::{ForkRecords, Journal, Reset};
 use crate::log::Log;
-use crate::rebuild::{Observer, Plan};
 use crate::recovery::{Recovery, recover};
-use crate::{Options, Reach, overlay};
+use crate::{Options, Reach};
 
 const EVER: Lsn = Lsn(u64::MAX);
 const TAIL_BYTES: usize = 32;

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use crate::change::{Action, for_each_effect};
 use crate::journal::{Journal, MAX_GAP_BYTES, MAX_SPAN_BYTES, Span};
 use crate::log::Log;
-use crate::reader::{Cursor, Reader, Stop};
+use crate::log::reader::{Cursor, Reader, Stop};
 use crate::{Target, Time};
 
 const MAX_CHUNK_BYTES: u64 = 16 << 20;

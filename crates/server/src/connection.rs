@@ -7,10 +7,8 @@ use std::sync::Arc;
 use futures::FutureExt;
 use pgsluice_format::type_oid;
 use pgsluice_sql::output::Batch;
-use pgsluice_sql::{
-    Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement, Transaction,
-    read_binary_parameter,
-};
+use pgsluice_sql::{Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement, Transaction};
+use pgsluice_values::carrier::binary;
 use pgwire::messages::data::{
     DataRow, FieldDescription, NoData, ParameterDescription, RowDescription,
 };
@@ -217,10 +215,7 @@ impl<'a> Connection<'a> {
                 } else {
                     type_oid::TEXT
                 };
-                Ok((
-                    bytes.as_ref().map(|bytes| read_binary_parameter(bytes, form)).transpose()?,
-                    *oid,
-                ))
+                Ok((bytes.as_ref().map(|bytes| binary::read(bytes, form)).transpose()?, *oid))
             });
         let parameters = parameters.collect::<Result<Vec<_>, Failure>>()?;
         let statement =

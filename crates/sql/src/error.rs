@@ -5,6 +5,7 @@ use std::fmt::Display;
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Remedy, remedy};
+use pgsluice_values::carrier::arrow_error;
 
 /// An [`Error`] that DataFusion's errors convert to and from.
 #[derive(Clone, Debug)]
@@ -23,14 +24,6 @@ impl Failure {
 
     pub fn unsupported(message: impl Display) -> Self {
         Self(Error::unsupported(message))
-    }
-
-    pub(crate) fn out_of_range(what: &str) -> Self {
-        Self(Error::out_of_range(what))
-    }
-
-    pub(crate) fn division_by_zero() -> Self {
-        Self(Error::division_by_zero())
     }
 
     fn no_scratch(cause: &std::io::Error) -> Self {
@@ -86,18 +79,7 @@ impl From<DataFusionError> for Failure {
             }
             DataFusionError::ArrowError(cause, _) => match &**cause {
                 ArrowError::IoError(_, cause) => Self::no_scratch(cause),
-                ArrowError::DivideByZero => Self::division_by_zero(),
-                ArrowError::ArithmeticOverflow(_) => Self::out_of_range("value"),
-                ArrowError::ComputeError(message) if message.contains("overflow") => {
-                    Self::out_of_range("value")
-                }
-                ArrowError::CastError(message) if message.starts_with("Can't cast value") => {
-                    Self::out_of_range("value")
-                }
-                ArrowError::CastError(message) | ArrowError::ParseError(message) => {
-                    Self::new("22P02", message)
-                }
-                other => Self::new("22000", other),
+                other => Self(arrow_error(other)),
             },
             DataFusionError::ResourcesExhausted(_) => {
                 Self::new(OUT_OF_MEMORY, "the query needs more memory than it may have")

@@ -77,7 +77,7 @@ fn row_by_row(context: &Arc<Context>, name: &str, result: DataType, body: Body) 
         Ok(if values.is_empty() {
             datafusion::arrow::array::new_empty_array(&result_type)
         } else {
-            ScalarValue::iter_to_array(values)?
+            ScalarValue::iter_to_array(values).map_err(Failure::from)?
         })
     }))
 }

@@ -43,7 +43,7 @@ impl Batch {
     pub fn text(&self, column: usize, row: usize) -> Result<Option<String>, Failure> {
         self.columns[column]
             .is_valid(row)
-            .then(|| text::string(&self.columns[column], row))
+            .then(|| text::string(&self.columns[column], row).map_err(Failure::from))
             .transpose()
     }
 

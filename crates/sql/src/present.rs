@@ -9,10 +9,10 @@ use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::type_oid;
 
 use crate::conform::Scope;
-use crate::scan::{Form, Provider, SYSTEM_COLUMNS};
+use crate::scan::{Form, Provider};
 use crate::syntax::{is_generated, shown_name};
 use crate::values::numeric::UNBOUNDED;
-use crate::values::{Kind, may_not_fit, type_oid_of};
+use crate::values::{Kind, SYSTEM_COLUMNS, may_not_fit, type_oid_of};
 
 /// What will be made of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

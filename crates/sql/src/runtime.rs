@@ -13,8 +13,7 @@ use pgsluice_io::{HostMemory, Interrupt};
 use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 use tokio::sync::Semaphore;
 
-use crate::stack::THREAD_STACK_BYTES;
-
+const THREAD_STACK_BYTES: usize = 32 << 20;
 /// Beyond the workers, for those that wait for a disk, a replay or the pool. More waiters queue.
 const EXTRA_THREADS_PER_WORKER: usize = 4;
 const MORE_EXTRA_THREADS: usize = 16;

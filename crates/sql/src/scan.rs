@@ -5,6 +5,7 @@
 
 mod access;
 mod batches;
+mod built_keys;
 mod exec;
 mod explain;
 mod filters;
@@ -36,7 +37,7 @@ use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 use pgsluice_values::Type;
 
-pub(crate) use self::batches::{MAX_BATCH_ROWS, with_one_nan};
+pub(crate) use self::batches::MAX_BATCH_ROWS;
 pub(crate) use self::exec::ScanExec;
 use self::filters::Filter;
 use self::order::SortKey;
@@ -47,9 +48,8 @@ use crate::error::external;
 use crate::runtime::blocking;
 use crate::settings::Settings;
 use crate::tables::{Opened, Tables};
-use crate::values::{self, Kind, Tag};
+use crate::values::{self, Kind, SYSTEM_COLUMNS, Tag};
 
-pub(crate) const SYSTEM_COLUMNS: [&str; 3] = ["ctid", "xmin", "xmax"];
 const SECRETS: [(&str, &str); 3] = [
     ("pg_authid", "rolpassword"),
     ("pg_user_mapping", "umoptions"),

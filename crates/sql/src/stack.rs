@@ -16,7 +16,6 @@ use crate::error::OUT_OF_MEMORY;
 use crate::syntax::too_complex;
 use crate::{Failure, Statement};
 
-pub(crate) const THREAD_STACK_BYTES: usize = 32 << 20;
 /// Twice what a chain of casts takes in a build that is not optimised.
 const PLANNING_BYTES_PER_LINK: usize = 64 << 10;
 const MIN_PLANNING_BYTES: usize = 2 << 20;

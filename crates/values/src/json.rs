@@ -2,8 +2,9 @@
 
 use crate::stored::{self, Array, scalar};
 use crate::text::datetime::{self, Style};
-use crate::text::{self, append_format, contains};
-use crate::{CompositeField, Element, Encoding, Result, Type};
+use crate::text::json_string::string;
+pub use crate::text::json_string::write_string;
+use crate::{CompositeField, Element, Encoding, Result, Type, text};
 
 pub fn write(ty: &Type, value: Option<&[u8]>, encoding: Encoding, out: &mut Vec<u8>) -> Result {
     let Some(bytes) = value else {
@@ -44,41 +45,6 @@ pub fn write(ty: &Type, value: Option<&[u8]>, encoding: Encoding, out: &mut Vec<
         _ => string(out, |out| text::write(ty, bytes, encoding, out))?,
     }
     Ok(())
-}
-
-pub fn write_string(text: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
-    string(out, |out| encoding.convert(text, out))
-}
-
-#[inline]
-fn string(out: &mut Vec<u8>, write_text: impl FnOnce(&mut Vec<u8>) -> Result) -> Result {
-    out.push(b'"');
-    let start = out.len();
-    write_text(out)?;
-    if contains(&out[start..], needs_escape) {
-        escape(out, start);
-    }
-    out.push(b'"');
-    Ok(())
-}
-
-#[inline]
-fn needs_escape(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'"') | (byte == b'\\')
-}
-
-fn escape(out: &mut Vec<u8>, start: usize) {
-    for piece in out.split_off(start).split_inclusive(|byte| needs_escape(*byte)) {
-        out.extend_from_slice(piece);
-        match out.pop_if(|last| needs_escape(*last)) {
-            None => {}
-            Some(byte @ (b'"' | b'\\')) => out.extend_from_slice(&[b'\\', byte]),
-            Some(byte @ (8..=10 | 12..=13)) => {
-                out.extend_from_slice(&[b'\\', b"btnvfr"[usize::from(byte) - 8]])
-            }
-            Some(byte) => append_format(out, format_args!("\\u{byte:04x}")),
-        }
-    }
 }
 
 fn array(element: &Element, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {

@@ -8,6 +8,8 @@
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "arrow")]
+pub mod carrier;
+#[cfg(feature = "arrow")]
 pub mod columnar;
 pub mod copy;
 mod encoding;

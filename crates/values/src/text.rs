@@ -6,6 +6,7 @@ pub mod datetime;
 mod digits;
 mod float;
 mod geometry;
+pub(crate) mod json_string;
 mod jsonb;
 mod network;
 mod numeric;

@@ -5,12 +5,9 @@ use std::fmt;
 
 use parking_lot::{Mutex, MutexGuard};
 use pgsluice_base::{Error, ErrorInternals, Place, Result};
-use pgsluice_cluster::Cluster;
 use pgsluice_format::Tid;
-use pgsluice_format::relation::Fork;
-use pgsluice_storage::LossInternals;
 
-use crate::{Scope, Verified};
+use crate::Verified;
 
 const MAX_LISTED: usize = 100_000;
 
@@ -82,17 +79,8 @@ impl Findings {
         }
     }
 
-    pub(crate) fn take_losses(&self, cluster: &Cluster, scope: &Scope) {
-        let losses = cluster.losses();
-        self.lock().unlisted += losses.unlisted;
-        for loss in losses.listed {
-            let block = loss.error().place().block.unwrap_or(0);
-            let locator = loss.locator();
-            self.add(
-                loss.error(),
-                locator.map(|locator| scope.place(locator, Fork::Main, block)).unwrap_or_default(),
-            );
-        }
+    pub(crate) fn add_unlisted(&self, count: u64) {
+        self.lock().unlisted += count;
     }
 
     pub(crate) fn move_to(self, verified: &mut Verified) {

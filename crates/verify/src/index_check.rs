@@ -4,6 +4,7 @@
 //! stretch the tree is walked from its root, and every entry that points into it is ticked off.
 
 mod key;
+mod live_rows;
 mod stretch;
 mod unique;
 mod walk;

@@ -20,7 +20,8 @@ use std::time::Duration;
 pub use findings::Finding;
 use pgsluice_base::{Error, Progress, Result, Setting, remedy, threads};
 use pgsluice_cluster::{Cluster, ClusterInternals};
-use pgsluice_storage::{OpenOptions, Replayed};
+use pgsluice_format::relation::Fork;
+use pgsluice_storage::{LossInternals, OpenOptions, Replayed};
 
 use self::findings::Findings;
 use self::manifest::Manifest;
@@ -184,7 +185,7 @@ impl Verify {
             verified.not_checked.push(what);
             Ok(())
         });
-        findings.take_losses(cluster, &scope);
+        job.take_losses();
         checked.and_then(|()| cluster.check_unchanged())
     }
 }
@@ -199,6 +200,21 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    fn take_losses(&self) {
+        let losses = self.cluster.losses();
+        self.findings.add_unlisted(losses.unlisted);
+        for loss in losses.listed {
+            let block = loss.error().place().block.unwrap_or(0);
+            let locator = loss.locator();
+            self.findings.add(
+                loss.error(),
+                locator
+                    .map(|locator| self.scope.place(locator, Fork::Main, block))
+                    .unwrap_or_default(),
+            );
+        }
+    }
+
     /// Each thread takes items from one queue. Returns the sum of what they return.
     fn share<T: Send>(
         &self,

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::files::Layout;
+use crate::pool::files::Layout;
 use crate::protocol::Tag;
 
 pub(super) struct Run {

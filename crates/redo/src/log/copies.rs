@@ -15,7 +15,7 @@ use rustc_hash::FxHasher;
 
 use super::Log;
 use super::listing::{header_of, of_another_cluster};
-use crate::reader::Reader;
+use crate::log::reader::Reader;
 
 pub(crate) struct Segment {
     pub(crate) file: Arc<dyn File>,

@@ -7,8 +7,8 @@ use pgsluice_format::Lsn;
 use pgsluice_format::control::State;
 
 use super::{Need, Start};
-use crate::commits::first_commit;
 use crate::log::{Log, Route, Wanted};
+use crate::search::first_commit;
 
 impl Start<'_> {
     /// People delay a standby so that it still has what the primary has lost.

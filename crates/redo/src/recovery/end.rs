@@ -8,8 +8,8 @@ use pgsluice_format::wal::event::Ending;
 use pgsluice_format::wal::{Layout, PAGE_BYTES, Record};
 
 use super::Reach;
+use crate::log::reader::{Reader, Stop};
 use crate::log::{Copies, Flaw, Log};
-use crate::reader::{Reader, Stop};
 use crate::survey::Survey;
 
 /// How far past the end, within its segment, to look for more.

@@ -3,10 +3,10 @@
 use pgsluice_base::{Error, Result, remedy};
 
 use super::{Reach, Start};
-use crate::commits::{first_commit, first_ending};
-use crate::reader::Stop;
+use crate::log::reader::Stop;
+use crate::search::{first_commit, first_ending, first_record, first_record_after};
 use crate::survey::Survey;
-use crate::{Target, Time, past};
+use crate::{Target, Time};
 
 const TOO_EARLY: &str = "lies before the files are consistent";
 
@@ -41,14 +41,14 @@ fn not_found(start: &Start<'_>, target: Target, whole: &Reach) -> Result<Error> 
         Target::BeforeXid(xid) if xid.precedes(start.checkpoint.next_xid) => xid,
         _ => return out_of_range(start, target, "is not in the WAL", whole),
     };
-    let mut from = past::first_record(&start.log, 0, whole.start)?;
+    let mut from = first_record(&start.log, 0, whole.start)?;
     while let Some(lsn) = from {
         match first_ending(&start.log, lsn..whole.start, |ending| ending.xid == xid)? {
             Ok(ended) => {
                 let fault = format!("{TOO_EARLY}: it was at {}, at {}", ended.lsn, ended.time);
                 return out_of_range(start, target, &fault, whole);
             }
-            Err(at) => from = past::first_record_after(&start.log, at, whole.start)?,
+            Err(at) => from = first_record_after(&start.log, at, whole.start)?,
         }
     }
     let fault =

@@ -6,8 +6,8 @@ use std::ops::Range;
 use pgsluice_base::{Error, Result, remedy};
 use pgsluice_format::{Lsn, Xid};
 
-use crate::commits::first_commit;
 use crate::log::Log;
+use crate::search::first_commit;
 
 /// `levels` are the changes in the WAL, each with whether it is to minimal. `beyond_files` is the
 /// stretch that was replayed and that the files have not seen.

@@ -6,13 +6,13 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, new_em
 use datafusion::arrow::datatypes::*;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
-use pgsluice_values::stored::MICROS_PER_DAY;
+use pgsluice_base::Error;
+use pgsluice_functions::casts;
 
-use super::function::{Outcome, call};
-use super::kernels::{integer_name, to_even};
+use super::function::call;
 use crate::Failure;
-use crate::values::text::{self, cast_strictly, usual};
-use crate::values::{TIMESTAMP, literal};
+use crate::values::text::usual;
+use crate::values::{literal, text};
 
 /// Whether Arrow's cast would round, parse or treat infinity otherwise than PostgreSQL's.
 pub(crate) fn casts_otherwise(from: &DataType, to: &DataType) -> bool {
@@ -50,7 +50,7 @@ pub(crate) fn integer_as_decimal(value: &Expr, from: &DataType, precision: u8) -
 
 pub(crate) fn cast(value: Expr, to: &DataType) -> Expr {
     let result = to.clone();
-    let body = move |args: &[ArrayRef]| convert(&args[0], &result);
+    let body = move |args: &[ArrayRef]| convert(&args[0], &result).map_err(Error::from);
     match value.as_literal().and_then(|value| {
         ScalarValue::try_from_array(&body(&[usual(&value.to_array().ok()?).ok()?]).ok()?, 0).ok()
     }) {
@@ -59,43 +59,11 @@ pub(crate) fn cast(value: Expr, to: &DataType) -> Expr {
     }
 }
 
-fn convert(array: &ArrayRef, to: &DataType) -> Outcome {
-    let too_large = |_: Failure| Failure::out_of_range(integer_name(to));
-    match array.data_type() {
-        DataType::Date32 => {
-            let micros = array
-                .as_primitive::<Date32Type>()
-                .try_unary::<_, TimestampMicrosecondType, _>(|days| match days {
-                    i32::MIN => Ok(i64::MIN),
-                    i32::MAX => Ok(i64::MAX),
-                    _ => i64::from(days)
-                        .checked_mul(MICROS_PER_DAY)
-                        .ok_or_else(|| Failure::out_of_range("date")),
-                });
-            Ok(Arc::new(micros?.with_data_type(if matches!(to, DataType::Timestamp(..)) {
-                to.clone()
-            } else {
-                TIMESTAMP
-            })))
-        }
-        DataType::Timestamp(..) => {
-            Ok(Arc::new(array.as_primitive::<TimestampMicrosecondType>().unary::<_, Date32Type>(
-                |micros| match micros {
-                    i64::MIN => i32::MIN,
-                    i64::MAX => i32::MAX,
-                    _ => micros.div_euclid(MICROS_PER_DAY) as i32,
-                },
-            )))
-        }
-        from if from.is_floating() && to.is_integer() => {
-            cast_strictly(&to_even(array)?, to).map_err(too_large)
-        }
-        from if from.is_decimal() && to.is_integer() => {
-            cast_strictly(&cast_strictly(array, &DataType::Decimal128(38, 0))?, to)
-                .map_err(too_large)
-        }
-        _ if array.is_empty() => Ok(new_empty_array(to)),
-        _ => {
+fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, Failure> {
+    match casts::convert(array, to)? {
+        Some(converted) => Ok(converted),
+        None if array.is_empty() => Ok(new_empty_array(to)),
+        None => {
             let values = (0..array.len()).map(|row| {
                 if array.is_null(row) {
                     Ok(ScalarValue::try_from(to)?)

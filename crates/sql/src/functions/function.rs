@@ -10,10 +10,10 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use crate::Failure;
+use crate::error::external;
 use crate::values::text::usual;
 
-pub(super) type Outcome = std::result::Result<ArrayRef, Failure>;
+pub(super) type Outcome = pgsluice_base::Result<ArrayRef>;
 type Body = dyn Fn(&[ArrayRef]) -> Outcome + Send + Sync;
 
 /// Two with one name and type do the same.
@@ -89,8 +89,9 @@ impl ScalarUDFImpl for Function {
         let args = ColumnarValue::values_to_arrays(&call.args)?
             .iter()
             .map(usual)
-            .collect::<std::result::Result<Vec<_>, _>>()?;
-        let result = (self.body)(&args)?;
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map_err(external)?;
+        let result = (self.body)(&args).map_err(external)?;
         Ok(if is_constant {
             ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
         } else {

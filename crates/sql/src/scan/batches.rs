@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    ArrayRef, AsArray, Decimal256Builder, Int32Builder, RecordBatch, RecordBatchOptions,
-    StringBuilder, UInt32Builder,
+    ArrayRef, Decimal256Builder, Int32Builder, RecordBatch, RecordBatchOptions, StringBuilder,
+    UInt32Builder,
 };
-use datafusion::arrow::datatypes::{DataType, Field, Float32Type, Float64Type, SchemaRef};
+use datafusion::arrow::datatypes::{Field, SchemaRef};
 use pgsluice_access::{Quals, RowSink, Slot, Slots};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::{Column, ColumnInternals, Scan, ScanInternals, TableInternals};
@@ -18,7 +18,7 @@ use pgsluice_values::{Encoding, Type, ValueError, json, key};
 
 use super::{Form, Provider, Source};
 use crate::values::numeric::{Number, SCALE, UNBOUNDED};
-use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid};
+use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid, with_one_nan};
 
 pub(crate) const MAX_BATCH_ROWS: usize = 8192;
 /// A batch of wide rows ends early, as if they had this size.
@@ -192,23 +192,6 @@ impl Values {
                 Arc::new(values.finish())
             }
         }
-    }
-}
-
-/// Arrow sorts a NaN with its sign bit set below all numbers, and tells NaNs apart.
-pub(crate) fn with_one_nan(array: ArrayRef) -> ArrayRef {
-    match array.data_type() {
-        DataType::Float64 => Arc::new(
-            array
-                .as_primitive::<Float64Type>()
-                .unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x }),
-        ),
-        DataType::Float32 => Arc::new(
-            array
-                .as_primitive::<Float32Type>()
-                .unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x }),
-        ),
-        _ => array,
     }
 }
 

@@ -14,7 +14,7 @@ use datafusion::physical_plan::{
 };
 use pgsluice_io::Interrupt;
 
-use super::join_keys::JoinKeys;
+use super::built_keys::JoinKeys;
 use super::plan::Plan;
 use super::resting::Resting;
 use super::worker::{Share, Worker};

@@ -10,11 +10,8 @@
 //! it starts are not used.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch};
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{JoinType, NullEquality, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -27,56 +24,11 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt};
-use parking_lot::Mutex;
-use pgsluice_access::KeySet;
 
 use super::ScanExec;
+use super::built_keys::JoinKeys;
 
 type Plan = Arc<dyn ExecutionPlan>;
-
-/// These are held beside the join's own, at 8 bytes each.
-const MAX_KEYS: usize = 2 << 20;
-
-/// One key column of a build side.
-pub(super) struct JoinKeys {
-    state: Mutex<Gathered>,
-    set: OnceLock<Arc<KeySet>>,
-}
-
-struct Gathered {
-    /// None once there are too many.
-    arrays: Option<Vec<Int64Array>>,
-    count: usize,
-    partitions_left: usize,
-}
-
-impl JoinKeys {
-    fn gathered(&self) -> parking_lot::MutexGuard<'_, Gathered> {
-        self.state.lock()
-    }
-
-    fn add(&self, batch: &RecordBatch, column: usize) -> Result<()> {
-        let mut gathered = self.gathered();
-        gathered.count += batch.num_rows();
-        if gathered.count > MAX_KEYS {
-            gathered.arrays = None;
-        }
-        if let Some(arrays) = &mut gathered.arrays {
-            arrays.push(cast(batch.column(column), &DataType::Int64)?.as_primitive().clone());
-        }
-        Ok(())
-    }
-
-    pub(super) fn if_complete(&self) -> Option<Arc<KeySet>> {
-        let mut gathered = self.gathered();
-        if gathered.partitions_left == 0
-            && let Some(arrays) = gathered.arrays.take()
-        {
-            self.set.get_or_init(|| Arc::new(KeySet::new(arrays.iter().flatten().flatten())));
-        }
-        self.set.get().cloned()
-    }
-}
 
 pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
     // It runs its joins again and again, with other keys.
@@ -94,10 +46,8 @@ pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
             let source =
                 integer_column(probing, join.right()).and_then(|at| origin(join.right(), at));
             if let Some((column, (scan, field))) = integer_column(built, join.left()).zip(source) {
-                let partitions_left = input.properties().partitioning.partition_count();
-                let state =
-                    Mutex::new(Gathered { arrays: Some(Vec::new()), count: 0, partitions_left });
-                let keys = Arc::new(JoinKeys { state, set: OnceLock::new() });
+                let keys =
+                    Arc::new(JoinKeys::new(input.properties().partitioning.partition_count()));
                 scan.use_keys(field, keys.clone());
                 columns.push((column, keys));
             }
@@ -214,7 +164,7 @@ impl ExecutionPlan for Tap {
             for (column, keys) in tap.columns.iter() {
                 match &batch {
                     Some(batch) => keys.add(batch, *column)?,
-                    None => keys.gathered().partitions_left -= 1,
+                    None => keys.end_partition(),
                 }
             }
             Ok(batch.map(|batch| (batch, (input, tap))))

@@ -16,8 +16,8 @@ use pgsluice_cluster::{ColumnInternals, ScanOptions, TableInternals};
 
 use super::access::{ByIndex, Request};
 use super::batches::Layout;
+use super::built_keys::JoinKeys;
 use super::filters::tid_range;
-use super::join_keys::JoinKeys;
 use super::reuse::Reuse;
 use super::{Filter, Form, Provider, Source};
 use crate::settings::Settings;

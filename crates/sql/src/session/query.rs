@@ -19,7 +19,7 @@ use futures::StreamExt;
 use pgsluice_format::type_oid;
 use pgsluice_io::Interrupt;
 
-use super::{Rows, Session};
+use super::Session;
 use crate::catalog::{SEARCH_PATH, Schemas};
 use crate::conform::conform;
 use crate::error::OUT_OF_MEMORY;
@@ -28,7 +28,7 @@ use crate::present::present;
 use crate::runtime::{RaiseOnDrop, interruptible};
 use crate::scan::{MAX_BATCH_ROWS, Reuse, Shape, join_keys, offer_orders};
 use crate::values::type_oid_of;
-use crate::{Failure, OutputColumn, Sink, Statement, stack, syntax};
+use crate::{Failure, OutputColumn, Rows, Sink, Statement, stack, syntax};
 
 pub(super) const PLAN_COLUMN: &str = "QUERY PLAN";
 /// A thread then has room for 32 batches of rows of 2 kB, the most that are usually left in a page.

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{
     DataType, Expr, Ident, OrderBy, OrderByKind, Select, SelectItem, SetExpr, TrimWhereField,
 };
 
-use crate::scan::SYSTEM_COLUMNS;
+use crate::values::SYSTEM_COLUMNS;
 
 /// What follows this in a name only tells it from others.
 const MARK: char = '\u{1}';

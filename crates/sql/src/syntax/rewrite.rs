@@ -8,7 +8,7 @@ use super::names::{name_items, normalized};
 use super::{parser, read_only, tokenize};
 use crate::Failure;
 use crate::functions::kernels::{MEAN, PADDED};
-use crate::scan::SYSTEM_COLUMNS;
+use crate::values::SYSTEM_COLUMNS;
 use crate::values::literal::array_items;
 
 /// Returns whether the query names a system column.

@@ -6,8 +6,8 @@
 use pgsluice_format::varlena::{self, Form};
 use pgsluice_format::{Malformed, Reader};
 
-use super::numeric;
-use crate::{Encoding, Result, json};
+use super::{json_string, numeric};
+use crate::{Encoding, Result};
 
 const WHAT: &str = "a jsonb value";
 const COUNT_MASK: u32 = 0x0FFF_FFFF;
@@ -95,11 +95,11 @@ pub(super) fn write(bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Resu
             let Some((STRING, key)) = keys.next()? else {
                 return Err(Malformed::Invalid(WHAT).into());
             };
-            json::write_string(key, encoding, out)?;
+            json_string::write_string(key, encoding, out)?;
             out.extend_from_slice(b": ");
         }
         match kind {
-            STRING => json::write_string(value, encoding, out)?,
+            STRING => json_string::write_string(value, encoding, out)?,
             NUMBER => {
                 let header = varlena::Header::parse(value)?;
                 Malformed::unless(header.form == Form::Plain, WHAT)?;

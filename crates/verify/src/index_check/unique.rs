@@ -3,45 +3,16 @@
 use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use pgsluice_base::{Error, ErrorInternals, Result};
+use pgsluice_base::{Error, Result};
 use pgsluice_format::Tid;
-use pgsluice_format::page::Page;
-use pgsluice_pool::{PageReader, Reservation};
-use pgsluice_storage::{Transactions, visible_version};
 
 use super::IndexCheck;
 use super::key::Key;
+use super::live_rows::LiveRows;
 use super::walk::{self, Entry};
 
 /// The low bits of a number that has a key's hash in the other 80.
 const ROW_BITS: u32 = 48;
-
-/// Looks rows up in the table.
-pub(super) struct LiveRows {
-    reader: PageReader,
-    transactions: Transactions,
-}
-
-impl LiveRows {
-    pub(super) const PINS: usize = 2;
-
-    pub(super) fn new(check: &IndexCheck, pins: &mut Reservation) -> Self {
-        let transactions = Transactions::new(check.storage().clone(), pins.reader());
-        Self { reader: pins.reader(), transactions }
-    }
-
-    /// Damage to the table is not the index's, and is found when the table is read.
-    fn live_version(&mut self, check: &IndexCheck, root: Tid) -> Result<Option<Tid>> {
-        let page =
-            self.reader.read(check.part().heap().file.id(), root.block.0).map_err(Error::from);
-        let live = page
-            .and_then(|page| visible_version(Page::new(page), root.offset, &mut self.transactions));
-        match live {
-            Err(error) if error.is_loss() => Ok(None),
-            live => Ok(live?.map(|(offset, _)| Tid { offset, ..root })),
-        }
-    }
-}
 
 /// The rows that have one key. Most keys have one row, which then need not be looked up.
 struct SameKey {

@@ -12,7 +12,7 @@ use pgsluice_pool::{FileId, PageReader, ReadStream, StreamOptions};
 
 use super::IndexCheck;
 use super::key::Key;
-use super::unique::LiveRows;
+use super::live_rows::LiveRows;
 
 /// No tree of 2^32 pages is so high, and the walk takes stack for each level.
 const MAX_LEVEL: u32 = 64;

@@ -1,12 +1,11 @@
 //! The wire protocol's binary forms: of results, and of parameters.
 
-use datafusion::arrow::array::{Array, AsArray};
-use pgsluice_format::type_oid;
-use pgsluice_format::{Oid, Scalar, Version};
-use pgsluice_values::{Encoding, Type, key};
+use arrow::array::{Array, AsArray};
+use pgsluice_base::{Error, ErrorInternals, Result};
+use pgsluice_format::{Oid, Scalar, Version, type_oid};
 
 use super::{text, type_oid_of};
-use crate::Failure;
+use crate::{Encoding, Type, key};
 
 /// Types whose binary form is their text.
 fn is_text(oid: u32) -> bool {
@@ -23,8 +22,8 @@ fn is_text(oid: u32) -> bool {
     .contains(&oid)
 }
 
-fn no_binary_form(oid: u32) -> Failure {
-    Failure::unsupported(format_args!("the type with OID {oid} has no binary form here"))
+fn no_binary_form(oid: u32) -> Error {
+    Error::unsupported(format_args!("the type with OID {oid} has no binary form here"))
         .with_hint("ask for text, or cast it to text")
 }
 
@@ -41,12 +40,7 @@ fn swap_bytes(ty: &Type, bytes: &[u8]) -> Vec<u8> {
     swapped
 }
 
-pub(crate) fn write(
-    array: &dyn Array,
-    row: usize,
-    type_oid: u32,
-    out: &mut Vec<u8>,
-) -> Result<(), Failure> {
+pub fn write(array: &dyn Array, row: usize, type_oid: u32, out: &mut Vec<u8>) -> Result<()> {
     match type_oid {
         _ if is_text(type_oid) => text::write(array, row, out)?,
         type_oid::JSONB => {
@@ -87,7 +81,7 @@ pub(crate) fn write(
     Ok(())
 }
 
-fn write_array(items: &dyn Array, out: &mut Vec<u8>) -> Result<(), Failure> {
+fn write_array(items: &dyn Array, out: &mut Vec<u8>) -> Result<()> {
     let item_oid = type_oid_of(items.data_type());
     if items.data_type().is_nested() {
         return Err(no_binary_form(item_oid));
@@ -108,11 +102,11 @@ fn write_array(items: &dyn Array, out: &mut Vec<u8>) -> Result<(), Failure> {
 }
 
 /// A field of a row, or an item of an array.
-pub(crate) fn with_length(
+pub fn with_length(
     out: &mut Vec<u8>,
     is_null: bool,
-    write: impl FnOnce(&mut Vec<u8>) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+) -> Result<()> {
     let start = out.len();
     out.extend((-1i32).to_be_bytes());
     if !is_null {
@@ -124,8 +118,8 @@ pub(crate) fn with_length(
 }
 
 /// A parameter's text.
-pub fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
-    let malformed = || Failure::new("22P03", "a parameter has an incorrect binary form");
+pub fn read(bytes: &[u8], type_oid: u32) -> Result<String> {
+    let malformed = || Error::coded("22P03", "a parameter has an incorrect binary form");
     let utf8 = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).map_err(|_| malformed());
     let (ty, stored) = match (type_oid, Type::built_in(Oid(type_oid), -1, Version::V18)) {
         _ if is_text(type_oid) => return utf8(bytes),
@@ -160,8 +154,7 @@ pub fn read(bytes: &[u8], type_oid: u32) -> Result<String, Failure> {
         _ => return Err(no_binary_form(type_oid)),
     };
     let mut text = Vec::new();
-    pgsluice_values::text::write(&ty, &stored, Encoding::UTF8, &mut text)
-        .map_err(|_| malformed())?;
+    crate::text::write(&ty, &stored, Encoding::UTF8, &mut text).map_err(|_| malformed())?;
     utf8(&text)
 }
 

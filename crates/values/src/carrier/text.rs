@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::*;
-use datafusion::arrow::util::display::array_value_to_string;
-use pgsluice_values::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
-use pgsluice_values::{Encoding, Type, json, text};
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::*;
+use arrow::util::display::array_value_to_string;
+use pgsluice_base::{Error, ErrorInternals, Result};
 
 use super::numeric::Number;
-use super::{RANK_BYTES, RANK_MARK, TIME};
-use crate::Failure;
+use super::{RANK_BYTES, RANK_MARK, TIME, arrow_error};
+use crate::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
+use crate::{Encoding, Type, json, text};
 
-pub(crate) const EPOCH_UNIX_MICROS: i64 = EPOCH_UNIX_DAYS as i64 * MICROS_PER_DAY;
+pub const EPOCH_UNIX_MICROS: i64 = EPOCH_UNIX_DAYS as i64 * MICROS_PER_DAY;
 
-pub(crate) fn cast_strictly(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Failure> {
-    Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?)
+pub fn cast_strictly(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+        .map_err(|error| arrow_error(&error))
 }
 
 /// Of the several Arrow types for one of PostgreSQL's, the one that is written here.
-pub(crate) fn usual_type(data_type: &DataType) -> DataType {
+pub fn usual_type(data_type: &DataType) -> DataType {
     use DataType::*;
     match data_type {
         Null | Utf8View | LargeUtf8 => Utf8,
@@ -42,17 +43,17 @@ pub(crate) fn usual_type(data_type: &DataType) -> DataType {
     }
 }
 
-pub(crate) fn usual(array: &ArrayRef) -> Result<ArrayRef, Failure> {
+pub fn usual(array: &ArrayRef) -> Result<ArrayRef> {
     cast_strictly(array, &usual_type(array.data_type()))
 }
 
-pub(crate) fn without_rank(text: &str) -> &str {
+pub fn without_rank(text: &str) -> &str {
     if text.starts_with(RANK_MARK) { text.get(RANK_BYTES..).unwrap_or(text) } else { text }
 }
 
 /// Any integer or decimal. A `numeric` of no declared scale shows no needless zeros.
 #[inline]
-pub(crate) fn number(array: &dyn Array, row: usize) -> Option<Number> {
+pub fn number(array: &dyn Array, row: usize) -> Option<Number> {
     let whole = |digits: i128| Number { digits: i256::from_i128(digits), scale: 0 };
     Some(match array.data_type() {
         DataType::Decimal256(_, scale) => Number {
@@ -74,7 +75,7 @@ pub(crate) fn number(array: &dyn Array, row: usize) -> Option<Number> {
 }
 
 /// Hands over the value as PostgreSQL would store it, if it is of a simple type.
-pub(crate) fn with_stored<T>(
+pub fn with_stored<T>(
     array: &dyn Array,
     row: usize,
     visit: impl FnOnce(&Type, &[u8]) -> T,
@@ -145,12 +146,12 @@ pub(crate) fn with_stored<T>(
     })
 }
 
-fn invalid(error: pgsluice_values::ValueError) -> Failure {
-    Failure::new("22000", error)
+fn invalid(error: crate::ValueError) -> Error {
+    Error::coded("22000", error)
 }
 
 /// The array has its usual type, and the value is not null.
-pub(crate) fn write(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+pub fn write(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
     if let Some(written) =
         with_stored(array, row, |ty, bytes| text::write(ty, bytes, Encoding::UTF8, out))
     {
@@ -167,12 +168,14 @@ pub(crate) fn write(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<
         }
         out.push(b'}');
     } else {
-        out.extend_from_slice(array_value_to_string(array, row)?.as_bytes());
+        out.extend_from_slice(
+            array_value_to_string(array, row).map_err(|error| arrow_error(&error))?.as_bytes(),
+        );
     }
     Ok(())
 }
 
-fn write_item(items: &ArrayRef, index: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+fn write_item(items: &ArrayRef, index: usize, out: &mut Vec<u8>) -> Result<()> {
     if items.is_null(index) {
         out.extend_from_slice(b"NULL");
         return Ok(());
@@ -193,14 +196,14 @@ fn write_item(items: &ArrayRef, index: usize, out: &mut Vec<u8>) -> Result<(), F
     Ok(())
 }
 
-pub(crate) fn string(array: &dyn Array, row: usize) -> Result<String, Failure> {
+pub fn string(array: &dyn Array, row: usize) -> Result<String> {
     let mut out = Vec::new();
     write(array, row, &mut out)?;
     Ok(String::from_utf8(out)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-pub(crate) fn write_json(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<(), Failure> {
+pub fn write_json(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
     if array.is_null(row) {
         out.extend_from_slice(b"null");
     } else if let Some(number) = number(array, row) {

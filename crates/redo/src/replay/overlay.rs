@@ -8,7 +8,7 @@ use pgsluice_base::{ErrorInternals, Result};
 use pgsluice_format::{PAGE_SIZE, PageBytes};
 use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency, TryOnce};
 
-use crate::rebuild::{Pages, Plan};
+use super::rebuild::{Pages, Plan};
 
 const PAGE_BYTES: u64 = PAGE_SIZE as u64;
 

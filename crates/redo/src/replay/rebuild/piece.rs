@@ -11,7 +11,7 @@ use pgsluice_format::wal::{Layout, Record};
 use super::Plan;
 use crate::change::for_each_effect;
 use crate::journal::Span;
-use crate::reader::{Cursor, Reader, Stop};
+use crate::log::reader::{Cursor, Reader, Stop};
 use crate::replay::changed;
 
 /// A change's block, then its place among the bytes, then whether it replaces the page.

@@ -1,19 +1,19 @@
 //! `numeric` with no declared precision: 46 digits before the point and 30 after.
 
-use datafusion::arrow::datatypes::{DataType, i256};
-use pgsluice_values::stored::Numeric;
+use arrow::datatypes::{DataType, i256};
+use pgsluice_base::{Error, ErrorInternals, Result};
 
-use crate::Failure;
+use crate::stored::Numeric;
 
-pub(crate) const SCALE: i32 = 30;
-pub(crate) const UNBOUNDED: DataType = DataType::Decimal256(76, SCALE as i8);
+pub const SCALE: i32 = 30;
+pub const UNBOUNDED: DataType = DataType::Decimal256(76, SCALE as i8);
 const SIGNIFICANT_DIGITS: i32 = 16;
 
 /// `digits` over ten to the power `scale`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Number {
-    pub(crate) digits: i256,
-    pub(crate) scale: i32,
+pub struct Number {
+    pub digits: i256,
+    pub scale: i32,
 }
 
 #[inline]
@@ -24,14 +24,14 @@ fn power(exponent: i32) -> Option<i256> {
     POWERS.get(usize::try_from(exponent).ok()?).copied()
 }
 
-fn too_large() -> Failure {
-    Failure::out_of_range("numeric value").with_hint(
+fn too_large() -> Error {
+    Error::out_of_range("numeric value").with_hint(
         "a computed numeric has up to 46 digits before the point; cast to float8 for more",
     )
 }
 
-fn too_small() -> Failure {
-    Failure::out_of_range("numeric value").with_hint(
+fn too_small() -> Error {
+    Error::out_of_range("numeric value").with_hint(
         "a computed numeric has up to 30 digits after the point; cast to float8 for more",
     )
 }
@@ -55,7 +55,7 @@ fn divide_rounding(dividend: i256, divisor: i256) -> (i256, bool) {
 impl Number {
     /// None for NaN, the infinities, and what has too many digits.
     #[inline]
-    pub(crate) fn from_stored(numeric: Numeric<'_>) -> Option<Self> {
+    pub fn from_stored(numeric: Numeric<'_>) -> Option<Self> {
         let Numeric::Finite(decimal) = numeric else { return None };
         if let Some(digits) = decimal.scaled(decimal.scale) {
             return Some(Self { digits: i256::from_i128(digits), scale: decimal.scale.into() });
@@ -71,14 +71,12 @@ impl Number {
         })
     }
 
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        Self::from_stored(
-            Numeric::parse(&pgsluice_values::key::numeric_from_text(text.trim())?).ok()?,
-        )
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::from_stored(Numeric::parse(&crate::key::numeric_from_text(text.trim())?).ok()?)
     }
 
     /// Without the zeros at the end of its fraction.
-    pub(crate) fn trimmed(mut self) -> Self {
+    pub fn trimmed(mut self) -> Self {
         for step in [32, 16, 8, 4, 2, 1] {
             if self.scale >= step
                 && let Some(unit) = power(step)
@@ -92,7 +90,7 @@ impl Number {
 
     /// The digits at another scale, and whether nothing was rounded away. None if they are too many.
     #[inline]
-    pub(crate) fn at_scale(self, scale: i32) -> Option<(i256, bool)> {
+    pub fn at_scale(self, scale: i32) -> Option<(i256, bool)> {
         let scaled = match power(self.scale - scale).filter(|_| self.scale > scale) {
             Some(unit) => divide_rounding(self.digits, unit),
             None if self.scale > scale => (i256::ZERO, self.digits == i256::ZERO),
@@ -102,7 +100,7 @@ impl Number {
     }
 
     /// Rounds only what has enough digits left.
-    pub(crate) fn unbounded(self) -> Result<i256, Failure> {
+    pub fn unbounded(self) -> Result<i256> {
         match self.at_scale(SCALE).ok_or_else(too_large)? {
             (digits, false) if Some(digits.wrapping_abs()) < power(SIGNIFICANT_DIGITS - 1) => {
                 Err(too_small())
@@ -111,7 +109,7 @@ impl Number {
         }
     }
 
-    pub(crate) fn times(self, other: Self) -> Result<i256, Failure> {
+    pub fn times(self, other: Self) -> Result<i256> {
         let product = |a: Self, b: Self| {
             Some(Self { digits: a.digits.checked_mul(b.digits)?, scale: a.scale + b.scale })
         };
@@ -138,16 +136,16 @@ impl Number {
     }
 
     /// PostgreSQL keeps at least 16 significant digits, and no fewer places than either side shows.
-    pub(crate) fn quotient_scale(self, divisor: Self) -> i32 {
+    pub fn quotient_scale(self, divisor: Self) -> i32 {
         let ((weight, first), (divisor_weight, divisor_first)) =
             (self.leading(), divisor.leading());
         let quotient_weight = weight - divisor_weight - i32::from(first <= divisor_first);
         (SIGNIFICANT_DIGITS - 4 * quotient_weight).max(self.scale).max(divisor.scale).max(0)
     }
 
-    pub(crate) fn over(self, divisor: Self) -> Result<i256, Failure> {
+    pub fn over(self, divisor: Self) -> Result<i256> {
         if divisor.digits == i256::ZERO {
-            return Err(Failure::division_by_zero());
+            return Err(Error::division_by_zero());
         }
         let scale = self.quotient_scale(divisor).min(SCALE + 4).max(self.scale - divisor.scale);
         let dividend = power(scale + divisor.scale - self.scale)
@@ -162,7 +160,7 @@ impl Number {
     }
 
     /// With at least `places` after the point.
-    pub(crate) fn write(self, places: i32, out: &mut Vec<u8>) {
+    pub fn write(self, places: i32, out: &mut Vec<u8>) {
         let number = if self.scale > places { self.trimmed() } else { self };
         let magnitude = number.digits.wrapping_abs();
         let digits =

@@ -1,21 +1,21 @@
 //! The commits in the WAL, with what each did to which file.
 
 use std::collections::BTreeMap;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use pgsluice_base::Result;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::heap::{HeapRecord, flags};
-use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID, RM_XACT_ID};
+use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID};
 use pgsluice_format::wal::{Body, Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
 use rustc_hash::FxHashMap;
 
-use crate::log::Log;
-use crate::reader::{Cursor, Reader, Stop};
+use crate::log::reader::{Cursor, Reader, Stop};
 use crate::replay::changed;
+use crate::search::{Ended, first_ending};
 use crate::survey::cannot_replay;
 use crate::{Replay, Time};
 
@@ -36,42 +36,6 @@ pub struct Commit {
     pub time: Time,
     /// With what its subtransactions did.
     pub files: BTreeMap<Locator, FileChange>,
-}
-
-/// The record with which a transaction ended.
-#[derive(Clone, Copy, Debug)]
-pub struct Ended {
-    pub xid: Xid,
-    pub lsn: Lsn,
-    pub time: Time,
-}
-
-/// Else how far the WAL could be read.
-pub(crate) fn first_ending(
-    log: &Log,
-    lsns: Range<Lsn>,
-    is_wanted: impl Fn(&Ending<'_>) -> bool,
-) -> Result<Result<Ended, Lsn>> {
-    let (mut cursor, mut layout, mut found) =
-        (Cursor { next: lsns.start, last: None }, Layout::default(), None);
-    Reader::new(log, [lsns.clone()]).read_checked(&mut cursor, lsns.end, |record| {
-        if record.manager() == RM_XACT_ID {
-            let ending = layout
-                .parse(&record, log.geometry.version)
-                .and_then(|body| Ending::of(&record, body.main, log.geometry.version));
-            found = ending.ok().flatten().filter(&is_wanted).map(|ending| Ended {
-                xid: ending.xid,
-                lsn: record.lsn,
-                time: Time(ending.time),
-            });
-        }
-        Ok(if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    })?;
-    Ok(found.ok_or(cursor.next))
-}
-
-pub(crate) fn first_commit(log: &Log, lsns: Range<Lsn>) -> Result<Option<Ended>> {
-    Ok(first_ending(log, lsns, |ending| ending.is_commit)?.ok())
 }
 
 impl Replay {

@@ -4,12 +4,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::Result;
 use pgsluice_format::Lsn;
 
 use crate::journal::Journal;
-use crate::log::Log;
-use crate::reader::{Cursor, Reader};
+use crate::log::reader::Cursor;
+use crate::search::{first_record, first_record_after, unless_unreadable};
 use crate::survey::survey_into;
 use crate::{Reach, Replay};
 
@@ -45,31 +45,4 @@ impl Replay {
         let (end, start) = (self.reach().end, next.reach().start);
         (self.log.geometry.record_start(end) < start).then_some(end..start)
     }
-}
-
-/// What cannot be read of old WAL is a gap in it, and harms no row.
-fn unless_unreadable<T>(result: Result<T>) -> Result<Option<T>> {
-    let is_of_the_wal =
-        |error: &Error| !matches!(error.kind(), ErrorKind::Io | ErrorKind::Cancelled);
-    match result {
-        Err(error) if is_of_the_wal(&error) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// The first that starts in a segment from `first` on, and before `bound`.
-pub(crate) fn first_record(log: &Log, first: u64, bound: Lsn) -> Result<Option<Lsn>> {
-    let geometry = log.geometry;
-    for number in log.segments_from(first).take_while(|number| geometry.start_of(*number) < bound) {
-        let bytes = geometry.start_of(number)..geometry.start_of(number + 1);
-        if let Some(cursor) = unless_unreadable(Reader::new(log, []).seek(bytes))?.flatten() {
-            return Ok(Some(cursor.next).filter(|lsn| *lsn < bound));
-        }
-    }
-    Ok(None)
-}
-
-/// Where the log can be taken up again after it broke off at `lsn`.
-pub(crate) fn first_record_after(log: &Log, lsn: Lsn, bound: Lsn) -> Result<Option<Lsn>> {
-    first_record(log, log.geometry.segment_of(lsn) + 1, bound)
 }

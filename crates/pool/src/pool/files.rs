@@ -3,15 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_io::File;
 
 use crate::error::Cause;
-use crate::{Error, Pool};
-
-/// Why a page failed its check.
-pub type CheckError = Box<dyn std::error::Error + Send + Sync>;
+use crate::{CheckError, Error, Pool};
 
 type Check = dyn Fn(u32, &[u8]) -> Result<(), CheckError> + Send + Sync;
 

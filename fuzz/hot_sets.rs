@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use pgsluice_cache::HotSet;
+use pgsluice_cache::{HotSet, HotSetInternals};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let len = (bytes.len() as u64).to_le_bytes();

@@ -10,6 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{fmt, fs};
 
+use easy_ext::ext;
 use pgsluice_base::{Error, ErrorInternals, Result, Setting};
 use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_format::relation::{Fork, Locator};
@@ -55,16 +56,6 @@ impl HotSet {
             (blocks[0].0, runs)
         });
         Self { system_identifier: None, forks: forks.collect() }
-    }
-
-    #[doc(hidden)]
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        match bytes {
-            [] => Err("it is empty".into()),
-            _ if file::recognises(bytes) => file::parse(bytes),
-            _ if autoprewarm_blocks::recognises(bytes) => autoprewarm_blocks::parse(bytes),
-            _ => Err("it is neither a hot set nor an autoprewarm.blocks".into()),
-        }
     }
 
     /// Reads a file that [`write`](Self::write) made, or PostgreSQL's `autoprewarm.blocks`.
@@ -124,11 +115,6 @@ impl HotSet {
         self.forks.get(&(locator, fork)).map_or(&[], Vec::as_slice)
     }
 
-    #[doc(hidden)]
-    pub fn forks(&self) -> impl Iterator<Item = (Locator, Fork, &[Range<u32>])> {
-        self.forks.iter().map(|((locator, fork), runs)| (*locator, *fork, runs.as_slice()))
-    }
-
     pub(crate) fn check_cluster(&self, cluster: &Cluster) -> Result<()> {
         let ours = cluster.control().system_identifier;
         match self.system_identifier.filter(|theirs| *theirs != ours) {
@@ -138,6 +124,25 @@ impl HotSet {
             ))
             .with_hint("use one saved from this cluster, its primary or a physical replica")),
         }
+    }
+}
+
+/// For the other crates.
+#[ext(HotSetInternals)]
+pub impl HotSet {
+    /// The contents of a file.
+    fn parse(bytes: &[u8]) -> Result<HotSet, String> {
+        match bytes {
+            [] => Err("it is empty".into()),
+            _ if file::recognises(bytes) => file::parse(bytes),
+            _ if autoprewarm_blocks::recognises(bytes) => autoprewarm_blocks::parse(bytes),
+            _ => Err("it is neither a hot set nor an autoprewarm.blocks".into()),
+        }
+    }
+
+    /// Each with its runs of blocks.
+    fn forks(&self) -> impl Iterator<Item = (Locator, Fork, &[Range<u32>])> {
+        self.forks.iter().map(|((locator, fork), runs)| (*locator, *fork, runs.as_slice()))
     }
 }
 

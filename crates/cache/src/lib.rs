@@ -19,8 +19,8 @@ mod status;
 mod target;
 
 pub use autoprewarm::Autoprewarm;
-pub use hot_set::HotSet;
+pub use hot_set::{HotSet, HotSetInternals};
 pub use pgsluice_io::Advice;
 pub use prewarm::{Mode, Prewarm, Prewarmed};
-pub use selection::Selection;
+pub use selection::{Selection, SelectionInternals};
 pub use status::{Pages, Residency, Status};

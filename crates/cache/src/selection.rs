@@ -6,6 +6,7 @@ mod rewritten;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use easy_ext::ext;
 use pgsluice_base::{Error, Result, remedy};
 use pgsluice_cluster::{Cluster, ClusterInternals, DatabaseInternals};
 use pgsluice_format::Oid;
@@ -13,8 +14,8 @@ use pgsluice_format::relation::Fork;
 use pgsluice_storage::StoredFork;
 
 pub(crate) use self::names::Names;
-use crate::HotSet;
 use crate::target::{Target, count_blocks};
+use crate::{HotSet, HotSetInternals};
 
 /// Blocks of a cluster's relations. It starts as all of them, and each method narrows it.
 #[derive(Clone, Debug)]
@@ -171,11 +172,11 @@ impl Selection {
     }
 }
 
-#[doc(hidden)]
-impl Selection {
+/// For the other crates.
+#[ext(SelectionInternals)]
+pub impl Selection {
     /// Leaves out the partitions and TOAST of the named relations, as `pg_prewarm` does.
-    #[must_use]
-    pub fn alone(mut self) -> Self {
+    fn alone(mut self) -> Selection {
         self.is_alone = true;
         self
     }

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 use std::io::Write;
+use std::time::SystemTime;
 
-use pgsluice::Error;
-use pgsluice_cluster::ClusterInternals;
+use pgsluice::{Error, Replayed};
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::FmtContext;
@@ -41,15 +41,24 @@ pub fn error(error: &Error) {
 }
 
 pub fn replayed(cluster: &pgsluice::Cluster) {
-    if let Some(reach) = cluster.reach() {
-        let last = reach
-            .last_commit
-            .map_or("it holds no commit".into(), |time| format!("the last commit was at {time}"));
-        note(format_args!(
-            "replayed the WAL up to {} on timeline {}; {last}",
-            reach.end, reach.timeline
-        ));
+    if let Some(Replayed { end_lsn, timeline, last_commit, .. }) = cluster.replayed() {
+        let last = last_commit.map_or("it holds no commit".into(), |time| {
+            format!("the last commit was at {}", timestamp(time))
+        });
+        note(format_args!("replayed the WAL up to {end_lsn} on timeline {timeline}; {last}"));
     }
+}
+
+/// In a form that can be given back as a target.
+pub fn timestamp(time: SystemTime) -> String {
+    jiff::Timestamp::try_from(time).map_or("an impossible time".into(), |time| format!("{time:.6}"))
+}
+
+/// "a, b, c", cut short if there are very many.
+pub fn listed(names: Vec<&str>) -> String {
+    let (shown, more) = names.split_at(names.len().min(20));
+    let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+    shown.join(", ") + &more
 }
 
 /// Returns whether there were any.

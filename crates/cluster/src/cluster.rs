@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use easy_ext::ext;
-use pgsluice_base::{Error, ErrorInternals, Result, list_names, remedy};
+use pgsluice_base::{Error, ErrorInternals, Result, Setting, list_names, remedy};
 use pgsluice_catalog::past::{Vanished, drop_began_after_copy};
 use pgsluice_catalog::{Catalog, DatabaseInfo, Name, read_shared};
 use pgsluice_format::Oid;
@@ -13,7 +13,9 @@ use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
 use pgsluice_format::control::Control;
 use pgsluice_pool::Pool;
 use pgsluice_redo::Reach;
-use pgsluice_storage::{Condition, Files, Ledger, Losses, OpenOptions, Replayed, Storage};
+use pgsluice_storage::{
+    Condition, Files, Ledger, Losses, OpenOptions, OpenOptionsInternals, Replayed, Storage,
+};
 use pgsluice_values::Encoding;
 
 use crate::Database;
@@ -23,7 +25,7 @@ use crate::Database;
 pub struct Cluster {
     pub(crate) storage: Arc<Storage>,
     databases: Arc<[DatabaseInfo]>,
-    tablespaces: Arc<[(Oid, Name)]>,
+    pub(crate) tablespaces: Arc<[(Oid, Name)]>,
     sql_ascii_as: Encoding,
 }
 
@@ -43,6 +45,14 @@ impl Cluster {
         let mut databases = read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
         for database in databases.iter_mut().filter(|database| database.is_half_dropped) {
             database.is_half_dropped = !drop_began_after_copy(&storage, database.oid)?;
+        }
+        if options.sql_ascii_encoding().is_some()
+            && databases.iter().all(|it| it.encoding != "SQL_ASCII")
+        {
+            tracing::warn!(
+                "{} has no effect, as no database has the encoding SQL_ASCII",
+                Setting::SqlAsciiAs
+            );
         }
         databases.sort_by(|a, b| a.name.cmp(&b.name));
         let mut tablespaces = read_shared(&storage, &PG_TABLESPACE, |row| {
@@ -67,6 +77,16 @@ impl Cluster {
         self.storage.control.version.major()
     }
 
+    /// The data directory, or the tar file that stands for it.
+    pub fn path(&self) -> PathBuf {
+        self.storage.root.location()
+    }
+
+    /// Whether a path lies in the data directory, its WAL or a tablespace, where nothing may be written.
+    pub fn contains(&self, path: impl AsRef<Path>) -> bool {
+        self.storage.source_folders().refuse_inside(path.as_ref(), Setting::Output).is_err()
+    }
+
     /// The pool that holds the cluster's pages.
     pub fn pool(&self) -> &Pool {
         &self.storage.pool
@@ -74,7 +94,7 @@ impl Cluster {
 
     /// None if no WAL was replayed.
     pub fn replayed(&self) -> Option<Replayed> {
-        self.reach().map(Replayed::of)
+        self.reach().map(Replayed::from)
     }
 
     /// What [`OpenOptions::salvage`] has left out or assumed so far. Ask after reading.
@@ -156,10 +176,6 @@ pub impl Cluster {
         Files(self.storage.clone())
     }
 
-    fn path(&self) -> PathBuf {
-        self.storage.root.location()
-    }
-
     fn control(&self) -> &Control {
         &self.storage.control
     }
@@ -178,14 +194,6 @@ pub impl Cluster {
 
     fn databases(&self) -> &[DatabaseInfo] {
         &self.databases
-    }
-
-    /// The OID and name of each tablespace that a user made, and its path if that is known.
-    fn tablespaces(&self) -> Result<Vec<(Oid, Name, Option<PathBuf>)>> {
-        let with_path = |(oid, name): &(Oid, Name)| {
-            Ok((*oid, name.clone(), self.storage.tablespaces.former_path(*oid)?))
-        };
-        self.tablespaces.iter().map(with_path).collect()
     }
 }
 

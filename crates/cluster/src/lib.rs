@@ -12,11 +12,13 @@
 mod cluster;
 mod database;
 mod index;
+mod inspect;
 mod scan;
 mod table;
 
 pub use cluster::{Cluster, ClusterInternals};
 pub use database::{Database, DatabaseInternals};
 pub use index::{Condition, Definition, Index, IndexInternals};
+pub use inspect::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};
 pub use scan::{FromValue, ParallelScan, Projection, Row, Scan, ScanInternals, ScanOptions};
 pub use table::{Column, ColumnInternals, Part, Table, TableInternals};

@@ -20,8 +20,8 @@ pub enum Compression {
 }
 
 impl Compression {
-    #[doc(hidden)]
-    pub const ALL: [Self; 4] = [Self::None, Self::Snappy, Self::Gzip, Self::Zstd];
+    /// Every way.
+    pub const ALL: &[Self] = &[Self::None, Self::Snappy, Self::Gzip, Self::Zstd];
 
     /// What ends the name of a file that is compressed as a whole.
     pub(crate) fn suffix(self) -> &'static str {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pgsluice_base::{Error, Result, Setting, remedy};
 
-use crate::{Compression, Export, Format};
+use crate::{Compression, Format};
 
 /// Extensions that promise a compression or an archive that we do not write.
 const OTHER_PACKINGS: [&str; 10] =
@@ -43,10 +43,14 @@ impl Extensions {
 }
 
 impl FileType {
-    pub(crate) fn new(export: &Export, path: Option<&Path>) -> Result<Self> {
+    pub(crate) fn new(
+        format: Option<Format>,
+        compression: Option<Compression>,
+        path: Option<&Path>,
+    ) -> Result<Self> {
         let named = path.map(Extensions::of).unwrap_or_default();
-        let format = export.format.or(named.format()).unwrap_or_default();
-        let compression = match (format, export.compression, named.compression) {
+        let format = format.or(named.format()).unwrap_or_default();
+        let compression = match (format, compression, named.compression) {
             (Format::Parquet, Some(Compression::Gzip), _) => {
                 return Err(Error::unsupported("Parquet's columns cannot be compressed with gzip")
                     .with_hint(remedy!["give ", (Compression, "zstd"), ", snappy or none"]));

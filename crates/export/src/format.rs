@@ -22,9 +22,9 @@ pub enum Format {
 }
 
 impl Format {
-    #[doc(hidden)]
-    pub const ALL: [Self; 6] =
-        [Self::Csv, Self::Copy, Self::Jsonl, Self::Parquet, Self::Arrow, Self::Sql];
+    /// Every format.
+    pub const ALL: &[Self] =
+        &[Self::Csv, Self::Copy, Self::Jsonl, Self::Parquet, Self::Arrow, Self::Sql];
 
     /// The format's name, which is also the extension of its files.
     pub fn name(self) -> &'static str {
@@ -35,7 +35,7 @@ impl Format {
         match extension {
             "ndjson" => Some(Self::Jsonl),
             "feather" => Some(Self::Arrow),
-            _ => Self::ALL.into_iter().find(|format| format.name() == extension),
+            _ => Self::ALL.iter().copied().find(|format| format.name() == extension),
         }
     }
 }

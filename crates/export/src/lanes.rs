@@ -4,44 +4,34 @@
 //! Each lane so knows all its blocks in advance and reads ahead across its chunks, and the writer
 //! only has to take from the lanes in turn.
 
+mod merge;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
-use pgsluice_access::{Access, BlockRanges, Course, HeapScan, Search, Slot, Slots};
+use pgsluice_access::{Access, BlockRanges, Course, HeapScan, Search};
 use pgsluice_base::{Progress, ProgressInternals, Result};
 use pgsluice_cluster::{Part, TableInternals};
 use pgsluice_format::PAGE_SIZE;
 use pgsluice_pool::Reservation;
 
+use self::merge::{Merge, Message};
 use crate::Export;
-use crate::job::{Job, Stop};
-use crate::merge::{Merge, Message};
+use crate::job::Job;
+use crate::sink::{Encoder, Feed, FormatEncoder, Shape, Stop};
 
 /// A row that brings in more than this waits until the queues have room for it.
 const LARGE_ROW_BYTES: usize = 256 << 10;
 
-/// Turns rows into pieces of output, on a lane's thread.
-pub(crate) trait Encoder: Send {
-    type Piece: Send;
-
-    fn push(&mut self, row: &Slot<'_>) -> Result<()>;
-
-    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()>;
-
-    fn is_full(&self) -> bool;
-
-    /// The rows since the last call, if there were any, and the memory that they take.
-    fn take(&mut self) -> Result<Option<(Self::Piece, usize)>>;
-}
-
-/// How a format wants the work divided.
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub(crate) chunk_bytes: u64,
-    pub(crate) max_lanes: usize,
-    /// What may wait to be written, from all lanes together.
-    pub(crate) queue_bytes: usize,
+impl Feed for (&Export, &Job) {
+    fn run<E: FormatEncoder>(
+        self,
+        shape: Shape,
+        new_encoder: impl FnMut() -> E,
+        write: impl FnMut(E::Piece) -> Result<(), Stop>,
+    ) -> Result<u64, Stop> {
+        run(self.0, self.1, shape, new_encoder, write)
+    }
 }
 
 /// Returns the count of rows.
@@ -192,13 +182,13 @@ impl<E: Encoder> Lane<E> {
                     self.progress.check()?;
                     send(Message::Room, 2 * bytes, &mut self.scan)?;
                 }
-                self.encoder.push(&self.scan.slot()?)?;
+                self.encoder.take_one(&self.scan.slot()?)?;
                 rows += 1;
-                if let Some(rest) = self.scan.rest_of_page() {
-                    self.encoder.push_many(&rest)?;
+                if let Some(mut rest) = self.scan.rest_of_page() {
+                    self.encoder.take_many(&mut rest)?;
                     rows += rest.count() as u64;
                 }
-                if self.encoder.is_full() {
+                if self.encoder.room() == 0 {
                     self.progress.advance((rows - rows_shown) * self.bytes_per_row);
                     rows_shown = rows;
                     self.flush(send)?;
@@ -215,7 +205,7 @@ impl<E: Encoder> Lane<E> {
     fn flush(&mut self, send: &mut Outlet<'_, E::Piece>) -> Result<(), Stop> {
         self.progress.check()?;
         self.encoder
-            .take()?
+            .piece()?
             .map_or(Ok(()), |(piece, bytes)| send(Message::Piece(piece), bytes, &mut self.scan))
     }
 }

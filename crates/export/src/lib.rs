@@ -9,19 +9,19 @@ mod batches;
 mod by_index;
 #[cfg(feature = "arrow")]
 mod column_types;
-#[cfg(feature = "arrow")]
-mod columnar;
 mod compression;
 mod file_type;
 mod format;
 mod job;
 mod lanes;
-mod merge;
+mod plan;
+#[cfg(feature = "arrow")]
+mod results;
 mod script;
 mod selection;
+mod sink;
 mod staging;
 mod summary;
-mod text;
 #[cfg(feature = "arrow")]
 mod unfit;
 
@@ -36,6 +36,8 @@ pub use format::Format;
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
 use pgsluice_catalog::Catalog;
 use pgsluice_cluster::{Database, DatabaseInternals, TableInternals};
+#[cfg(feature = "arrow")]
+pub use results::Results;
 pub use summary::{FailedTable, Summary, WrittenTable};
 
 use self::by_index::ByIndex;
@@ -43,6 +45,7 @@ use self::file_type::FileType;
 use self::job::Job;
 use self::selection::Selection;
 use self::staging::Staging;
+use crate::sink::Stop;
 
 /// What to export and how. With no table named, it is the whole database.
 ///
@@ -193,7 +196,7 @@ impl Export {
     /// Writes one table, or any number as [`Format::Sql`]. If the summary is not complete, what was
     /// written is not whole.
     pub fn to_writer(&self, mut out: impl Write + Send) -> Result<Summary> {
-        let file_type = FileType::new(self, None)?;
+        let file_type = FileType::new(self.format, self.compression, None)?;
         let format = file_type.format;
         let (jobs, summary) = self.plan(&Selection::new(self, format)?, format)?;
         self.write_stream(&jobs, file_type, &mut out, summary)
@@ -203,7 +206,7 @@ impl Export {
     /// gets a file `schema.table.ext` for each table. No file appears before all is done.
     pub fn to_path(&self, path: impl AsRef<Path>) -> Result<Summary> {
         let path = path.as_ref();
-        let file_type = FileType::new(self, Some(path))?;
+        let file_type = FileType::new(self.format, self.compression, Some(path))?;
         let format = file_type.format;
         let selection = Selection::new(self, format)?;
         let names_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
@@ -237,9 +240,24 @@ impl Export {
 
     fn plan(&self, selection: &Selection, format: Format) -> Result<(Vec<Job>, Summary)> {
         let mut summary = Summary { notes: selection.notes.clone(), ..Summary::default() };
-        let jobs = job::plan(self, selection, format, &mut summary)?;
+        let jobs = plan::plan(self, selection, format, &mut summary)?;
         self.progress.expect(jobs.iter().map(Job::source_bytes).sum());
         Ok((jobs, summary))
+    }
+
+    /// Returns the count of rows.
+    fn write_table(
+        &self,
+        job: &Job,
+        format: Format,
+        out: &mut (dyn Write + Send),
+    ) -> Result<u64, Stop> {
+        let written = sink::write(format, self.compression, &job.layout(), (self, job), out);
+        // First, as it would also be the cause of any damage that was met.
+        self.catalog.storage.check_unchanged().map_err(Stop::Export)?;
+        #[cfg(feature = "arrow")]
+        let written = written.map_err(|stop| unfit::name_all(self, job, stop));
+        written
     }
 
     fn write_stream(
@@ -254,8 +272,9 @@ impl Export {
                 compression.around(out, |out| script::write(self, jobs, out, &mut summary))?
             }
             (_, [job], 0) => {
-                _ = compression
-                    .around(out, |out| summary.record(job, job.write(self, format, out), None))?
+                _ = compression.around(out, |out| {
+                    summary.record(job, self.write_table(job, format, out), None)
+                })?
             }
             (_, [], 1) => {}
             _ => {
@@ -292,7 +311,7 @@ impl Export {
         for (job, path) in jobs.iter().zip(jobs.iter().map(path_of).collect::<Result<Vec<_>>>()?) {
             let mut file = staging.create(&path)?;
             let is_written = file_type.compression.around(file.as_file_mut(), |out| {
-                summary.record(job, job.write(self, file_type.format, out), Some(&path))
+                summary.record(job, self.write_table(job, file_type.format, out), Some(&path))
             })?;
             if is_written {
                 staging.keep(file, &path);

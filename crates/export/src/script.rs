@@ -8,7 +8,8 @@ use pgsluice_cluster::{ScanOptions, TableInternals};
 use pgsluice_ddl::{Definitions, literal, sql};
 use pgsluice_values::Encoding;
 
-use crate::job::{Job, Stop};
+use crate::job::Job;
+use crate::sink::Stop;
 use crate::{Export, Format, Summary};
 
 /// What the values' text depends on, whatever the target's defaults are.
@@ -93,7 +94,7 @@ fn advice_on_locks(lock_count: usize) -> Option<String> {
 
 fn copy_rows(export: &Export, job: &Job, out: &mut (dyn Write + Send)) -> Result<u64, Stop> {
     out.write_all(&sql!("\nCOPY ", job.table.relation().name.sql(), " FROM stdin;\n"))?;
-    let rows = job.write(export, Format::Copy, out);
+    let rows = export.write_table(job, Format::Copy, out);
     // Pieces end with whole lines, so this is in its place after a failure too.
     out.write_all(b"\\.\n")?;
     rows

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use pgsluice_base::{Error, Result};
 use pgsluice_cluster::TableInternals;
 
-use crate::job::{Job, Stop};
+use crate::job::Job;
+use crate::sink::Stop;
 
 /// The outcome of an [`Export`](super::Export).
 #[derive(Clone, Debug, Default)]

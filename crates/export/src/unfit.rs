@@ -1,6 +1,6 @@
 //! Finds all the columns of a table that hold a value which their Arrow type cannot.
 
-use pgsluice_access::{Slot, Slots};
+use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::{
     ErrorInternals, ErrorKind, ProgressInternals, Remedy, Result, list_names, remedy,
 };
@@ -9,9 +9,9 @@ use pgsluice_cluster::{ColumnInternals, Projection, TableInternals};
 use pgsluice_values::ValueError;
 use pgsluice_values::columnar::{self, ColumnBuilder};
 
-use crate::Export;
-use crate::job::{Job, Stop};
-use crate::lanes::{self, Encoder, Shape};
+use crate::job::Job;
+use crate::sink::{Encoder, Shape, Stop};
+use crate::{Export, lanes};
 
 const SHAPE: Shape = Shape { chunk_bytes: 4 << 20, max_lanes: 32, queue_bytes: 1 << 20 };
 /// The values are only built to see whether they can be, and are dropped after so many bytes.
@@ -133,10 +133,12 @@ impl Trial<'_> {
     }
 }
 
-impl Encoder for Trial<'_> {
-    type Piece = Vec<Unfit>;
+impl RowSink for Trial<'_> {
+    fn room(&mut self) -> usize {
+        if self.bytes >= TRIAL_BYTES { 0 } else { usize::MAX }
+    }
 
-    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
         self.bytes += row.size_bytes();
         for column in 0..self.builders.len() {
             if let Some(builder) = &mut self.builders[column]
@@ -148,7 +150,7 @@ impl Encoder for Trial<'_> {
         Ok(())
     }
 
-    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
         self.bytes += rows.size_bytes();
         for column in 0..self.builders.len() {
             if let Some(builder) = &mut self.builders[column]
@@ -159,12 +161,12 @@ impl Encoder for Trial<'_> {
         }
         Ok(())
     }
+}
 
-    fn is_full(&self) -> bool {
-        self.bytes >= TRIAL_BYTES
-    }
+impl Encoder for Trial<'_> {
+    type Piece = Vec<Unfit>;
 
-    fn take(&mut self) -> Result<Option<(Vec<Unfit>, usize)>> {
+    fn piece(&mut self) -> Result<Option<(Vec<Unfit>, usize)>> {
         self.bytes = 0;
         self.builders.iter_mut().flatten().for_each(|builder| drop(builder.finish()));
         let bytes = size_of_val(&self.found[..]);

@@ -30,6 +30,7 @@ pub use error::Malformed;
 pub use ids::{BlockNumber, Lsn, MultiXactId, Oid, Tid, Xid};
 pub use version::Version;
 
+/// The size of a block in bytes.
 pub const PAGE_SIZE: usize = 8192;
 /// The strictest alignment that anything on a page has.
 pub const MAX_ALIGN: usize = 8;

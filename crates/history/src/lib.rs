@@ -2,299 +2,125 @@
 //! The commits in the WAL, with what each did to which table and which definition.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
+mod commit;
+mod lister;
 mod names;
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{ControlFlow, Range};
-use std::sync::Arc;
+use std::path::Path;
+use std::time::SystemTime;
 
-use pgsluice_base::{Error, Result, list_names};
+pub use commit::{Commit, Definition, Fate, TableChange};
+use pgsluice_base::{Error, Result};
 pub use pgsluice_catalog::past::Change;
-use pgsluice_catalog::past::{
-    Changed, PastCatalogs, PastDatabase, PastDefinitions, RowVersion, objects,
-};
-use pgsluice_catalog::{Pattern, QualifiedName};
 use pgsluice_cluster::{Cluster, ClusterInternals};
-use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
-use pgsluice_format::relation::Locator;
-use pgsluice_format::{Lsn, Oid, Xid};
-use pgsluice_redo::Replay;
-use pgsluice_redo::commits::{self, FileChange};
-pub use pgsluice_redo::{Target, Time};
+use pgsluice_format::Lsn;
+use pgsluice_pool::Pool;
+use pgsluice_redo::{Target, Time, commits};
+use pgsluice_storage::{OpenOptions, OpenOptionsInternals, Replayed};
 
-use self::names::{DatabaseNames, Owner};
+use crate::lister::Lister;
 
-/// The "database" of the shared catalogs.
-const SHARED: Oid = Oid(0);
-
-pub struct Commit {
-    pub xid: Xid,
-    pub lsn: Lsn,
-    pub time: Time,
-    pub tables: Vec<TableChange>,
-    pub definitions: Vec<Definition>,
-    /// As any change of the schema does.
-    pub changes_catalogs: bool,
-    /// The names of the databases' own catalogs among them.
-    pub catalogs: BTreeSet<String>,
+/// All the WAL of a cluster, also from before its files' checkpoint, and also under a running server.
+#[derive(Clone, Debug)]
+pub struct History {
+    cluster: Cluster,
+    until: Option<Target>,
+    since: Option<Time>,
+    database: Option<String>,
+    tables: Vec<String>,
 }
 
-pub struct TableChange {
-    pub database: String,
-    /// The name that it had then, or else the number of its file.
-    pub table: String,
-    pub inserted: u64,
-    pub updated: u64,
-    pub deleted: u64,
-    pub fate: Option<Fate>,
+/// All the WAL that was read, whatever the filters.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Covered {
+    /// Where it begins.
+    pub start_lsn: Lsn,
+    /// Where it ends, and its last commit.
+    pub end: Replayed,
+    /// The stretches between that are missing or damaged. The files do not need them.
+    pub gaps: Vec<Range<Lsn>>,
+    /// Why it does not suffice for the files, or ends too soon.
+    pub faults: Vec<Error>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Created,
-    Truncated,
-    /// Copied to a new file, as by `VACUUM FULL` or `ALTER TABLE`.
-    Rewritten,
-    Dropped,
-}
+impl History {
+    /// A recovery target in `options` only ends the list.
+    pub fn open(path: impl AsRef<Path>, mut options: OpenOptions) -> Result<Self> {
+        let until = options.for_commits();
+        let cluster = Cluster::open(path, options)?;
+        Ok(Self { cluster, until, since: None, database: None, tables: Vec::new() })
+    }
 
-pub struct Definition {
-    /// None for a database, a role or a tablespace.
-    pub database: Option<String>,
-    pub kind: &'static str,
-    pub name: String,
-    pub change: Change,
-    /// An index, a constraint or the like, which is nothing without its table.
-    pub is_accessory: bool,
-}
+    /// The pool that holds the catalogs' pages.
+    pub fn pool(&self) -> &Pool {
+        self.cluster.pool()
+    }
 
-/// All the WAL of a cluster that was opened for its commits.
-pub struct Wal<'a> {
-    cluster: &'a Cluster,
-    /// One for each unbroken stretch, oldest first.
-    replays: Vec<Arc<Replay>>,
-}
+    /// Only the commits from this time on.
+    #[must_use]
+    pub fn since(mut self, time: SystemTime) -> Self {
+        self.since = Some(time.into());
+        self
+    }
 
-/// A database, and a table's OID or else the number of a file that has no name.
-type TableKey = (Oid, Result<Oid, Oid>);
+    /// Only those that changed a database which has had this name.
+    #[must_use]
+    pub fn database(mut self, name: impl Into<String>) -> Self {
+        self.database = Some(name.into());
+        self
+    }
 
-struct Lister<'a> {
-    shared: PastCatalogs<'a>,
-    databases: Vec<RowVersion<PastDatabase>>,
-    only: Option<Vec<Oid>>,
-    patterns: Vec<Pattern>,
-    names: HashMap<Oid, (PastCatalogs<'a>, DatabaseNames)>,
-    definitions: HashMap<Oid, PastDefinitions>,
-}
+    /// Only those that changed a table which, or whose parent, has had a name that matches. May be repeated.
+    #[must_use]
+    pub fn table(mut self, pattern: impl Into<String>) -> Self {
+        self.tables.push(pattern.into());
+        self
+    }
 
-impl<'a> Wal<'a> {
-    /// What lies before the files' checkpoint is left unread if that is before `since`.
-    pub fn read(cluster: &'a Cluster, since: Option<Time>) -> Result<Self> {
-        let Some(replay) = &cluster.storage().replay else {
-            let fault = cluster.condition().faults.first().cloned();
-            return Err(fault.unwrap_or_else(|| Error::invalid("no WAL was read")));
+    /// Visits the commits in their order, until `visit` breaks or fails.
+    pub fn for_each(
+        &self,
+        mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
+    ) -> Result<Covered> {
+        let faults = self.cluster.condition().faults.clone();
+        let Some(replay) = &self.cluster.storage().replay else {
+            return Err(faults
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| Error::invalid("no WAL was read")));
         };
         // The checkpoint's time is cut to the second.
         let start = Time::from_unix_seconds(replay.checkpoint().unix_time.saturating_add(1));
-        let reaches_back = since.is_none_or(|since| since <= start);
+        let reaches_back = self.since.is_none_or(|since| since <= start);
+        // One for each unbroken stretch, oldest first.
         let mut replays = if reaches_back { replay.past(u64::MAX)? } else { Vec::new() };
         replays.push(replay.clone());
-        Ok(Self { cluster, replays })
-    }
-
-    pub fn start(&self) -> Lsn {
-        self.replays[0].reach().start
-    }
-
-    /// The stretches after the start that could not be read.
-    pub fn gaps(&self) -> impl Iterator<Item = Range<Lsn>> {
-        let pairs = self.replays.iter().zip(&self.replays[1..]);
-        pairs.filter_map(|(before, after)| before.gap_to(after))
-    }
-
-    pub fn last_commit(&self) -> Option<Time> {
-        self.replays.iter().rev().find_map(|replay| replay.reach().last_commit)
-    }
-
-    /// Tables are matched by any name that they or their parents have had.
-    pub fn for_each(
-        &self,
-        database: Option<&str>,
-        tables: &[String],
-        mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        let shared = PastCatalogs::shared(&self.cluster.storage(), &self.replays);
-        let databases = shared.databases()?;
-        let only = database.map(|name| {
-            let named = databases.iter().filter(|version| version.row.name.as_str() == name);
-            let oids: Vec<_> = named.map(|version| version.row.oid).collect();
-            if oids.is_empty() { Err(self.cluster.no_database(name)) } else { Ok(oids) }
-        });
-        let mut lister = Lister {
-            only: only.transpose()?,
-            patterns: tables.iter().map(|text| Pattern::parse(text)).collect::<Result<_>>()?,
-            shared,
-            databases,
-            names: HashMap::new(),
-            definitions: HashMap::new(),
-        };
-        lister.check_patterns()?;
-        commits::for_each(&self.replays, |commit| {
-            lister.describe(commit)?.map_or(Ok(ControlFlow::Continue(())), &mut visit)
-        })
-    }
-}
-
-impl Lister<'_> {
-    fn names_of(&mut self, database: Oid) -> Result<&DatabaseNames> {
-        Ok(match self.names.entry(database) {
-            Entry::Occupied(known) => &known.into_mut().1,
-            Entry::Vacant(new) => {
-                let catalogs = self.shared.of_database(&self.databases, database)?;
-                let row = self.databases.iter().rfind(|version| version.row.oid == database);
-                let name = row.map_or(database.to_string(), |it| it.row.name.as_str().to_owned());
-                let names = DatabaseNames::read(name, &catalogs, &self.patterns)?;
-                &new.insert((catalogs, names)).1
-            }
-        })
-    }
-
-    fn check_patterns(&mut self) -> Result<()> {
-        if self.patterns.is_empty() {
-            return Ok(());
-        }
-        let every = || self.databases.iter().map(|version| version.row.oid).collect();
-        for database in self.only.clone().unwrap_or_else(every) {
-            self.names_of(database)?;
-        }
-        let names = || self.names.values().map(|(_, names)| names);
-        let all: Vec<&QualifiedName> = names().flat_map(DatabaseNames::all).collect();
-        let unmatched =
-            self.patterns.iter().find(|pattern| !all.iter().any(|name| pattern.matches(name)));
-        let Some(pattern) = unmatched else { return Ok(()) };
-        let databases: BTreeSet<_> = names().map(|names| &names.database).collect();
-        let plural = if databases.len() == 1 { "" } else { "s" };
-        let place = format!("the database{plural} {}", list_names(databases));
-        Err(pattern.no_match_in("table", &place, all.into_iter()))
-    }
-
-    fn is_chosen(&self, database: Oid) -> bool {
-        self.only.as_ref().is_none_or(|only| only.contains(&database))
-    }
-
-    fn describe(&mut self, commit: commits::Commit) -> Result<Option<Commit>> {
-        let (mut by_table, mut catalogs) = (BTreeMap::<TableKey, Vec<_>>::new(), BTreeSet::new());
-        let (mut redefined, takes_all) = (BTreeSet::new(), self.patterns.is_empty());
-        for (&locator, &change) in &commit.files {
-            let database = locator.database;
-            if database == SHARED {
-                redefined.insert(SHARED);
-            }
-            if database == SHARED || !self.is_chosen(database) {
-                continue;
-            }
-            let table = match self.names_of(database)?.owner(locator) {
-                Owner::Table(oid) => Ok(*oid),
-                Owner::Unknown if takes_all => Err(locator.file_number),
-                Owner::Catalog(name) => {
-                    catalogs.extend(name.iter().map(|name| name.as_str().to_owned()));
-                    redefined.insert(database);
-                    continue;
-                }
-                _ => continue,
+        let mut lister =
+            Lister::new(&self.cluster, &replays, self.database.as_deref(), &self.tables)?;
+        commits::for_each(&replays, |commit| {
+            let is_past = match self.until {
+                Some(Target::Time(time)) => commit.time > time,
+                Some(Target::Lsn(lsn)) => commit.lsn > lsn,
+                Some(Target::BeforeXid(xid)) => commit.xid == xid,
+                None => false,
             };
-            by_table.entry((database, table)).or_default().push((locator, change));
-        }
-        let tables = by_table.into_iter().map(|(key, files)| self.table(key, &files, commit.xid));
-        let (tables, mut definitions): (Vec<_>, _) = (tables.collect(), Vec::new());
-        for database in &redefined {
-            definitions.extend(self.definitions(*database, &commit)?);
-        }
-        let changes_catalogs = redefined.iter().any(|database| self.is_chosen(*database));
-        let is_wanted = !tables.is_empty()
-            || !definitions.is_empty()
-            || takes_all && (changes_catalogs || self.only.is_none());
-        Ok(is_wanted.then_some(Commit {
-            xid: commit.xid,
-            lsn: commit.lsn,
-            time: commit.time,
-            tables,
-            changes_catalogs: changes_catalogs || !definitions.is_empty(),
-            definitions,
-            catalogs,
-        }))
-    }
-
-    fn table(&self, key: TableKey, files: &[(Locator, FileChange)], xid: Xid) -> TableChange {
-        let (names, table) = (&self.names[&key.0].1, key.1);
-        // The rows that a rewrite copies are not new.
-        let counted =
-            files.iter().filter(|(file, change)| !(change.is_created && names.is_rewrite(*file)));
-        TableChange {
-            database: names.database.clone(),
-            table: table.map_or_else(
-                |file| format!("(file {file})"),
-                |oid| names.name_at(oid, xid).to_string(),
-            ),
-            inserted: counted.map(|(_, change)| change.inserted).sum(),
-            updated: files.iter().map(|(_, change)| change.updated).sum(),
-            deleted: files.iter().map(|(_, change)| change.deleted).sum(),
-            fate: fate(files, names),
-        }
-    }
-
-    fn definitions(&mut self, database: Oid, commit: &commits::Commit) -> Result<Vec<Definition>> {
-        let own = self.names.get(&database);
-        if let Entry::Vacant(new) = self.definitions.entry(database) {
-            new.insert(PastDefinitions::new(match own {
-                Some((catalogs, _)) => objects::of_database(catalogs)?,
-                None => objects::shared(&self.shared)?,
-            }));
-        }
-        let xids: HashSet<_> = commit.subtransactions.iter().copied().chain([commit.xid]).collect();
-        let newest = xids.iter().copied().fold(commit.xid, Xid::newer);
-        let is_wanted = |changed: &Changed| match own {
-            Some((_, names)) => {
-                let mut addresses = [changed.address].into_iter().chain(changed.owner);
-                self.patterns.is_empty()
-                    || addresses.any(|it| it.0 == PG_CLASS.oid && names.is_wanted(it.1))
+            if is_past {
+                return Ok(ControlFlow::Break(()));
             }
-            None if changed.address.0 != PG_DATABASE.oid => {
-                self.only.is_none() && self.patterns.is_empty()
-            }
-            // A table goes with its database.
-            None if self.patterns.is_empty() => self.is_chosen(changed.address.1),
-            None => {
-                changed.change == Change::Dropped
-                    && self.names.get(&changed.address.1).is_some_and(|(_, it)| it.has_wanted())
-            }
-        };
-        let describe = |changed: Changed| Definition {
-            database: own.map(|(_, names)| names.database.clone()),
-            is_accessory: changed.owner.is_some() && !changed.address.is_column(),
-            kind: changed.kind,
-            name: changed.name,
-            change: changed.change,
-        };
-        let changes = self.definitions[&database].changed_by(&xids, newest);
-        Ok(changes.into_iter().filter(is_wanted).map(describe).collect())
-    }
-}
-
-fn fate(files: &[(Locator, FileChange)], names: &DatabaseNames) -> Option<Fate> {
-    let new = files.iter().find(|(_, change)| change.is_created && !change.is_dropped);
-    let old = files.iter().find(|(_, change)| change.is_dropped && !change.is_created);
-    match (old, new) {
-        (Some((old, _)), Some(_)) => {
-            // The empty file of a truncation may have been rewritten since.
-            let is_emptied = files.iter().any(|(file, change)| {
-                change.is_created && !names.is_rewrite(*file) && file.tablespace == old.tablespace
-            });
-            Some(if is_emptied { Fate::Truncated } else { Fate::Rewritten })
-        }
-        (None, Some(_)) => Some(Fate::Created),
-        _ => files.iter().any(|(_, change)| change.is_dropped).then_some(Fate::Dropped),
+            let is_recent = self.since.is_none_or(|since| commit.time >= since);
+            lister
+                .describe(commit)?
+                .filter(|_| is_recent)
+                .map_or(Ok(ControlFlow::Continue(())), &mut visit)
+        })?;
+        let mut end = Replayed::from(replay.reach());
+        end.last_commit =
+            replays.iter().rev().find_map(|it| it.reach().last_commit).map(Into::into);
+        let gaps = replays.windows(2).filter_map(|pair| pair[0].gap_to(&pair[1])).collect();
+        Ok(Covered { start_lsn: replays[0].reach().start, end, gaps, faults })
     }
 }

@@ -33,7 +33,7 @@ pub use pgsluice_cluster::{
 #[cfg(feature = "arrow")]
 pub use pgsluice_export::Batches;
 pub use pgsluice_format::relation::Fork;
-pub use pgsluice_format::{BlockNumber, Lsn, Oid, Tid};
+pub use pgsluice_format::{BlockNumber, Lsn, Oid, PAGE_SIZE, Tid};
 pub use pgsluice_storage::{Loss, Losses, OpenOptions, Replayed};
 
 /// Writes tables, or a whole database, in one of several formats.
@@ -51,6 +51,16 @@ pub use pgsluice_storage::{Loss, Losses, OpenOptions, Replayed};
 /// ```
 pub mod export {
     pub use pgsluice_export::{Compression, Export, FailedTable, Format, Summary, WrittenTable};
+}
+
+/// What [`Cluster::info`] and [`Database::relations`] give.
+pub mod inspect {
+    pub use pgsluice_cluster::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};
+}
+
+/// The commits in the WAL, with what each did to which table and which definition.
+pub mod history {
+    pub use pgsluice_history::{Change, Commit, Covered, Definition, Fate, History, TableChange};
 }
 
 /// Checks a cluster or a backup, and tells what is wrong with it and what was not checked.
@@ -89,12 +99,29 @@ pub mod cache {
     };
 }
 
-/// A database's tables in your own DataFusion context.
+/// SQL on the files: in a [`Connection`](sql::Connection), or in your own DataFusion context.
+///
+/// ```
+/// use pgsluice::sql::{Command, Connection, Resources};
+/// use pgsluice::{Cluster, OpenOptions};
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+/// let mut shop = Connection::open(&Cluster::open(path, OpenOptions::new())?, "shop", Resources::new())?;
+/// for command in Command::split("select count(*) from orders")? {
+///     let Some(mut rows) = shop.run(&command)? else { continue };
+///     while let Some(row) = rows.next_row()? {
+///         println!("{row:?}");
+///     }
+/// }
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
 #[cfg(feature = "sql")]
 pub mod sql {
-    pub use pgsluice_sql::catalog;
+    #[cfg(feature = "server")]
+    pub use pgsluice_server::Server;
     /// The version of DataFusion that the catalog belongs to.
     pub use pgsluice_sql::datafusion;
+    pub use pgsluice_sql::{Command, Connection, Description, Output, Resources, Rows, catalog};
 }
 
 /// A buffer pool and read streams over any read-only files of fixed-size pages.

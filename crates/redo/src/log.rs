@@ -12,13 +12,18 @@ use pgsluice_base::{Error, Progress, Result};
 use pgsluice_format::wal::timeline::History;
 use pgsluice_format::wal::{Geometry, PageStart};
 use pgsluice_format::{Lsn, Malformed};
-use pgsluice_io::TryOnce;
-use pgsluice_pool::Pool;
+use pgsluice_io::{File, TryOnce};
+use pgsluice_pool::{Pool, PoolFile};
 use pgsluice_source::wal_files::{WalDir, WalFile};
 
-pub(crate) use self::copies::{Copies, Flaw, Segment};
+pub(crate) use self::copies::{Copies, Flaw};
 use self::listing::Listing;
 pub(crate) use self::timelines::{Route, Wanted, Waypoint};
+
+pub(crate) struct Segment {
+    pub(crate) file: Arc<dyn File>,
+    pub(crate) pages: PoolFile,
+}
 
 pub(crate) struct Log {
     pub(crate) geometry: Geometry,

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use pgsluice_format::type_oid;
-use pgsluice_sql::output::Batch;
-use pgsluice_sql::{Failure, Outcome, OutputColumn, Rows, Session, Sink, Statement, Transaction};
-use pgsluice_values::carrier::binary;
+use pgsluice_sql::datafusion::arrow::array::RecordBatch;
+use pgsluice_sql::{
+    Destination, Failure, Outcome, OutputColumn, ResultStream, Session, Statement, Transaction,
+};
+use pgsluice_values::carrier::{binary, text};
 use pgwire::messages::data::{
     DataRow, FieldDescription, NoData, ParameterDescription, RowDescription,
 };
@@ -37,7 +39,7 @@ struct Portal {
     statement: Option<Statement>,
     formats: Vec<i16>,
     /// Once it has started: the rows to come, and what is left of the last batch.
-    running: Option<(Rows, Option<(Batch, usize)>)>,
+    running: Option<(ResultStream, Option<(RecordBatch, usize)>)>,
 }
 
 pub(crate) struct Connection<'a> {
@@ -266,8 +268,12 @@ impl<'a> Connection<'a> {
         let (rows, left) = match &mut portal.running {
             Some(running) => running,
             not_yet => {
-                let sink = if portal.formats.contains(&1) { Sink::Typed } else { Sink::Text };
-                match watched(self.wire, self.session.run(statement, sink)).await? {
+                let destination = if portal.formats.contains(&1) {
+                    Destination::Typed
+                } else {
+                    Destination::Text
+                };
+                match watched(self.wire, self.session.run(statement, destination)).await? {
                     Outcome::Done(tag) => return self.complete(tag),
                     Outcome::Rows(rows) => not_yet.insert((rows, None)),
                 }
@@ -278,21 +284,16 @@ impl<'a> Connection<'a> {
         }
         let (mut count, mut bytes) = (0, Vec::new());
         while max_rows == 0 || count < max_rows {
-            let Some((batch, row)) = left.as_mut().filter(|(batch, row)| *row < batch.row_count)
+            let Some((batch, row)) = left.as_mut().filter(|(batch, row)| *row < batch.num_rows())
             else {
                 match watched(self.wire, rows.next()).await? {
-                    Some(batch) => *left = Some((Batch::new(&batch)?, 0)),
+                    Some(batch) => *left = Some((batch, 0)),
                     None => return self.complete(format!("SELECT {count}")),
                 }
                 continue;
             };
             bytes.clear();
-            batch.write_for_client(
-                *row,
-                &rows.columns,
-                |at| is_binary(&portal.formats, at),
-                &mut bytes,
-            )?;
+            write_row(batch, *row, &rows.columns, |at| is_binary(&portal.formats, at), &mut bytes)?;
             self.wire
                 .send(Out::DataRow(DataRow::new(bytes[..].into(), rows.columns.len() as i16)))?;
             (*row, count) = (*row + 1, count + 1);
@@ -334,4 +335,22 @@ fn description(columns: &[OutputColumn], formats: &[i16]) -> Out {
         )
     };
     Out::RowDescription(RowDescription::new(columns.iter().enumerate().map(field).collect()))
+}
+
+/// One row's values, each after its length, in their text or binary forms.
+fn write_row(
+    batch: &RecordBatch,
+    row: usize,
+    columns: &[OutputColumn],
+    is_binary: impl Fn(usize) -> bool,
+    out: &mut Vec<u8>,
+) -> Result<(), Failure> {
+    for (index, (values, column)) in batch.columns().iter().zip(columns).enumerate() {
+        let write = |out: &mut Vec<u8>| match is_binary(index) {
+            true => binary::write(values, row, column.type_oid, out),
+            false => text::write(values, row, out),
+        };
+        binary::with_length(out, values.is_null(row), write)?;
+    }
+    Ok(())
 }

@@ -9,7 +9,7 @@ use pgsluice_base::{Error, remedy};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener, UnixStream};
 
-use crate::Address;
+use crate::Server;
 
 pub(crate) struct Client {
     pub(crate) input: Box<dyn AsyncRead + Send + Unpin>,
@@ -24,8 +24,8 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    pub(crate) async fn bind(address: &Address) -> Result<Self, Error> {
-        let path = address.socket_dir.join(format!(".s.PGSQL.{}", address.port));
+    pub(crate) async fn bind(server: &Server) -> Result<Self, Error> {
+        let path = server.socket_dir.join(format!(".s.PGSQL.{}", server.port));
         let refusal = |place: &dyn std::fmt::Display, error: io::Error| {
             Error::io(format_args!("cannot listen on {place}"), &error).with_hint(remedy![
                 "choose another ",
@@ -47,12 +47,12 @@ impl Listener {
         let mut listener = Self { path, unix, tcp: None };
         fs::set_permissions(&listener.path, fs::Permissions::from_mode(0o600))
             .map_err(|error| refusal(&listener.path.display(), error))?;
-        if address.tcp_password.is_some() {
-            let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port)).await;
-            listener.tcp =
-                Some(bound.map_err(|error| {
-                    refusal(&format_args!("127.0.0.1:{}", address.port), error)
-                })?);
+        if server.tcp_password.is_some() {
+            let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, server.port)).await;
+            listener.tcp = Some(
+                bound
+                    .map_err(|error| refusal(&format_args!("127.0.0.1:{}", server.port), error))?,
+            );
         }
         Ok(listener)
     }

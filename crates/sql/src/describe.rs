@@ -11,7 +11,7 @@ use pgsluice_format::Oid;
 
 pub(crate) use self::psql::answer_psql;
 use crate::functions::Context;
-use crate::{Failure, Rows, Session};
+use crate::{Failure, ResultStream};
 
 struct ColumnLine {
     name: String,
@@ -78,13 +78,16 @@ fn indexes(context: &Context, table: Oid) -> Result<Vec<IndexLine>, Failure> {
     Ok(lines)
 }
 
-fn text_rows<const N: usize>(names: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Rows {
-    Rows::of_text(&names, &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>())
+fn text_rows<const N: usize>(
+    names: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> ResultStream {
+    ResultStream::of_text(&names, &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>())
 }
 
 /// `\l`.
-pub fn databases(session: &Session) -> Rows {
-    let all = session.context.engine.cluster.databases().iter();
+pub(crate) fn databases(context: &Context) -> ResultStream {
+    let all = context.engine.cluster.databases().iter();
     text_rows(
         ["Name", "Encoding"],
         all.map(|database| [database.name.as_str().into(), database.encoding.into()]),
@@ -92,11 +95,11 @@ pub fn databases(session: &Session) -> Rows {
 }
 
 /// `\dt`, or with all kinds `\d`.
-pub fn relations(
-    session: &Session,
+pub(crate) fn relations(
+    context: &Context,
     pattern: Option<&str>,
     only_tables: bool,
-) -> Result<Rows, Failure> {
+) -> Result<ResultStream, Failure> {
     let pattern = pattern.map(Pattern::parse).transpose()?;
     let is_listed = |relation: &&Relation| {
         relation.kind
@@ -105,7 +108,7 @@ pub fn relations(
                 .as_ref()
                 .map_or(!relation.name.is_system(), |pattern| pattern.matches(&relation.name))
     };
-    let listed = session.context.tables.relations()?.iter().filter(is_listed);
+    let listed = context.tables.relations()?.iter().filter(is_listed);
     Ok(text_rows(
         ["Schema", "Name", "Type"],
         listed.map(|it| {
@@ -114,13 +117,18 @@ pub fn relations(
     ))
 }
 
-/// `\d name`: a title, the columns, and a line for each index.
-pub fn relation(session: &Session, name: &str) -> Result<(String, Rows, Vec<String>), Failure> {
-    let context = &session.context;
+/// The rows of `\d name`.
+pub(crate) fn columns_of(context: &Context, name: &str) -> Result<ResultStream, Failure> {
     let relation = context.tables.resolve(name, &context.settings().search_path())?;
     let lines = columns(context, relation.oid)?
         .into_iter()
         .map(|it| [it.name, it.type_name, if it.is_not_null { "not null" } else { "" }.into()]);
+    Ok(text_rows(["Column", "Type", "Nullable"], lines))
+}
+
+/// What goes around them: a title, and a line for each index.
+pub(crate) fn relation(context: &Context, name: &str) -> Result<(String, Vec<String>), Failure> {
+    let relation = context.tables.resolve(name, &context.settings().search_path())?;
     let index = |it: IndexLine| {
         let role = if it.is_primary {
             "PRIMARY KEY, "
@@ -135,19 +143,15 @@ pub fn relation(session: &Session, name: &str) -> Result<(String, Rows, Vec<Stri
         )
     };
     let title = format!("{} {}", relation.kind, relation.name);
-    Ok((
-        title,
-        text_rows(["Column", "Type", "Nullable"], lines),
-        indexes(context, relation.oid)?.into_iter().map(index).collect(),
-    ))
+    Ok((title, indexes(context, relation.oid)?.into_iter().map(index).collect()))
 }
 
 /// What the shell can complete: the names of the users' tables and their columns.
-pub fn names(session: &Session) -> Vec<String> {
-    let tables = &session.context.tables;
+pub(crate) fn names(context: &Context) -> Vec<String> {
+    let tables = &context.tables;
     let is_users = |relation: &&Relation| relation.kind.has_rows() && !relation.name.is_system();
     let names = |relation: &Relation| {
-        let columns = columns(&session.context, relation.oid).unwrap_or_default();
+        let columns = columns(context, relation.oid).unwrap_or_default();
         let own = [relation.name.to_string(), relation.name.name.to_string()];
         own.into_iter().chain(columns.into_iter().map(|column| column.name))
     };

@@ -20,11 +20,37 @@ use crate::tables::Tables;
 
 const AUTOPREWARM_INTERVAL: Duration = Duration::from_secs(300);
 
+/// What SQL may use.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    threads: Option<usize>,
+    memory_bytes: Option<u64>,
+}
+
+impl Resources {
+    /// All cores, and a quarter of memory.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The threads that run statements.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads.max(1));
+        self
+    }
+
+    /// What sorts, joins and groups may use before they spill.
+    #[must_use]
+    pub fn memory_bytes(mut self, bytes: u64) -> Self {
+        self.memory_bytes = Some(bytes);
+        self
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
-    pub threads: Option<usize>,
-    /// For sorts, joins and groups. Default: a quarter of memory.
-    pub memory_bytes: Option<u64>,
+    pub resources: Resources,
     pub autoprewarm: Option<PathBuf>,
     /// Leaves passwords out of the system catalogs.
     pub hides_secrets: bool,
@@ -43,6 +69,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(cluster: &Cluster, options: &EngineOptions) -> Result<Arc<Self>, Failure> {
         let memory_bytes = options
+            .resources
             .memory_bytes
             .or(HostMemory::usable_bytes().map(|bytes| bytes / 4))
             .unwrap_or(1 << 30);
@@ -52,7 +79,7 @@ impl Engine {
             .with_disk_manager_builder(DiskManagerBuilder::default().with_temp_file_factory(spill));
         Ok(Arc::new(Self {
             cluster: cluster.clone(),
-            threads: options.threads.unwrap_or_else(pgsluice_base::threads::available),
+            threads: options.resources.threads.unwrap_or_else(pgsluice_base::threads::available),
             hides_secrets: options.hides_secrets,
             resources: resources.build_arc()?,
             memory_bytes,

@@ -6,19 +6,18 @@
 //!          limits                         semantics     for output                        batches
 //! ```
 //!
-//! The server and the command line's shell both drive a [`Session`].
+//! The server and a [`Connection`] both drive a [`Session`].
 
 #![forbid(unsafe_code)]
 
-mod blocking;
 mod catalog;
 mod conform;
-pub mod describe;
+mod connection;
+mod describe;
 mod engine;
 mod error;
 mod functions;
 mod memory;
-pub mod output;
 mod present;
 mod results;
 pub mod runtime;
@@ -31,12 +30,12 @@ mod syntax;
 mod tables;
 mod values;
 
-pub use blocking::Blocking;
 pub use catalog::catalog;
+pub use connection::{Command, Connection, Description, Output, Rows};
 pub use datafusion;
-pub use engine::{Engine, EngineOptions};
+pub use engine::{Engine, EngineOptions, Resources};
 pub use error::Failure;
-pub use present::{OutputColumn, Sink};
-pub use results::Rows;
+pub use present::{Destination, OutputColumn};
+pub use results::ResultStream;
 pub use session::{Outcome, Session, Transaction};
 pub use syntax::Statement;

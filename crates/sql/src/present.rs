@@ -5,10 +5,15 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
+use pgsluice_catalog::{Catalog, TypeResolver};
 use pgsluice_format::catalog::FIRST_USER_OID;
-use pgsluice_format::type_oid;
+use pgsluice_format::{Oid, type_oid};
+use pgsluice_values::Type;
+use pgsluice_values::carrier::Carried;
 
+use crate::Failure;
 use crate::conform::Scope;
+use crate::error::external;
 use crate::scan::{Form, Provider};
 use crate::syntax::{is_generated, shown_name};
 use crate::values::numeric::UNBOUNDED;
@@ -16,11 +21,13 @@ use crate::values::{Kind, SYSTEM_COLUMNS, may_not_fit, type_oid_of};
 
 /// What will be made of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sink {
+pub enum Destination {
     Text,
     Json,
-    /// Arrow, Parquet, or the wire's binary forms.
+    /// The wire's binary forms.
     Typed,
+    /// Arrow or Parquet.
+    Columnar,
 }
 
 #[derive(Clone, Debug)]
@@ -28,13 +35,17 @@ pub struct OutputColumn {
     pub name: String,
     pub type_oid: u32,
     pub modifier: i32,
-    /// Its values are text that is JSON already.
-    pub is_json: bool,
+    pub carried: Carried,
 }
 
 impl OutputColumn {
     pub(crate) fn text(name: &str) -> Self {
-        Self { name: name.to_owned(), type_oid: type_oid::TEXT, modifier: -1, is_json: false }
+        Self {
+            name: name.to_owned(),
+            type_oid: type_oid::TEXT,
+            modifier: -1,
+            carried: Carried::AsArrow,
+        }
     }
 
     pub fn is_number(&self) -> bool {
@@ -75,7 +86,14 @@ fn is_stray(plan: &LogicalPlan, index: usize) -> bool {
     }
 }
 
-pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec<OutputColumn>)> {
+pub(crate) fn present(
+    catalog: &Catalog,
+    plan: LogicalPlan,
+    destination: Destination,
+) -> Result<(LogicalPlan, Vec<OutputColumn>)> {
+    if destination == Destination::Json {
+        warn_of_json_casts(catalog, &plan)?;
+    }
     let schema = plan.schema().clone();
     let is_shown = |index: &usize| {
         let name = schema.field(*index).name();
@@ -89,7 +107,7 @@ pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec
         let (data_type, tag) = (field.data_type(), scope.tag(&expr));
         let kind = tag.as_ref().map_or(Kind::Native, |tag| tag.kind);
         // A type of the database's own is unknown to a client, which then takes its text.
-        let declared = tag.filter(|tag| {
+        let declared = tag.as_ref().filter(|tag| {
             matches!(data_type, DataType::Utf8 | DataType::UInt32)
                 && tag.oid < FIRST_USER_OID.0
                 && tag.kind != Kind::Unknown
@@ -99,27 +117,54 @@ pub(crate) fn present(plan: LogicalPlan, sink: Sink) -> Result<(LogicalPlan, Vec
         let is_exact_in_arrow =
             !matches!(kind, Kind::Padded | Kind::Enum | Kind::Tid) && *data_type != UNBOUNDED;
         let may_not_fit = may_not_fit(data_type);
-        let json = (sink == Sink::Json
-            && (may_not_fit || kind == Kind::Opaque || data_type == &DataType::UInt32))
-            .then(|| scope.twin(&expr, Form::Json))
-            .flatten();
-        let is_json = json.is_some()
-            || sink == Sink::Json
-                && (*data_type == UNBOUNDED
-                    || [type_oid::JSON, type_oid::JSONB].contains(&type_oid));
-        let shown = match json {
-            Some(json) => json,
-            None if !is_exact_in_arrow || may_not_fit && sink == Sink::Text => scope.text(expr)?,
-            None => expr,
+        let has_twin = may_not_fit || kind == Kind::Opaque;
+        let twin = match (destination, &tag) {
+            (Destination::Json, _) if has_twin || data_type == &DataType::UInt32 => {
+                scope.twin(&expr, Form::Json).map(|twin| (twin, Carried::AsText(Type::Json)))
+            }
+            (Destination::Columnar, Some(tag)) if has_twin && !data_type.is_decimal() => {
+                let ty = TypeResolver::new(catalog).resolve(Oid(tag.oid), tag.modifier);
+                let carried = Carried::AsStored(ty.map_err(external)?, catalog.encoding);
+                scope.twin(&expr, Form::Stored).map(|twin| (twin, carried))
+            }
+            _ => None,
+        };
+        let is_json = [type_oid::JSON, type_oid::JSONB].contains(&type_oid)
+            || destination == Destination::Json && *data_type == UNBOUNDED;
+        let carried = match type_oid {
+            _ if is_json => Carried::AsText(Type::Json),
+            type_oid::UUID => Carried::AsText(Type::Uuid),
+            _ => Carried::AsArrow,
+        };
+        let (shown, carried) = match twin {
+            Some(twin) => twin,
+            None if !is_exact_in_arrow || may_not_fit && destination == Destination::Text => {
+                (scope.text(expr)?, carried)
+            }
+            None => (expr, carried),
         };
         exprs.push(shown.alias(format!("column_{}", exprs.len())));
         columns.push(OutputColumn {
             name: shown_name(field.name()).to_owned(),
             type_oid,
             modifier,
-            is_json,
+            carried,
         });
     }
     let input = scope.into_inputs().remove(0);
     Ok((LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?), columns))
+}
+
+/// For a plan whose rows become JSON.
+fn warn_of_json_casts(catalog: &Catalog, plan: &LogicalPlan) -> Result<(), Failure> {
+    let scope = Scope::over(vec![plan.clone()]);
+    for column in plan.schema().columns() {
+        let name = format!("column {}", shown_name(&column.name));
+        if let Some(tag) = scope.tag(&Expr::Column(column))
+            && let Some(note) = catalog.note_on_json_cast(name, Oid(tag.oid))?
+        {
+            tracing::warn!("{note}");
+        }
+    }
+    Ok(())
 }

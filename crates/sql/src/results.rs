@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
+use datafusion::arrow::datatypes::{Field, Schema};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
+use crate::values::text;
 use crate::{Failure, OutputColumn};
 
 /// Dropping it stops the query.
-pub struct Rows {
+pub struct ResultStream {
     pub columns: Vec<OutputColumn>,
     pub(crate) batches: BoxStream<'static, Result<RecordBatch, Failure>>,
 }
 
-impl Rows {
+impl ResultStream {
     pub(crate) fn of_text(names: &[&str], rows: &[Vec<Option<String>>]) -> Self {
         let column = |at: usize| {
             (
@@ -30,8 +32,13 @@ impl Rows {
         }
     }
 
-    /// There is always a first, though it may have no rows.
+    /// In the usual types. There is always a first, though it may have no rows.
     pub async fn next(&mut self) -> Result<Option<RecordBatch>, Failure> {
-        self.batches.try_next().await
+        let Some(batch) = self.batches.try_next().await? else { return Ok(None) };
+        let columns = batch.columns().iter().map(text::usual).collect::<Result<Vec<_>, _>>()?;
+        let fields = columns.iter().map(|values| Field::new("", values.data_type().clone(), true));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        Ok(Some(RecordBatch::try_new_with_options(schema, columns, &options)?))
     }
 }

@@ -58,7 +58,7 @@ fn check_room_for_thread() -> io::Result<()> {
     Ok(())
 }
 
-pub fn no_thread(error: io::Error) -> Error {
+fn no_thread(error: io::Error) -> Error {
     Error::io("cannot start a thread, and SQL needs some", &error).with_hint(remedy![
         "lower ",
         Threads,

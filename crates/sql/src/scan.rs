@@ -72,6 +72,8 @@ pub(crate) enum Form {
     /// Exactly what PostgreSQL shows.
     Text,
     Json,
+    /// Its bytes, as they are stored.
+    Stored,
     /// How many decimal places a `numeric` shows.
     Scale,
 }
@@ -178,7 +180,11 @@ impl Provider {
         };
         let field = Arc::new(Field::new(
             name,
-            if form == Form::Scale { DataType::Int32 } else { DataType::Utf8 },
+            match form {
+                Form::Scale => DataType::Int32,
+                Form::Stored => DataType::Binary,
+                _ => DataType::Utf8,
+            },
             true,
         ));
         provider.schema = Arc::new(Schema::new(

@@ -11,12 +11,12 @@ use pgsluice_pool::PoolInternals;
 
 use crate::functions::Context;
 use crate::settings::Settings;
-use crate::{Engine, Failure, OutputColumn, Rows, Sink, Statement, describe, stack};
+use crate::{Destination, Engine, Failure, OutputColumn, ResultStream, Statement, describe, stack};
 
 pub enum Outcome {
     /// With PostgreSQL's tag for it.
     Done(String),
-    Rows(Rows),
+    Rows(ResultStream),
 }
 
 /// The data never changes, so a transaction is only what its client expects to be told.
@@ -75,11 +75,19 @@ impl Session {
         names.map(|name| Ok((name, self.context.settings().show(name)?))).collect()
     }
 
-    pub async fn run(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
-        stack::with_room_for(statement, self.dispatch(statement, sink)).await
+    pub async fn run(
+        &mut self,
+        statement: &Statement,
+        destination: Destination,
+    ) -> Result<Outcome, Failure> {
+        stack::with_room_for(statement, self.dispatch(statement, destination)).await
     }
 
-    async fn dispatch(&mut self, statement: &Statement, sink: Sink) -> Result<Outcome, Failure> {
+    async fn dispatch(
+        &mut self,
+        statement: &Statement,
+        destination: Destination,
+    ) -> Result<Outcome, Failure> {
         let verb = statement.verb();
         let done = |tag: &str| Ok(Outcome::Done(tag.to_owned()));
         if self.transaction == Transaction::Failed
@@ -94,7 +102,9 @@ impl Session {
             return Ok(Outcome::Rows(rows));
         }
         match statement.parse()? {
-            ast::Statement::Query(query) => self.query(*query, sink).await.map(Outcome::Rows),
+            ast::Statement::Query(query) => {
+                self.query(*query, destination).await.map(Outcome::Rows)
+            }
             ast::Statement::Explain { analyze, statement, options, .. } => {
                 let is_on = |option: &ast::UtilityOption| {
                     option.arg.as_ref().is_none_or(|arg| {
@@ -112,7 +122,7 @@ impl Session {
             }
             ast::Statement::ShowVariable { variable } => {
                 let name = show_name(&variable);
-                Ok(Outcome::Rows(Rows::of_text(
+                Ok(Outcome::Rows(ResultStream::of_text(
                     &[&name],
                     &[vec![Some(self.context.settings().show(&name)?)]],
                 )))
@@ -177,7 +187,7 @@ impl Session {
         let find = async {
             Ok(match statement.parse()? {
                 ast::Statement::Query(query) => {
-                    Some(self.logical_plan(*query, Sink::Text).await?.1)
+                    Some(self.logical_plan(*query, Destination::Text).await?.1)
                 }
                 ast::Statement::Explain { .. } => {
                     Some(vec![OutputColumn::text(query::PLAN_COLUMN)])

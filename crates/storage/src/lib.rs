@@ -9,7 +9,7 @@ mod storage;
 mod visibility;
 
 pub use losses::{Ledger, Loss, LossInternals, Losses, Subject};
-pub use options::{OpenOptions, Replayed};
+pub use options::{OpenOptions, OpenOptionsInternals, Replayed};
 pub use storage::{
     Condition, Files, RelationFile, Storage, StoredFork, Witnesses, find, first_all_visible,
 };

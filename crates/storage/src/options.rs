@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use easy_ext::ext;
 use pgsluice_base::Progress;
 use pgsluice_format::{Lsn, Xid};
 use pgsluice_pool::PoolOptions;
@@ -85,6 +86,14 @@ impl OpenOptions {
         self
     }
 
+    /// Opens a cluster whose server is running, or whose WAL does not suffice, so that `Cluster::info`
+    /// can say so. The tables of such a one cannot be read.
+    #[must_use]
+    pub fn for_inspection(mut self) -> Self {
+        (self.on_damage, self.recovery) = (OnDamage::Fail, Recovery::Reported);
+        self
+    }
+
     /// Goes on past damage, and trusts no index. Bad pages and rows are left out, and bad values are
     /// null. Rows may then be missing or out of date: see `Cluster::losses`.
     #[must_use]
@@ -154,34 +163,27 @@ impl OpenOptions {
     }
 }
 
-#[doc(hidden)]
-impl OpenOptions {
-    #[must_use]
-    pub fn for_inspection(mut self) -> Self {
-        (self.on_damage, self.recovery) = (OnDamage::Fail, Recovery::Reported);
-        self
-    }
-
-    #[must_use]
-    pub fn for_verification(mut self) -> Self {
+#[ext(OpenOptionsInternals)]
+pub impl OpenOptions {
+    fn for_verification(mut self) -> OpenOptions {
         (self.on_damage, self.recovery) = (OnDamage::Note, Recovery::Required);
         self
     }
 
-    pub fn relocations(&self) -> &[(String, PathBuf)] {
+    fn relocations(&self) -> &[(String, PathBuf)] {
         &self.tablespaces
     }
 
-    pub fn sql_ascii_encoding(&self) -> Option<&str> {
+    fn sql_ascii_encoding(&self) -> Option<&str> {
         self.sql_ascii_as.as_deref()
     }
 
-    pub fn thread_count(&self) -> usize {
+    fn thread_count(&self) -> usize {
         self.threads.unwrap_or_else(pgsluice_base::threads::available)
     }
 
     /// Returns the target, which is then only a filter.
-    pub fn for_commits(&mut self) -> Option<Target> {
+    fn for_commits(&mut self) -> Option<Target> {
         (self.on_damage, self.recovery) = (OnDamage::Fail, Recovery::Always);
         self.target.take()
     }
@@ -191,6 +193,8 @@ impl OpenOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Replayed {
+    /// Only points from here on can be targets. None if the WAL does not get that far.
+    pub consistent_lsn: Option<Lsn>,
     /// The end of the last record.
     pub end_lsn: Lsn,
     /// The timeline of that record.
@@ -199,10 +203,14 @@ pub struct Replayed {
     pub last_commit: Option<SystemTime>,
 }
 
-#[doc(hidden)]
-impl Replayed {
-    pub fn of(reach: &Reach) -> Self {
+impl From<&Reach> for Replayed {
+    fn from(reach: &Reach) -> Self {
         let last_commit = reach.last_commit.map(Into::into);
-        Self { end_lsn: reach.end, timeline: reach.timeline, last_commit }
+        Self {
+            consistent_lsn: reach.consistent,
+            end_lsn: reach.end,
+            timeline: reach.timeline,
+            last_commit,
+        }
     }
 }

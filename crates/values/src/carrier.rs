@@ -16,7 +16,7 @@ use arrow::error::ArrowError;
 use pgsluice_base::{Error, ErrorInternals};
 use pgsluice_format::{Oid, Tid, type_oid};
 
-use crate::{Encoding, EnumLabel};
+use crate::{Encoding, EnumLabel, Type};
 
 pub const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 pub const TIME: DataType = DataType::Time64(TimeUnit::Microsecond);
@@ -186,4 +186,15 @@ pub fn arrow_error(error: &ArrowError) -> Error {
         }
         other => Error::coded("22000", other),
     }
+}
+
+/// What a column of a result holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Carried {
+    /// What its Arrow type says.
+    AsArrow,
+    /// The text of values of this type.
+    AsText(Type),
+    /// Their stored bytes.
+    AsStored(Type, Encoding),
 }

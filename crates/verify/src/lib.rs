@@ -21,7 +21,7 @@ pub use findings::Finding;
 use pgsluice_base::{Error, Progress, Result, Setting, remedy, threads};
 use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_format::relation::Fork;
-use pgsluice_storage::{LossInternals, OpenOptions, Replayed};
+use pgsluice_storage::{LossInternals, OpenOptions, OpenOptionsInternals, Replayed};
 
 use self::findings::Findings;
 use self::manifest::Manifest;
@@ -122,9 +122,8 @@ impl Verify {
         self.run_and_show(|_| {})
     }
 
-    /// Shows the cluster to `on_open` before it is checked.
-    #[doc(hidden)]
-    pub fn run_and_show(&self, on_open: impl FnOnce(&Cluster)) -> Result<Verified> {
+    /// Like [`run`](Self::run), and shows `on_open` the pool that it will read through.
+    pub fn run_and_show(&self, on_open: impl FnOnce(&pgsluice_pool::Pool)) -> Result<Verified> {
         if self.checksums_only && self.indexes {
             return Err(Error::invalid("indexes cannot be checked by their checksums alone")
                 .with_hint(remedy!["leave out ", ChecksumsOnly, " or ", Indexes]));
@@ -132,7 +131,7 @@ impl Verify {
         let (findings, mut verified) = (Findings::default(), Verified::default());
         let options = self.options.clone().progress(&self.progress).for_verification();
         let checked = Cluster::open(&self.path, options)
-            .inspect(on_open)
+            .inspect(|cluster| on_open(cluster.pool()))
             .and_then(|cluster| self.check(&cluster, &findings, &mut verified));
         if findings.keep(checked, Finding::default())?.is_none() {
             verified

@@ -3,7 +3,7 @@
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Oid, Reader};
 
-use super::HotSet;
+use super::{HotSet, HotSetInternals};
 use crate::target::Runs;
 
 /// The last three bytes show a copy that changed line ends, or stopped at a Ctrl-Z.

@@ -9,14 +9,20 @@ use super::RowVersion;
 use super::objects::{Address, Identity, Object};
 use crate::{Name, QualifiedName};
 
+/// What was done to a definition.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Change {
+    /// It is new.
     Created,
+    /// Anything that is none of the others.
     Altered,
     /// Or moved to another schema.
     Renamed {
+        /// Its former name.
         from: String,
     },
+    /// It is gone.
     Dropped,
 }
 

@@ -18,10 +18,10 @@ pub struct Export {
     #[arg(short = 'T', long = "exclude-table", value_name = "TABLE")]
     pub excluded: Vec<String>,
     /// [default: by the extension of -o, else csv]
-    #[arg(long, value_parser = one_of(&Format::ALL), ignore_case = true)]
+    #[arg(long, value_parser = one_of(Format::ALL), ignore_case = true)]
     pub format: Option<Format>,
     /// Of parquet's columns, else of the whole output [default: snappy; by the extension of -o]
-    #[arg(long, value_parser = one_of(&Compression::ALL), ignore_case = true)]
+    #[arg(long, value_parser = one_of(Compression::ALL), ignore_case = true)]
     pub compression: Option<Compression>,
     /// A file for one table or for sql, else a folder [default: standard output]
     #[arg(short = 'o', long, value_name = "PATH")]

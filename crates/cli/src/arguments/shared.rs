@@ -8,7 +8,6 @@ use std::time::SystemTime;
 use clap::Args;
 use pgsluice::pool::{IoMethod, OsCache, PoolOptions};
 use pgsluice::{Cluster, Error, Lsn, OpenOptions, Result};
-use pgsluice_cluster::ClusterInternals;
 
 use super::{one_of, time};
 use crate::watch::{self, Watch};
@@ -137,13 +136,6 @@ impl Shared {
         let source = self.source()?;
         let cluster =
             Watch { shows_bar: true, cleans_up: false }.run(|_| Cluster::open(source, options))?;
-        if self.sql_ascii_as.is_some()
-            && cluster.databases().iter().all(|database| database.encoding != "SQL_ASCII")
-        {
-            tracing::warn!(
-                "--sql-ascii-as has no effect, as no database has the encoding SQL_ASCII"
-            );
-        }
         if self.salvage {
             self.salvaged.get_or_init(|| cluster.clone());
         }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use pgsluice::export::Compression;
 
-use super::OneDatabase;
+use super::{OneDatabase, one_of};
 use crate::size;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -29,6 +30,9 @@ pub struct Query {
     pub file: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "table", ignore_case = true)]
     pub format: QueryFormat,
+    /// Of parquet's columns, else of the whole output [default: snappy; none]
+    #[arg(long, value_parser = one_of(Compression::ALL), ignore_case = true)]
+    pub compression: Option<Compression>,
     /// Print rows only, with no header or count
     #[arg(short = 't', long)]
     pub tuples_only: bool,
@@ -50,6 +54,16 @@ pub struct Memory {
     /// What sorts, joins and groups may use before they spill [default: a quarter of memory]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     pub memory_limit: Option<u64>,
+}
+
+#[cfg(feature = "sql")]
+impl Memory {
+    pub fn resources(&self, shared: &super::Shared) -> pgsluice::sql::Resources {
+        use pgsluice::sql::Resources;
+        let threads = shared.threads.map(usize::from);
+        let resources = threads.into_iter().fold(Resources::new(), Resources::threads);
+        self.memory_limit.into_iter().fold(resources, Resources::memory_bytes)
+    }
 }
 
 #[derive(Args)]

@@ -79,7 +79,7 @@ struct Saved {
 
 impl Report for Saved {
     fn for_people(&self) -> String {
-        let bytes = size::show(self.blocks * pgsluice_format::PAGE_SIZE as u64);
+        let bytes = size::show(self.blocks * pgsluice::PAGE_SIZE as u64);
         format!("Saved the list of {} ({bytes}) to {}.", counted(self.blocks, "block"), self.path)
     }
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use pgsluice::export::{Compression, Export, Format, Summary};
 use pgsluice::{Error, Result};
-use pgsluice_base::list_names;
 
 use crate::Status;
 use crate::arguments::{self, Shared};
@@ -84,7 +83,8 @@ fn report(summary: &Summary, output: Option<&Path>) {
         }
     }
     if summary.failed.len() + summary.written.len() > 1 && !summary.is_complete() {
-        let names = list_names(summary.failed.iter().map(|table| &table.name));
+        let names =
+            messages::listed(summary.failed.iter().map(|table| table.name.as_str()).collect());
         messages::note(format_args!(
             "{} failed: {names}",
             counted(summary.failed.len() as u64, "table")

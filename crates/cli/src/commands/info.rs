@@ -1,10 +1,10 @@
 //! `pgsluice info`.
 
 use pgsluice::Result;
-use pgsluice_cluster::ClusterInternals;
 use serde::Serialize;
 
 use crate::arguments::Shared;
+use crate::messages::timestamp;
 use crate::report::{self, Report};
 use crate::stats::StatsOnExit;
 use crate::{Status, size};
@@ -58,46 +58,45 @@ pub fn run(shared: &Shared) -> Result<Status> {
     let cluster =
         shared.open_with(if shared.salvage { options } else { options.for_inspection() })?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
-    let (control, condition, reach) = (cluster.control(), cluster.condition(), cluster.reach());
-    let replay_reason = condition.replay_reason;
-    let databases = cluster.databases().iter().map(|database| DatabaseEntry {
-        name: database.name.as_str().to_owned(),
-        oid: database.oid.0,
-        encoding: database.encoding,
-        template: database.is_template,
+    let (facts, replayed) = (cluster.info()?, cluster.replayed());
+    let databases = facts.databases.into_iter().map(|it| DatabaseEntry {
+        name: it.name,
+        oid: it.oid.0,
+        encoding: it.encoding,
+        template: it.is_template,
     });
-    let tablespaces = cluster.tablespaces()?.into_iter().map(|(oid, name, path)| TablespaceEntry {
-        name: name.as_str().to_owned(),
-        oid: oid.0,
-        path: path.map(|path| path.display().to_string()),
+    let tablespaces = facts.tablespaces.into_iter().map(|it| TablespaceEntry {
+        name: it.name,
+        oid: it.oid.0,
+        path: it.path.map(|path| path.display().to_string()),
     });
+    let checkpoint_time =
+        facts.checkpoint_time.and_then(|time| jiff::Timestamp::try_from(time).ok());
     let info = Info {
         path: cluster.path().display().to_string(),
         version: cluster.version(),
-        system_identifier: control.system_identifier.to_string(),
-        state: control.state.to_string(),
-        needs_replay: replay_reason.is_some(),
-        replay_reason,
-        running: condition.server.is_some(),
-        wal_suffices: condition.server.is_none().then_some(condition.faults.is_empty()),
-        consistent_lsn: reach.and_then(|reach| reach.consistent).map(|lsn| lsn.to_string()),
-        end_lsn: reach.map(|reach| reach.end.to_string()),
-        last_commit_time: reach.and_then(|reach| reach.last_commit).map(|time| time.to_string()),
-        checksums: control.has_checksums,
-        timeline: control.checkpoint.timeline,
-        checkpoint_lsn: control.checkpoint_lsn.to_string(),
-        redo_lsn: control.checkpoint.redo.to_string(),
-        checkpoint_time: jiff::Timestamp::from_second(control.checkpoint.unix_time)
-            .ok()
-            .map(|time| time.to_string()),
-        next_xid: control.checkpoint.next_xid.0,
-        segment_bytes: u64::from(control.segment_pages) * pgsluice_format::PAGE_SIZE as u64,
-        wal_segment_bytes: control.wal_segment_bytes,
+        system_identifier: facts.system_identifier.to_string(),
+        state: facts.state,
+        needs_replay: facts.replay_reason.is_some(),
+        replay_reason: facts.replay_reason,
+        running: facts.is_running,
+        wal_suffices: (!facts.is_running).then_some(facts.wal_faults.is_empty()),
+        consistent_lsn: replayed.and_then(|it| it.consistent_lsn).map(|lsn| lsn.to_string()),
+        end_lsn: replayed.map(|it| it.end_lsn.to_string()),
+        last_commit_time: replayed.and_then(|it| it.last_commit).map(timestamp),
+        checksums: facts.has_checksums,
+        timeline: facts.timeline,
+        checkpoint_lsn: facts.checkpoint_lsn.to_string(),
+        redo_lsn: facts.redo_lsn.to_string(),
+        checkpoint_time: checkpoint_time.map(|time| time.to_string()),
+        next_xid: facts.next_xid,
+        segment_bytes: facts.segment_bytes,
+        wal_segment_bytes: facts.wal_segment_bytes,
         databases: databases.collect(),
         tablespaces: tablespaces.collect(),
     };
     info.print(shared.json)?;
-    Ok(Status::after(&condition.faults))
+    Ok(Status::after(&facts.wal_faults))
 }
 
 impl Info {

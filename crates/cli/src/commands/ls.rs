@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use pgsluice::{Database, Error, Result};
-use pgsluice_catalog::{Persistence, Relation, RelationKind};
-use pgsluice_cluster::{ClusterInternals, DatabaseInternals};
-use pgsluice_format::relation::Fork;
+use pgsluice::inspect::RelationEntry;
+use pgsluice::{Error, Result};
 use serde::Serialize;
 
 use crate::arguments::{Ls, Shared};
@@ -41,51 +39,29 @@ pub fn run(shared: &Shared, arguments: &Ls) -> Result<Status> {
     let cluster = shared.open()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let (database, root) = (arguments.database.open(&cluster)?, cluster.path());
-    let (mut relations, mut failures) = (Vec::new(), Vec::new());
-    let mut all = database.catalog().relations()?;
-    all.sort_by_key(|relation| relation.name.is_system());
-    for relation in all.iter().filter(|relation| relation.kind != RelationKind::CompositeType) {
-        if arguments.system || relation.is_users() {
-            relations.push(entry(&database, relation, &root, &mut failures)?);
-        }
-    }
+    let mut failures = Vec::new();
+    let relations = database.relations(arguments.system)?.into_iter();
+    let relations = relations.map(|relation| entry(relation, &root, &mut failures)).collect();
     Listing { database: database.name().to_owned(), relations }.print(shared.json)?;
     let mut said = HashSet::new();
     failures.iter().filter(|error| said.insert(error.to_string())).for_each(messages::error);
     Ok(if failures.is_empty() { Status::Done } else { Status::Incomplete })
 }
 
-fn entry(
-    database: &Database,
-    relation: &Relation,
-    root: &Path,
-    failures: &mut Vec<Error>,
-) -> Result<Entry> {
-    let forks = Fork::ALL
-        .iter()
-        .map(|fork| database.catalog().segments(relation, *fork))
-        .collect::<Result<Vec<_>>>();
-    let files = forks.and_then(|forks| match relation.locator {
-        Some(_) if forks[0].is_empty() => {
-            Err(Error::damaged(format_args!("the file of {} is missing", relation.name)))
-        }
-        _ => Ok(forks.concat()),
-    });
-    let files = files.map_err(|error| failures.push(error)).ok();
-    let relative = |name: &str| {
-        Path::new(name).strip_prefix(root).map_or(name.into(), |path| path.display().to_string())
-    };
-    Ok(Entry {
-        schema: relation.name.schema.as_str().to_owned(),
-        name: relation.name.name.as_str().to_owned(),
+fn entry(relation: RelationEntry, root: &Path, failures: &mut Vec<Error>) -> Entry {
+    let files = relation.files.map_err(|error| failures.push(error)).ok();
+    let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).display().to_string();
+    Entry {
+        schema: relation.schema,
+        name: relation.name,
         oid: relation.oid.0,
-        kind: relation.kind.to_string().to_lowercase(),
-        unlogged: relation.persistence == Persistence::Unlogged,
-        table: database.catalog().served_table(relation)?.map(|table| table.name.to_string()),
-        size_bytes: files.as_ref().map(|files| files.iter().map(|file| file.size()).sum()),
-        files: files.iter().flatten().map(|file| relative(file.name())).collect(),
-        shown_name: relation.name.to_string(),
-    })
+        kind: relation.kind,
+        unlogged: relation.is_unlogged,
+        table: relation.table,
+        size_bytes: files.as_ref().map(|files| files.iter().map(|(_, size)| size).sum()),
+        files: files.iter().flatten().map(|(path, _)| relative(path)).collect(),
+        shown_name: relation.qualified_name,
+    }
 }
 
 impl Report for Listing {

@@ -2,10 +2,9 @@
 
 use std::time::Instant;
 
-use pgsluice::Result;
 use pgsluice::cache::{HotSet, Prewarm};
 use pgsluice::pool::OsCache;
-use pgsluice_format::PAGE_SIZE;
+use pgsluice::{PAGE_SIZE, Result};
 use serde::Serialize;
 
 use crate::arguments::{self, Shared};

@@ -9,11 +9,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use pgsluice::{Error, Result};
-use pgsluice_sql::output::{self, cannot_write};
-use pgsluice_sql::{
-    Blocking, Engine, EngineOptions, Failure, Outcome, Rows, Sink, Statement, describe,
-};
+use pgsluice::export::{Compression, Format};
+use pgsluice::sql::{Command, Connection, Description, Output};
+use pgsluice::{Cluster, Error, Result};
 
 use self::table::Style;
 use crate::arguments::{Query, QueryFormat, Shared};
@@ -26,12 +24,14 @@ const HELP: &str =
 \\q  quit              Statements end with a semicolon. Ctrl-C cancels the one that runs.";
 
 struct Runner {
-    client: Blocking,
-    format: QueryFormat,
+    client: Connection,
+    cluster: Cluster,
+    /// None for a table.
+    format: Option<Format>,
+    compression: Option<Compression>,
     style: Style,
     shows_times: bool,
-    /// A file of Parquet or Arrow holds one result.
-    has_written_file: bool,
+    has_written: bool,
     /// The lines of a statement that is not complete.
     pending: String,
     is_on_last_line: bool,
@@ -43,24 +43,28 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
         return Err(Error::invalid("--json is for reports, and query writes rows")
             .with_hint("use --format jsonl"));
     }
-    if matches!(arguments.format, QueryFormat::Parquet | QueryFormat::Arrow)
-        && io::stdout().is_terminal()
-    {
+    let format = match arguments.format {
+        QueryFormat::Table => None,
+        QueryFormat::Csv => Some(Format::Csv),
+        QueryFormat::Copy => Some(Format::Copy),
+        QueryFormat::Jsonl => Some(Format::Jsonl),
+        QueryFormat::Parquet => Some(Format::Parquet),
+        QueryFormat::Arrow => Some(Format::Arrow),
+    };
+    let is_compressed = arguments.compression.is_some_and(|it| it != Compression::None);
+    if is_compressed && format.is_none() {
+        return Err(Error::invalid("a table is for reading, and is not compressed")
+            .with_hint("give --format too"));
+    }
+    if (is_compressed || holds_one_result(format)) && io::stdout().is_terminal() {
         return Err(Error::invalid("that format is not for a terminal")
             .with_hint("send the output to a file with >"));
     }
     let cluster = shared.open()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let database = arguments.database.open(&cluster)?;
-    let options = EngineOptions {
-        threads: shared.threads.map(usize::from),
-        memory_bytes: arguments.memory.memory_limit,
-        ..EngineOptions::default()
-    };
-    let client = Engine::new(&cluster, &options)
-        .and_then(|engine| Blocking::new(&engine, database.name()))
-        .map_err(|failure| failure.0)?;
-    let is_cancelled = client.is_cancelled().clone();
+    let client = Connection::open(&cluster, database.name(), arguments.memory.resources(shared))?;
+    let is_cancelled = client.cancel_flag().clone();
     let style = Style {
         tuples_only: arguments.tuples_only,
         is_aligned: !arguments.no_align,
@@ -68,20 +72,26 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
     };
     let mut runner = Runner {
         client,
-        format: arguments.format,
+        cluster,
+        format,
+        compression: arguments.compression,
         style,
         shows_times: arguments.timing,
-        has_written_file: false,
+        has_written: false,
         pending: String::new(),
         is_on_last_line: false,
         is_interactive: false,
     };
     let done = supervisor::run(&is_cancelled, move || runner.run_all(arguments));
-    done.map(|()| Status::Done).map_err(|failure| failure.0)
+    done.map(|()| Status::Done)
+}
+
+fn holds_one_result(format: Option<Format>) -> bool {
+    matches!(format, Some(Format::Parquet | Format::Arrow))
 }
 
 impl Runner {
-    fn run_all(&mut self, arguments: &Query) -> Result<(), Failure> {
+    fn run_all(&mut self, arguments: &Query) -> Result<()> {
         for (number, command) in (1..).zip(&arguments.commands) {
             let is_last = number == arguments.commands.len() && arguments.file.is_none();
             self.script(command.as_bytes(), Path::new("-c"), is_last)?;
@@ -100,7 +110,7 @@ impl Runner {
 
     /// Stops at the first error. If nothing follows the script and its lines are all at hand, it
     /// `is_last`, and is looked through for its last statement.
-    fn script(&mut self, input: impl BufRead, name: &Path, is_last: bool) -> Result<(), Failure> {
+    fn script(&mut self, input: impl BufRead, name: &Path, is_last: bool) -> Result<()> {
         let mut lines = input.lines().enumerate().peekable();
         while let Some((index, line)) = lines.next() {
             let line = line.map_err(|error| {
@@ -117,32 +127,24 @@ impl Runner {
         self.run_pending()
     }
 
-    fn line(&mut self, line: &str) -> Result<ControlFlow<()>, Failure> {
-        if line.trim_start().starts_with('\\') && Statement::is_complete(&self.pending) {
+    fn line(&mut self, line: &str) -> Result<ControlFlow<()>> {
+        if line.trim_start().starts_with('\\') && Command::is_complete(&self.pending) {
             return self.backslash(line.trim().trim_end_matches(';'));
         }
         self.pending += line;
         self.pending.push('\n');
-        if line.contains(';') && Statement::is_complete(&self.pending) {
+        if line.contains(';') && Command::is_complete(&self.pending) {
             self.run_pending()?;
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    fn run_pending(&mut self) -> Result<(), Failure> {
-        let statements = Statement::split(&std::mem::take(&mut self.pending))?;
+    fn run_pending(&mut self) -> Result<()> {
+        let statements = Command::split(&std::mem::take(&mut self.pending))?;
         for (number, statement) in (1..).zip(&statements) {
-            self.client.session.is_on_last_statement =
-                self.is_on_last_line && number == statements.len();
-            let sink = match self.format {
-                QueryFormat::Jsonl => Sink::Json,
-                QueryFormat::Parquet | QueryFormat::Arrow => Sink::Typed,
-                _ => Sink::Text,
-            };
+            self.client.set_last(self.is_on_last_line && number == statements.len());
             let start = Instant::now();
-            if let Outcome::Rows(rows) = self.client.run(statement, sink)? {
-                self.print(rows)?;
-            }
+            self.print(statement)?;
             if self.shows_times {
                 messages::say(format_args!("Time: {:.3} ms", start.elapsed().as_secs_f64() * 1e3));
             }
@@ -150,41 +152,23 @@ impl Runner {
         Ok(())
     }
 
-    fn print(&mut self, mut rows: Rows) -> Result<(), Failure> {
-        let (mut out, mut bytes) = (BufWriter::new(io::stdout()), Vec::new());
-        match self.format {
-            QueryFormat::Table => table::print(&self.client, &mut rows, self.style, &mut out)?,
-            QueryFormat::Parquet | QueryFormat::Arrow
-                if std::mem::replace(&mut self.has_written_file, true) =>
-            {
-                return Err(Error::invalid("a file of this format holds one result")
-                    .with_hint("run each query by itself")
-                    .into());
-            }
-            QueryFormat::Parquet | QueryFormat::Arrow => output::write_columnar(
-                &self.client,
-                &mut rows,
-                self.format == QueryFormat::Parquet,
-                &mut out,
-            )?,
-            format => {
-                if format == QueryFormat::Csv && !self.style.tuples_only {
-                    bytes = output::csv_header(&rows.columns);
-                }
-                while let Some(batch) = self.client.next(&mut rows)? {
-                    match format {
-                        QueryFormat::Jsonl => batch.write_json(&rows.columns, &mut bytes)?,
-                        _ => batch.write_delimited(format == QueryFormat::Csv, &mut bytes)?,
-                    }
-                    out.write_all(&bytes).map_err(cannot_write)?;
-                    bytes.clear();
-                }
-            }
+    fn print(&mut self, command: &Command) -> Result<()> {
+        let mut out = BufWriter::new(io::stdout());
+        let Some(format) = self.format else {
+            let Some(mut rows) = self.client.run(command)? else { return Ok(()) };
+            table::print(&mut rows, self.style, &mut out)?;
+            return out.flush().map_err(Error::writing_output);
+        };
+        let Some(output) = self.client.run_as(command, format)? else { return Ok(()) };
+        if std::mem::replace(&mut self.has_written, true) && holds_one_result(self.format) {
+            return Err(Error::invalid("a file of this format holds one result")
+                .with_hint("run each query by itself"));
         }
-        out.flush().map_err(cannot_write)
+        let output = self.compression.into_iter().fold(output, Output::compression);
+        output.header(!self.style.tuples_only).to_writer(out).map(drop)
     }
 
-    fn backslash(&mut self, line: &str) -> Result<ControlFlow<()>, Failure> {
+    fn backslash(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let (command, argument) = line
             .split_once(char::is_whitespace)
             .map_or((line, None), |(command, rest)| (command, Some(rest.trim())));
@@ -194,24 +178,22 @@ impl Runner {
                 messages::say(format_args!("{name} is {}.", if *is_on { "on" } else { "off" }));
             }
         };
-        let say = |text: &str| writeln!(io::stdout(), "{text}").map_err(cannot_write);
-        let session = &self.client.session;
+        let say = |text: &str| writeln!(io::stdout(), "{text}").map_err(Error::writing_output);
+
         match (command, argument) {
             ("\\q" | "\\quit", _) => return Ok(ControlFlow::Break(())),
             ("\\?" | "\\h", _) => say(HELP)?,
-            ("\\l" | "\\list", _) => self.print(describe::databases(session))?,
+            ("\\l" | "\\list", _) => self.print(&Command::list_databases())?,
             ("\\c" | "\\connect", Some(database)) => {
                 self.client.connect(database.trim_matches('"'))?
             }
-            ("\\c" | "\\connect", None) => say(&messages::printable(session.database()))?,
-            ("\\dt" | "\\dt+", pattern) => {
-                self.print(describe::relations(session, pattern, true)?)?
-            }
-            ("\\d" | "\\d+", None) => self.print(describe::relations(session, None, false)?)?,
+            ("\\c" | "\\connect", None) => say(&messages::printable(self.client.database()))?,
+            ("\\dt" | "\\dt+", pattern) => self.print(&Command::list_tables(pattern))?,
+            ("\\d" | "\\d+", None) => self.print(&Command::list_relations())?,
             ("\\d" | "\\d+", Some(name)) => {
-                let (title, columns, indexes) = describe::relation(session, name)?;
+                let Description { title, indexes, .. } = self.client.describe(name)?;
                 say(&messages::printable(title))?;
-                self.print(columns)?;
+                self.print(&Command::list_columns(name))?;
                 indexes
                     .iter()
                     .try_for_each(|index| say(&format!("Index {}", messages::printable(index))))?;
@@ -220,8 +202,7 @@ impl Runner {
             ("\\timing", _) => switch("Timing", &mut self.shows_times),
             _ => {
                 return Err(Error::invalid(format_args!("there is no command {command}"))
-                    .with_hint("\\? lists them")
-                    .into());
+                    .with_hint("\\? lists them"));
             }
         }
         Ok(ControlFlow::Continue(()))

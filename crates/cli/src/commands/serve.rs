@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use pgsluice::sql::Server;
 use pgsluice::{Error, Result};
-use pgsluice_cluster::ClusterInternals;
-use pgsluice_server::{Address, serve};
-use pgsluice_sql::{Engine, EngineOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::arguments::{Serve, Shared};
@@ -17,24 +15,15 @@ pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
     let tcp_password = arguments.tcp.then(|| password(arguments)).transpose()?;
     let cluster = shared.open()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
-    cluster
-        .files()
-        .source_folders()
-        .refuse_inside(&arguments.socket_dir, pgsluice::Setting::SocketDir)?;
     let socket_dir = std::path::absolute(&arguments.socket_dir).unwrap_or_default();
-    let (address, should_stop) = (
-        Address { socket_dir, port: arguments.port, tcp_password },
-        Arc::new(AtomicBool::new(false)),
-    );
+    let should_stop = Arc::new(AtomicBool::new(false));
     // A script's background jobs start with SIGINT ignored, and are still stopped by it.
     let hangup = signals::heeded().filter(|signal| *signal == SIGHUP);
     signals::catch([SIGINT, SIGTERM].into_iter().chain(hangup), &should_stop);
-    let options = EngineOptions {
-        threads: shared.threads.map(usize::from),
-        memory_bytes: arguments.memory.memory_limit,
-        autoprewarm: arguments.autoprewarm.clone(),
-        hides_secrets: true,
-    };
+    let mut server = Server::new(&cluster, &socket_dir, arguments.port)
+        .resources(arguments.memory.resources(shared));
+    server = tcp_password.into_iter().fold(server, Server::tcp);
+    server = arguments.autoprewarm.iter().fold(server, Server::autoprewarm);
     let ready = || {
         let database = cluster
             .default_database()
@@ -42,13 +31,11 @@ pub fn run(shared: &Shared, arguments: &Serve) -> Result<Status> {
         let tcp = if arguments.tcp { ", or -h 127.0.0.1 and the password" } else { "" };
         messages::note(format_args!(
             "ready; connect with: psql -h {} -p {} {database}{tcp}",
-            address.socket_dir.display(),
-            address.port
+            socket_dir.display(),
+            arguments.port
         ));
     };
-    Engine::new(&cluster, &options)
-        .and_then(|engine| serve(&engine, &address, &should_stop, ready))
-        .map_err(|failure| failure.0)?;
+    server.run(&should_stop, ready)?;
     Ok(Status::Done)
 }
 

@@ -1,13 +1,13 @@
 //! `pgsluice verify`.
 
+use pgsluice::pool::Pool;
 use pgsluice::verify::{Verified, Verify};
-use pgsluice::{Cluster, Error, Result};
-use pgsluice_history::Time;
+use pgsluice::{Error, Result};
 use serde::Serialize;
 
 use crate::Status;
 use crate::arguments::{self, Shared};
-use crate::messages::{counted, printable};
+use crate::messages::{counted, printable, timestamp};
 use crate::report::Report;
 use crate::stats::StatsOnExit;
 use crate::watch::Watch;
@@ -74,8 +74,7 @@ fn verify(
     verify = arguments.database.iter().fold(verify, Verify::database);
     verify = arguments.tables.iter().fold(verify, Verify::relation);
     let watch = Watch { shows_bar: true, cleans_up: false };
-    let keep_stats =
-        |cluster: &Cluster| *stats = Some(StatsOnExit::new(cluster.pool(), shared.stats));
+    let keep_stats = |pool: &Pool| *stats = Some(StatsOnExit::new(pool, shared.stats));
     watch.run(|progress| verify.progress(progress).run_and_show(keep_stats))
 }
 
@@ -101,7 +100,7 @@ impl Outcome {
             recoverable: verified.recoverable.map(|replayed| Recoverable {
                 lsn: replayed.end_lsn.to_string(),
                 timeline: replayed.timeline,
-                last_commit_time: replayed.last_commit.map(|time| Time::from(time).to_string()),
+                last_commit_time: replayed.last_commit.map(timestamp),
             }),
             error: None,
         }

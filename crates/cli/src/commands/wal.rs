@@ -4,18 +4,15 @@ use std::cmp::Reverse;
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
-use pgsluice::{Cluster, Error, Result};
-use pgsluice_base::list_names;
-use pgsluice_cluster::ClusterInternals;
-use pgsluice_history::{
-    self as commits, Change, Commit, Definition, Fate, TableChange, Target, Time,
-};
+use pgsluice::history::{self, Change, Commit, Definition, Fate, History, TableChange};
+use pgsluice::{Error, Result};
 use serde::Serialize;
 
 use crate::Status;
 use crate::arguments::{Shared, Wal};
-use crate::messages::{self, counted, printable};
+use crate::messages::{self, counted, printable, timestamp};
 use crate::stats::StatsOnExit;
+use crate::watch::Watch;
 
 const DEFAULT_LARGEST: usize = 20;
 
@@ -70,28 +67,29 @@ struct Gap {
 }
 
 pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
-    let mut options = shared.open_options()?;
-    let until = options.for_commits();
-    let cluster = shared.open_with(options)?;
-    let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
+    let (source, options) = (shared.source()?, shared.open_options()?);
+    let mut history =
+        Watch { shows_bar: true, cleans_up: false }.run(|_| History::open(source, options))?;
+    history = arguments.since.into_iter().fold(history, History::since);
+    history = arguments.database.iter().fold(history, History::database);
+    history = arguments.tables.iter().fold(history, History::table);
+    let _stats = StatsOnExit::new(history.pool(), shared.stats);
     let mut printer =
         Printer { out: BufWriter::new(io::stdout().lock()), as_json: shared.json, count: 0 };
     let limit =
         arguments.limit.unwrap_or(if arguments.largest { DEFAULT_LARGEST } else { usize::MAX });
-    let (since, mut largest) = (arguments.since.map(Time::from), Vec::new());
+    let mut largest = Vec::new();
     let keep_largest = |commits: &mut Vec<Commit>| {
         commits.sort_by_key(|commit| Reverse(weight(commit)));
         commits.truncate(limit);
     };
-    let wal = commits::Wal::read(&cluster, since)?;
-    wal.for_each(arguments.database.as_deref(), &arguments.tables, |commit| {
-        if printer.count == limit || until.is_some_and(|until| is_past(&commit, until)) {
+    let covered = history.for_each(|commit| {
+        if printer.count == limit {
             return Ok(ControlFlow::Break(()));
         }
-        match since.is_none_or(|since| commit.time >= since) {
-            true if arguments.largest => largest.push(commit),
-            true => printer.commit(&commit).map_err(Error::writing_output)?,
-            false => {}
+        match arguments.largest {
+            true => largest.push(commit),
+            false => printer.commit(&commit).map_err(Error::writing_output)?,
         }
         if largest.len() / 2 > limit {
             keep_largest(&mut largest);
@@ -102,17 +100,9 @@ pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
     largest
         .iter()
         .try_for_each(|commit| printer.commit(commit))
-        .and_then(|()| printer.finish(&cluster, &wal))
+        .and_then(|()| printer.finish(&covered))
         .map_err(Error::writing_output)?;
-    Ok(Status::after(&cluster.condition().faults))
-}
-
-fn is_past(commit: &Commit, until: Target) -> bool {
-    match until {
-        Target::Time(time) => commit.time > time,
-        Target::Lsn(lsn) => commit.lsn > lsn,
-        Target::BeforeXid(xid) => commit.xid == xid,
-    }
+    Ok(Status::after(&covered.faults))
 }
 
 /// How many rows a truncation or a drop took is not in the WAL, and may be more than any other's.
@@ -139,7 +129,7 @@ struct Printer<W> {
 impl<W: Write> Printer<W> {
     fn commit(&mut self, commit: &Commit) -> io::Result<()> {
         self.count += 1;
-        let (time, xid, lsn) = (commit.time.to_string(), commit.xid.0, commit.lsn.to_string());
+        let (time, xid, lsn) = (timestamp(commit.time), commit.xid, commit.lsn.to_string());
         if self.as_json {
             self.out.write_all(if self.count == 1 { b"{\"commits\": [\n" } else { b",\n" })?;
             let entry = CommitEntry {
@@ -161,21 +151,24 @@ impl<W: Write> Printer<W> {
         let first = changes.next().unwrap_or_else(|| match commit.changes_catalogs {
             false => "(no table)".into(),
             true if commit.catalogs.is_empty() => "(catalogs only)".into(),
-            true => printable(format_args!("(catalogs only: {})", list_names(&commit.catalogs))),
+            true => printable(format_args!(
+                "(catalogs only: {})",
+                messages::listed(commit.catalogs.iter().map(String::as_str).collect())
+            )),
         });
         writeln!(self.out, "{time}  {xid:>10}  {lsn:<12}  {first}")?;
         changes.try_for_each(|change| writeln!(self.out, "{:55}{change}", ""))
     }
 
-    fn finish(&mut self, cluster: &Cluster, wal: &commits::Wal<'_>) -> io::Result<()> {
-        let reach = cluster.reach().expect("it was opened for its commits");
+    fn finish(&mut self, wal: &history::Covered) -> io::Result<()> {
+        let reach = wal.end;
         let covered = Covered {
-            start_lsn: wal.start().to_string(),
-            end_lsn: reach.end.to_string(),
+            start_lsn: wal.start_lsn.to_string(),
+            end_lsn: reach.end_lsn.to_string(),
             timeline: reach.timeline,
-            consistent_lsn: reach.consistent.map(|lsn| lsn.to_string()),
-            last_commit_time: wal.last_commit().map(|time| time.to_string()),
-            gaps: (wal.gaps())
+            consistent_lsn: reach.consistent_lsn.map(|lsn| lsn.to_string()),
+            last_commit_time: reach.last_commit.map(timestamp),
+            gaps: (wal.gaps.iter())
                 .map(|gap| Gap { start_lsn: gap.start.to_string(), end_lsn: gap.end.to_string() })
                 .collect(),
         };
@@ -194,8 +187,8 @@ impl<W: Write> Printer<W> {
         messages::note(format_args!(
             "listed {}; the WAL from {} to {} on timeline {} was read, with {last}",
             counted(self.count as u64, "commit"),
-            wal.start(),
-            reach.end,
+            wal.start_lsn,
+            reach.end_lsn,
             reach.timeline
         ));
         for Gap { start_lsn, end_lsn } in &covered.gaps {
@@ -203,8 +196,8 @@ impl<W: Write> Printer<W> {
                 "warning: the WAL from {start_lsn} to {end_lsn} is missing or damaged; the files do not need it, but its commits are not listed"
             ));
         }
-        match reach.consistent {
-            Some(lsn) if lsn < reach.end => messages::note(format_args!(
+        match reach.consistent_lsn {
+            Some(lsn) if lsn < reach.end_lsn => messages::note(format_args!(
                 "the cluster can be read as of any point from {lsn} on"
             )),
             _ => messages::note(
@@ -248,9 +241,10 @@ fn describe(change: &TableChange) -> String {
 fn definition_entry(definition: &Definition) -> DefinitionEntry<'_> {
     let (change, former_name) = match &definition.change {
         Change::Created => ("created", None),
-        Change::Altered => ("altered", None),
+
         Change::Renamed { from } => ("renamed", Some(from.as_str())),
         Change::Dropped => ("dropped", None),
+        _ => ("altered", None),
     };
     let Definition { database, kind, name, .. } = definition;
     DefinitionEntry { database: database.as_deref(), kind, name, change, former_name }

@@ -7,20 +7,14 @@ use std::sync::Arc;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::{LONG_HEADER_BYTES, PAGE_BYTES, SegmentHeader};
-use pgsluice_io::File;
-use pgsluice_pool::{FileOptions, PoolFile, PoolInternals};
+use pgsluice_pool::{FileOptions, PoolInternals};
 use pgsluice_source::padded;
 use pgsluice_source::wal_files::{Opened, WalFile};
 use rustc_hash::FxHasher;
 
-use super::Log;
 use super::listing::{header_of, of_another_cluster};
+use super::{Log, Segment};
 use crate::log::reader::Reader;
-
-pub(crate) struct Segment {
-    pub(crate) file: Arc<dyn File>,
-    pub(crate) pages: PoolFile,
-}
 
 #[derive(Default)]
 pub(crate) struct Copies {

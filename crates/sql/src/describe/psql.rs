@@ -9,7 +9,7 @@ use regex_lite::Regex;
 
 use super::{columns, indexes, owners};
 use crate::functions::{Context, pretty_size};
-use crate::{Failure, Rows, Statement};
+use crate::{Failure, ResultStream, Statement};
 
 /// Phrases and their values. The first phrase that an item holds counts.
 type Facts = Vec<(&'static str, String)>;
@@ -32,7 +32,7 @@ const FOOTERS: [&str; 11] = [
 pub(crate) fn answer_psql(
     context: &Context,
     statement: &Statement,
-) -> Result<Option<Rows>, Failure> {
+) -> Result<Option<ResultStream>, Failure> {
     if context.settings().show("application_name")? != "psql" {
         return Ok(None);
     }
@@ -135,7 +135,7 @@ pub(crate) fn answer_psql(
         facts.iter().map(|facts| items.iter().map(|item| value(facts, item)).collect()).collect();
     let names: Vec<_> =
         items.iter().map(|item| item.rsplit('"').nth(1).unwrap_or("?column?")).collect();
-    Ok(Some(Rows::of_text(&names, &rows)))
+    Ok(Some(ResultStream::of_text(&names, &rows)))
 }
 
 fn flag(is_set: bool) -> String {

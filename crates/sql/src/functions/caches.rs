@@ -12,7 +12,9 @@ use datafusion::catalog::{
 };
 use datafusion::common::{Result, ScalarValue};
 use pgsluice_base::remedy;
-use pgsluice_cache::{Advice, HotSet, Mode, Pages, Prewarm, Residency, Selection};
+use pgsluice_cache::{
+    Advice, HotSet, HotSetInternals, Mode, Pages, Prewarm, Residency, Selection, SelectionInternals,
+};
 use pgsluice_catalog::Relation;
 use pgsluice_cluster::ClusterInternals;
 use pgsluice_format::relation::Fork;

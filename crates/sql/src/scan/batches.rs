@@ -98,6 +98,7 @@ impl Values {
         let plain = || ColumnBuilder::new(ty, field, encoding).keeping_infinities();
         match (form, Tag::of(field).map(|tag| tag.kind), ty) {
             (Form::Scale, ..) => Self::Scale(Int32Builder::new()),
+            (Form::Stored, ..) => Self::Plain(ColumnBuilder::new(&Type::Raw, field, encoding)),
             (Form::Json, ..) => Self::Json {
                 values: StringBuilder::new(),
                 ty: ty.clone(),

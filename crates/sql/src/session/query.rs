@@ -28,7 +28,7 @@ use crate::present::present;
 use crate::runtime::{RaiseOnDrop, interruptible};
 use crate::scan::{MAX_BATCH_ROWS, Reuse, Shape, join_keys, offer_orders};
 use crate::values::type_oid_of;
-use crate::{Failure, OutputColumn, Rows, Sink, Statement, stack, syntax};
+use crate::{Destination, Failure, OutputColumn, ResultStream, Statement, stack, syntax};
 
 pub(super) const PLAN_COLUMN: &str = "QUERY PLAN";
 /// A thread then has room for 32 batches of rows of 2 kB, the most that are usually left in a page.
@@ -125,13 +125,11 @@ impl Session {
     pub(super) async fn logical_plan(
         &mut self,
         query: ast::Query,
-        sink: Sink,
+        destination: Destination,
     ) -> Result<(LogicalPlan, Vec<OutputColumn>), Failure> {
         let plan = conform(self.bare_plan(query).await?)?;
-        if sink == Sink::Json {
-            crate::output::warn_of_json_casts(&self.context.tables.catalog, &plan)?;
-        }
-        Ok(present(plan, sink)?)
+
+        Ok(present(&self.context.tables.catalog, plan, destination)?)
     }
 
     /// The OID of each parameter's type, as far as the statement tells.
@@ -159,7 +157,7 @@ impl Session {
         plan: &LogicalPlan,
         columns: &[OutputColumn],
         uses_hash_joins: bool,
-    ) -> (Option<Arc<dyn ExecutionPlan>>, Result<Rows, Failure>) {
+    ) -> (Option<Arc<dyn ExecutionPlan>>, Result<ResultStream, Failure>) {
         let mut state = self.state.clone();
         state.config_mut().options_mut().optimizer.prefer_hash_join = uses_hash_joins;
         if let Some(Ok(reuse)) = self.is_on_last_statement.then(|| Reuse::in_last_statement(plan)) {
@@ -186,7 +184,7 @@ impl Session {
                 cluster.check_unchanged().err().map(|error| Err(error.into()))
             });
             let rest = batches.map(|batch| Ok(batch?)).chain(last.filter_map(std::future::ready));
-            Ok(Rows {
+            Ok(ResultStream {
                 columns: columns.to_vec(),
                 batches: futures::stream::iter([Ok(first)]).chain(rest).boxed(),
             })
@@ -200,9 +198,9 @@ impl Session {
     async fn execute(
         &mut self,
         query: ast::Query,
-        sink: Sink,
-    ) -> Result<(Option<Arc<dyn ExecutionPlan>>, Rows), Failure> {
-        let (plan, columns) = self.logical_plan(query, sink).await?;
+        destination: Destination,
+    ) -> Result<(Option<Arc<dyn ExecutionPlan>>, ResultStream), Failure> {
+        let (plan, columns) = self.logical_plan(query, destination).await?;
         let plan = offer_orders(self.state.optimize(&plan)?)?;
         let (physical, rows) = match self.start(&plan, &columns, true).await {
             (Some(physical), Err(failure))
@@ -216,18 +214,22 @@ impl Session {
         Ok((physical, rows?))
     }
 
-    pub(super) async fn query(&mut self, query: ast::Query, sink: Sink) -> Result<Rows, Failure> {
-        Ok(self.execute(query, sink).await?.1)
+    pub(super) async fn query(
+        &mut self,
+        query: ast::Query,
+        destination: Destination,
+    ) -> Result<ResultStream, Failure> {
+        Ok(self.execute(query, destination).await?.1)
     }
 
     pub(super) async fn explain(
         &mut self,
         query: ast::Query,
         analyzes: bool,
-    ) -> Result<Rows, Failure> {
+    ) -> Result<ResultStream, Failure> {
         let start = Instant::now();
         let text = if analyzes {
-            let (physical, mut rows) = self.execute(query, Sink::Text).await?;
+            let (physical, mut rows) = self.execute(query, Destination::Text).await?;
             while rows.next().await?.is_some() {}
             drop(rows);
             let physical = physical.expect("it has run");
@@ -239,7 +241,7 @@ impl Session {
                 start.elapsed().as_secs_f64() * 1e3
             )
         } else {
-            let plan = self.logical_plan(query, Sink::Text).await?.0;
+            let plan = self.logical_plan(query, Destination::Text).await?.0;
             let plan = offer_orders(self.state.optimize(&plan)?)?;
             let physical =
                 self.state.query_planner().create_physical_plan(&plan, &self.state).await?;
@@ -248,6 +250,6 @@ impl Session {
         let lines = text.lines().map(|line| {
             vec![Some(line.replace(", metrics=[]", "").replace(char::is_control, "#"))]
         });
-        Ok(Rows::of_text(&[PLAN_COLUMN], &lines.collect::<Vec<_>>()))
+        Ok(ResultStream::of_text(&[PLAN_COLUMN], &lines.collect::<Vec<_>>()))
     }
 }

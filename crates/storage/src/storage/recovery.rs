@@ -17,8 +17,8 @@ use pgsluice_source::wal_files::WalDir;
 
 use super::identify::{CONTROL_FILE, refuse_other_backups};
 use super::{Storage, read};
-use crate::OpenOptions;
 use crate::options::Recovery;
+use crate::{OpenOptions, OpenOptionsInternals};
 
 /// What state the source is in.
 pub struct Condition {

@@ -1,6 +1,6 @@
 //! Text as a JSON string.
 
-use crate::text::{self, append_format, contains};
+use crate::text::{append_format, contains};
 use crate::{Encoding, Result};
 
 pub fn write_string(text: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {

@@ -124,7 +124,7 @@ impl Report for Listing<'_> {
             [
                 line.database.to_owned(),
                 line.name.clone(),
-                size::show(line.blocks * pgsluice_format::PAGE_SIZE as u64),
+                size::show(line.blocks * pgsluice::PAGE_SIZE as u64),
                 count(|pages| Some(pages.total)),
                 count(|pages| Some(pages.cached)),
                 line.pages.map_or("?".into(), |pages| report::percent(pages.cached, pages.total)),

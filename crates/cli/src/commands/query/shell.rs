@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use pgsluice::Error;
-use pgsluice_sql::{Failure, Statement, describe};
+use pgsluice::sql::Command;
+use pgsluice::{Error, Result};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
@@ -46,7 +46,7 @@ impl rustyline::highlight::Highlighter for Words {}
 impl rustyline::validate::Validator for Words {}
 impl rustyline::Helper for Words {}
 
-pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
+pub(super) fn run(runner: &mut Runner) -> Result<()> {
     let no_terminal =
         |error: ReadlineError| Error::invalid(format_args!("cannot use the terminal: {error}"));
     let config = Config::builder().completion_type(CompletionType::List).build();
@@ -54,21 +54,20 @@ pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
         Editor::with_config(config).map_err(no_terminal)?;
     let history = std::env::var_os("HOME")
         .map(|home| PathBuf::from(home).join(".pgsluice_history"))
-        .filter(|path| runner.client.may_write(path));
+        .filter(|path| !runner.cluster.contains(path));
     history.iter().for_each(|path| drop(editor.load_history(path)));
     runner.is_interactive = true;
     messages::say("Type \\? for help, \\q to quit.");
     let (mut database, mut entry) = (None, String::new());
     loop {
-        let name = runner.client.session.database().to_owned();
+        let name = runner.client.database().to_owned();
         if database.replace(name.clone()).is_none_or(|before| before != name) {
-            let names =
-                describe::names(&runner.client.session).into_iter().map(messages::printable);
+            let names = runner.client.names().into_iter().map(messages::printable);
             editor.set_helper(Some(Words(
                 names.chain(KEYWORDS.split_whitespace().map(String::from)).collect(),
             )));
         }
-        let sign = if Statement::is_complete(&runner.pending) { '=' } else { '-' };
+        let sign = if Command::is_complete(&runner.pending) { '=' } else { '-' };
         let text = match editor.readline(&format!("{}{sign}> ", messages::printable(name))) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => {
@@ -76,21 +75,21 @@ pub(super) fn run(runner: &mut Runner) -> Result<(), Failure> {
                 continue;
             }
             Err(ReadlineError::Eof) => return Ok(()),
-            Err(error) => return Err(no_terminal(error).into()),
+            Err(error) => return Err(no_terminal(error)),
         };
-        runner.client.is_cancelled().store(false, Relaxed);
+        runner.client.cancel_flag().store(false, Relaxed);
         let flow = text
             .lines()
             .map(|line| runner.line(line))
             .find(|flow| !flow.as_ref().is_ok_and(|flow| flow.is_continue()));
         entry = format!("{entry}\n{text}");
-        if Statement::is_complete(&runner.pending) {
+        if Command::is_complete(&runner.pending) {
             let _ = editor.add_history_entry(std::mem::take(&mut entry).trim());
             history.iter().for_each(|path| drop(editor.append_history(path)));
         }
         match flow {
             Some(Ok(_)) => return Ok(()),
-            Some(Err(failure)) => messages::error(&failure.0),
+            Some(Err(error)) => messages::error(&error),
             None => {}
         }
     }

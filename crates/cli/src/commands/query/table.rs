@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use pgsluice_sql::output::cannot_write;
-use pgsluice_sql::{Blocking, Failure, Rows};
+use pgsluice::sql::Rows;
+use pgsluice::{Error, Result};
 use unicode_width::UnicodeWidthStr;
 
 use crate::messages::printable;
@@ -20,36 +20,27 @@ fn lines(text: &str) -> Vec<String> {
     text.split('\n').map(printable).collect()
 }
 
-pub fn print(
-    client: &Blocking,
-    rows: &mut Rows,
-    style: Style,
-    out: &mut impl Write,
-) -> Result<(), Failure> {
-    let names: Vec<_> = rows.columns.iter().map(|column| column.name.clone()).collect();
+pub fn print(rows: &mut Rows, style: Style, out: &mut impl Write) -> Result<()> {
+    let names = rows.column_names();
     let (is_streamed, is_terminal) =
         (!style.is_aligned && !style.is_expanded, io::stdout().is_terminal());
     let unaligned = |values: &[String]| {
         if is_terminal { lines(&values.join("|")).join("\n") } else { values.join("|") }
     };
     if is_streamed && !style.tuples_only {
-        writeln!(out, "{}", unaligned(&names)).map_err(cannot_write)?;
+        writeln!(out, "{}", unaligned(&names)).map_err(Error::writing_output)?;
     }
     let (mut held, mut count) = (Vec::new(), 0);
-    while let Some(batch) = client.next(rows)? {
-        for row in 0..batch.row_count {
-            let values = (0..names.len())
-                .map(|column| Ok(batch.text(column, row)?.unwrap_or_default()))
-                .collect::<Result<Vec<_>, Failure>>()?;
-            count += 1;
-            if is_streamed {
-                writeln!(out, "{}", unaligned(&values)).map_err(cannot_write)?
-            } else {
-                held.push(values)
-            }
+    while let Some(row) = rows.next_row()? {
+        let values: Vec<_> = row.into_iter().map(Option::unwrap_or_default).collect();
+        count += 1;
+        if is_streamed {
+            writeln!(out, "{}", unaligned(&values)).map_err(Error::writing_output)?
+        } else {
+            held.push(values)
         }
     }
-    let is_right: Vec<_> = rows.columns.iter().map(|column| column.is_number()).collect();
+    let is_right: Vec<_> = (0..names.len()).map(|column| rows.is_number(column)).collect();
     let finish = |out: &mut dyn Write| {
         match (style.is_expanded, style.is_aligned) {
             (true, _) => expanded(&names, &held, style, out)?,
@@ -61,7 +52,7 @@ pub fn print(
         }
         if style.is_aligned { writeln!(out) } else { Ok(()) }
     };
-    finish(out).map_err(cannot_write)
+    finish(out).map_err(Error::writing_output)
 }
 
 fn width<'a>(values: impl Iterator<Item = &'a String>) -> usize {

@@ -4,15 +4,14 @@ use std::io::Write;
 use std::sync::mpsc::{Receiver, sync_channel};
 
 use parking_lot::Mutex;
-use pgsluice_access::{Slot, Slots};
+use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::Result;
-use pgsluice_cluster::{ColumnInternals, Projection};
+use pgsluice_catalog::Name;
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, Type, ValueError, json};
 
-use crate::job::{Job, Stop};
-use crate::lanes::{self, Encoder, Shape};
-use crate::{Export, Format};
+use super::{Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
+use crate::Format;
 
 /// Small enough to stay in the CPU's cache until it is written.
 const PIECE_BYTES: usize = 128 << 10;
@@ -22,20 +21,19 @@ const SHAPE: Shape = Shape { chunk_bytes: 2 << 20, max_lanes: usize::MAX, queue_
 const SPARE_BUFFERS: usize = 64;
 
 pub(crate) fn write(
-    export: &Export,
-    job: &Job,
+    layout: &Layout,
     format: Format,
+    feed: impl Feed,
     out: &mut dyn Write,
 ) -> Result<u64, Stop> {
-    if format == Format::Csv {
-        let names = job.projection.columns.iter().map(|column| column.identifier().as_bytes());
-        out.write_all(&copy::csv_header(names))?;
+    if format == Format::Csv && layout.has_header {
+        out.write_all(&copy::csv_header(layout.names.iter().map(Name::as_bytes)))?;
     }
     // Written buffers go back to the lanes. Fresh ones would each cost their page faults.
     let (recycle, spare) = sync_channel(SPARE_BUFFERS);
     let spare = Mutex::new(spare);
-    let new_encoder = || Lines::new(&job.projection, format, &spare);
-    lanes::run(export, job, SHAPE, new_encoder, |piece| {
+    let new_encoder = || Lines::new(layout, format, &spare);
+    feed.run(SHAPE, new_encoder, |piece| {
         out.write_all(&piece)?;
         if piece.capacity() <= 4 * BUFFER_BYTES {
             let _ = recycle.try_send(piece);
@@ -81,23 +79,20 @@ struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn new(
-        projection: &'a Projection,
-        format: Format,
-        spare: &'a Mutex<Receiver<Vec<u8>>>,
-    ) -> Self {
-        let fields = projection.columns.iter().enumerate().map(|(index, column)| {
-            let mut json_key = Vec::from_iter((index == 0).then_some(b'{'));
-            json::write_string(column.name().as_bytes(), Encoding::UTF8, &mut json_key)
-                .expect("UTF-8 needs no conversion");
-            json_key.push(b':');
-            Field { ty: column.ty(), json_key }
-        });
+    fn new(layout: &'a Layout, format: Format, spare: &'a Mutex<Receiver<Vec<u8>>>) -> Self {
+        let fields =
+            layout.names.iter().zip(&layout.types).enumerate().map(|(index, (name, ty))| {
+                let mut json_key = Vec::from_iter((index == 0).then_some(b'{'));
+                json::write_string(name.as_str().as_bytes(), Encoding::UTF8, &mut json_key)
+                    .expect("UTF-8 needs no conversion");
+                json_key.push(b':');
+                Field { ty, json_key }
+            });
         Self {
             dialect: (format != Format::Jsonl)
                 .then(|| Dialect::new(format == Format::Csv, fields.len())),
             fields: fields.collect(),
-            encoding: projection.encoding,
+            encoding: layout.encoding,
             lines: Vec::new(),
             buffer: Vec::new(),
             spare,
@@ -128,10 +123,13 @@ impl<'a> Lines<'a> {
     }
 }
 
-impl Encoder for Lines<'_> {
-    type Piece = Vec<u8>;
+impl RowSink for Lines<'_> {
+    #[inline]
+    fn room(&mut self) -> usize {
+        if self.buffer.len() >= PIECE_BYTES { 0 } else { usize::MAX }
+    }
 
-    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
         self.get_buffer();
         for (index, field) in self.fields.iter().enumerate() {
             let (value, out) = (row.stored(index), &mut self.buffer);
@@ -145,7 +143,7 @@ impl Encoder for Lines<'_> {
         Ok(())
     }
 
-    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
         self.get_buffer();
         self.lines.resize_with(self.lines.len().max(rows.count()), Vec::new);
         for (index, field) in self.fields.iter().enumerate() {
@@ -165,14 +163,47 @@ impl Encoder for Lines<'_> {
         }
         Ok(())
     }
+}
 
-    #[inline]
-    fn is_full(&self) -> bool {
-        self.buffer.len() >= PIECE_BYTES
-    }
+impl Encoder for Lines<'_> {
+    type Piece = Vec<u8>;
 
-    fn take(&mut self) -> Result<Option<(Vec<u8>, usize)>> {
+    fn piece(&mut self) -> Result<Option<(Vec<u8>, usize)>> {
         let bytes = self.buffer.capacity();
         Ok((!self.buffer.is_empty()).then(|| (std::mem::take(&mut self.buffer), bytes)))
+    }
+}
+
+impl FormatEncoder for Lines<'_> {
+    /// A column of the type `json` holds JSON already.
+    #[cfg(feature = "arrow")]
+    fn take_batch(&mut self, batch: arrow::array::RecordBatch) -> Result<bool> {
+        use pgsluice_values::carrier::text;
+        self.get_buffer();
+        for row in 0..batch.num_rows() {
+            for (field, values) in self.fields.iter().zip(batch.columns()) {
+                let (out, is_null) = (&mut self.buffer, values.is_null(row));
+                let Some(dialect) = self.dialect else {
+                    out.extend_from_slice(&field.json_key);
+                    if *field.ty == Type::Json && !is_null {
+                        out.extend(text::string(values, row)?.replace(['\n', '\r'], " ").bytes());
+                    } else {
+                        text::write_json(values, row, out)?;
+                    }
+                    out.push(b',');
+                    continue;
+                };
+                let start = out.len();
+                if is_null {
+                    dialect.write_null(out);
+                } else {
+                    text::write(values, row, out)?;
+                    dialect.escape(out, start);
+                }
+                out.push(dialect.delimiter());
+            }
+            self.end_line();
+        }
+        Ok(true)
     }
 }

@@ -3,7 +3,6 @@
 use std::io::{self, BufWriter, Write};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 use arrow::ipc::writer::FileWriter;
 use parquet::arrow::ArrowWriter;
@@ -16,10 +15,9 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::{Error, Result};
 
-use crate::batches::{self, BatchBuilder};
-use crate::job::{Job, Stop};
-use crate::lanes::{self, Encoder, Shape};
-use crate::{Compression, Export};
+use super::batch::BatchBuilder;
+use super::{Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
+use crate::Compression;
 
 const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
 const ARROW_SHAPE: Shape = Shape { chunk_bytes: 4 << 20, max_lanes: 32, queue_bytes: 32 << 20 };
@@ -32,62 +30,29 @@ const PLANNED_ROW_GROUPS: u64 = 16_000;
 /// A column with more distinct values than fit here is written plain, which is much faster.
 const DICTIONARY_BYTES: usize = 64 << 10;
 
-fn schema(job: &Job) -> SchemaRef {
-    batches::schema(job.projection.columns.iter().zip(job.mappings.iter().copied()))
+fn builder(layout: &Layout) -> BatchBuilder {
+    BatchBuilder::new(&layout.types, layout.schema.clone(), layout.encoding)
 }
 
-fn builder(job: &Job, schema: &SchemaRef) -> BatchBuilder {
-    BatchBuilder::new(&job.projection.columns, schema.clone(), job.projection.encoding)
-}
-
-pub(crate) fn write_arrow(export: &Export, job: &Job, out: &mut dyn Write) -> Result<u64, Stop> {
-    let schema = schema(job);
+pub(crate) fn write_arrow(
+    layout: &Layout,
+    feed: impl Feed,
+    out: &mut dyn Write,
+) -> Result<u64, Stop> {
     let mut writer =
-        FileWriter::try_new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, out), &schema)?;
-    let rows = lanes::run(
-        export,
-        job,
-        ARROW_SHAPE,
-        || builder(job, &schema),
-        |batch| Ok(writer.write(&batch)?),
-    )?;
+        FileWriter::try_new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, out), &layout.schema)?;
+    let rows = feed.run(ARROW_SHAPE, || builder(layout), |batch| Ok(writer.write(&batch)?))?;
     writer.into_inner()?.flush()?;
     Ok(rows)
 }
 
-impl Encoder for BatchBuilder {
-    type Piece = RecordBatch;
-
-    #[inline]
-    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
-        self.take_one(row)
-    }
-
-    #[inline]
-    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
-        self.extend(rows)
-    }
-
-    #[inline]
-    fn is_full(&self) -> bool {
-        self.is_full()
-    }
-
-    fn take(&mut self) -> Result<Option<(RecordBatch, usize)>> {
-        Ok(self
-            .finish()
-            .map(|batch| (batch.get_array_memory_size(), batch))
-            .map(|(bytes, batch)| (batch, bytes)))
-    }
-}
-
 pub(crate) fn write_parquet(
-    export: &Export,
-    job: &Job,
+    layout: &Layout,
+    compression: Option<Compression>,
+    feed: impl Feed,
     out: &mut (dyn Write + Send),
 ) -> Result<u64, Stop> {
-    let schema = schema(job);
-    let codec = match export.compression {
+    let codec = match compression {
         Some(Compression::None) => Codec::UNCOMPRESSED,
         Some(Compression::Zstd) => Codec::ZSTD(ZstdLevel::default()),
         _ => Codec::SNAPPY,
@@ -100,20 +65,20 @@ pub(crate) fn write_parquet(
         .set_offset_index_disabled(true)
         .build();
     let out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, out);
-    let (mut file, factory) =
-        ArrowWriter::try_new(out, schema.clone(), Some(properties))?.into_serialized_writer()?;
+    let (mut file, factory) = ArrowWriter::try_new(out, layout.schema.clone(), Some(properties))?
+        .into_serialized_writer()?;
     let shape = Shape {
-        chunk_bytes: PARQUET_SHAPE.chunk_bytes.max(job.source_bytes() / PLANNED_ROW_GROUPS),
+        chunk_bytes: PARQUET_SHAPE.chunk_bytes.max(layout.source_bytes / PLANNED_ROW_GROUPS),
         ..PARQUET_SHAPE
     };
     let new_encoder = || RowGroup {
-        batch: builder(job, &schema),
+        batch: builder(layout),
         factory: &factory,
         leaves: Vec::new(),
         bytes: 0,
         shape,
     };
-    let rows = lanes::run(export, job, shape, new_encoder, |chunks| {
+    let rows = feed.run(shape, new_encoder, |chunks| {
         let mut group = file.next_row_group()?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         Ok(group.close().map(drop)?)
@@ -135,11 +100,14 @@ struct RowGroup<'a> {
 impl RowGroup<'_> {
     #[inline]
     fn encode_if_full(&mut self) -> Result<()> {
-        if self.batch.is_full() { self.encode_batch().map_err(cannot_encode) } else { Ok(()) }
+        if self.batch.room() == 0 { self.encode_built() } else { Ok(()) }
     }
 
-    fn encode_batch(&mut self) -> Result<(), ParquetError> {
-        let Some(batch) = self.batch.finish() else { return Ok(()) };
+    fn encode_built(&mut self) -> Result<()> {
+        self.batch.finish().map_or(Ok(()), |batch| self.encode(&batch).map_err(cannot_encode))
+    }
+
+    fn encode(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
         if self.leaves.is_empty() {
             // The group's number matters only to encryption.
             self.leaves = self.factory.create_column_writers(0)?;
@@ -156,27 +124,33 @@ impl RowGroup<'_> {
     }
 }
 
-impl Encoder for RowGroup<'_> {
-    type Piece = Vec<ArrowColumnChunk>;
+impl RowSink for RowGroup<'_> {
+    #[inline]
+    fn room(&mut self) -> usize {
+        if self.bytes >= MAX_ROW_GROUP_BYTES.max(self.shape.chunk_bytes as usize) {
+            0
+        } else {
+            usize::MAX
+        }
+    }
 
     #[inline]
-    fn push(&mut self, row: &Slot<'_>) -> Result<()> {
+    fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
         self.batch.take_one(row)?;
         self.encode_if_full()
     }
 
-    fn push_many(&mut self, rows: &Slots<'_>) -> Result<()> {
-        self.batch.extend(rows)?;
+    fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
+        self.batch.take_many(rows)?;
         self.encode_if_full()
     }
+}
 
-    #[inline]
-    fn is_full(&self) -> bool {
-        self.bytes >= MAX_ROW_GROUP_BYTES.max(self.shape.chunk_bytes as usize)
-    }
+impl Encoder for RowGroup<'_> {
+    type Piece = Vec<ArrowColumnChunk>;
 
-    fn take(&mut self) -> Result<Option<(Self::Piece, usize)>> {
-        self.encode_batch().map_err(cannot_encode)?;
+    fn piece(&mut self) -> Result<Option<(Self::Piece, usize)>> {
+        self.encode_built()?;
         let chunks = self
             .leaves
             .drain(..)
@@ -184,6 +158,13 @@ impl Encoder for RowGroup<'_> {
             .collect::<Result<Vec<_>, _>>()
             .map_err(cannot_encode)?;
         Ok((!chunks.is_empty()).then(|| (chunks, std::mem::take(&mut self.bytes))))
+    }
+}
+
+impl FormatEncoder for RowGroup<'_> {
+    fn take_batch(&mut self, batch: RecordBatch) -> Result<bool> {
+        self.encode(&batch).map_err(cannot_encode)?;
+        Ok(self.room() == 0)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use pgsluice_base::{Error, ErrorKind};
 
-use crate::job::Stop;
+use crate::sink::Stop;
 
 /// A lane that has waited this long has a stalled consumer, and gives its look-ahead back.
 const PATIENCE: Duration = Duration::from_millis(200);

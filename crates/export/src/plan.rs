@@ -1,0 +1,95 @@
+//! Turns a selection into jobs, and says what they will leave out.
+
+use pgsluice_base::{Error, Result, Setting, list_names};
+use pgsluice_catalog::Pattern;
+use pgsluice_cluster::{Column, ColumnInternals, Table, TableInternals};
+
+use crate::job::Job;
+use crate::selection::Selection;
+use crate::{Export, FailedTable, Format, Summary};
+
+pub(crate) fn plan(
+    export: &Export,
+    selection: &Selection,
+    format: Format,
+    summary: &mut Summary,
+) -> Result<Vec<Job>> {
+    let raw_types = export.raw_types.iter().map(|text| Pattern::parse(text));
+    let raw_types = raw_types.collect::<Result<Vec<_>>>()?;
+    let is_columnar = matches!(format, Format::Parquet | Format::Arrow);
+    if is_columnar && !cfg!(feature = "arrow") {
+        return Err(Error::unsupported(format_args!("this build cannot write {format}"))
+            .with_hint("build it with the feature arrow"));
+    }
+    let choices = [
+        (Setting::AsText, !export.text_columns.is_empty()),
+        (Setting::AsDecimal, !export.decimal_columns.is_empty()),
+    ];
+    if let Some((option, _)) = choices.iter().find(|(_, is_given)| *is_given && !is_columnar) {
+        return Err(Error::invalid(format_args!(
+            "{option} is for parquet and arrow, and {format} already holds every value"
+        )));
+    }
+    let mut jobs = Vec::new();
+    for (relation, with_children) in &selection.tables {
+        let table = Table::open(&export.catalog, relation, *with_children);
+        match table.and_then(|table| Job::new(table, format, &raw_types)) {
+            Ok(job) => jobs.push(job),
+            Err(error) if selection.is_one_name => return Err(error),
+            Err(error) => {
+                summary.failed.push(FailedTable { name: relation.name.to_string(), error })
+            }
+        }
+    }
+    // Any after the first are the sequences that it owns.
+    if let Some(job) = jobs.first_mut() {
+        job.search = export.by_index.search(&job.table)?;
+    }
+    #[cfg(feature = "arrow")]
+    if is_columnar {
+        crate::column_types::choose(export, &mut jobs, format == Format::Parquet, summary)?;
+    }
+    for (pattern, text) in raw_types.iter().zip(&export.raw_types) {
+        let columns = jobs.iter().flat_map(|job| &job.projection.columns);
+        let mut unknown = columns.flat_map(Column::unknown_types);
+        if !unknown.any(|ty| pattern.matches_in_any_schema(ty)) && summary.is_complete() {
+            summary.notes.push(format!(
+                "{} {text} has no effect: no column has an unknown type of that name",
+                Setting::RawType
+            ));
+        }
+    }
+    if format == Format::Jsonl {
+        summary.notes.extend(notes_on_json_casts(export, &jobs)?);
+    }
+    summary.notes.extend(note_on_generated_columns(&jobs));
+    Ok(jobs)
+}
+
+fn note_on_generated_columns(jobs: &[Job]) -> Option<String> {
+    let left_out = jobs.iter().flat_map(|job| {
+        let all_are_there = job.projection.columns.len() == job.table.columns().len();
+        let stored = job
+            .table
+            .columns()
+            .iter()
+            .filter(move |column| column.is_generated() && !all_are_there);
+        let names = stored.map(Column::identifier).chain(job.table.virtual_columns());
+        names.map(|name| format!("{}.{name}", job.table.relation().name))
+    });
+    Some(list_names(left_out))
+        .filter(|names| !names.is_empty())
+        .map(|names| format!("left out: generated columns: {names}"))
+}
+
+fn notes_on_json_casts(export: &Export, jobs: &[Job]) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for job in jobs {
+        // Whoever asks for raw bytes expects no JSON of the server's.
+        for column in job.projection.columns.iter().filter(|it| it.unknown_types().is_empty()) {
+            let name = format_args!("{}.{}", job.table.relation().name, column.identifier());
+            notes.extend(export.catalog.note_on_json_cast(name, column.type_oid())?);
+        }
+    }
+    Ok(notes)
+}

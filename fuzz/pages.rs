@@ -2,16 +2,12 @@
 
 #![no_main]
 
-// The scan's own file, which its crate keeps private, and what that needs of the crate.
+// The scan's own files, which their crate keeps private.
+#[path = "../crates/access/src/attribute.rs"]
+mod attribute;
 #[path = "../crates/access/src/deform.rs"]
 mod deform;
-mod table {
-    pub struct StoredAttribute {
-        pub storage: pgsluice_format::tuple::Storage,
-        pub missing: Option<()>,
-    }
-}
-
+use attribute::StoredAttribute;
 use pgsluice_format::btree::{self, Node};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
@@ -32,7 +28,7 @@ fn walk(fields: Fields<'_>) -> Result<(), Malformed> {
 
 /// Whatever the deformer finds, a walk through each tuple must find too.
 fn compare_grid(page: Page<'_>) {
-    let attribute = |at: usize| table::StoredAttribute { storage: KINDS[at % 3], missing: None };
+    let attribute = |at: usize| StoredAttribute { storage: KINDS[at % 3], missing: None };
     let (attributes, wanted) = ((0..40).map(attribute).collect::<Vec<_>>(), [3, 0, 2, 36]);
     let lines: Vec<_> = page.lines().take(deform::MAX_ROWS).collect();
     let mut deformer = deform::PageDeformer::new(&attributes, &wanted);

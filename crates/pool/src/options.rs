@@ -41,6 +41,7 @@ pub struct Switches {
     pub header_prefetch: bool,
     pub tuple_prefetch: bool,
     pub change_prefetch: bool,
+    pub lone_rows: bool,
 }
 
 impl Default for Switches {
@@ -56,6 +57,7 @@ impl Default for Switches {
             header_prefetch: true,
             tuple_prefetch: true,
             change_prefetch: true,
+            lone_rows: true,
         }
     }
 }

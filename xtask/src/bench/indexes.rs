@@ -198,23 +198,27 @@ pub fn switches(lab: &Lab, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// Where tuples fill their pages.
 pub fn tuple_switches(lab: &Lab, report: &mut Report) -> Result<()> {
-    lab.need("orders")?;
     let on = Switches::default();
-    let [all_on, one_off] = [lab.open(on)?, lab.open(Switches { tuple_prefetch: false, ..on })?];
-    let by_page = |database: &Database| {
-        let mut scan = database.table("orders")?.scan(ScanOptions::new().columns(["price"]))?;
-        timed(|| Ok(scan.feed(&mut Discard)?))
-    };
-    let [with, without] =
-        alternate(lab.runs, [&mut || by_page(&all_on), &mut || by_page(&one_off)])?;
-    report.switch(
-        "Prefetch of tuples",
-        "Finding a column of `orders` as SQL does, hot",
-        &with,
-        &without,
-    );
+    let (no_prefetch, no_loop) =
+        (Switches { tuple_prefetch: false, ..on }, Switches { lone_rows: false, ..on });
+    for (technique, off, table, column) in [
+        ("Prefetch of tuples", no_prefetch, "orders", "price"),
+        ("The loop for pages of one row", no_loop, "sparse", "i"),
+        ("The loop for pages of one row", no_loop, "embeddings", "tenant"),
+    ] {
+        lab.need(table)?;
+        let [all_on, one_off] = [lab.open(on)?, lab.open(off)?];
+        let by_page = |database: &Database| {
+            let options = ScanOptions::new().columns([column]).keeps_pages(true);
+            let mut scan = database.table(table)?.scan(options)?;
+            timed(|| Ok(scan.feed(&mut Discard)?))
+        };
+        let [with, without] =
+            alternate(lab.runs, [&mut || by_page(&all_on), &mut || by_page(&one_off)])?;
+        let work = format!("Finding a column of `{table}` as SQL does, hot");
+        report.switch(technique, &work, &with, &without);
+    }
     Ok(())
 }
 

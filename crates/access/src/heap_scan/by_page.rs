@@ -2,6 +2,7 @@
 
 use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
+use pgsluice_pool::PoolInternals;
 
 use super::HeapScan;
 use crate::deform::{MAX_ROWS, PageDeformer};
@@ -90,7 +91,8 @@ impl HeapScan {
     fn feed_lone_rows(&mut self, sink: &mut impl RowSink) -> Result<()> {
         let Self { source, decoder, transactions, origin, .. } = self;
         let Tuples::Sequential(scan) = source else { return Ok(()) };
-        if scan.visible.lines.len() > 1 || sink.room() == 0 {
+        let is_on = origin.heap.storage.pool.switches().lone_rows;
+        if !is_on || scan.visible.lines.len() > 1 || sink.room() == 0 {
             return Ok(());
         }
         let explain = |error: Error| origin.blame(error);

@@ -82,6 +82,86 @@ fn pyarrow_and_duckdb_read_back_equal_values() {
     assert_eq!(names_in(folder.path()), [""; 0], "{}", unfit.stderr);
 }
 
+/// Prints the files of the second folder whose fields or values differ from those in the first.
+#[cfg(feature = "sql")]
+const DIFFERING_FILES: &str = "
+import pathlib, sys, pyarrow as pa, pyarrow.parquet as pq
+def read(path):
+    table = pq.read_table(path) if path.suffix == '.parquet' else pa.ipc.open_file(path).read_all()
+    return str(table.schema), [column.combine_chunks().to_string(window=10**6, container_window=10**6) for column in table.columns]
+for path in sorted(pathlib.Path(sys.argv[2]).iterdir()):
+    exported, queried = read(pathlib.Path(sys.argv[1], path.name)), read(path)
+    if exported != queried:
+        print(path.name, exported[0], queried[0])";
+
+#[test]
+#[cfg(feature = "sql")]
+fn a_query_writes_every_type_as_an_export_does() {
+    let mut server = types::server_with_every_type(&Postgres::newest());
+    let tables = server.sql("select relname from pg_class where relname ~ '^t_' and relkind = 'r'");
+    server.stop();
+    let cluster = pgsluice::Cluster::open(server.data(), Default::default()).unwrap();
+    let mut sql =
+        pgsluice::sql::Connection::open(&cluster, "postgres", Default::default()).unwrap();
+    for format in [pgsluice::export::Format::Parquet, pgsluice::export::Format::Arrow] {
+        let [exported, queried] = [scratch_folder(), scratch_folder()];
+        let words = format!("export -t t_* --format {format} -o");
+        pgsluice_with(server.data(), &words, &[exported.path()]).ends(0, &[]);
+        for table in tables.lines() {
+            let select = pgsluice::sql::Command::split(&format!("select * from {table}")).unwrap();
+            let file =
+                std::fs::File::create(queried.path().join(format!("public.{table}.{format}")));
+            sql.run_as(&select[0], format)
+                .expect(table)
+                .unwrap()
+                .to_writer(file.unwrap())
+                .expect(table);
+        }
+        assert_eq!(names_in(queried.path()), names_in(exported.path()));
+        let differing =
+            run(python().args(["-c", DIFFERING_FILES]).args([exported.path(), queried.path()]));
+        assert_eq!(String::from_utf8(differing).unwrap(), "");
+    }
+}
+
+#[test]
+#[cfg(feature = "sql")]
+fn computed_columns_get_types_and_names_that_readers_take() {
+    let mut server = stopped(
+        "create table t as select 1 as id, 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid as key,
+           '{\"a\": 1}'::jsonb as doc, interval '1 month 2 s' as span, 'infinity'::date as day",
+    );
+    let query =
+        |words: &str, sql: &str| pgsluice_with(server.data(), &format!("query {words} -c"), &[sql]);
+    let file = server.scratch().join("result.parquet");
+    let ran = query(
+        "--format parquet --compression zstd",
+        "select a.id, b.id, 7::int as id_1, a.key, a.doc, a.span from t a, t b group by 1, 2, 4, 5, 6",
+    );
+    std::fs::write(&file, ran.ends(0, &["this one is \"id_2\""]).stdout).unwrap();
+    assert_eq!(
+        describe(&file),
+        "int32; int32; int32; extension<arrow.uuid>; extension<arrow.json>; \
+         struct<months: int32, days: int32, microseconds: int64>; ZSTD"
+    );
+    let script = "import sys, pyarrow.parquet as pq; r = pq.read_table(sys.argv[1]).to_pylist()[0]; print(*r, r['key'], r['doc'], *r['span'].values())";
+    assert_eq!(
+        String::from_utf8(run(python().args(["-c", script]).arg(&file))).unwrap(),
+        "id id_2 id_1 key doc span a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11 {\"a\": 1} 1 0 2000000\n"
+    );
+    let unfit = query("--format arrow", "select max(day) as last, array_agg(day) as days from t");
+    assert_eq!(
+        unfit.ends(2, &["column last", "column days", "infinity", "cast it to text"]).stdout,
+        b""
+    );
+    query("--compression zstd", "select 1").ends(2, &["give --format"]);
+    query("--format csv --compression snappy", "select 1").ends(2, &["snappy is for parquet"]);
+    let packed = query("--format csv --compression zstd", "select * from t").bytes();
+    server.start();
+    let theirs = server.bytes("postgres", "copy t to stdout (format csv, header)");
+    assert_same(&zstd::decode_all(&packed[..]).unwrap(), &theirs, "the unpacked CSV");
+}
+
 #[test]
 fn row_groups_from_many_threads_keep_the_order() {
     let mut server = stopped(

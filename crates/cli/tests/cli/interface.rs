@@ -108,3 +108,11 @@ fn every_help_is_as_it_was_recorded() {
         panic!("if no spelling was changed or lost, copy {} over data/help.txt", path.display());
     }
 }
+
+#[test]
+fn every_option_that_a_message_names_exists() {
+    let words: BTreeSet<_> = include_str!("data/help.txt").split([' ', ',', '\n']).collect();
+    for option in pgsluice_base::setting::OPTIONS {
+        assert!(words.contains(option), "{option}");
+    }
+}

@@ -10,6 +10,8 @@ use std::num::NonZero;
 use std::ops::{Add, AddAssign, Deref, Range};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 
 use pgsluice::pool::{Pool, PoolOptions, Stats};
@@ -42,6 +44,7 @@ pin!(ErrorKind: [Debug, Copy, Eq, Send, Sync] {
 });
 pin!(Fork: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
     variants Main, FreeSpace, Visibility, Init;
+    const ALL: [Fork; 4];
     fn name(Fork) -> &'static str;
 });
 pin!(BlockNumber: [Debug, Default, Display, Hash, Ord, Copy, Send, Sync] {
@@ -55,6 +58,10 @@ pin!(Cluster: [Clone, Debug, Send, Sync] {
     fn losses(&Cluster) -> Losses;
     fn check_unchanged(&Cluster) -> Result<()>;
     fn database(&Cluster, &str) -> Result<Database>;
+    fn default_database(&Cluster) -> Result<Database>;
+    fn path(&Cluster) -> PathBuf;
+    fn contains(&Cluster, &'static str) -> bool;
+    fn info(&Cluster) -> Result<pgsluice::inspect::Info>;
 });
 pin!(Column: [Clone, Debug, Send, Sync] {
     fn name(&Column) -> &str;
@@ -73,11 +80,42 @@ pin!(Database: [Clone, Debug, Send, Sync] {
     fn table_names(&Database) -> Result<Vec<String>>;
     fn table(&Database, &str) -> Result<Table>;
     fn table_only(&Database, &str) -> Result<Table>;
+    fn relations(&Database, bool) -> Result<Vec<pgsluice::inspect::RelationEntry>>;
 });
 pin!(Error: [Clone, std::error::Error, Send, Sync] {
     fn kind(&Error) -> ErrorKind;
     fn hint(&Error) -> Option<&str>;
     fn io_kind(&Error) -> Option<io::ErrorKind>;
+    fn place(&Error) -> &Place;
+    fn remedy(&Error) -> Option<&Remedy>;
+    fn sqlstate(&Error) -> &'static str;
+    fn new(ErrorKind, String) -> Error;
+    fn invalid(String) -> Error;
+    fn unsupported(String) -> Error;
+    fn damaged(String) -> Error;
+    fn io(String, &io::Error) -> Error;
+    fn reading(&std::path::Path, &io::Error) -> Error;
+    fn writing_output(io::Error) -> Error;
+    fn with_hint(Error, String) -> Error;
+});
+pin!(Place: [Clone, Debug, Default, Eq, Send, Sync] {
+    field database: Option<String>;
+    field relation: Option<String>;
+    field column: Option<String>;
+    field file: Option<PathBuf>;
+    field block: Option<u32>;
+    field offset: Option<u16>;
+    field lsn: Option<Lsn>;
+});
+pin!(Remedy: [Clone, Debug, From<&'static str>, From<Setting>, FromIterator<Remedy>, Send, Sync] {
+    fn worded(&Remedy, fn(Setting, Option<&str>) -> String) -> String;
+});
+pin!(Setting: [Debug, Display, Hash, Copy, Eq, Send, Sync] {
+    variants Source, Database, Table, Tablespace, SqlAsciiAs, Salvage, WalDir, Timeline, UntilLsn,
+        BeforeXid, TempDir, Threads, PoolSize, IoCombineLimit, Output, Force, Format,
+        Compression, AsText, AsDecimal, RawType, Index, StartKey, EndKey, Backward,
+        Mode, RequestSize, ChecksumsOnly, Indexes, MaxAge, MemoryLimit, Port, SocketDir,
+        Autoprewarm;
 });
 pin!(Index: [Clone, Debug, Send, Sync] {
     fn name(&Index) -> &str;
@@ -85,7 +123,9 @@ pin!(Index: [Clone, Debug, Send, Sync] {
     fn index_only_scan(&Index, Vec<Condition>, ScanOptions) -> Result<Scan>;
     fn bitmap_scan(&Index, Vec<Condition>, ScanOptions) -> Result<Scan>;
 });
-pin!(Loss: [Clone, Debug, Display, Send, Sync] {});
+pin!(Loss: [Clone, Debug, Display, Send, Sync] {
+    fn error(&Loss) -> &Error;
+});
 pin!(Losses: [Clone, Debug, Default, Send, Sync] {
     field listed: Vec<Loss>;
     field unlisted: u64;
@@ -111,6 +151,7 @@ pin!(OpenOptions: [Clone, Debug, Default, Send, Sync] {
     fn temp_dir(OpenOptions, &'static str) -> OpenOptions;
     fn threads(OpenOptions, usize) -> OpenOptions;
     fn progress(OpenOptions, &Progress) -> OpenOptions;
+    fn for_inspection(OpenOptions) -> OpenOptions;
 });
 pin!(ParallelScan: [Debug, Send, Sync] {
     fn worker(&ParallelScan) -> Scan;
@@ -120,11 +161,14 @@ pin!(Progress: [Clone, Debug, Default, Send, Sync] {
     fn total_bytes(&Progress) -> u64;
     fn done_bytes(&Progress) -> u64;
     fn cancel(&Progress);
+    fn cancel_flag(&Progress) -> &Arc<AtomicBool>;
+    fn restart(&Progress);
 });
 pin!(Replayed: [Debug, Copy, Eq, Send, Sync] {
     field end_lsn: Lsn;
     field timeline: u32;
     field last_commit: Option<SystemTime>;
+    field consistent_lsn: Option<Lsn>;
 });
 pin!(Row<'static>: [Debug, Send, Sync] {
     fn tid(&Row<'static>) -> Tid;
@@ -165,10 +209,13 @@ pin!(Tid: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
     field block: BlockNumber;
     field offset: u16;
     fn new(u32, u16) -> Tid;
+    fn number(Tid) -> u64;
 });
 
 const _: fn(&Cluster) -> Vec<&str> = |cluster| cluster.database_names().collect();
 const _: fn(pgsluice::pool::Error) -> Error = Error::from;
+const _: fn(&Remedy) -> Option<(Setting, Option<&str>)> = |remedy| remedy.settings().next();
+const _: usize = PAGE_SIZE;
 const _: fn() = || {
     fn is_value<'scan, T: FromValue<'scan>>() {}
     let _ = [is_value::<bool>, is_value::<i16>, is_value::<i32>, is_value::<i64>, is_value::<f32>];
@@ -284,9 +331,11 @@ mod export {
 
     pin!(Compression: [Debug, Display, Copy, Eq, Send, Sync] {
         variants None, Snappy, Gzip, Zstd;
+        const ALL: &[Compression];
     });
     pin!(Format: [Debug, Default, Display, Copy, Eq, Send, Sync] {
         variants Csv, Copy, Jsonl, Parquet, Arrow, Sql;
+        const ALL: &[Format];
         fn name(Format) -> &'static str;
     });
     pin!(Export: [Clone, Debug, Send, Sync] {
@@ -456,9 +505,166 @@ mod verify {
         fn max_age(Verify, Duration) -> Verify;
         fn progress(Verify, &Progress) -> Verify;
         fn run(&Verify) -> Result<Verified>;
+        fn run_and_show(&Verify, fn(&Pool)) -> Result<Verified>;
     });
 }
 
 #[cfg(feature = "sql")]
 const _: fn(&Database) -> std::sync::Arc<dyn sql::datafusion::catalog::CatalogProvider> =
     sql::catalog;
+
+mod inspect {
+    use pgsluice::inspect::*;
+
+    use super::*;
+
+    pin!(Info: [Clone, Debug, Send, Sync] {
+        field system_identifier: u64;
+        field state: String;
+        field replay_reason: Option<&'static str>;
+        field is_running: bool;
+        field wal_faults: Vec<Error>;
+        field has_checksums: bool;
+        field timeline: u32;
+        field checkpoint_lsn: Lsn;
+        field redo_lsn: Lsn;
+        field checkpoint_time: Option<SystemTime>;
+        field next_xid: u32;
+        field segment_bytes: u64;
+        field wal_segment_bytes: u32;
+        field databases: Vec<DatabaseEntry>;
+        field tablespaces: Vec<TablespaceEntry>;
+    });
+    pin!(DatabaseEntry: [Clone, Debug, Send, Sync] {
+        field name: String;
+        field oid: Oid;
+        field encoding: &'static str;
+        field is_template: bool;
+    });
+    pin!(TablespaceEntry: [Clone, Debug, Send, Sync] {
+        field name: String;
+        field oid: Oid;
+        field path: Option<PathBuf>;
+    });
+    pin!(RelationEntry: [Clone, Debug, Send, Sync] {
+        field schema: String;
+        field name: String;
+        field qualified_name: String;
+        field oid: Oid;
+        field kind: String;
+        field is_unlogged: bool;
+        field table: Option<String>;
+        field files: Result<Vec<(PathBuf, u64)>>;
+    });
+}
+
+mod history {
+    use std::collections::BTreeSet;
+    use std::ops::ControlFlow;
+
+    use pgsluice::history::*;
+
+    use super::*;
+
+    pin!(Commit: [Clone, Debug, Send, Sync] {
+        field xid: u32;
+        field lsn: Lsn;
+        field time: SystemTime;
+        field tables: Vec<TableChange>;
+        field definitions: Vec<Definition>;
+        field changes_catalogs: bool;
+        field catalogs: BTreeSet<String>;
+    });
+    pin!(TableChange: [Clone, Debug, Send, Sync] {
+        field database: String;
+        field table: String;
+        field inserted: u64;
+        field updated: u64;
+        field deleted: u64;
+        field fate: Option<Fate>;
+    });
+    pin!(Definition: [Clone, Debug, Send, Sync] {
+        field database: Option<String>;
+        field kind: &'static str;
+        field name: String;
+        field change: Change;
+        field is_accessory: bool;
+    });
+    pin!(Covered: [Clone, Debug, Send, Sync] {
+        field start_lsn: Lsn;
+        field end: Replayed;
+        field gaps: Vec<Range<Lsn>>;
+        field faults: Vec<Error>;
+    });
+    pin!(Fate: [Debug, Copy, Eq, Send, Sync] {
+        variants Created, Truncated, Rewritten, Dropped;
+    });
+    pin!(Change: [Clone, Debug, Eq, Send, Sync] {
+        variants Created, Altered, Dropped;
+    });
+    const _: fn(String) -> Change = |from| Change::Renamed { from };
+    pin!(History: [Clone, Debug, Send, Sync] {
+        fn open(&'static str, OpenOptions) -> Result<History>;
+        fn pool(&History) -> &Pool;
+        fn since(History, SystemTime) -> History;
+        fn database(History, &'static str) -> History;
+        fn table(History, &'static str) -> History;
+        fn for_each(&History, fn(Commit) -> Result<ControlFlow<()>>) -> Result<Covered>;
+    });
+}
+
+#[cfg(feature = "sql")]
+mod connection {
+    use pgsluice::export::{Compression, Format};
+    use pgsluice::sql::*;
+
+    use super::*;
+
+    pin!(Command: [Clone, Debug, Send, Sync] {
+        fn split(&str) -> Result<Vec<Command>>;
+        fn is_complete(&str) -> bool;
+        fn list_databases() -> Command;
+        fn list_tables(Option<&str>) -> Command;
+        fn list_relations() -> Command;
+        fn list_columns(&str) -> Command;
+    });
+    pin!(Connection: [Debug, Send] {
+        const STACK_BYTES: usize;
+        fn open(&Cluster, &str, Resources) -> Result<Connection>;
+        fn connect(&mut Connection, &str) -> Result<()>;
+        fn database(&Connection) -> &str;
+        fn cancel_flag(&Connection) -> &Arc<AtomicBool>;
+        fn set_last(&mut Connection, bool);
+        fn run(&mut Connection, &Command) -> Result<Option<Rows>>;
+        fn run_as(&mut Connection, &Command, Format) -> Result<Option<Output>>;
+        fn describe(&Connection, &str) -> Result<Description>;
+        fn names(&Connection) -> Vec<String>;
+    });
+    pin!(Description: [Clone, Debug, Send, Sync] {
+        field title: String;
+        field indexes: Vec<String>;
+    });
+    pin!(Output: [Debug, Send] {
+        fn compression(Output, Compression) -> Output;
+        fn header(Output, bool) -> Output;
+        fn to_writer(Output, File) -> Result<u64>;
+    });
+    pin!(Resources: [Clone, Debug, Default, Send, Sync] {
+        fn new() -> Resources;
+        fn threads(Resources, usize) -> Resources;
+        fn memory_bytes(Resources, u64) -> Resources;
+    });
+    pin!(Rows: [Debug, Send] {
+        fn column_names(&Rows) -> Vec<String>;
+        fn is_number(&Rows, usize) -> bool;
+        fn next_row(&mut Rows) -> Result<Option<Vec<Option<String>>>>;
+    });
+    #[cfg(feature = "server")]
+    pin!(Server: [Clone, Debug, Send, Sync] {
+        fn new(&Cluster, &'static str, u16) -> Server;
+        fn resources(Server, Resources) -> Server;
+        fn tcp(Server, &'static str) -> Server;
+        fn autoprewarm(Server, &'static str) -> Server;
+        fn run(&Server, &AtomicBool, fn()) -> Result<()>;
+    });
+}

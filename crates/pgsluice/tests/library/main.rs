@@ -1,6 +1,9 @@
 //! The library's scans, judged by a real server.
 
 mod caches;
+mod catalogs;
+mod commands;
+mod errors;
 mod exports;
 mod indexes;
 mod sequential;

@@ -35,10 +35,10 @@ impl fmt::Display for Plan {
         );
         shown.extend(heaps.is_empty().then(|| format!("No partition of {}", self.name)));
         write!(f, "{}: columns=[{}]", shown.join(", "), self.layout.columns.join(", "))?;
-        let sifted: Vec<_> =
+        let filtered: Vec<_> =
             self.quals.columns().map(|at| self.layout.columns[at].as_str()).collect();
-        if !sifted.is_empty() {
-            write!(f, ", filtered_by=[{}]", sifted.join(", "))?;
+        if !filtered.is_empty() {
+            write!(f, ", filtered_by=[{}]", filtered.join(", "))?;
         }
         let Some((rows, stats)) = self.done.lock().clone() else {
             return Ok(());

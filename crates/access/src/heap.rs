@@ -42,23 +42,28 @@ impl Origin {
 
     pub(crate) fn value_error(&self, tid: Tid, column: usize, cause: ValueError) -> Error {
         let name = self.columns.label(column);
-        let error = match cause {
+        let error = refuse_value(cause, &name);
+        self.blame(self.heap.file.locate(tid, error.in_column(name)))
+    }
+}
+
+/// With the way out for each cause.
+pub fn refuse_value(cause: ValueError, column: &str) -> Error {
+    match cause {
         ValueError::Malformed(_) => Error::damaged(cause),
         ValueError::DoesNotFit(_) => Error::unsupported(cause).with_hint(remedy![
             "add ",
-            (AsText, &name),
+            (AsText, column),
             " to keep the column exactly, as PostgreSQL's text"
         ]),
         ValueError::NotUtf8 => Error::unsupported(cause).with_hint(remedy![
             "for a SQL_ASCII database, say what its text really is, as in ",
-            (SqlAsciiAs, "LATIN1"),
-            "; csv and copy keep any bytes"
+            SqlAsciiAs,
+            " LATIN1; csv and copy keep any bytes"
         ]),
         ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
             "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
              encoding",
         ),
-    };
-        self.blame(self.heap.file.locate(tid, error.in_column(name)))
     }
 }

@@ -28,7 +28,7 @@ mod visible;
 pub use attribute::StoredAttribute;
 pub use btree::{Access, BTree, KeyColumn, Search, Tree, Walk};
 pub use course::{Course, Direction, TidRange};
-pub use heap::{Columns, Heap};
+pub use heap::{Columns, Heap, refuse_value};
 pub use heap_scan::HeapScan;
 pub use quals::{KeySet, Qual, Quals};
 pub use scan_key::{Datum, ScanKey};

@@ -191,7 +191,14 @@ impl Catalog {
             &self.storage,
             place,
             (layout, self.encoding),
-            || self.toast_of(layout.oid),
+            // No column that we take from `pg_index` can be in TOAST, and opening that takes `pg_index`.
+            || {
+                if layout.oid == layouts::PG_INDEX.oid {
+                    Ok(None)
+                } else {
+                    self.toast_of(layout.oid)
+                }
+            },
             parse,
         )
     }

@@ -8,7 +8,7 @@ use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::relation::Locator;
 use pgsluice_storage::Subject;
 
-use crate::QualifiedName;
+use crate::{Name, QualifiedName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Persistence {
@@ -79,6 +79,7 @@ impl fmt::Display for RelationKind {
 pub struct Relation {
     pub oid: Oid,
     pub name: QualifiedName,
+    pub database: Name,
     pub kind: RelationKind,
     pub persistence: Persistence,
     /// None if it has no files.
@@ -94,7 +95,7 @@ impl Relation {
     /// Says that an error is about it.
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
-        error.in_relation(self.kind, &self.name)
+        error.in_relation(self.kind, &self.name).at_database(&self.database)
     }
 
     /// A user's own relation, or the TOAST table or index of one.
@@ -109,6 +110,7 @@ impl From<&Relation> for Subject {
         Self {
             kind: relation.kind.noun(),
             name: relation.name.to_string(),
+            database: relation.database.to_string(),
             locator: relation.locator,
         }
     }

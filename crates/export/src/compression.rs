@@ -3,7 +3,9 @@
 use std::fmt;
 use std::io::Write;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, remedy};
+
+use crate::Format;
 
 /// A way to compress. Parquet compresses its columns so, and other formats the whole output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +24,21 @@ pub enum Compression {
 impl Compression {
     /// Every way.
     pub const ALL: &[Self] = &[Self::None, Self::Snappy, Self::Gzip, Self::Zstd];
+
+    /// Fails unless it is for this format.
+    pub fn check(self, format: Format) -> Result<()> {
+        match (format, self) {
+            (Format::Parquet, Self::Gzip) => {
+                Err(Error::unsupported("Parquet's columns cannot be compressed with gzip")
+                    .with_hint(remedy!["give ", (Compression, "zstd"), ", snappy or none"]))
+            }
+            (_, Self::Snappy) if format != Format::Parquet => {
+                Err(Error::invalid(format_args!("snappy is for parquet, not {format}"))
+                    .with_hint(remedy!["give ", (Compression, "zstd"), " or gzip"]))
+            }
+            _ => Ok(()),
+        }
+    }
 
     /// What ends the name of a file that is compressed as a whole.
     pub(crate) fn suffix(self) -> &'static str {

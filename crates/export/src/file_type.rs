@@ -50,16 +50,9 @@ impl FileType {
     ) -> Result<Self> {
         let named = path.map(Extensions::of).unwrap_or_default();
         let format = format.or(named.format()).unwrap_or_default();
+        compression.map_or(Ok(()), |it| it.check(format))?;
         let compression = match (format, compression, named.compression) {
-            (Format::Parquet, Some(Compression::Gzip), _) => {
-                return Err(Error::unsupported("Parquet's columns cannot be compressed with gzip")
-                    .with_hint(remedy!["give ", (Compression, "zstd"), ", snappy or none"]));
-            }
             (Format::Parquet, _, named) => named,
-            (_, Some(Compression::Snappy), _) => {
-                return Err(Error::invalid(format_args!("snappy is for parquet, not {format}"))
-                    .with_hint(remedy!["give ", (Compression, "zstd"), " or gzip"]));
-            }
             (_, Some(asked), Some(named)) if asked != named => {
                 return Err(Error::invalid(format_args!(
                     "the name of the output says {named}, and {} says {asked}",

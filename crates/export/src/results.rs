@@ -5,10 +5,13 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{DataType, Date32Type, Field, Schema, SchemaRef, TimestampMicrosecondType};
+use arrow::datatypes::{
+    DataType, Date32Type, Field, Schema, SchemaRef, Time64MicrosecondType, TimestampMicrosecondType,
+};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_values::carrier::{Carried, text};
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
+use pgsluice_values::stored::MICROS_PER_DAY;
 use pgsluice_values::{Encoding, Type, ValueError, key};
 
 use crate::file_type::FileType;
@@ -139,7 +142,12 @@ fn for_file(
         match convert(carried, values, field) {
             Ok(array) => arrays.push(array),
             Err(cause @ ValueError::Malformed(_)) => {
-                return Err(Error::damaged(cause).in_column(name));
+                return Err(Error::damaged(cause)
+                    .in_column(name)
+                    .with_hint("verify, or an export of its table, names the file and the block"));
+            }
+            Err(cause @ (ValueError::NotUtf8 | ValueError::Unconvertible { .. })) => {
+                return Err(pgsluice_access::refuse_value(cause, name).in_column(name));
             }
             Err(cause) => unfit.push(Error::unsupported(cause).in_column(name)),
         }
@@ -157,11 +165,7 @@ fn for_file(
 
 fn convert(carried: &Carried, values: &ArrayRef, field: &Field) -> Result<ArrayRef, ValueError> {
     let Some(ty) = stored_type(carried, values) else {
-        return if has_infinity(values) {
-            Err(ValueError::DoesNotFit("an infinity"))
-        } else {
-            Ok(values.clone())
-        };
+        return unfit(values).map_or(Ok(values.clone()), |what| Err(ValueError::DoesNotFit(what)));
     };
     let encoding =
         if let Carried::AsStored(_, encoding) = carried { *encoding } else { Encoding::UTF8 };
@@ -182,21 +186,22 @@ fn convert(carried: &Carried, values: &ArrayRef, field: &Field) -> Result<ArrayR
     Ok(builder.finish())
 }
 
-/// Carriers hold them as the least and the greatest number, which a reader would take for dates.
-fn has_infinity(values: &ArrayRef) -> bool {
+/// Carriers hold infinities as the least and the greatest number, which a reader would take for dates.
+fn unfit(values: &ArrayRef) -> Option<&'static str> {
     match values.data_type() {
-        DataType::Date32 => values
-            .as_primitive::<Date32Type>()
-            .iter()
-            .any(|days| matches!(days, Some(i32::MIN | i32::MAX))),
-        DataType::Timestamp(..) => (values.as_primitive_opt::<TimestampMicrosecondType>())
-            .is_some_and(|all| {
-                all.iter().any(|micros| matches!(micros, Some(i64::MIN | i64::MAX)))
-            }),
+        DataType::Date32 => (values.as_primitive::<Date32Type>().iter())
+            .any(|days| matches!(days, Some(i32::MIN | i32::MAX)))
+            .then_some("an infinity"),
+        DataType::Timestamp(..) => (values.as_primitive_opt::<TimestampMicrosecondType>()?.iter())
+            .any(|micros| matches!(micros, Some(i64::MIN | i64::MAX)))
+            .then_some("an infinity"),
+        DataType::Time64(_) => (values.as_primitive_opt::<Time64MicrosecondType>()?.iter())
+            .any(|micros| micros >= Some(MICROS_PER_DAY))
+            .then_some("the time 24:00"),
         DataType::List(item) if columnar::may_refuse(item.data_type()) => {
-            values.as_list::<i32>().iter().flatten().any(|items| has_infinity(&items))
+            values.as_list::<i32>().iter().flatten().find_map(|items| unfit(&items))
         }
-        DataType::Struct(_) => values.as_struct().columns().iter().any(has_infinity),
-        _ => false,
+        DataType::Struct(_) => values.as_struct().columns().iter().find_map(unfit),
+        _ => None,
     }
 }

@@ -72,8 +72,7 @@ impl Tid {
         Self { block: BlockNumber(block), offset }
     }
 
-    /// Of 48 bits, in the order of TIDs.
-    /// One number for both parts, which sorts as TIDs do.
+    /// One number of 48 bits for both parts, which sorts as TIDs do.
     #[inline]
     pub fn number(self) -> u64 {
         u64::from(self.block.0) << 16 | u64::from(self.offset)

@@ -23,7 +23,6 @@ pub enum Fork {
 
 impl Fork {
     /// In the order of their numbers.
-    /// In PostgreSQL's order.
     pub const ALL: [Self; 4] = [Self::Main, Self::FreeSpace, Self::Visibility, Self::Init];
 
     /// PostgreSQL's name for the fork: `main`, `fsm`, `vm` or `init`.

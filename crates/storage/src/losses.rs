@@ -38,13 +38,14 @@ pub impl Loss {
 pub struct Subject {
     pub kind: &'static str,
     pub name: String,
+    pub database: String,
     pub locator: Option<Locator>,
 }
 
 impl Subject {
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
-        error.in_relation(self.kind, &self.name)
+        error.in_relation(self.kind, &self.name).at_database(&self.database)
     }
 }
 

@@ -55,9 +55,8 @@ pub impl Error {
         self
     }
 
-    fn in_database(mut self, name: impl Display) -> Error {
-        self.0.place.database.get_or_insert_with(|| name.to_string());
-        self.within(format_args!("database {name}"))
+    fn in_database(self, name: impl Display) -> Error {
+        self.at_database(&name).within(format_args!("database {name}"))
     }
 
     fn in_relation(self, kind: impl Display, name: impl Display) -> Error {
@@ -70,6 +69,11 @@ pub impl Error {
 
     fn in_file(self, path: impl AsRef<Path>) -> Error {
         self.at_file(&path).within(path.as_ref().display())
+    }
+
+    fn at_database(mut self, name: impl Display) -> Error {
+        self.0.place.database.get_or_insert_with(|| name.to_string());
+        self
     }
 
     fn at_relation(mut self, name: impl Display) -> Error {

@@ -31,6 +31,7 @@ impl Catalog {
         Ok(Relation {
             oid: class.oid,
             name: self.qualified(class.schema, &class.name)?,
+            database: self.database.name.clone(),
             kind: class.kind,
             persistence: class.persistence,
             locator: self.locator(class),

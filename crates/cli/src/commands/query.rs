@@ -56,6 +56,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
         return Err(Error::invalid("a table is for reading, and is not compressed")
             .with_hint("give --format too"));
     }
+    format.zip(arguments.compression).map_or(Ok(()), |(format, it)| it.check(format))?;
     if (is_compressed || holds_one_result(format)) && io::stdout().is_terminal() {
         return Err(Error::invalid("that format is not for a terminal")
             .with_hint("send the output to a file with >"));
@@ -178,7 +179,12 @@ impl Runner {
                 messages::say(format_args!("{name} is {}.", if *is_on { "on" } else { "off" }));
             }
         };
-        let say = |text: &str| writeln!(io::stdout(), "{text}").map_err(Error::writing_output);
+        let is_binary = holds_one_result(self.format)
+            || self.compression.is_some_and(|it| it != Compression::None);
+        let say = |text: &str| {
+            let out: &mut dyn Write = if is_binary { &mut io::stderr() } else { &mut io::stdout() };
+            writeln!(out, "{text}").map_err(Error::writing_output)
+        };
 
         match (command, argument) {
             ("\\q" | "\\quit", _) => return Ok(ControlFlow::Break(())),

@@ -154,6 +154,9 @@ fn computed_columns_get_types_and_names_that_readers_take() {
         unfit.ends(2, &["column last", "column days", "infinity", "cast it to text"]).stdout,
         b""
     );
+    query("--format parquet", "select time '24:00' as late").ends(2, &["column late", "24:00"]);
+    let described = query("--format csv --compression zstd", "\\d t").stdout;
+    assert!(zstd::decode_all(&described[..]).unwrap().starts_with(b"Column,"));
     query("--compression zstd", "select 1").ends(2, &["give --format"]);
     query("--format csv --compression snappy", "select 1").ends(2, &["snappy is for parquet"]);
     let packed = query("--format csv --compression zstd", "select * from t").bytes();

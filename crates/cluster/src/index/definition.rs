@@ -83,6 +83,7 @@ impl Definition {
             subject: Subject {
                 kind: "index",
                 name: name.to_string(),
+                database: catalog.database.name.to_string(),
                 locator: catalog.locator(class),
             },
             keys: (0..key_count).map(key).collect::<Result<_>>()?,

@@ -13,6 +13,7 @@ fn damage_has_its_place_as_data() {
     bytes[2 * 8192 + 12..][..4].fill(0xFF);
     std::fs::write(&file, bytes).unwrap();
     let error = twins.table("t", 16).scan(ScanOptions::new()).unwrap().count_rows().unwrap_err();
+    assert_eq!(error.place().database.as_deref(), Some("postgres"));
     let cluster = Cluster::open(twins.copy.data(), OpenOptions::new().salvage(true)).unwrap();
     let table = cluster.database("postgres").unwrap().table("t").unwrap();
     table.scan(ScanOptions::new()).unwrap().count_rows().unwrap();

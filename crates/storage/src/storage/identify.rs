@@ -147,7 +147,7 @@ fn not_a_cluster(path: &Path, root: &Folder) -> Error {
         .ancestors()
         .filter(|folder| folder.join(CONTROL_FILE).exists())
         .map(Path::to_owned);
-    let nearby: Vec<_> = above.chain(clusters_below(root, 3)).collect();
+    let nearby: Vec<_> = above.chain(clusters_below(root, 3)).take(20).collect();
     if nearby.is_empty() {
         return error.with_hint(what_to_give());
     }

@@ -31,6 +31,9 @@ settings! {
     ChecksumsOnly = "--checksums-only", Indexes = "--indexes", MaxAge = "--max-age",
     MemoryLimit = "--memory-limit", Port = "--port", SocketDir = "--socket-dir",
     Autoprewarm = "--autoprewarm",
+    All = "--all", GlobalsOnly = "--globals-only", RolePasswords = "--role-passwords", ExcludeTable = "-T",
+    Schema = "-n", Dependents = "--dependents", Rename = "--rename", SchemaOnly = "-s", DataOnly = "-a",
+    Clean = "-c", IfExists = "--if-exists", Create = "-C",
 }
 
 impl fmt::Display for Setting {

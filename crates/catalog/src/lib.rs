@@ -10,6 +10,7 @@ mod name;
 pub mod past;
 mod pattern;
 mod reader;
+pub mod records;
 mod relation;
 mod row;
 mod rows;

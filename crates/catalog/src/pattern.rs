@@ -88,6 +88,15 @@ impl Pattern {
         self.schema.is_some()
     }
 
+    /// The schema, if it has one, and the name. None if it has wildcards.
+    pub fn exact(&self) -> Option<(Option<&str>, &str)> {
+        match (&self.schema, &self.name) {
+            (None, Piece::Exact(name)) => Some((None, name)),
+            (Some(Piece::Exact(schema)), Piece::Exact(name)) => Some((Some(schema), name)),
+            _ => None,
+        }
+    }
+
     pub fn has_wildcards(&self) -> bool {
         matches!(self.name, Piece::Wild(_)) || matches!(self.schema, Some(Piece::Wild(_)))
     }

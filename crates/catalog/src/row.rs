@@ -77,6 +77,10 @@ impl<'a> CatalogRow<'a> {
         has_value.then_some(index)
     }
 
+    pub(crate) fn encoding(&self) -> Encoding {
+        self.columns.encoding
+    }
+
     pub fn has(&self, column: &str) -> bool {
         self.position(column).is_some()
     }

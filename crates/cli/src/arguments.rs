@@ -1,6 +1,7 @@
 //! The command line. Scripts depend on these spellings: add to them, and change none.
 
 mod caches;
+mod dump;
 mod export;
 mod levels;
 mod shared;
@@ -17,6 +18,7 @@ use clap::{Args, Parser, Subcommand};
 use pgsluice::{Cluster, Database, Result};
 
 pub use self::caches::{Cache, Prewarm, Relations};
+pub use self::dump::{Dump, DumpFormat};
 pub use self::export::Export;
 pub use self::levels::parse;
 pub use self::shared::Shared;
@@ -53,6 +55,12 @@ pub enum Command {
         pgsluice export -D /backups/last-night -d shop --format parquet -o shop/\n  \
         pgsluice export -D /backups/last-night -d shop -t 'sales.*' --format sql | psql rescue")]
     Export(Export),
+    /// Write a database or a table with all its definitions, as pg_dump would
+    #[command(after_help = "Examples:\n  \
+        pgsluice dump -D /backups/last-night -d shop | psql new\n  \
+        pgsluice dump -D /backups/last-night -d shop -t orders --dependents | psql shop\n  \
+        pgsluice dump -D /backups/last-night --all | psql")]
+    Dump(Dump),
     /// Run SQL on the files; with no -c or -f, a shell or the script on standard input
     #[command(after_help = "Examples:\n  \
         pgsluice query -D /backups/last-night -d shop -c 'select count(*) from orders'\n  \
@@ -99,6 +107,11 @@ pub struct OneDatabase {
 }
 
 impl OneDatabase {
+    /// It does not merely come from the environment.
+    pub fn is_typed(&self) -> bool {
+        self.name != std::env::var("PGDATABASE").ok()
+    }
+
     pub fn open(&self, cluster: &Cluster) -> Result<Database> {
         self.name
             .as_deref()

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod cache;
+pub mod dump;
 pub mod export;
 pub mod info;
 pub mod ls;

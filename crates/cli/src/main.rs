@@ -49,6 +49,7 @@ fn main() -> ExitCode {
         Command::Info => commands::info::run(shared),
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
+        Command::Dump(dump) => commands::dump::run(shared, dump),
         Command::Prewarm(prewarm) => commands::prewarm::run(shared, prewarm),
         #[cfg(feature = "sql")]
         Command::Query(query) => commands::query::run(shared, query),

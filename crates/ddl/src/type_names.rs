@@ -1,11 +1,9 @@
 //! How base types are written in SQL, with their modifiers.
 
-use pgsluice_base::Result;
+use pgsluice_base::{Error, Result};
 use pgsluice_catalog::{Catalog, TypeKind};
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::Type;
-
-use crate::QualifiedName;
 
 /// By the standard's names, as a server shows them.
 pub fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
@@ -19,11 +17,15 @@ pub fn display_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String
 fn element_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
     let (row, version) = (catalog.type_row(oid)?, catalog.storage.control.version);
     let name = catalog.qualified(row.schema, &row.name)?;
-    if Type::built_in(oid, modifier, version).is_none() {
-        let is_on_path = ["public", "pg_catalog"].contains(&name.schema.as_str());
-        return Ok(if is_on_path { name.name.to_string() } else { name.to_string() });
-    }
-    let plain = built_in(oid, &name, modifier, version);
+    let is_on_path = ["public", "pg_catalog"].contains(&name.schema.as_str());
+    let own = || if is_on_path { name.name.to_string() } else { name.to_string() };
+    Ok(standard(oid, name.name.as_str(), modifier, version).unwrap_or_else(own))
+}
+
+/// None unless it is a built-in type that we know.
+pub(crate) fn standard(oid: Oid, name: &str, modifier: i32, version: Version) -> Option<String> {
+    Type::built_in(oid, modifier, version)?;
+    let plain = built_in(oid, name, modifier, version);
     let (stem, arguments) = plain.split_at(plain.find('(').unwrap_or(plain.len()));
     let (stem, zone) = match stem {
         "bool" => ("boolean", ""),
@@ -40,11 +42,11 @@ fn element_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
         "timetz" | "timestamptz" => (stem.trim_end_matches("tz"), " with time zone"),
         _ => (stem, ""),
     };
-    Ok(format!("{stem}{arguments}{zone}"))
+    Some(format!("{stem}{arguments}{zone}"))
 }
 
 /// A type that we do not know was taken as raw bytes, and is a `bytea`.
-pub(crate) fn built_in(oid: Oid, name: &QualifiedName, modifier: i32, version: Version) -> String {
+pub(crate) fn built_in(oid: Oid, name: &str, modifier: i32, version: Version) -> String {
     let Some(ty) = Type::built_in(oid, modifier, version) else { return "bytea".into() };
     let arguments = match ty {
         _ if modifier < 0 => String::new(),
@@ -55,7 +57,7 @@ pub(crate) fn built_in(oid: Oid, name: &QualifiedName, modifier: i32, version: V
         _ => format!("({modifier})"),
     };
     // Unquoted, these two would mean `character(1)` and `bit(1)`.
-    match name.name.as_str() {
+    match name {
         name @ ("char" | "bit") => format!("\"{name}\"{arguments}"),
         name => format!("{name}{arguments}"),
     }
@@ -82,4 +84,17 @@ fn interval(modifier: i32) -> String {
     } else {
         format!("interval{fields}({precision})")
     }
+}
+
+/// From the lowest bit up: whether it has M, whether it has Z, six bits for the shape, and 21 for the SRID.
+pub(crate) fn postgis_modifier(modifier: i32) -> Result<String> {
+    #[rustfmt::skip]
+    const SHAPES: [&str; 16] = [
+        "Geometry", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon",
+        "GeometryCollection", "CircularString", "CompoundCurve", "CurvePolygon", "MultiCurve", "MultiSurface",
+        "PolyhedralSurface", "Triangle", "Tin",
+    ];
+    let shape = SHAPES.get(modifier as usize >> 2 & 0x3F);
+    let shape = shape.ok_or_else(|| Error::unsupported("its kind of geometry is not known"))?;
+    Ok(format!("({shape}{},{})", ["", "M", "Z", "ZM"][modifier as usize & 3], modifier << 3 >> 11))
 }

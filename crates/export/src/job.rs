@@ -41,22 +41,21 @@ impl Job {
                 .with_hint("use another format")
                 .in_relation("table", &table.relation().name));
         }
-        Ok(Self {
+        Ok(Self::of(table, projection))
+    }
+
+    pub(crate) fn of(table: Table, projection: Arc<Projection>) -> Self {
+        Self {
             table,
             projection,
             search: None,
             #[cfg(feature = "arrow")]
             mappings: Vec::new(),
-        })
+        }
     }
 
     pub(crate) fn source_bytes(&self) -> u64 {
-        let pages = self
-            .table
-            .parts()
-            .iter()
-            .map(|part| u64::from(part.page_count()) + u64::from(part.toast_page_count()));
-        pages.sum::<u64>() * PAGE_SIZE as u64
+        source_bytes(&self.table)
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -71,4 +70,9 @@ impl Job {
             schema: crate::sink::batch::schema(columns.iter().zip(self.mappings.iter().copied())),
         }
     }
+}
+
+pub(crate) fn source_bytes(table: &Table) -> u64 {
+    let pages = table.parts().iter().map(|part| u64::from(part.page_count()) + u64::from(part.toast_page_count()));
+    pages.sum::<u64>() * PAGE_SIZE as u64
 }

@@ -10,6 +10,7 @@ mod by_index;
 #[cfg(feature = "arrow")]
 mod column_types;
 mod compression;
+mod dump;
 mod file_type;
 mod format;
 mod job;
@@ -32,7 +33,9 @@ use std::sync::Arc;
 #[cfg(feature = "arrow")]
 pub use batches::Batches;
 pub use compression::Compression;
+pub use dump::{Dump, Dumped};
 pub use format::Format;
+pub use pgsluice_ddl::{LeftOut, Section};
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
 use pgsluice_catalog::Catalog;
 use pgsluice_cluster::{Database, DatabaseInternals, TableInternals};
@@ -220,7 +223,7 @@ impl Export {
         if staging::is_stream(path) {
             return self.write_stream(&jobs, file_type, &mut staging::open_stream(path)?, summary);
         }
-        let mut staging = Staging::new(&self.catalog, self.replaces_files);
+        let mut staging = Staging::new(self.catalog.storage.source_folders(), self.replaces_files);
         if is_one_file {
             let mut file = staging.create(&staging.vet_file(path)?)?;
             summary = self.write_stream(&jobs, file_type, file.as_file_mut(), summary)?;

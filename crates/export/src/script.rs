@@ -3,9 +3,10 @@
 use std::io::{BufWriter, Write};
 
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_catalog::RelationKind;
-use pgsluice_cluster::{ScanOptions, TableInternals};
-use pgsluice_ddl::{Definitions, literal, sql};
+use pgsluice_catalog::{Catalog, RelationKind};
+use pgsluice_cluster::TableInternals;
+use pgsluice_ddl::bare::{Definitions, literal};
+use pgsluice_ddl::{sequence_position, sql};
 use pgsluice_values::Encoding;
 
 use crate::job::Job;
@@ -62,8 +63,7 @@ pub(crate) fn write(
         tracing::warn!("{advice}");
         put(out, &sql!("-- Warning: ", advice, "\n"))?;
     }
-    let encoding =
-        if export.catalog.encoding == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" };
+    let encoding = client_encoding(&export.catalog);
     let start = sql!("\\set ON_ERROR_STOP on\nSET client_encoding = '", encoding, "';\n", SETTINGS);
     put(out, &sql!(start, "BEGIN;\n\n", creation))?;
     for job in &defined {
@@ -79,6 +79,10 @@ pub(crate) fn write(
         &sql!("\n", keys.concat(), if summary.is_complete() { "COMMIT;\n" } else { FAILURE }),
     )?;
     out.flush().map_err(Error::writing_output)
+}
+
+pub(crate) fn client_encoding(catalog: &Catalog) -> &'static str {
+    if catalog.encoding == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" }
 }
 
 /// A server's lock table is sized for all its connections together, and one may fill it.
@@ -102,14 +106,7 @@ fn copy_rows(export: &Export, job: &Job, out: &mut (dyn Write + Send)) -> Result
 
 fn set_sequence(job: &Job, out: &mut dyn Write) -> Result<u64, Stop> {
     let name = &job.table.relation().name;
-    let mut scan = job.table.scan(ScanOptions::new().columns(["last_value", "is_called"]))?;
-    let row = scan.next_row()?;
-    let values = row
-        .map(|row| Ok::<_, Error>(row.get::<i64>(0)?.zip(row.get::<bool>(1)?)))
-        .transpose()?
-        .flatten();
-    let (value, is_called) =
-        values.ok_or_else(|| Error::damaged(format_args!("sequence {name} has no value")))?;
+    let (value, is_called) = sequence_position(&job.table)?;
     out.write_all(&sql!(
         "\nSELECT pg_catalog.setval(",
         literal(&name.sql()),

@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use pgsluice_base::{Error, Result, Setting, list_names, remedy};
-use pgsluice_catalog::{Catalog, Relation};
+use pgsluice_catalog::Relation;
 use pgsluice_source::output::{SourceFolders, cannot_write, exists, parent};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -29,9 +29,9 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    pub(crate) fn new(catalog: &Catalog, replaces_files: bool) -> Self {
+    pub(crate) fn new(source: SourceFolders, replaces_files: bool) -> Self {
         Self {
-            source: catalog.storage.source_folders(),
+            source,
             replaces_files,
             finished: Vec::new(),
             new_folder: None,

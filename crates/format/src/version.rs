@@ -50,6 +50,47 @@ impl Version {
     pub fn has_infinite_intervals(self) -> bool {
         self >= Self::V17
     }
+
+    pub fn has_merge(self) -> bool {
+        self >= Self::V15
+    }
+
+    /// Whether a view's range table begins with the two entries that other rules need.
+    pub fn has_old_and_new_in_views(self) -> bool {
+        self <= Self::V15
+    }
+
+    /// The privileges in an `aclitem` took half as many bits before.
+    pub fn has_wide_privileges(self) -> bool {
+        self >= Self::V16
+    }
+
+    pub fn has_catalog(self, name: &str) -> bool {
+        self >= Self::V15 || !["pg_parameter_acl", "pg_publication_namespace"].contains(&name)
+    }
+
+    pub fn has_unlogged_sequences(self) -> bool {
+        self >= Self::V15
+    }
+
+    /// Whether a child may have its own expression for a generated column that it inherits.
+    pub fn lets_children_generate(self) -> bool {
+        self >= Self::V16
+    }
+
+    /// Before, `NOT NULL` was only a column's flag.
+    pub fn names_not_null_constraints(self) -> bool {
+        self >= Self::V18
+    }
+
+    pub fn has_maintain_privilege(self) -> bool {
+        self >= Self::V17
+    }
+
+    /// Before, `pg_database_owner` did not own it, and everyone could create in it.
+    pub fn guards_public_schema(self) -> bool {
+        self >= Self::V15
+    }
 }
 
 impl fmt::Display for Version {

@@ -53,6 +53,23 @@ pub mod export {
     pub use pgsluice_export::{Compression, Export, FailedTable, Format, Summary, WrittenTable};
 }
 
+/// Writes a database with all its definitions, as `pg_dump` would from a running server.
+///
+/// ```
+/// use pgsluice::dump::Dump;
+/// use pgsluice::{Cluster, OpenOptions};
+///
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/cluster");
+/// let database = Cluster::open(path, OpenOptions::new())?.database("shop")?;
+/// let mut script = Vec::new();
+/// let dumped = Dump::new(&database).rename("orders", "orders_before").to_writer(&mut script)?;
+/// assert!(dumped.is_complete() && dumped.rows > 0);
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
+pub mod dump {
+    pub use pgsluice_export::{Dump, Dumped, LeftOut, Section};
+}
+
 /// What [`Cluster::info`] and [`Database::relations`] give.
 pub mod inspect {
     pub use pgsluice_cluster::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};

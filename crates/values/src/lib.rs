@@ -21,7 +21,7 @@ mod types;
 
 pub use encoding::Encoding;
 use pgsluice_format::Malformed;
-pub use types::{CompositeField, Element, EnumLabel, Type};
+pub use types::{CompositeField, Element, EnumLabel, Reloadable, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ValueError {

@@ -8,8 +8,11 @@ mod float;
 mod geometry;
 pub(crate) mod json_string;
 mod jsonb;
+mod jsonpath;
 mod network;
 mod numeric;
+mod reloadable;
+mod tsquery;
 mod tsvector;
 mod xml;
 
@@ -83,6 +86,7 @@ fn write_less_common(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<
         Type::Polygon => geometry::polygon(bytes, out)?,
         Type::Circle => geometry::circle(bytes, out)?,
         Type::TsVector => tsvector::write(bytes, encoding, out)?,
+        Type::Reloadable(ty) => reloadable::write(ty, bytes, encoding, out)?,
         Type::Lsn => append_format(out, format_args!("{}", scalar::<Lsn>(bytes)?)),
         Type::Tid => append_format(out, format_args!("{}", scalar::<Tid>(bytes)?)),
         Type::Hstore => container::hstore(bytes, encoding, out)?,

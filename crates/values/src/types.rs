@@ -1,5 +1,6 @@
 //! What must be known of a type to read its values. A domain is its base type.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use pgsluice_format::tuple::Storage;
@@ -71,6 +72,19 @@ pub enum Type {
     Range(Arc<Element>),
     Multirange(Arc<Element>),
     Composite(Arc<[CompositeField]>),
+    Reloadable(Reloadable),
+}
+
+/// Only a dump knows these. Their text is for a server to read again, and need not be the one that it shows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reloadable {
+    TsQuery,
+    JsonPath,
+    Ltree,
+    /// `pg_snapshot` and `txid_snapshot`.
+    Snapshot,
+    /// `regclass` and its like, with the name that each OID has in the script.
+    Reference(Arc<HashMap<Oid, Vec<u8>>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

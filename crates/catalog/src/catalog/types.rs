@@ -20,11 +20,17 @@ pub struct TypeResolver<'a> {
     /// A composite may use another many times over, at each of many levels.
     composites: HashMap<Oid, Type>,
     depth: usize,
+    other_types: &'a dyn Fn(Oid) -> Option<Type>,
 }
 
 impl<'a> TypeResolver<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, unknown: Vec::new(), composites: HashMap::new(), depth: 0 }
+        Self { catalog, unknown: Vec::new(), composites: HashMap::new(), depth: 0, other_types: &|_| None }
+    }
+
+    /// `other_types` is asked about each base type that would be unknown.
+    pub fn or_else(self, other_types: &'a dyn Fn(Oid) -> Option<Type>) -> Self {
+        Self { other_types, ..self }
     }
 
     pub fn resolve(&mut self, oid: Oid, modifier: i32) -> Result<Type> {
@@ -58,7 +64,7 @@ impl<'a> TypeResolver<'a> {
                 labels.sort_by_key(|label| label.oid);
                 Type::Enum(labels.into())
             }
-            TypeKind::Base => match catalog.extension_type(oid)? {
+            TypeKind::Base => match catalog.extension_type(oid)?.or_else(|| (self.other_types)(oid)) {
                 Some(ty) => ty,
                 None => {
                     self.unknown.push(catalog.qualified(row.schema, &row.name)?);

@@ -31,7 +31,7 @@ pub struct Shared {
     /// The encoding that text in a SQL_ASCII database really has
     #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
     sql_ascii_as: Option<String>,
-    /// For info, ls, export and query: go on past damage, and list all that was left out or assumed
+    /// For info, ls, export, dump and query: go on past damage, and list all that was left out or assumed
     #[arg(long, global = true, help_heading = "Source")]
     pub salvage: bool,
 

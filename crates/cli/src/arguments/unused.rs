@@ -25,7 +25,7 @@ pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
                 | Command::Verify(_)
                 | Command::Wal(_),
                 "salvage",
-            ) => return refuse("info, ls, export and query do"),
+            ) => return refuse("info, ls, export, dump and query do"),
             (Command::Prewarm(_) | Command::Cache(_), _) if WAL_OPTIONS.contains(option) => {
                 return refuse("it works on the files as they lie, and replays no WAL");
             }
@@ -46,6 +46,9 @@ fn check_own_options(command: &Command) {
     match command {
         Command::Export(export) if export.force && export.path().is_none() => {
             tracing::warn!("--force has no effect without a file or a folder after -o")
+        }
+        Command::Dump(dump) if dump.force && dump.path().is_none() => {
+            tracing::warn!("--force has no effect without a file or a folder after -f")
         }
         Command::Query(query) if query.format != QueryFormat::Table => {
             let options = [("--no-align", query.no_align), ("--expanded", query.expanded)];

@@ -49,8 +49,6 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     export = arguments.compression.into_iter().fold(export, Export::compression);
     export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
 
-    // A pipe or a device has nothing to remove, and a write to it may never return.
-    let is_stream = |path: &Path| path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
     let cleans_up = output.is_some_and(|path| !is_stream(path));
     let watch = Watch { shows_bar: !fills_terminal, cleans_up };
     let summary = watch.run(|progress| match output {
@@ -61,8 +59,13 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     Ok(if summary.is_complete() { Status::Done } else { Status::Incomplete })
 }
 
+/// A pipe or a device has nothing to remove, and a write to it may never return.
+pub(super) fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
 /// The standard one would search every piece for its last line.
-fn unbuffered_stdout() -> Result<File> {
+pub(super) fn unbuffered_stdout() -> Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from).map_err(Error::writing_output)
 }
 

@@ -1,0 +1,165 @@
+//! All the definitions in one database, as its catalogs have them.
+
+mod names;
+mod rename;
+mod values;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use pgsluice_base::{Error, Result};
+use pgsluice_catalog::records::*;
+use pgsluice_catalog::{Catalog, grouped};
+use pgsluice_format::catalog::FIRST_USER_OID;
+use pgsluice_format::{Oid, Version};
+use pgsluice_tree::Stored;
+
+pub(crate) const NONE: Oid = Oid(0);
+pub(crate) const PG_CATALOG: Oid = Oid(11);
+pub(crate) const BOOTSTRAP_SUPERUSER: Oid = Oid(10);
+
+macro_rules! model {
+    ($($field:ident: $record:ty $(= $first:expr)?),* $(,)?) => {
+        pub(crate) struct Model {
+            pub(crate) catalog: Arc<Catalog>,
+            pub(crate) version: Version,
+            $(pub(crate) $field: Records<$record>,)*
+            /// From each table or domain to the OIDs of its constraints, defaults and rules.
+            constraints_on: HashMap<Oid, Vec<Oid>>,
+            defaults_on: HashMap<Oid, Vec<Oid>>,
+            rules_on: HashMap<Oid, Vec<Oid>>,
+            children: HashMap<Oid, Vec<Oid>>,
+            /// Those that statements have named so far.
+            pub(crate) named_roles: RefCell<BTreeSet<String>>,
+            known_types: RefCell<HashMap<Oid, pgsluice_values::Type>>,
+        }
+
+        impl Model {
+            fn read_records(catalog: &Arc<Catalog>) -> Result<Self> {
+                Ok(Self {
+                    catalog: catalog.clone(),
+                    version: catalog.storage.control.version,
+                    $($field: catalog.records([$($first,)? NONE][0])?,)*
+                    constraints_on: HashMap::new(),
+                    defaults_on: HashMap::new(),
+                    rules_on: HashMap::new(),
+                    children: HashMap::new(),
+                    named_roles: RefCell::default(),
+                    known_types: RefCell::default(),
+                })
+            }
+        }
+    };
+}
+
+model! {
+    aggregates: Aggregate, attributes: Attribute, casts: Cast, classes: Class, collations: Collation,
+    configurations: SearchConfiguration, constraints: Constraint, conversions: Conversion,
+    databases: Database, default_acls: DefaultAcl, defaults: ColumnDefault, dependencies: Dependency,
+    descriptions: Description, dictionaries: SearchDictionary, event_triggers: EventTrigger,
+    extensions: Extension, families: OperatorFamily, family_functions: FamilyFunction,
+    family_operators: FamilyOperator, foreign_tables: ForeignTable, functions: Function, indexes: Index,
+    inheritance: Inheritance, initial_acls: InitialAcl, labels: EnumLabel, languages: Language,
+    large_objects: LargeObject, mappings: SearchMapping, methods: AccessMethod,
+    operator_classes: OperatorClass, operators: Operator, parsers: SearchParser,
+    partition_keys: PartitionKey, policies: Policy, publications: Publication,
+    published_schemas: PublishedSchema, published_tables: PublishedTable, ranges: Range, roles: Role,
+    rules: Rule = FIRST_USER_OID, schemas: Schema, security_labels: SecurityLabel, sequences: Sequence,
+    servers: ForeignServer, settings: Settings, shared_descriptions: SharedDescription,
+    shared_security_labels: SharedSecurityLabel, statistics: Statistics, subscriptions: Subscription,
+    tablespaces: Tablespace, templates: SearchTemplate, transforms: Transform, triggers: Trigger,
+    types: Type, user_mappings: UserMapping, wrappers: ForeignWrapper,
+}
+
+impl Model {
+    pub(crate) fn read(catalog: &Arc<Catalog>) -> Result<Self> {
+        let mut model = Self::read_records(catalog)?;
+        // System columns are the same everywhere.
+        model.attributes.edit(|all| {
+            all.retain(|it| it.attnum > 0);
+            all.sort_by_key(|it| (it.attrelid, it.attnum));
+        });
+        model.inheritance.edit(|all| {
+            all.retain(|it| !it.inhdetachpending);
+            all.sort_by_key(|it| it.inhseqno);
+        });
+        model.labels.edit(|all| all.sort_by(|a, b| a.enumsortorder.total_cmp(&b.enumsortorder)));
+        model.mappings.edit(|all| all.sort_by_key(|it| (it.maptokentype, it.mapseqno)));
+        model.constraints_on = grouped(model.constraints.iter().map(|it| (it.conrelid.max(it.contypid), it.oid)).collect());
+        model.defaults_on = grouped(model.defaults.iter().map(|it| (it.adrelid, it.oid)).collect());
+        model.rules_on = grouped(model.rules.iter().map(|it| (it.ev_class, it.oid)).collect());
+        model.link_children();
+        Ok(model)
+    }
+
+    fn link_children(&mut self) {
+        self.children = grouped(self.inheritance.iter().map(|it| (it.inhparent, it.inhrelid)).collect());
+    }
+
+    pub(crate) fn tree<T: Stored>(&self, text: &str) -> Result<T> {
+        pgsluice_tree::read(text, self.version)
+    }
+
+    /// Without the dropped ones.
+    pub(crate) fn columns(&self, relation: Oid) -> impl Iterator<Item = &Attribute> + Clone {
+        self.attributes.all(relation).iter().filter(|it| !it.attisdropped)
+    }
+
+    pub(crate) fn column(&self, relation: Oid, number: i16) -> Result<&Attribute> {
+        let found = self.attributes.all(relation).get((number as usize).wrapping_sub(1));
+        found.filter(|it| it.attnum == number).ok_or_else(|| {
+            Error::damaged(format_args!("pg_attribute has no column {number} for OID {relation}"))
+        })
+    }
+
+    /// A table and a domain may have the same OID.
+    pub(crate) fn constraints_on(&self, table: Oid, domain: Oid) -> impl Iterator<Item = &Constraint> + Clone {
+        let all = self.constraints_on.get(&table.max(domain)).into_iter().flatten();
+        all.flat_map(|oid| self.constraints.find(*oid)).filter(move |it| (it.conrelid, it.contypid) == (table, domain))
+    }
+
+    pub(crate) fn rules_on(&self, relation: Oid) -> impl Iterator<Item = &Rule> {
+        self.rules_on.get(&relation).into_iter().flatten().flat_map(|oid| self.rules.find(*oid))
+    }
+
+    /// Whether functions that it needs take or return it, so that its name must be there first.
+    pub(crate) fn has_shell(&self, ty: Oid) -> Result<bool> {
+        Ok(self.types.get(ty)?.typtype == b'b' || self.ranges.find(ty).is_some_and(|it| it.rngcanonical != NONE))
+    }
+
+    pub(crate) fn default_of(&self, column: &Attribute) -> Option<&ColumnDefault> {
+        let all = self.defaults_on.get(&column.attrelid).filter(|_| column.atthasdef)?;
+        all.iter().flat_map(|oid| self.defaults.find(*oid)).find(|it| it.adnum == column.attnum)
+    }
+
+    pub(crate) fn parents(&self, relation: Oid) -> impl Iterator<Item = Oid> + Clone {
+        self.inheritance.all(relation).iter().map(|it| it.inhparent)
+    }
+
+    pub(crate) fn children(&self, relation: Oid) -> &[Oid] {
+        self.children.get(&relation).map_or(&[], Vec::as_slice)
+    }
+
+    /// A table or an index, then all its descendants, each once.
+    pub(crate) fn family(&self, root: Oid) -> Vec<Oid> {
+        let (mut family, mut seen, mut next) = (vec![root], BTreeSet::from([root]), 0);
+        while let Some(member) = family.get(next) {
+            family.extend(self.children(*member).iter().filter(|child| seen.insert(**child)));
+            next += 1;
+        }
+        family
+    }
+
+    /// What a domain is made of. Any other type is its own base.
+    pub(crate) fn base_type(&self, oid: Oid) -> Result<&Type> {
+        let bases = std::iter::successors(Some(self.types.get(oid)?), |ty| self.types.find(ty.typbasetype));
+        Ok(bases.take(self.types.len()).last().expect("the first is there"))
+    }
+
+    /// Its objects went with their sessions, or come with every database.
+    pub(crate) fn is_passed_over(&self, schema: Oid) -> bool {
+        let is_reserved = |name: &str| name.starts_with("pg_") || name == "information_schema";
+        schema != PG_CATALOG && self.schemas.find(schema).is_some_and(|it| is_reserved(&it.nspname))
+    }
+}

@@ -240,10 +240,13 @@ impl<'a> Definitions<'a> {
                     if modifier >= 0 { format!("({modifier})") } else { String::new() }
                 )
             }
-            TypeKind::Base => {
-                type_names::built_in(oid, name.name.as_str(), modifier, catalog.storage.control.version)
-                    .into_bytes()
-            }
+            TypeKind::Base => type_names::built_in(
+                oid,
+                name.name.as_str(),
+                modifier,
+                catalog.storage.control.version,
+            )
+            .into_bytes(),
             _ if oid < FIRST_USER_OID => name.sql(),
             _ => {
                 self.define_type(oid, &name)?;

@@ -4,6 +4,7 @@ mod constraints;
 mod foreign;
 mod functions;
 mod indexes;
+mod kinship;
 mod operators;
 mod replication;
 mod schemas;
@@ -87,7 +88,10 @@ impl Definition {
 
     /// By one of the functions such as `to_regclass`.
     fn found_by(self, function: &str) -> Self {
-        Self { probe: Some(format!("pg_catalog.{function}({}) IS NOT NULL", string(&self.name))), ..self }
+        Self {
+            probe: Some(format!("pg_catalog.{function}({}) IS NOT NULL", string(&self.name))),
+            ..self
+        }
     }
 
     pub(crate) fn drop_statement(&self, if_exists: bool) -> String {
@@ -96,9 +100,14 @@ impl Definition {
             Removal::None => String::new(),
             Removal::Drop => format!("DROP {}{guard} {};\n", self.noun, self.name),
             Removal::Constraint(noun, whole, name) => {
-                format!("ALTER {noun}{} {whole} DROP CONSTRAINT{guard} {name};\n", when(*noun == "TABLE", guard))
+                format!(
+                    "ALTER {noun}{} {whole} DROP CONSTRAINT{guard} {name};\n",
+                    when(*noun == "TABLE", guard)
+                )
             }
-            Removal::Default(table, column) => format!("ALTER TABLE{guard} ONLY {table} ALTER COLUMN {column} DROP DEFAULT;\n"),
+            Removal::Default(table, column) => {
+                format!("ALTER TABLE{guard} ONLY {table} ALTER COLUMN {column} DROP DEFAULT;\n")
+            }
             Removal::Statement(statement) => statement.clone(),
         }
     }
@@ -147,14 +156,20 @@ impl Definer<'_> {
     /// A stored expression over a table's columns, or over none.
     fn expression(&self, tree: &str, table: Oid) -> Result<String> {
         let (expr, deparser) = (self.model.tree(tree)?, self.deparser());
-        if table == NONE { deparser.value(&expr) } else { deparser.on_table(table, |it| it.value(&expr)) }
+        if table == NONE {
+            deparser.value(&expr)
+        } else {
+            deparser.on_table(table, |it| it.value(&expr))
+        }
     }
 
     /// The same step as a clause of its host's statement, if it can be one.
     pub(crate) fn clause(&self, node: &Node) -> Result<Option<String>> {
         match node.kind {
             Kind::Default => self.default_clause(self.model.defaults.get(node.oid)?),
-            Kind::Check | Kind::DomainCheck => self.check_clause(self.model.constraints.get(node.oid)?).map(Some),
+            Kind::Check | Kind::DomainCheck => {
+                self.check_clause(self.model.constraints.get(node.oid)?).map(Some)
+            }
             _ => Ok(None),
         }
     }
@@ -200,9 +215,11 @@ impl Definer<'_> {
             Kind::Rows => Ok(Definition::step("TABLE DATA", String::new())),
             Kind::LargeObjectBytes => Ok(Definition::step("BLOB DATA", String::new())),
             Kind::LargeObject => Ok(schemas::large_object(model.large_objects.get(oid)?)),
-            Kind::DomainCheck | Kind::Check | Kind::UnprovenCheck | Kind::Key | Kind::ForeignKey => {
-                self.constraint(model.constraints.get(oid)?)
-            }
+            Kind::DomainCheck
+            | Kind::Check
+            | Kind::UnprovenCheck
+            | Kind::Key
+            | Kind::ForeignKey => self.constraint(model.constraints.get(oid)?),
             Kind::Index => self.index(model.indexes.get(oid)?),
             Kind::IndexAttach => self.attach_index(oid),
             Kind::Statistics => self.statistics(model.statistics.get(oid)?),
@@ -214,7 +231,10 @@ impl Definer<'_> {
             Kind::PublishedTable => self.published_table(model.published_tables.get(oid)?),
             Kind::PublishedSchema => self.published_schema(model.published_schemas.get(oid)?),
             Kind::Subscription => self.subscription(model.subscriptions.get(oid)?),
-            Kind::DefaultAcl => Ok(Definition::step("DEFAULT ACL", model.default_privileges(model.default_acls.get(oid)?)?)),
+            Kind::DefaultAcl => Ok(Definition::step(
+                "DEFAULT ACL",
+                model.default_privileges(model.default_acls.get(oid)?)?,
+            )),
         }
     }
 }

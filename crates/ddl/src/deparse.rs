@@ -65,13 +65,22 @@ impl<'a> Deparser<'a> {
     }
 
     /// For expressions over a table's columns.
-    pub(crate) fn on_table<T>(&self, table: Oid, write: impl FnOnce(&Deparser<'_>) -> Result<T>) -> Result<T> {
-        let entries = vec![Naming::of_table(self.model, table, &self.model.classes.get(table)?.relname)];
+    pub(crate) fn on_table<T>(
+        &self,
+        table: Oid,
+        write: impl FnOnce(&Deparser<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let entries =
+            vec![Naming::of_table(self.model, table, &self.model.classes.get(table)?.relname)];
         write(&self.within(&Scope { outer: None, query: None, entries, is_lone: true }))
     }
 
     /// For the condition of a trigger or a rule.
-    pub(crate) fn on_change<T>(&self, table: Oid, write: impl FnOnce(&Deparser<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn on_change<T>(
+        &self,
+        table: Oid,
+        write: impl FnOnce(&Deparser<'_>) -> Result<T>,
+    ) -> Result<T> {
         let entries = ["old", "new"].map(|alias| Naming::of_table(self.model, table, alias)).into();
         write(&self.within(&Scope { outer: None, query: None, entries, is_lone: false }))
     }
@@ -102,5 +111,7 @@ fn malformed(what: &str) -> Error {
 
 /// Entries and columns count from 1.
 fn numbered<T>(items: &[T], number: usize) -> Result<&T> {
-    items.get(number.wrapping_sub(1)).ok_or_else(|| malformed("it refers to something that it lacks"))
+    items
+        .get(number.wrapping_sub(1))
+        .ok_or_else(|| malformed("it refers to something that it lacks"))
 }

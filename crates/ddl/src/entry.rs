@@ -79,7 +79,11 @@ impl Entry {
             "FK CONSTRAINT" => "foreign key".into(),
             other => other.to_lowercase(),
         };
-        format!("{what} {}{}", self.schema.as_ref().map(|it| format!("{it}.")).unwrap_or_default(), self.name)
+        format!(
+            "{what} {}{}",
+            self.schema.as_ref().map(|it| format!("{it}.")).unwrap_or_default(),
+            self.name
+        )
     }
 }
 

@@ -119,11 +119,18 @@ impl<'a> Graph<'a> {
     /// The node that makes an object. None for one that every database has.
     pub(crate) fn maker(&self, address: Address) -> Option<usize> {
         const MAX_STEPS: usize = 16;
-        let owners = std::iter::successors(Some(address), |address| self.absorbed.get(address).copied());
+        let owners =
+            std::iter::successors(Some(address), |address| self.absorbed.get(address).copied());
         owners.take(MAX_STEPS).find_map(|address| self.by_address.get(&address).copied())
     }
 
-    fn push(&mut self, kind: Kind, oid: Oid, (schema, name): (Oid, String), host: Option<usize>) -> usize {
+    fn push(
+        &mut self,
+        kind: Kind,
+        oid: Oid,
+        (schema, name): (Oid, String),
+        host: Option<usize>,
+    ) -> usize {
         let at = self.nodes.len();
         self.by_step.insert((kind, oid), at);
         self.parts.push(Vec::new());

@@ -86,7 +86,9 @@ impl Model {
         });
         model.labels.edit(|all| all.sort_by(|a, b| a.enumsortorder.total_cmp(&b.enumsortorder)));
         model.mappings.edit(|all| all.sort_by_key(|it| (it.maptokentype, it.mapseqno)));
-        model.constraints_on = grouped(model.constraints.iter().map(|it| (it.conrelid.max(it.contypid), it.oid)).collect());
+        model.constraints_on = grouped(
+            model.constraints.iter().map(|it| (it.conrelid.max(it.contypid), it.oid)).collect(),
+        );
         model.defaults_on = grouped(model.defaults.iter().map(|it| (it.adrelid, it.oid)).collect());
         model.rules_on = grouped(model.rules.iter().map(|it| (it.ev_class, it.oid)).collect());
         model.link_children();
@@ -94,7 +96,8 @@ impl Model {
     }
 
     fn link_children(&mut self) {
-        self.children = grouped(self.inheritance.iter().map(|it| (it.inhparent, it.inhrelid)).collect());
+        self.children =
+            grouped(self.inheritance.iter().map(|it| (it.inhparent, it.inhrelid)).collect());
     }
 
     pub(crate) fn tree<T: Stored>(&self, text: &str) -> Result<T> {
@@ -114,9 +117,14 @@ impl Model {
     }
 
     /// A table and a domain may have the same OID.
-    pub(crate) fn constraints_on(&self, table: Oid, domain: Oid) -> impl Iterator<Item = &Constraint> + Clone {
+    pub(crate) fn constraints_on(
+        &self,
+        table: Oid,
+        domain: Oid,
+    ) -> impl Iterator<Item = &Constraint> + Clone {
         let all = self.constraints_on.get(&table.max(domain)).into_iter().flatten();
-        all.flat_map(|oid| self.constraints.find(*oid)).filter(move |it| (it.conrelid, it.contypid) == (table, domain))
+        all.flat_map(|oid| self.constraints.find(*oid))
+            .filter(move |it| (it.conrelid, it.contypid) == (table, domain))
     }
 
     pub(crate) fn rules_on(&self, relation: Oid) -> impl Iterator<Item = &Rule> {
@@ -125,7 +133,8 @@ impl Model {
 
     /// Whether functions that it needs take or return it, so that its name must be there first.
     pub(crate) fn has_shell(&self, ty: Oid) -> Result<bool> {
-        Ok(self.types.get(ty)?.typtype == b'b' || self.ranges.find(ty).is_some_and(|it| it.rngcanonical != NONE))
+        Ok(self.types.get(ty)?.typtype == b'b'
+            || self.ranges.find(ty).is_some_and(|it| it.rngcanonical != NONE))
     }
 
     pub(crate) fn default_of(&self, column: &Attribute) -> Option<&ColumnDefault> {
@@ -141,6 +150,19 @@ impl Model {
         self.children.get(&relation).map_or(&[], Vec::as_slice)
     }
 
+    /// A child whose columns are not in the order that `INHERITS` would give them is made like a partition:
+    /// alone, and then tied to its parents.
+    pub(crate) fn is_made_alone(&self, table: Oid) -> bool {
+        if self.parents(table).next().is_none() {
+            return false;
+        }
+        let (mut seen, own) = (BTreeSet::new(), self.columns(table).map(|it| &it.attname));
+        let inherited =
+            self.parents(table).flat_map(|parent| self.columns(parent)).map(|it| &it.attname);
+        self.classes.find(table).is_some_and(|it| it.relispartition)
+            || !inherited.chain(own.clone()).filter(|name| seen.insert(*name)).eq(own)
+    }
+
     /// A table or an index, then all its descendants, each once.
     pub(crate) fn family(&self, root: Oid) -> Vec<Oid> {
         let (mut family, mut seen, mut next) = (vec![root], BTreeSet::from([root]), 0);
@@ -153,7 +175,8 @@ impl Model {
 
     /// What a domain is made of. Any other type is its own base.
     pub(crate) fn base_type(&self, oid: Oid) -> Result<&Type> {
-        let bases = std::iter::successors(Some(self.types.get(oid)?), |ty| self.types.find(ty.typbasetype));
+        let bases =
+            std::iter::successors(Some(self.types.get(oid)?), |ty| self.types.find(ty.typbasetype));
         Ok(bases.take(self.types.len()).last().expect("the first is there"))
     }
 

@@ -17,8 +17,8 @@ use pgsluice_format::Oid;
 
 pub use self::database::SETTINGS;
 pub use self::globals::globals;
-pub(crate) use self::guards::{executed, only_if};
 pub use self::guards::raise;
+pub(crate) use self::guards::{executed, only_if};
 use crate::define::{Definer, Definition};
 use crate::graph::{Graph, Kind, Node, Role};
 use crate::model::{Model, NONE};
@@ -57,7 +57,8 @@ pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     if !request.is_of_cluster {
         plan.check = guards::check(&model.named_roles.borrow(), &tablespaces);
     }
-    plan.is_transaction = !filter.tables.is_empty() && plan.entries.len() <= MAX_ENTRIES_IN_TRANSACTION;
+    plan.is_transaction =
+        !filter.tables.is_empty() && plan.entries.len() <= MAX_ENTRIES_IN_TRANSACTION;
     Ok(plan)
 }
 
@@ -85,7 +86,8 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn is_wanted(&self, kind: Kind) -> bool {
         let request = self.request;
-        let is_unwanted = request.is_schema_only && (kind.section() == Section::Data || kind == Kind::Refresh)
+        let is_unwanted = request.is_schema_only
+            && (kind.section() == Section::Data || kind == Kind::Refresh)
             || request.omits_privileges && kind == Kind::DefaultAcl;
         !is_unwanted && (request.sections.is_empty() || request.sections.contains(&self.section))
     }
@@ -100,10 +102,11 @@ impl Planner<'_> {
         let relies = matches!(node.kind, Kind::ForeignKey | Kind::Refresh);
         // A foreign key on a table that has no rows holds whatever the other has.
         let others = node.after.iter().filter(|it| relies && !self.is_rows_of(**it, node));
-        let failed = node.needs.iter().chain(others).find_map(|need| match self.outcomes.get(need) {
-            Some(Outcome::Failed(name)) => Some((*need, name.clone())),
-            _ => None,
-        });
+        let failed =
+            node.needs.iter().chain(others).find_map(|need| match self.outcomes.get(need) {
+                Some(Outcome::Failed(name)) => Some((*need, name.clone())),
+                _ => None,
+            });
         let name = self.label(node);
         let outcome = match failed {
             Some((need, cause)) => {
@@ -126,36 +129,59 @@ impl Planner<'_> {
 
     /// Whether `at` only fills the table that a foreign key is on, and not the one that it refers to.
     fn is_rows_of(&self, at: usize, key: &Node) -> bool {
-        let Some(key) = self.model.constraints.find(key.oid).filter(|_| key.kind == Kind::ForeignKey) else { return false };
+        let Some(key) =
+            self.model.constraints.find(key.oid).filter(|_| key.kind == Kind::ForeignKey)
+        else {
+            return false;
+        };
         let other = &self.graph.nodes[at];
-        let mut ancestors = std::iter::successors(Some(other.oid), |table| self.model.parents(*table).next());
-        other.kind == Kind::Rows && !ancestors.by_ref().take(self.model.classes.len()).any(|table| table == key.confrelid)
+        let mut ancestors =
+            std::iter::successors(Some(other.oid), |table| self.model.parents(*table).next());
+        other.kind == Kind::Rows
+            && !ancestors
+                .by_ref()
+                .take(self.model.classes.len())
+                .any(|table| table == key.confrelid)
     }
 
     fn label(&self, node: &Node) -> String {
         let what = match node.kind {
             Kind::Rows | Kind::Refresh => "the rows of".into(),
             Kind::SequenceValue => "the value of".into(),
-            Kind::Attach | Kind::LateAttach => "the place among the partitions of".into(),
+            Kind::Attach | Kind::LateAttach => "the link to the parent of".into(),
             kind => words_of(&format!("{kind:?}")),
         };
         let schema = self.model.schemas.find(node.schema).filter(|_| node.kind != Kind::Schema);
-        format!("{what} {}{}", schema.map(|it| format!("{}.", it.nspname)).unwrap_or_default(), node.name)
+        format!(
+            "{what} {}{}",
+            schema.map(|it| format!("{}.", it.nspname)).unwrap_or_default(),
+            node.name
+        )
     }
 
     fn definer(&self) -> Definer<'_> {
-        Definer { model: self.model, graph: self.graph, path: Default::default(), inline: HashMap::new() }
+        Definer {
+            model: self.model,
+            graph: self.graph,
+            path: Default::default(),
+            inline: HashMap::new(),
+        }
     }
 
     /// With the nodes that its statement makes too.
     fn define(&self, at: usize) -> Result<(Definition, Vec<usize>)> {
         let (node, mut definer, mut folded) = (&self.graph.nodes[at], self.definer(), Vec::new());
         if node.is_in_cycle {
-            return Err(Error::unsupported("it needs, through others, itself").with_hint("make it by hand, in several steps"));
+            return Err(Error::unsupported("it needs, through others, itself")
+                .with_hint("make it by hand, in several steps"));
         }
-        for part in self.graph.parts(at).iter().filter(|_| matches!(node.kind, Kind::Table | Kind::Type)) {
+        for part in
+            self.graph.parts(at).iter().filter(|_| matches!(node.kind, Kind::Table | Kind::Type))
+        {
             let it = &self.graph.nodes[*part];
-            let is_met = |need: &usize| *need == at || matches!(self.outcomes.get(need), Some(Outcome::Made(_)));
+            let is_met = |need: &usize| {
+                *need == at || matches!(self.outcomes.get(need), Some(Outcome::Made(_)))
+            };
             // One that fails here fails again in its own turn, and is listed then.
             if it.role == node.role
                 && it.needs.iter().all(is_met)
@@ -169,8 +195,12 @@ impl Planner<'_> {
         if self.folded.contains(&at) {
             (definition.create, definition.removal) = Default::default();
         } else if !definer.path.borrow().is_empty() {
-            let schemas = try_list(definer.path.take().iter().map(|schema| self.model.schema_name(*schema)))?;
-            definition.create = format!("SET search_path = {schemas};\n{}SET search_path = '';\n", definition.create);
+            let schemas =
+                try_list(definer.path.take().iter().map(|schema| self.model.schema_name(*schema)))?;
+            definition.create = format!(
+                "SET search_path = {schemas};\n{}SET search_path = '';\n",
+                definition.create
+            );
         }
         Ok((definition, folded))
     }
@@ -180,22 +210,39 @@ impl Planner<'_> {
         let (definition, folded) = self.define(at)?;
         let mut entry = self.entry(node, &definition)?;
         let remarks = self.remarks(node, &definition)?;
-        let is_public = node.address.is_some_and(|it| it.0 == Schema::CLASS) && node.name == "public";
+        let is_public =
+            node.address.is_some_and(|it| it.0 == Schema::CLASS) && node.name == "public";
         let grants = match node.address.filter(|_| !self.request.omits_privileges) {
-            Some(address) if !(is_public && node.role == Role::Needed) => model.privileges(address, true)?,
+            Some(address) if !(is_public && node.role == Role::Needed) => {
+                model.privileges(address, true)?
+            }
             _ => String::new(),
         };
         self.folded.extend(folded);
         let index = self.plan.entries.len();
         if node.role != Role::Chosen {
             let mut body = std::mem::take(&mut entry.create);
-            body.extend(entry.owner.take().map(|owner| owner.1).into_iter().chain(remarks.into_iter().map(|it| it.create)));
+            body.extend(
+                entry
+                    .owner
+                    .take()
+                    .map(|owner| owner.1)
+                    .into_iter()
+                    .chain(remarks.into_iter().map(|it| it.create)),
+            );
             if node.kind == Kind::Sequence && !self.request.is_schema_only {
-                let value = self.graph.step(Kind::SequenceValue, node.oid).map(|at| self.definer().define(&self.graph.nodes[at]));
+                let value = self
+                    .graph
+                    .step(Kind::SequenceValue, node.oid)
+                    .map(|at| self.definer().define(&self.graph.nodes[at]));
                 body.extend(value.transpose()?.map(|it| it.create));
             }
             entry.create = self.guarded(at, &definition, &(body + &grants));
-            entry.drop = if node.role == Role::Tentative { definition.drop_statement(true) } else { String::new() };
+            entry.drop = if node.role == Role::Tentative {
+                definition.drop_statement(true)
+            } else {
+                String::new()
+            };
             let is_empty = entry.create.is_empty();
             self.plan.entries.extend((!is_empty).then_some(entry));
             return Ok((!is_empty).then_some(index));
@@ -211,8 +258,12 @@ impl Planner<'_> {
             after: Vec::from_iter(anchor),
             ..Entry::default()
         };
-        let remarks: Vec<_> = remarks.into_iter().map(|it| attached(it.description, it.name, it.create)).collect();
-        self.grants.extend((!grants.is_empty()).then(|| attached("ACL", format!("{} {}", definition.noun, node.name), grants)));
+        let remarks: Vec<_> =
+            remarks.into_iter().map(|it| attached(it.description, it.name, it.create)).collect();
+        self.grants.extend(
+            (!grants.is_empty())
+                .then(|| attached("ACL", format!("{} {}", definition.noun, node.name), grants)),
+        );
         self.plan.entries.extend(made.map(|_| entry));
         self.plan.entries.extend(remarks);
         Ok(made)
@@ -221,17 +272,25 @@ impl Planner<'_> {
     fn entry(&mut self, node: &Node, definition: &Definition) -> Result<Entry> {
         let model = self.model;
         let entries = |nodes: &mut dyn Iterator<Item = &usize>| {
-            let made = nodes.filter_map(|at| if let Some(Outcome::Made(entry)) = self.outcomes.get(at) { *entry } else { None });
+            let made = nodes.filter_map(|at| {
+                if let Some(Outcome::Made(entry)) = self.outcomes.get(at) { *entry } else { None }
+            });
             let mut seen = HashSet::new();
             made.filter(|entry| seen.insert(*entry)).collect::<Vec<_>>()
         };
         let relies = matches!(node.kind, Kind::ForeignKey | Kind::Refresh);
         let after = entries(&mut node.host.iter().chain(&node.needs).chain(&node.after));
-        let relies_on = entries(&mut node.after.iter().filter(|at| relies && !self.is_rows_of(**at, node)));
+        let relies_on =
+            entries(&mut node.after.iter().filter(|at| relies && !self.is_rows_of(**at, node)));
         let owner = match definition.owner {
             owner if owner == NONE || self.request.omits_owners => None,
             owner => {
-                let statement = format!("ALTER {} {} OWNER TO {};\n", definition.noun, definition.name, model.role_name(owner)?);
+                let statement = format!(
+                    "ALTER {} {} OWNER TO {};\n",
+                    definition.noun,
+                    definition.name,
+                    model.role_name(owner)?
+                );
                 Some((model.roles.get(owner)?.rolname.clone(), statement))
             }
         };
@@ -239,7 +298,11 @@ impl Planner<'_> {
             description: definition.description,
             section: self.section,
             address: node.address.unwrap_or((NONE, node.oid)),
-            schema: model.schemas.find(node.schema).filter(|_| node.kind != Kind::Schema).map(|it| it.nspname.clone()),
+            schema: model
+                .schemas
+                .find(node.schema)
+                .filter(|_| node.kind != Kind::Schema)
+                .map(|it| it.nspname.clone()),
             name: node.name.clone(),
             create: definition.create.clone(),
             drop: definition.drop_statement(self.request.if_exists),
@@ -270,12 +333,23 @@ impl Planner<'_> {
         for address in self.model.objects_with_privileges() {
             let maker = self.graph.maker(address);
             let is_foreign = match maker {
-                Some(at) => self.graph.nodes[at].kind == Kind::Extension && matches!(self.outcomes.get(&at), Some(Outcome::Made(_))),
-                None => address.1 < pgsluice_format::catalog::FIRST_USER_OID && !(address.0 == Schema::CLASS && self.model.is_passed_over(address.1)),
+                Some(at) => {
+                    self.graph.nodes[at].kind == Kind::Extension
+                        && matches!(self.outcomes.get(&at), Some(Outcome::Made(_)))
+                }
+                None => {
+                    address.1 < pgsluice_format::catalog::FIRST_USER_OID
+                        && !(address.0 == Schema::CLASS && self.model.is_passed_over(address.1))
+                }
             };
             let create = if is_foreign { self.model.privileges(address, false)? } else { continue };
             let name = self.model.securable_name(address)?;
-            self.grants.extend((!create.is_empty()).then(|| Entry { description: "ACL", name, create, ..Entry::default() }));
+            self.grants.extend((!create.is_empty()).then(|| Entry {
+                description: "ACL",
+                name,
+                create,
+                ..Entry::default()
+            }));
         }
         Ok(())
     }
@@ -283,6 +357,8 @@ impl Planner<'_> {
 
 /// `ForeignKey` is "foreign key".
 fn words_of(name: &str) -> String {
-    let spaced = name.chars().flat_map(|letter| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()));
+    let spaced = name.chars().flat_map(|letter| {
+        letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase())
+    });
     spaced.skip(1).collect()
 }

@@ -54,7 +54,11 @@ impl Model {
     /// Its word, what its owner may do at first, and what everyone may.
     fn rights(&self, kind: Securable) -> (&'static str, u32, u32) {
         match kind {
-            Securable::Table => ("TABLE", OF_TABLES | if self.version.has_maintain_privilege() { MAINTAIN } else { 0 }, 0),
+            Securable::Table => (
+                "TABLE",
+                OF_TABLES | if self.version.has_maintain_privilege() { MAINTAIN } else { 0 },
+                0,
+            ),
             Securable::Column => ("TABLE", 0, 0),
             Securable::Sequence => ("SEQUENCE", SELECT | UPDATE | USAGE, 0),
             Securable::Routine => ("ROUTINE", EXECUTE, EXECUTE),
@@ -72,7 +76,8 @@ impl Model {
 
     fn first_acl(&self, kind: Securable, owner: Oid) -> Vec<AclItem> {
         let (_, own, everyones) = self.rights(kind);
-        let item = |(grantee, privileges)| AclItem { grantee, grantor: owner, privileges, grantable: 0 };
+        let item =
+            |(grantee, privileges)| AclItem { grantee, grantor: owner, privileges, grantable: 0 };
         [(NONE, everyones), (owner, own)].into_iter().filter(|it| it.1 != 0).map(item).collect()
     }
 
@@ -84,7 +89,9 @@ impl Model {
         let has_columns = |class: &Class| self.columns(class.oid).any(|it| it.attacl.is_some());
         [
             of(&self.schemas, |it| it.nspacl.is_some()),
-            of(&self.classes, |it| (it.relacl.is_some() || has_columns(it)) && !self.is_passed_over(it.relnamespace)),
+            of(&self.classes, |it| {
+                (it.relacl.is_some() || has_columns(it)) && !self.is_passed_over(it.relnamespace)
+            }),
             of(&self.functions, |it| it.proacl.is_some() && !self.is_passed_over(it.pronamespace)),
             of(&self.types, |it| it.typacl.is_some() && !self.is_passed_over(it.typnamespace)),
             of(&self.languages, |it| it.lanacl.is_some()),
@@ -98,33 +105,60 @@ impl Model {
     pub(crate) fn privileges(&self, (class, oid): Address, is_made: bool) -> Result<String> {
         use Securable as Kind;
         let (kind, owner, acl) = match class {
-            Class::CLASS => self.classes.get(oid).map(|it| (if it.relkind == b'S' { Kind::Sequence } else { Kind::Table }, it.relowner, &it.relacl)),
-            Function::CLASS => self.functions.get(oid).map(|it| (Kind::Routine, it.proowner, &it.proacl)),
+            Class::CLASS => self.classes.get(oid).map(|it| {
+                (
+                    if it.relkind == b'S' { Kind::Sequence } else { Kind::Table },
+                    it.relowner,
+                    &it.relacl,
+                )
+            }),
+            Function::CLASS => {
+                self.functions.get(oid).map(|it| (Kind::Routine, it.proowner, &it.proacl))
+            }
             Type::CLASS => self.types.get(oid).map(|it| (Kind::Type, it.typowner, &it.typacl)),
-            Schema::CLASS => self.schemas.get(oid).map(|it| (Kind::Schema, it.nspowner, &it.nspacl)),
-            Language::CLASS => self.languages.get(oid).map(|it| (Kind::Language, it.lanowner, &it.lanacl)),
-            ForeignWrapper::CLASS => self.wrappers.get(oid).map(|it| (Kind::Wrapper, it.fdwowner, &it.fdwacl)),
-            ForeignServer::CLASS => self.servers.get(oid).map(|it| (Kind::Server, it.srvowner, &it.srvacl)),
-            LargeObject::CLASS => self.large_objects.get(oid).map(|it| (Kind::LargeObject, it.lomowner, &it.lomacl)),
+            Schema::CLASS => {
+                self.schemas.get(oid).map(|it| (Kind::Schema, it.nspowner, &it.nspacl))
+            }
+            Language::CLASS => {
+                self.languages.get(oid).map(|it| (Kind::Language, it.lanowner, &it.lanacl))
+            }
+            ForeignWrapper::CLASS => {
+                self.wrappers.get(oid).map(|it| (Kind::Wrapper, it.fdwowner, &it.fdwacl))
+            }
+            ForeignServer::CLASS => {
+                self.servers.get(oid).map(|it| (Kind::Server, it.srvowner, &it.srvacl))
+            }
+            LargeObject::CLASS => {
+                self.large_objects.get(oid).map(|it| (Kind::LargeObject, it.lomowner, &it.lomacl))
+            }
             _ => return Ok(String::new()),
         }?;
-        let columns = self.columns(if class == Class::CLASS { oid } else { NONE }).filter(|it| it.attacl.is_some());
+        let columns = self
+            .columns(if class == Class::CLASS { oid } else { NONE })
+            .filter(|it| it.attacl.is_some());
         let is_public = class == Schema::CLASS && self.schemas.get(oid)?.nspname == "public";
         if acl.is_none() && !is_public && columns.clone().next().is_none() {
             return Ok(String::new());
         }
         let initial = |column: i16| {
-            let found = self.initial_acls.all(oid).iter().find(|it| (it.classoid, it.objsubid) == (class, column.into()));
+            let found = self
+                .initial_acls
+                .all(oid)
+                .iter()
+                .find(|it| (it.classoid, it.objsubid) == (class, column.into()));
             found.filter(|_| !is_made).map(|it| it.initprivs.clone())
         };
         let name = self.securable_name((class, oid))?;
         let first = if is_public { Some(self.first_acl_of_public(owner)) } else { initial(0) };
-        let mut text = self.grants(&Grants { kind, name: name.clone(), owner, acl }, first, "", "")?;
+        let mut text =
+            self.grants(&Grants { kind, name: name.clone(), owner, acl }, first, "", "")?;
         // Whatever was revoked on the table is gone from its columns too.
         for column in columns {
-            let grants = Grants { kind: Kind::Column, name: name.clone(), owner, acl: &column.attacl };
+            let grants =
+                Grants { kind: Kind::Column, name: name.clone(), owner, acl: &column.attacl };
             let first = initial(column.attnum).filter(|_| !text.contains("REVOKE"));
-            text += &self.grants(&grants, first, "", &format!(" ({})", identifier(&column.attname)))?;
+            text +=
+                &self.grants(&grants, first, "", &format!(" ({})", identifier(&column.attname)))?;
         }
         Ok(text)
     }
@@ -132,8 +166,10 @@ impl Model {
     pub(crate) fn securable_name(&self, (class, oid): Address) -> Result<String> {
         match class {
             Class::CLASS => self.relation_name(oid),
-            Function::CLASS => self.procedure_name(oid),
-            Type::CLASS => self.types.get(oid).and_then(|it| self.qualified(it.typnamespace, &it.typname)),
+            Function::CLASS => self.routine_name(oid),
+            Type::CLASS => {
+                self.types.get(oid).and_then(|it| self.qualified(it.typnamespace, &it.typname))
+            }
             Schema::CLASS => self.schema_name(oid),
             Language::CLASS => self.language_name(oid),
             ForeignWrapper::CLASS => Ok(identifier(&self.wrappers.get(oid)?.fdwname)),
@@ -144,7 +180,11 @@ impl Model {
 
     fn first_acl_of_public(&self, owner: Oid) -> Vec<AclItem> {
         let privileges = if self.version.guards_public_schema() { USAGE } else { USAGE | CREATE };
-        [self.first_acl(Securable::Schema, owner), vec![AclItem { grantee: NONE, grantor: owner, privileges, grantable: 0 }]].concat()
+        [
+            self.first_acl(Securable::Schema, owner),
+            vec![AclItem { grantee: NONE, grantor: owner, privileges, grantable: 0 }],
+        ]
+        .concat()
     }
 
     pub(crate) fn default_privileges(&self, it: &DefaultAcl) -> Result<String> {
@@ -157,37 +197,75 @@ impl Model {
             b'L' => (Securable::LargeObject, "LARGE OBJECTS"),
             _ => return Err(Error::unsupported("they are for a kind of object that is not known")),
         };
-        let mut prefix = format!("ALTER DEFAULT PRIVILEGES FOR ROLE {} ", self.role_name(it.defaclrole)?);
+        let mut prefix =
+            format!("ALTER DEFAULT PRIVILEGES FOR ROLE {} ", self.role_name(it.defaclrole)?);
         if it.defaclnamespace != NONE {
             prefix += &format!("IN SCHEMA {} ", self.schema_name(it.defaclnamespace)?);
         }
         // Those of a schema are added to the others, and so start from nothing.
-        let grants = Grants { kind, name: objects.into(), owner: it.defaclrole, acl: &Some(it.defaclacl.clone()) };
+        let grants = Grants {
+            kind,
+            name: objects.into(),
+            owner: it.defaclrole,
+            acl: &Some(it.defaclacl.clone()),
+        };
         self.grants(&grants, (it.defaclnamespace != NONE).then(Vec::new), &prefix, "")
     }
 
     /// `first` is what it starts with, if that is not the usual.
-    pub(crate) fn grants(&self, it: &Grants<'_>, first: Option<Vec<AclItem>>, prefix: &str, column: &str) -> Result<String> {
+    pub(crate) fn grants(
+        &self,
+        it: &Grants<'_>,
+        first: Option<Vec<AclItem>>,
+        prefix: &str,
+        column: &str,
+    ) -> Result<String> {
         let ((word, all, _), usual) = (self.rights(it.kind), self.first_acl(it.kind, it.owner));
         let (first, last) = (first.as_ref().unwrap_or(&usual), it.acl.as_ref().unwrap_or(&usual));
-        let on = if prefix.is_empty() { format!("ON {word} {}", it.name) } else { format!("ON {}", it.name) };
+        let on = if prefix.is_empty() {
+            format!("ON {word} {}", it.name)
+        } else {
+            format!("ON {}", it.name)
+        };
         let mut text = String::new();
         for gone in first.iter().filter(|item| !last.contains(item)) {
-            text += &format!("{prefix}REVOKE ALL{column} {on} FROM {};\n", self.role_name(gone.grantee)?);
+            text += &format!(
+                "{prefix}REVOKE ALL{column} {on} FROM {};\n",
+                self.role_name(gone.grantee)?
+            );
         }
-        for item in in_granting_order(last.iter().filter(|item| !first.contains(item)).collect(), it.owner) {
+        for item in
+            in_granting_order(last.iter().filter(|item| !first.contains(item)).collect(), it.owner)
+        {
             let mut statements = String::new();
-            for (bits, is_grantable) in [(item.privileges & !item.grantable, false), (item.grantable, true)].into_iter().filter(|it| it.0 != 0) {
+            for (bits, is_grantable) in
+                [(item.privileges & !item.grantable, false), (item.grantable, true)]
+                    .into_iter()
+                    .filter(|it| it.0 != 0)
+            {
                 if bits >> PRIVILEGES.len() != 0 {
                     return Err(Error::unsupported("it has a privilege that is not known"));
                 }
-                let each = PRIVILEGES.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, name)| format!("{name}{column}"));
-                let (what, option) = (if bits == all { "ALL".into() } else { list(each) }, when(is_grantable, " WITH GRANT OPTION"));
-                statements += &format!("{prefix}GRANT {what} {on} TO {}{option};\n", self.role_name(item.grantee)?);
+                let each = PRIVILEGES
+                    .iter()
+                    .enumerate()
+                    .filter(|(bit, _)| bits >> bit & 1 == 1)
+                    .map(|(_, name)| format!("{name}{column}"));
+                let (what, option) = (
+                    if bits == all { "ALL".into() } else { list(each) },
+                    when(is_grantable, " WITH GRANT OPTION"),
+                );
+                statements += &format!(
+                    "{prefix}GRANT {what} {on} TO {}{option};\n",
+                    self.role_name(item.grantee)?
+                );
             }
             text += &match item.grantor == it.owner {
                 true => statements,
-                false => format!("SET ROLE {};\n{statements}RESET ROLE;\n", self.role_name(item.grantor)?),
+                false => format!(
+                    "SET ROLE {};\n{statements}RESET ROLE;\n",
+                    self.role_name(item.grantor)?
+                ),
             };
         }
         Ok(text)
@@ -198,8 +276,12 @@ impl Model {
 fn in_granting_order(mut waiting: Vec<&AclItem>, owner: Oid) -> Vec<&AclItem> {
     let mut done: Vec<&AclItem> = Vec::new();
     while !waiting.is_empty() {
-        let held = |role: Oid| done.iter().filter(|it| it.grantee == role).fold(0, |bits, it| bits | it.grantable);
-        let next = waiting.iter().position(|it| it.grantor == owner || it.privileges & !held(it.grantor) == 0);
+        let held = |role: Oid| {
+            done.iter().filter(|it| it.grantee == role).fold(0, |bits, it| bits | it.grantable)
+        };
+        let next = waiting
+            .iter()
+            .position(|it| it.grantor == owner || it.privileges & !held(it.grantor) == 0);
         done.push(waiting.remove(next.unwrap_or(0)));
     }
     done

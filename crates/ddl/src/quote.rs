@@ -86,7 +86,11 @@ pub(crate) fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
         format!("{}{suffix}", &name[..name.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])
     };
     // A name from the catalogs fits in its own encoding, whatever it takes in ours.
-    [name.to_owned()].into_iter().chain((1..).map(candidate)).find(|it| !is_taken(it)).expect("it has no end")
+    [name.to_owned()]
+        .into_iter()
+        .chain((1..).map(candidate))
+        .find(|it| !is_taken(it))
+        .expect("it has no end")
 }
 
 pub(crate) fn fits(name: &str) -> bool {
@@ -105,7 +109,10 @@ pub(crate) fn options(stored: &[String], prefix: &str, sign: &str) -> String {
 pub(crate) fn word<'a>(code: u8, words: &[(u8, &'a str)], column: &str) -> Result<&'a str> {
     let found = words.iter().find(|(known, _)| *known == code).map(|(_, word)| *word);
     found.ok_or_else(|| {
-        Error::unsupported(format_args!("its {column} is {:?}, which is not known", char::from(code)))
+        Error::unsupported(format_args!(
+            "its {column} is {:?}, which is not known",
+            char::from(code)
+        ))
     })
 }
 

@@ -17,7 +17,8 @@ const LISTS: [&str; 7] = [
 pub(crate) fn set_clause(stored: &str) -> String {
     let (name, value) = stored.split_once('=').unwrap_or((stored, ""));
     let is_list = LISTS.contains(&name.to_ascii_lowercase().as_str());
-    let value = if is_list { list(names(value).iter().map(|name| string(name))) } else { string(value) };
+    let value =
+        if is_list { list(names(value).iter().map(|name| string(name))) } else { string(value) };
     format!("SET {} TO {value}", identifier(name))
 }
 

@@ -217,7 +217,11 @@ impl Dump {
     pub fn to_directory(&self, folder: impl AsRef<Path>) -> Result<Dumped> {
         self.check_options()?;
         let Source::Database(database) = &self.source else {
-            return Err(Error::invalid("an archive holds one database").with_hint(remedy!["name one with ", Database, ", or write a script"]));
+            return Err(Error::invalid("an archive holds one database").with_hint(remedy![
+                "name one with ",
+                Database,
+                ", or write a script"
+            ]));
         };
         let compression = FileType::new(Some(Format::Sql), self.compression, None)?.compression;
         directory::write(self, database, folder.as_ref(), compression)
@@ -247,11 +251,16 @@ impl Dump {
             (Clean, DataOnly, self.cleans && it.is_data_only),
             (Dependents, Rename, it.with_dependents && has_renames),
             (Dependents, DataOnly, it.with_dependents && it.is_data_only),
-            (if has_tables { Table } else { Rename }, Schema, (has_tables || has_renames) && has_schemas),
+            (
+                if has_tables { Table } else { Rename },
+                Schema,
+                (has_tables || has_renames) && has_schemas,
+            ),
         ];
         let with_all = picks.map(|(setting, is_given)| (All, setting, is_all && is_given));
         if let Some((one, other, _)) = clashes.iter().chain(&with_all).find(|clash| clash.2) {
-            return Err(Error::invalid("two of the options do not go together").with_hint(remedy!["leave out ", *one, " or ", *other]));
+            return Err(Error::invalid("two of the options do not go together")
+                .with_hint(remedy!["leave out ", *one, " or ", *other]));
         }
         let lacks = [
             (IfExists, Clean, it.if_exists && !self.cleans),
@@ -260,7 +269,8 @@ impl Dump {
             (GlobalsOnly, All, self.is_globals_only && !is_all),
         ];
         match lacks.iter().find(|lack| lack.2) {
-            Some((one, other, _)) => Err(Error::invalid("an option lacks another").with_hint(remedy![*one, " goes with ", *other])),
+            Some((one, other, _)) => Err(Error::invalid("an option lacks another")
+                .with_hint(remedy![*one, " goes with ", *other])),
             None => Ok(()),
         }
     }
@@ -270,7 +280,9 @@ impl Dump {
         let dumped = file_type.compression.around(out, |out| {
             let mut script = Script::new(self, BufWriter::with_capacity(64 << 10, out));
             match &self.source {
-                Source::Database(database) => script.add(database, pgsluice_ddl::plan(database.catalog(), &self.request)?)?,
+                Source::Database(database) => {
+                    script.add(database, pgsluice_ddl::plan(database.catalog(), &self.request)?)?
+                }
                 Source::Cluster(cluster) => self.write_cluster(cluster, &mut script)?,
             }
             script.finish()
@@ -282,14 +294,20 @@ impl Dump {
         let mut names: Vec<_> = cluster.database_names().collect();
         // New databases are made from `template0`, which is never changed.
         names.sort_by_key(|name| !["postgres", "template1"].contains(name));
-        if !self.request.is_data_only && (self.request.sections.is_empty() || self.request.sections.contains(&Section::PreData)) {
+        if !self.request.is_data_only
+            && (self.request.sections.is_empty()
+                || self.request.sections.contains(&Section::PreData))
+        {
             let any = names.iter().map(|name| cluster.database(name)).reduce(Result::or);
             let any = any.unwrap_or_else(|| Err(Error::damaged("the cluster has no database")))?;
             script.add(&any, pgsluice_ddl::globals(any.catalog(), &self.request)?)?;
         }
         let request = Request { creates_database: true, ..self.request.clone() };
         for name in names.into_iter().filter(|name| *name != "template0" && !self.is_globals_only) {
-            match cluster.database(name).and_then(|it| Ok((pgsluice_ddl::plan(it.catalog(), &request)?, it))) {
+            match cluster
+                .database(name)
+                .and_then(|it| Ok((pgsluice_ddl::plan(it.catalog(), &request)?, it)))
+            {
                 Ok((plan, database)) => {
                     script.add(&database, plan)?;
                 }

@@ -73,6 +73,9 @@ impl Job {
 }
 
 pub(crate) fn source_bytes(table: &Table) -> u64 {
-    let pages = table.parts().iter().map(|part| u64::from(part.page_count()) + u64::from(part.toast_page_count()));
+    let pages = table
+        .parts()
+        .iter()
+        .map(|part| u64::from(part.page_count()) + u64::from(part.toast_page_count()));
     pages.sum::<u64>() * PAGE_SIZE as u64
 }

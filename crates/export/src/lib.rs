@@ -35,10 +35,10 @@ pub use batches::Batches;
 pub use compression::Compression;
 pub use dump::{Dump, Dumped};
 pub use format::Format;
-pub use pgsluice_ddl::{LeftOut, Section};
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
 use pgsluice_catalog::Catalog;
 use pgsluice_cluster::{Database, DatabaseInternals, TableInternals};
+pub use pgsluice_ddl::{LeftOut, Section};
 #[cfg(feature = "arrow")]
 pub use results::Results;
 pub use summary::{FailedTable, Summary, WrittenTable};

@@ -63,7 +63,10 @@ pub(crate) fn plan(
         summary.notes.extend(notes_on_json_casts(export, &jobs)?);
     }
     if format == Format::Sql {
-        summary.notes.push("this script has bare tables; pgsluice dump adds defaults, indexes, views and the rest".into());
+        summary.notes.push(
+            "this script has bare tables; pgsluice dump adds defaults, indexes, views and the rest"
+                .into(),
+        );
     }
     summary.notes.extend(note_on_generated_columns(&jobs));
     Ok(jobs)

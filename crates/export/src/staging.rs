@@ -30,12 +30,7 @@ pub(crate) struct Staging {
 
 impl Staging {
     pub(crate) fn new(source: SourceFolders, replaces_files: bool) -> Self {
-        Self {
-            source,
-            replaces_files,
-            finished: Vec::new(),
-            new_folder: None,
-        }
+        Self { source, replaces_files, finished: Vec::new(), new_folder: None }
     }
 
     pub(crate) fn make_folder(&mut self, folder: &Path) -> Result<()> {

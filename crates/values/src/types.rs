@@ -85,6 +85,8 @@ pub enum Reloadable {
     Snapshot,
     /// `regclass` and its like, with the name that each OID has in the script.
     Reference(Arc<HashMap<Oid, Vec<u8>>>),
+    /// With the names of roles.
+    AclItem(Arc<HashMap<Oid, Vec<u8>>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -25,7 +25,13 @@ pub struct TypeResolver<'a> {
 
 impl<'a> TypeResolver<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, unknown: Vec::new(), composites: HashMap::new(), depth: 0, other_types: &|_| None }
+        Self {
+            catalog,
+            unknown: Vec::new(),
+            composites: HashMap::new(),
+            depth: 0,
+            other_types: &|_| None,
+        }
     }
 
     /// `other_types` is asked about each base type that would be unknown.
@@ -64,13 +70,15 @@ impl<'a> TypeResolver<'a> {
                 labels.sort_by_key(|label| label.oid);
                 Type::Enum(labels.into())
             }
-            TypeKind::Base => match catalog.extension_type(oid)?.or_else(|| (self.other_types)(oid)) {
-                Some(ty) => ty,
-                None => {
-                    self.unknown.push(catalog.qualified(row.schema, &row.name)?);
-                    Type::Raw
+            TypeKind::Base => {
+                match catalog.extension_type(oid)?.or_else(|| (self.other_types)(oid)) {
+                    Some(ty) => ty,
+                    None => {
+                        self.unknown.push(catalog.qualified(row.schema, &row.name)?);
+                        Type::Raw
+                    }
                 }
-            },
+            }
         })
     }
 

@@ -102,6 +102,10 @@ impl Column for Vec<AclItem> {
         };
         let storage = if is_wide { Storage::fixed(16, 8) } else { Storage::fixed(12, 4) };
         let items = row.items(name, storage)?;
-        items.iter().map(parse).collect::<Result<_, pgsluice_format::Malformed>>().map_err(Error::damaged)
+        items
+            .iter()
+            .map(parse)
+            .collect::<Result<_, pgsluice_format::Malformed>>()
+            .map_err(Error::damaged)
     }
 }

@@ -103,7 +103,14 @@ impl Dump {
 
 /// At the first `=` that is not in double quotes.
 fn renaming(text: &str) -> Result<(String, String), &'static str> {
-    let at = text.match_indices('=').map(|(at, _)| at).find(|at| text[..*at].matches('"').count().is_multiple_of(2));
-    let sides = at.map(|at| (text[..at].trim(), text[at + 1..].trim())).filter(|(old, new)| !old.is_empty() && !new.is_empty());
-    sides.map(|(old, new)| (old.into(), new.into())).ok_or("write TABLE=NAME, as in orders=orders_before")
+    let at = text
+        .match_indices('=')
+        .map(|(at, _)| at)
+        .find(|at| text[..*at].matches('"').count().is_multiple_of(2));
+    let sides = at
+        .map(|at| (text[..at].trim(), text[at + 1..].trim()))
+        .filter(|(old, new)| !old.is_empty() && !new.is_empty());
+    sides
+        .map(|(old, new)| (old.into(), new.into()))
+        .ok_or("write TABLE=NAME, as in orders=orders_before")
 }

@@ -34,7 +34,8 @@ pub fn run(shared: &Shared, arguments: &arguments::Dump) -> Result<Status> {
     let cluster = shared.open()?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
 
-    let mut dump = if is_whole { Dump::all(&cluster) } else { Dump::new(&arguments.database.open(&cluster)?) };
+    let mut dump =
+        if is_whole { Dump::all(&cluster) } else { Dump::new(&arguments.database.open(&cluster)?) };
     dump = arguments.tables.iter().fold(dump, Dump::table);
     dump = arguments.exclude_table.iter().fold(dump, Dump::exclude_table);
     dump = arguments.exclude_table_data.iter().fold(dump, Dump::exclude_table_data);
@@ -59,7 +60,10 @@ pub fn run(shared: &Shared, arguments: &arguments::Dump) -> Result<Status> {
         .inserts(arguments.inserts)
         .force(arguments.force);
 
-    let watch = Watch { shows_bar: !fills_terminal, cleans_up: output.is_some_and(|path| !is_stream(path)) };
+    let watch = Watch {
+        shows_bar: !fills_terminal,
+        cleans_up: output.is_some_and(|path| !is_stream(path)),
+    };
     let dumped = watch.run(|progress| match output {
         Some(folder) if is_directory => dump.progress(progress).to_directory(folder),
         Some(path) => dump.progress(progress).to_path(path),
@@ -71,7 +75,8 @@ pub fn run(shared: &Shared, arguments: &arguments::Dump) -> Result<Status> {
 
 fn report(dumped: &Dumped, output: Option<&Path>) {
     for it in &dumped.left_out {
-        let error = Error::new(it.error.kind(), format_args!("left out: {}: {}", it.name, it.error));
+        let error =
+            Error::new(it.error.kind(), format_args!("left out: {}: {}", it.name, it.error));
         messages::error(&it.error.remedy().cloned().into_iter().fold(error, Error::with_hint));
     }
     dumped.notes.iter().for_each(messages::note);
@@ -80,6 +85,9 @@ fn report(dumped: &Dumped, output: Option<&Path>) {
         messages::note(format_args!("wrote a dump with {rows} of {tables} to {}", path.display()));
     }
     if !dumped.is_complete() {
-        messages::note(format_args!("the dump lacks {}", counted(dumped.left_out.len() as u64, "object")));
+        messages::note(format_args!(
+            "the dump lacks {}",
+            counted(dumped.left_out.len() as u64, "object")
+        ));
     }
 }

@@ -30,43 +30,68 @@ impl Argument {
 impl Definer<'_> {
     pub(super) fn function(&self, it: &Function) -> Result<Definition> {
         let (model, mut arguments) = (self.model, self.arguments(it)?);
-        let noun = word(it.prokind, &[(b'f', "FUNCTION"), (b'w', "FUNCTION"), (b'p', "PROCEDURE"), (b'a', "AGGREGATE")], "prokind")?;
-        let (name, signature) = (model.qualified(it.pronamespace, &it.proname)?, model.procedure_name(it.oid)?);
+        let noun = word(
+            it.prokind,
+            &[(b'f', "FUNCTION"), (b'w', "FUNCTION"), (b'p', "PROCEDURE"), (b'a', "AGGREGATE")],
+            "prokind",
+        )?;
+        let (name, signature) =
+            (model.qualified(it.pronamespace, &it.proname)?, model.procedure_name(it.oid)?);
         let rest = if it.prokind == b'a' {
             self.aggregate(it, &arguments)?
         } else {
-            let defaults: Vec<Expr> = it.proargdefaults.as_deref().map_or(Ok(Vec::new()), |tree| model.tree(tree))?;
-            for (argument, default) in arguments.iter_mut().filter(|it| it.is_input()).rev().zip(defaults.iter().rev()) {
+            let defaults: Vec<Expr> =
+                it.proargdefaults.as_deref().map_or(Ok(Vec::new()), |tree| model.tree(tree))?;
+            for (argument, default) in
+                arguments.iter_mut().filter(|it| it.is_input()).rev().zip(defaults.iter().rev())
+            {
                 argument.text += &format!(" DEFAULT {}", self.deparser().value(default)?);
             }
-            format!("{}\n    {}{}", self.head(it, &arguments)?, self.traits(it)?, self.body(it, &arguments)?)
+            format!(
+                "{}\n    {}{}",
+                self.head(it, &arguments)?,
+                self.traits(it)?,
+                self.body(it, &arguments)?
+            )
         };
         let made = Definition::object(noun, signature, format!("CREATE {noun} {name}{rest};\n"));
-        let mut made = made.owned_by(it.proowner).found_by("to_regprocedure");
-        if it.prokind == b'a' && arguments.is_empty() {
-            made.name = format!("{name}(*)");
-        }
-        Ok(made)
+        let is_of_rows = it.prokind == b'a' && arguments.is_empty();
+        let name = if is_of_rows { format!("{name}(*)") } else { model.routine_name(it.oid)? };
+        Ok(Definition { name, ..made.owned_by(it.proowner).found_by("to_regprocedure") })
     }
 
     fn arguments(&self, it: &Function) -> Result<Vec<Argument>> {
         let types = if it.proallargtypes.is_empty() { &it.proargtypes } else { &it.proallargtypes };
         let argument = |(index, ty): (usize, &pgsluice_format::Oid)| {
-            let (mode, name) = (it.proargmodes.get(index).copied().unwrap_or(b'i'), it.proargnames.get(index).cloned().unwrap_or_default());
-            let modes = [(b'i', ""), (b't', ""), (b'o', "OUT "), (b'b', "INOUT "), (b'v', "VARIADIC ")];
+            let (mode, name) = (
+                it.proargmodes.get(index).copied().unwrap_or(b'i'),
+                it.proargnames.get(index).cloned().unwrap_or_default(),
+            );
+            let modes =
+                [(b'i', ""), (b't', ""), (b'o', "OUT "), (b'b', "INOUT "), (b'v', "VARIADIC ")];
             let label = if name.is_empty() { String::new() } else { identifier(&name) + " " };
-            let text = format!("{}{label}{}", word(mode, &modes, "proargmodes")?, self.model.type_name(*ty, -1)?);
+            let text = format!(
+                "{}{label}{}",
+                word(mode, &modes, "proargmodes")?,
+                self.model.type_name(*ty, -1)?
+            );
             Ok(Argument { mode, name, text })
         };
         types.iter().enumerate().map(argument).collect()
     }
 
     fn head(&self, it: &Function, arguments: &[Argument]) -> Result<String> {
-        let of_table = |is: bool| list(arguments.iter().filter(|it| (it.mode == b't') == is).map(|it| it.text.clone()));
+        let of_table = |is: bool| {
+            list(arguments.iter().filter(|it| (it.mode == b't') == is).map(|it| it.text.clone()))
+        };
         let result = match of_table(true) {
             _ if it.prokind == b'p' => String::new(),
             columns if !columns.is_empty() => format!(" RETURNS TABLE({columns})"),
-            _ => format!(" RETURNS {}{}", when(it.proretset, "SETOF "), self.model.type_name(it.prorettype, -1)?),
+            _ => format!(
+                " RETURNS {}{}",
+                when(it.proretset, "SETOF "),
+                self.model.type_name(it.prorettype, -1)?
+            ),
         };
         Ok(format!("({}){result}", of_table(false)))
     }
@@ -75,12 +100,25 @@ impl Definer<'_> {
         let model = self.model;
         let language = model.language_name(it.prolang)?;
         let mut text = format!("LANGUAGE {language}");
-        let transforms = try_list(it.protrftypes.iter().map(|ty| Ok(format!("FOR TYPE {}", model.type_name(*ty, -1)?))))?;
+        let transforms = try_list(
+            it.protrftypes.iter().map(|ty| Ok(format!("FOR TYPE {}", model.type_name(*ty, -1)?))),
+        )?;
         text += &around(" TRANSFORM ", &transforms, "");
-        text += word(it.provolatile, &[(b'i', " IMMUTABLE"), (b's', " STABLE"), (b'v', "")], "provolatile")?;
-        let flags = [(it.prokind == b'w', " WINDOW"), (it.proisstrict, " STRICT"), (it.prosecdef, " SECURITY DEFINER"), (it.proleakproof, " LEAKPROOF")];
+        text += word(
+            it.provolatile,
+            &[(b'i', " IMMUTABLE"), (b's', " STABLE"), (b'v', "")],
+            "provolatile",
+        )?;
+        let flags = [
+            (it.prokind == b'w', " WINDOW"),
+            (it.proisstrict, " STRICT"),
+            (it.prosecdef, " SECURITY DEFINER"),
+            (it.proleakproof, " LEAKPROOF"),
+        ];
         text.extend(flags.map(|(is_set, words)| when(is_set, words)));
-        if it.procost != if ["c", "internal"].contains(&language.as_str()) { 1.0 } else { DEFAULT_COST } {
+        if it.procost
+            != if ["c", "internal"].contains(&language.as_str()) { 1.0 } else { DEFAULT_COST }
+        {
             text += &format!(" COST {:?}", it.procost);
         }
         if it.proretset && it.prorows != DEFAULT_ROWS {
@@ -101,12 +139,14 @@ impl Definer<'_> {
                 None => format!("\n    AS {}", dollar_quoted(&it.prosrc)),
             });
         };
-        let names: Vec<_> = arguments.iter().filter(|it| it.is_input()).map(|it| it.name.clone()).collect();
+        let names: Vec<_> =
+            arguments.iter().filter(|it| it.is_input()).map(|it| it.name.clone()).collect();
         let deparser = self.deparser().with_parameters(&names);
         Ok(match self.model.tree(tree)? {
             Body::Return(query) => format!("\n    {}", deparser.query(&query)?),
             Body::Atomic(queries) => {
-                let statements = queries.iter().map(|query| Ok(format!("    {};\n", deparser.query(query)?)));
+                let statements =
+                    queries.iter().map(|query| Ok(format!("    {};\n", deparser.query(query)?)));
                 format!("\nBEGIN ATOMIC\n{}END", statements.collect::<Result<String>>()?)
             }
         })
@@ -120,7 +160,9 @@ impl Definer<'_> {
             _ if arguments.is_empty() => "*".into(),
             _ if it.aggkind == b'n' => listed(arguments),
             // One variadic argument stands for both sides.
-            Some((direct, [])) => format!("{} ORDER BY {}", listed(direct), listed(&direct[direct.len() - 1..])),
+            Some((direct, [])) => {
+                format!("{} ORDER BY {}", listed(direct), listed(&direct[direct.len() - 1..]))
+            }
             Some((direct, ordered)) => format!("{} ORDER BY {}", listed(direct), listed(ordered)),
             None => return Err(Error::damaged("it has more direct arguments than arguments")),
         };
@@ -131,18 +173,42 @@ impl Definer<'_> {
             ("MINVFUNC", it.aggminvtransfn), ("MFINALFUNC", it.aggmfinalfn),
         ])?;
         let states = [
-            ("", it.aggtranstype, it.aggtransspace, &it.agginitval, it.aggfinalextra, it.aggfinalmodify),
-            ("M", it.aggmtranstype, it.aggmtransspace, &it.aggminitval, it.aggmfinalextra, it.aggmfinalmodify),
+            (
+                "",
+                it.aggtranstype,
+                it.aggtransspace,
+                &it.agginitval,
+                it.aggfinalextra,
+                it.aggfinalmodify,
+            ),
+            (
+                "M",
+                it.aggmtranstype,
+                it.aggmtransspace,
+                &it.aggminitval,
+                it.aggmfinalextra,
+                it.aggmfinalmodify,
+            ),
         ];
-        for (prefix, ty, space, initial, has_extra, modify) in states.into_iter().filter(|state| state.1 != NONE) {
-            parameters.add(&format!("{prefix}STYPE"), model.type_name(ty, -1)?).flag(&format!("{prefix}SSPACE = {space}"), space != 0);
-            parameters.text(&format!("{prefix}INITCOND"), initial.as_ref()).flag(&format!("{prefix}FINALFUNC_EXTRA"), has_extra);
-            parameters.add(&format!("{prefix}FINALFUNC_MODIFY"), word(modify, MODIFY, "aggfinalmodify")?);
+        for (prefix, ty, space, initial, has_extra, modify) in
+            states.into_iter().filter(|state| state.1 != NONE)
+        {
+            parameters
+                .add(&format!("{prefix}STYPE"), model.type_name(ty, -1)?)
+                .flag(&format!("{prefix}SSPACE = {space}"), space != 0);
+            parameters
+                .text(&format!("{prefix}INITCOND"), initial.as_ref())
+                .flag(&format!("{prefix}FINALFUNC_EXTRA"), has_extra);
+            parameters
+                .add(&format!("{prefix}FINALFUNC_MODIFY"), word(modify, MODIFY, "aggfinalmodify")?);
         }
         if it.aggsortop != NONE {
-            parameters.add("SORTOP", format_args!("OPERATOR({})", model.operator_name(it.aggsortop)?));
+            parameters
+                .add("SORTOP", format_args!("OPERATOR({})", model.operator_name(it.aggsortop)?));
         }
-        parameters.flag("HYPOTHETICAL", it.aggkind == b'h').add("PARALLEL", word(function.proparallel, PARALLEL, "proparallel")?);
+        parameters
+            .flag("HYPOTHETICAL", it.aggkind == b'h')
+            .add("PARALLEL", word(function.proparallel, PARALLEL, "proparallel")?);
         Ok(format!("({head}){}", parameters.finish()))
     }
 }

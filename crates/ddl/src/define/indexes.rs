@@ -29,26 +29,44 @@ struct Keys<'a> {
 
 impl Definer<'_> {
     fn expressions(&self, tree: &Tree, table: Oid) -> Result<Vec<(String, Option<Oid>)>> {
-        let exprs: Vec<Expr> = tree.as_deref().map_or(Ok(Vec::new()), |tree| self.model.tree(tree))?;
-        self.deparser().on_table(table, |it| exprs.iter().map(|expr| Ok((format!("({})", it.value(expr)?), expr.ty()))).collect())
+        let exprs: Vec<Expr> =
+            tree.as_deref().map_or(Ok(Vec::new()), |tree| self.model.tree(tree))?;
+        self.deparser().on_table(table, |it| {
+            exprs.iter().map(|expr| Ok((format!("({})", it.value(expr)?), expr.ty()))).collect()
+        })
     }
 
     fn keys(&self, keys: &Keys<'_>) -> Result<Vec<String>> {
-        let (model, mut expressions) = (self.model, self.expressions(keys.expressions, keys.table)?.into_iter());
-        let has_other_collations = model.columns(keys.table).any(|it| ![NONE, DEFAULT_COLLATION].contains(&it.attcollation));
+        let (model, mut expressions) =
+            (self.model, self.expressions(keys.expressions, keys.table)?.into_iter());
+        let has_other_collations = model
+            .columns(keys.table)
+            .any(|it| ![NONE, DEFAULT_COLLATION].contains(&it.attcollation));
         let key = |(index, ((number, collation), class)): (usize, ((&i16, &Oid), &Oid))| {
             let (mut text, ty, is_its_collation) = if *number == 0 {
-                let (text, ty) = expressions.next().ok_or_else(|| Error::damaged("a key has no expression"))?;
-                let is_usual = *collation == DEFAULT_COLLATION && !has_other_collations && !text.contains(" COLLATE ");
+                let (text, ty) =
+                    expressions.next().ok_or_else(|| Error::damaged("a key has no expression"))?;
+                let is_usual = *collation == DEFAULT_COLLATION
+                    && !has_other_collations
+                    && !text.contains(" COLLATE ");
                 (text, ty, is_usual)
             } else {
                 let column = model.column(keys.table, *number)?;
-                (identifier(&column.attname), Some(column.atttypid), column.attcollation == *collation)
+                (
+                    identifier(&column.attname),
+                    Some(column.atttypid),
+                    column.attcollation == *collation,
+                )
             };
             if *collation != NONE && !is_its_collation {
                 text += &format!(" COLLATE {}", model.collation_name(*collation)?);
             }
-            let settings = model.attributes.all(keys.index).get(index).map(|it| options(&it.attoptions, "", " = ")).unwrap_or_default();
+            let settings = model
+                .attributes
+                .all(keys.index)
+                .get(index)
+                .map(|it| options(&it.attoptions, "", " = "))
+                .unwrap_or_default();
             if !settings.is_empty() || !self.is_usual_class(*class, ty)? {
                 text += &format!(" {}{}", model.class_name(*class)?, around(" (", &settings, ")"));
             }
@@ -59,14 +77,20 @@ impl Definer<'_> {
 
     /// Only where that is plain to see. Naming the usual one does no harm.
     fn is_usual_class(&self, class: Oid, ty: Option<Oid>) -> Result<bool> {
-        let (class, Some(ty)) = (self.model.operator_classes.get(class)?, ty) else { return Ok(false) };
+        let (class, Some(ty)) = (self.model.operator_classes.get(class)?, ty) else {
+            return Ok(false);
+        };
         let ty = self.model.base_type(ty)?;
         let is_for_enums = ty.typtype == b'e' && class.opcname == "enum_ops";
-        Ok(class.opcdefault && (class.opcintype == ty.oid || (class.opcintype.0, ty.oid.0) == (TEXT, VARCHAR) || is_for_enums))
+        Ok(class.opcdefault
+            && (class.opcintype == ty.oid
+                || (class.opcintype.0, ty.oid.0) == (TEXT, VARCHAR)
+                || is_for_enums))
     }
 
     pub(super) fn partition_key(&self, key: &PartitionKey) -> Result<String> {
-        let strategy = word(key.partstrat, &[(b'r', "RANGE"), (b'l', "LIST"), (b'h', "HASH")], "partstrat")?;
+        let strategy =
+            word(key.partstrat, &[(b'r', "RANGE"), (b'l', "LIST"), (b'h', "HASH")], "partstrat")?;
         let keys = Keys {
             table: key.partrelid,
             columns: &key.partattrs,
@@ -92,30 +116,51 @@ impl Definer<'_> {
             (true, true) => " DESC",
             (true, false) => " DESC NULLS LAST",
         };
-        Ok(self.keys(&keys)?.into_iter().zip(&index.indoption).map(|(key, option)| key + order(option)).collect())
+        Ok(self
+            .keys(&keys)?
+            .into_iter()
+            .zip(&index.indoption)
+            .map(|(key, option)| key + order(option))
+            .collect())
     }
 
     /// `INCLUDE` and `WITH`. An index has `NULLS NOT DISTINCT` between them, and a constraint elsewhere.
     pub(super) fn index_storage(&self, index: &Index, with_nulls: bool) -> Result<String> {
-        let included = self.model.column_list(index.indrelid, index.indkey.get(index.indnkeyatts as usize..).unwrap_or_default())?;
-        let nulls = when(with_nulls && index.indnullsnotdistinct == Some(true), " NULLS NOT DISTINCT");
+        let included = self.model.column_list(
+            index.indrelid,
+            index.indkey.get(index.indnkeyatts as usize..).unwrap_or_default(),
+        )?;
+        let nulls =
+            when(with_nulls && index.indnullsnotdistinct == Some(true), " NULLS NOT DISTINCT");
         let settings = options(&self.model.classes.get(index.indexrelid)?.reloptions, "", " = ");
         Ok(around(" INCLUDE (", &included, ")") + nulls + &around(" WITH (", &settings, ")"))
     }
 
     pub(super) fn predicate(&self, index: &Index) -> Result<String> {
-        index.indpred.as_ref().map_or(Ok(String::new()), |tree| Ok(format!(" WHERE ({})", self.expression(tree, index.indrelid)?)))
+        index.indpred.as_ref().map_or(Ok(String::new()), |tree| {
+            Ok(format!(" WHERE ({})", self.expression(tree, index.indrelid)?))
+        })
     }
 
     pub(super) fn index_settings(&self, index: &Index) -> Result<String> {
         let (model, mut text) = (self.model, String::new());
-        let (table, own) = (model.relation_name(index.indrelid)?, identifier(&model.classes.get(index.indexrelid)?.relname));
-        for (is_set, action) in [(index.indisclustered, "CLUSTER ON"), (index.indisreplident, "REPLICA IDENTITY USING INDEX")] {
+        let (table, own) = (
+            model.relation_name(index.indrelid)?,
+            identifier(&model.classes.get(index.indexrelid)?.relname),
+        );
+        for (is_set, action) in [
+            (index.indisclustered, "CLUSTER ON"),
+            (index.indisreplident, "REPLICA IDENTITY USING INDEX"),
+        ] {
             text.extend(is_set.then(|| format!("ALTER TABLE ONLY {table} {action} {own};\n")));
         }
         for column in model.columns(index.indexrelid) {
             let Some(target) = column.attstattarget.0 else { continue };
-            text += &format!("ALTER INDEX {} ALTER COLUMN {} SET STATISTICS {target};\n", model.relation_name(index.indexrelid)?, column.attnum);
+            text += &format!(
+                "ALTER INDEX {} ALTER COLUMN {} SET STATISTICS {target};\n",
+                model.relation_name(index.indexrelid)?,
+                column.attnum
+            );
         }
         Ok(text)
     }
@@ -134,25 +179,54 @@ impl Definer<'_> {
             self.predicate(index)?,
             self.index_settings(index)?,
         );
-        let made = Definition::object("INDEX", model.relation_name(class.oid)?, create).found_by("to_regclass");
-        let removal = if model.parents(class.oid).next().is_some() { Removal::None } else { Removal::Drop };
+        let made = Definition::object("INDEX", model.relation_name(class.oid)?, create)
+            .found_by("to_regclass");
+        let removal =
+            if model.parents(class.oid).next().is_some() { Removal::None } else { Removal::Drop };
         Ok(Definition { tablespace: Some(class.reltablespace), removal, ..made })
     }
 
     pub(super) fn attach_index(&self, index: Oid) -> Result<Definition> {
         let (model, parent) = (self.model, self.model.parents(index).next().unwrap_or_default());
-        Ok(Definition::step("INDEX ATTACH", format!("ALTER INDEX {} ATTACH PARTITION {};\n", model.relation_name(parent)?, model.relation_name(index)?)))
+        Ok(Definition::step(
+            "INDEX ATTACH",
+            format!(
+                "ALTER INDEX {} ATTACH PARTITION {};\n",
+                model.relation_name(parent)?,
+                model.relation_name(index)?
+            ),
+        ))
     }
 
     pub(super) fn statistics(&self, it: &Statistics) -> Result<Definition> {
         let model = self.model;
         let kinds = it.stxkind.iter().filter(|kind| **kind != b'e');
-        let kinds = kinds.map(|kind| word(*kind, &[(b'd', "ndistinct"), (b'f', "dependencies"), (b'm', "mcv")], "stxkind").map(Into::into));
-        let columns = Some(model.column_list(it.stxrelid, &it.stxkeys)?).filter(|columns| !columns.is_empty());
-        let keys = list(columns.into_iter().chain(self.expressions(&it.stxexprs, it.stxrelid)?.into_iter().map(|it| it.0)));
-        let rest = format!("{} ON {keys} FROM {}", around(" (", &crate::quote::try_list(kinds)?, ")"), model.relation_name(it.stxrelid)?);
-        let mut made = Definition::created("STATISTICS", model.qualified(it.stxnamespace, &it.stxname)?, &rest);
-        made.create.extend(it.stxstattarget.0.map(|target| format!("ALTER STATISTICS {} SET STATISTICS {target};\n", made.name)));
+        let kinds = kinds.map(|kind| {
+            word(*kind, &[(b'd', "ndistinct"), (b'f', "dependencies"), (b'm', "mcv")], "stxkind")
+                .map(Into::into)
+        });
+        let columns = Some(model.column_list(it.stxrelid, &it.stxkeys)?)
+            .filter(|columns| !columns.is_empty());
+        let keys = list(
+            columns
+                .into_iter()
+                .chain(self.expressions(&it.stxexprs, it.stxrelid)?.into_iter().map(|it| it.0)),
+        );
+        let rest = format!(
+            "{} ON {keys} FROM {}",
+            around(" (", &crate::quote::try_list(kinds)?, ")"),
+            model.relation_name(it.stxrelid)?
+        );
+        let mut made = Definition::created(
+            "STATISTICS",
+            model.qualified(it.stxnamespace, &it.stxname)?,
+            &rest,
+        );
+        made.create.extend(
+            it.stxstattarget
+                .0
+                .map(|target| format!("ALTER STATISTICS {} SET STATISTICS {target};\n", made.name)),
+        );
         Ok(made.owned_by(it.stxowner))
     }
 }

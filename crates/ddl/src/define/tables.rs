@@ -1,17 +1,15 @@
 //! Tables and their columns.
 //!
-//! A partition is made alone and then attached, which keeps the order of its columns. A child by
-//! inheritance names only the columns and constraints that are its own.
+//! A child by inheritance names only the columns and constraints that are its own, unless it is made alone.
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::Result;
 use pgsluice_catalog::records::*;
 use pgsluice_format::Oid;
-use pgsluice_tree::PartitionBoundSpec;
 
 use super::foreign::options_clause;
 use super::types::STORAGES;
 use super::{Definer, Definition, Removal, lines};
-use crate::model::NONE;
+use crate::model::{Model, NONE};
 use crate::quote::{around, identifier, list, options, string, try_list, when, word};
 
 const HEAP: Oid = Oid(2);
@@ -21,58 +19,124 @@ impl Definer<'_> {
         let (model, name) = (self.model, self.model.relation_name(class.oid)?);
         let noun = if class.relkind == b'f' { "FOREIGN TABLE" } else { "TABLE" };
         let mut rest = lines(&self.elements(class)?);
-        rest += &around("\nINHERITS (", &try_list(self.inherited_from(class).map(|it| model.relation_name(it)))?, ")");
+        rest += &around(
+            "\nINHERITS (",
+            &try_list(self.inherited_from(class).map(|it| model.relation_name(it)))?,
+            ")",
+        );
         if let Some(key) = model.partition_keys.find(class.oid) {
             rest += &format!("\nPARTITION BY {}", self.partition_key(key)?);
         }
         if let Some(foreign) = model.foreign_tables.find(class.oid) {
-            rest += &format!("\nSERVER {}{}", identifier(&model.servers.get(foreign.ftserver)?.srvname), options_clause(&foreign.ftoptions));
+            rest += &format!(
+                "\nSERVER {}{}",
+                identifier(&model.servers.get(foreign.ftserver)?.srvname),
+                options_clause(&foreign.ftoptions)
+            );
         }
         let unlogged = when(class.relpersistence == b'u', "UNLOGGED ");
-        let mut create = format!("CREATE {unlogged}{noun} {name}{rest}{};\n", self.storage_clauses(class)?);
+        let mut create =
+            format!("CREATE {unlogged}{noun} {name}{rest}{};\n", self.storage_clauses(class)?);
         create += &self.column_settings(class, &name)?;
         if class.reloftype != NONE {
-            create += &format!("ALTER TABLE ONLY {name} OF {};\n", model.type_name(class.reloftype, -1)?);
+            create +=
+                &format!("ALTER TABLE ONLY {name} OF {};\n", model.type_name(class.reloftype, -1)?);
         }
-        let identity = word(class.relreplident, &[(b'd', ""), (b'i', ""), (b'n', "NOTHING"), (b'f', "FULL")], "relreplident")?;
-        create += &around(&format!("ALTER TABLE ONLY {name} REPLICA IDENTITY "), when(class.relkind != b'f', identity), ";\n");
+        let identity = word(
+            class.relreplident,
+            &[(b'd', ""), (b'i', ""), (b'n', "NOTHING"), (b'f', "FULL")],
+            "relreplident",
+        )?;
+        create += &around(
+            &format!("ALTER TABLE ONLY {name} REPLICA IDENTITY "),
+            when(class.relkind != b'f', identity),
+            ";\n",
+        );
         let mut made = self.relation(class, noun, create)?;
-        let named = |it: &Constraint| ((Constraint::CLASS, it.oid), 0, format!("CONSTRAINT {} ON {name}", identifier(&it.conname)));
+        let named = |it: &Constraint| {
+            (
+                (Constraint::CLASS, it.oid),
+                0,
+                format!("CONSTRAINT {} ON {name}", identifier(&it.conname)),
+            )
+        };
         made.companions.extend(self.own_not_nulls(class).map(named));
         Ok(made)
     }
 
-    pub(super) fn relation(&self, class: &Class, noun: &'static str, create: String) -> Result<Definition> {
+    pub(super) fn relation(
+        &self,
+        class: &Class,
+        noun: &'static str,
+        create: String,
+    ) -> Result<Definition> {
         let made = Definition::object(noun, self.model.relation_name(class.oid)?, create);
-        let (companions, tablespace) = (self.column_companions(class.oid, &made.name), b"rpm".contains(&class.relkind).then_some(class.reltablespace));
-        let made = Definition { companions, tablespace, ..made }.owned_by(class.relowner).found_by("to_regclass");
+        let (companions, tablespace) = (
+            self.column_companions(class.oid, &made.name),
+            b"rpm".contains(&class.relkind).then_some(class.reltablespace),
+        );
+        let made = Definition { companions, tablespace, ..made }
+            .owned_by(class.relowner)
+            .found_by("to_regclass");
         // A partition goes with its parent, which may come first.
-        Ok(if class.relispartition { Definition { removal: Removal::Statement(made.drop_statement(true)), ..made } } else { made })
+        Ok(if class.relispartition {
+            Definition { removal: Removal::Statement(made.drop_statement(true)), ..made }
+        } else {
+            made
+        })
     }
 
-    pub(super) fn column_companions(&self, relation: Oid, name: &str) -> Vec<((Oid, Oid), i16, String)> {
-        let is_noted = !self.model.descriptions.all(relation).is_empty() || !self.model.security_labels.all(relation).is_empty();
+    pub(super) fn column_companions(
+        &self,
+        relation: Oid,
+        name: &str,
+    ) -> Vec<((Oid, Oid), i16, String)> {
+        let is_noted = !self.model.descriptions.all(relation).is_empty()
+            || !self.model.security_labels.all(relation).is_empty();
         let columns = self.model.columns(relation).filter(|_| is_noted);
-        columns.map(|it| ((Class::CLASS, relation), it.attnum, format!("COLUMN {name}.{}", identifier(&it.attname)))).collect()
+        columns
+            .map(|it| {
+                (
+                    (Class::CLASS, relation),
+                    it.attnum,
+                    format!("COLUMN {name}.{}", identifier(&it.attname)),
+                )
+            })
+            .collect()
     }
 
     /// `USING` and `WITH`.
     pub(super) fn storage_clauses(&self, class: &Class) -> Result<String> {
         let is_usual = class.relam == NONE || class.relam == HEAP && class.relkind != b'p';
-        let method = if is_usual { String::new() } else { format!("\nUSING {}", self.model.method_name(class.relam)?) };
-        let toast = self.model.classes.find(class.reltoastrelid).map(|toast| options(&toast.reloptions, "toast.", " = "));
-        let all = [options(&class.reloptions, "", " = ")].into_iter().chain(toast).filter(|it| !it.is_empty());
+        let method = if is_usual {
+            String::new()
+        } else {
+            format!("\nUSING {}", self.model.method_name(class.relam)?)
+        };
+        let toast = self
+            .model
+            .classes
+            .find(class.reltoastrelid)
+            .map(|toast| options(&toast.reloptions, "toast.", " = "));
+        let all = [options(&class.reloptions, "", " = ")]
+            .into_iter()
+            .chain(toast)
+            .filter(|it| !it.is_empty());
         Ok(method + &around("\nWITH (", &list(all), ")"))
     }
 
     fn inherited_from(&self, class: &Class) -> impl Iterator<Item = Oid> + Clone {
-        let is_partition = class.relispartition;
-        self.model.parents(class.oid).filter(move |_| !is_partition)
+        let is_alone = self.model.is_made_alone(class.oid);
+        self.model.parents(class.oid).filter(move |_| !is_alone)
     }
 
     /// The same column in each table that this one inherits from.
-    fn forebears<'a>(&'a self, class: &'a Class, column: &'a Attribute) -> impl Iterator<Item = &'a Attribute> + Clone {
-        self.inherited_from(class).filter_map(|parent| self.model.columns(parent).find(|it| it.attname == column.attname))
+    fn forebears<'a>(
+        &'a self,
+        class: &'a Class,
+        column: &'a Attribute,
+    ) -> impl Iterator<Item = &'a Attribute> + Clone {
+        forebears(self.model, self.inherited_from(class), column)
     }
 
     fn is_written(&self, class: &Class, column: &Attribute) -> bool {
@@ -81,7 +145,11 @@ impl Definer<'_> {
 
     /// From version 18 on, `NOT NULL` is a constraint with a name.
     fn own_not_nulls<'a>(&'a self, class: &'a Class) -> impl Iterator<Item = &'a Constraint> {
-        self.model.constraints_on(class.oid, NONE).filter(|it| it.contype == b'n' && it.convalidated && (it.conislocal || class.relispartition))
+        self.model.constraints_on(class.oid, NONE).filter(|it| {
+            it.contype == b'n'
+                && it.convalidated
+                && (it.conislocal || self.model.is_made_alone(class.oid))
+        })
     }
 
     fn elements(&self, class: &Class) -> Result<Vec<String>> {
@@ -92,41 +160,79 @@ impl Definer<'_> {
             match model.default_of(column) {
                 Some(_) if self.takes_parents_expression(class, column) => {}
                 Some(default) if column.attgenerated != 0 => {
-                    let kind = word(column.attgenerated, &[(b's', "STORED"), (b'v', "VIRTUAL")], "attgenerated")?;
-                    text += &format!(" GENERATED ALWAYS AS ({}) {kind}", self.expression(&default.adbin, class.oid)?);
+                    let kind = word(
+                        column.attgenerated,
+                        &[(b's', "STORED"), (b'v', "VIRTUAL")],
+                        "attgenerated",
+                    )?;
+                    text += &format!(
+                        " GENERATED ALWAYS AS ({}) {kind}",
+                        self.expression(&default.adbin, class.oid)?
+                    );
                 }
-                Some(default) => text.extend(self.inline.get(&default.oid).map(|clause| format!(" {clause}"))),
+                Some(default) => {
+                    text.extend(self.inline.get(&default.oid).map(|clause| format!(" {clause}")))
+                }
                 None => {}
             }
-            match not_nulls.iter().position(|it| it.conkey == [column.attnum]).map(|at| not_nulls.remove(at)) {
-                Some(it) => text += &format!(" CONSTRAINT {} NOT NULL{}", identifier(&it.conname), when(it.connoinherit, " NO INHERIT")),
-                None => text += when(column.attnotnull && !model.version.names_not_null_constraints(), " NOT NULL"),
+            match not_nulls
+                .iter()
+                .position(|it| it.conkey == [column.attnum])
+                .map(|at| not_nulls.remove(at))
+            {
+                Some(it) => {
+                    text += &format!(
+                        " CONSTRAINT {} NOT NULL{}",
+                        identifier(&it.conname),
+                        when(it.connoinherit, " NO INHERIT")
+                    )
+                }
+                None => {
+                    text += when(
+                        column.attnotnull && !model.version.names_not_null_constraints(),
+                        " NOT NULL",
+                    )
+                }
             }
             elements.push(text);
         }
         for of_inherited in not_nulls {
             elements.push(self.check_clause(of_inherited)?);
         }
-        elements.extend(model.constraints_on(class.oid, NONE).filter_map(|it| self.inline.get(&it.oid).cloned()));
+        elements.extend(
+            model
+                .constraints_on(class.oid, NONE)
+                .filter_map(|it| self.inline.get(&it.oid).cloned()),
+        );
         Ok(elements)
     }
 
     fn takes_parents_expression(&self, class: &Class, column: &Attribute) -> bool {
-        !self.model.version.lets_children_generate() && self.forebears(class, column).any(|it| it.attgenerated != 0)
+        !self.model.version.lets_children_generate()
+            && self.forebears(class, column).any(|it| it.attgenerated != 0)
     }
 
     /// What `CREATE` cannot say, or would take from a parent.
     pub(super) fn column_settings(&self, class: &Class, name: &str) -> Result<String> {
-        let (model, mut text) = (self.model, String::new());
+        let (model, mut text, parents) = (self.model, String::new(), self.inherited_from(class));
         for column in model.columns(class.oid) {
-            let (forebears, mut actions) = (self.forebears(class, column), Vec::new());
+            let (forebears, mut actions) = (forebears(model, parents.clone(), column), Vec::new());
             let is_passed_down = |has: fn(&Attribute) -> bool| forebears.clone().any(has);
-            let was_not_null = is_passed_down(|it| it.attnotnull) || self.is_written(class, column) && column.attnotnull;
+            let was_not_null = is_passed_down(|it| it.attnotnull)
+                || self.is_written(class, column) && column.attnotnull;
             if column.attnotnull != was_not_null && !model.version.names_not_null_constraints() {
-                actions.push(format!("{} NOT NULL", if column.attnotnull { "SET" } else { "DROP" }));
+                actions
+                    .push(format!("{} NOT NULL", if column.attnotnull { "SET" } else { "DROP" }));
             }
             if !column.atthasdef && is_passed_down(|it| it.atthasdef) {
-                actions.push(if is_passed_down(|it| it.attgenerated != 0) { "DROP EXPRESSION" } else { "DROP DEFAULT" }.into());
+                actions.push(
+                    if is_passed_down(|it| it.attgenerated != 0) {
+                        "DROP EXPRESSION"
+                    } else {
+                        "DROP DEFAULT"
+                    }
+                    .into(),
+                );
             }
             if let Some(own) = self.own_expression(class, column)? {
                 actions.push(format!("SET EXPRESSION AS ({own})"));
@@ -134,15 +240,28 @@ impl Definer<'_> {
             actions.extend(column.attstattarget.0.map(|target| format!("SET STATISTICS {target}")));
             let usual = model.types.get(column.atttypid)?.typstorage;
             if column.attstorage != usual || forebears.clone().any(|it| it.attstorage != usual) {
-                actions.push(format!("SET STORAGE {}", word(column.attstorage, STORAGES, "attstorage")?));
+                actions.push(format!(
+                    "SET STORAGE {}",
+                    word(column.attstorage, STORAGES, "attstorage")?
+                ));
             }
             if column.attcompression != 0 || is_passed_down(|it| it.attcompression != 0) {
                 let methods = [(0, "default"), (b'p', "pglz"), (b'l', "lz4")];
-                actions.push(format!("SET COMPRESSION {}", word(column.attcompression, &methods, "attcompression")?));
+                actions.push(format!(
+                    "SET COMPRESSION {}",
+                    word(column.attcompression, &methods, "attcompression")?
+                ));
             }
-            actions.extend([around("SET (", &options(&column.attoptions, "", " = "), ")"), options_clause(&column.attfdwoptions)]);
+            actions.extend([
+                around("SET (", &options(&column.attoptions, "", " = "), ")"),
+                options_clause(&column.attfdwoptions),
+            ]);
             for action in actions.iter().filter(|action| !action.is_empty()) {
-                text += &format!("ALTER TABLE ONLY {name} ALTER COLUMN {} {};\n", identifier(&column.attname), action.trim_start());
+                text += &format!(
+                    "ALTER TABLE ONLY {name} ALTER COLUMN {} {};\n",
+                    identifier(&column.attname),
+                    action.trim_start()
+                );
             }
         }
         Ok(text)
@@ -150,8 +269,17 @@ impl Definer<'_> {
 
     /// Of a generated column that is only inherited, where it is not the parent's.
     fn own_expression(&self, class: &Class, column: &Attribute) -> Result<Option<String>> {
-        let expression = |it: &Attribute| self.model.default_of(it).map(|default| self.expression(&default.adbin, it.attrelid)).transpose();
-        let Some(forebear) = self.forebears(class, column).next().filter(|_| column.attgenerated != 0 && !column.attislocal) else {
+        let expression = |it: &Attribute| {
+            self.model
+                .default_of(it)
+                .map(|default| self.expression(&default.adbin, it.attrelid))
+                .transpose()
+        };
+        let Some(forebear) = self
+            .forebears(class, column)
+            .next()
+            .filter(|_| column.attgenerated != 0 && !column.attislocal)
+        else {
             return Ok(None);
         };
         let (own, inherited) = (expression(column)?, expression(forebear)?);
@@ -160,37 +288,55 @@ impl Definer<'_> {
 
     /// A parent's default waits for the children, so that they do not take it for theirs.
     pub(super) fn default_clause(&self, default: &ColumnDefault) -> Result<Option<String>> {
-        let (class, column) = (self.model.classes.get(default.adrelid)?, self.model.column(default.adrelid, default.adnum)?);
+        let (class, column) = (
+            self.model.classes.get(default.adrelid)?,
+            self.model.column(default.adrelid, default.adnum)?,
+        );
         let is_parent = class.relkind != b'p' && !self.model.children(class.oid).is_empty();
         let fits = b"rpf".contains(&class.relkind) && !is_parent && self.is_written(class, column);
-        fits.then(|| Ok(format!("DEFAULT {}", self.expression(&default.adbin, class.oid)?))).transpose()
+        fits.then(|| Ok(format!("DEFAULT {}", self.expression(&default.adbin, class.oid)?)))
+            .transpose()
     }
 
     pub(super) fn default(&self, default: &ColumnDefault) -> Result<Definition> {
-        let (table, column) = (self.model.relation_name(default.adrelid)?, self.model.column_name(default.adrelid, default.adnum)?);
+        let (table, column) = (
+            self.model.relation_name(default.adrelid)?,
+            self.model.column_name(default.adrelid, default.adnum)?,
+        );
         let probe = format!(
             "EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass({}) AND attname = {} AND atthasdef)",
             string(&table),
             string(column)
         );
-        let (column, value) = (identifier(column), self.expression(&default.adbin, default.adrelid)?);
-        let create = format!("ALTER TABLE ONLY {table} ALTER COLUMN {column} SET DEFAULT {value};\n");
-        Ok(Definition { removal: Removal::Default(table, column), probe: Some(probe), ..Definition::step("DEFAULT", create) })
-    }
-
-    pub(super) fn attach(&self, class: &Class) -> Result<Definition> {
-        let model = self.model;
-        let (Some(parent), Some(bound)) = (model.parents(class.oid).next(), &class.relpartbound) else {
-            return Err(Error::damaged("a partition has no bound"));
-        };
-        let bound = self.deparser().partition_bound(&model.tree::<PartitionBoundSpec>(bound)?)?;
-        let (parent, name) = (model.relation_name(parent)?, model.relation_name(class.oid)?);
-        Ok(Definition::step("TABLE ATTACH", format!("ALTER TABLE ONLY {parent} ATTACH PARTITION {name} {bound};\n")))
+        let (column, value) =
+            (identifier(column), self.expression(&default.adbin, default.adrelid)?);
+        let create =
+            format!("ALTER TABLE ONLY {table} ALTER COLUMN {column} SET DEFAULT {value};\n");
+        Ok(Definition {
+            removal: Removal::Default(table, column),
+            probe: Some(probe),
+            ..Definition::step("DEFAULT", create)
+        })
     }
 
     pub(super) fn row_security(&self, class: &Class) -> Result<Definition> {
         let name = self.model.relation_name(class.oid)?;
-        let actions = [("ENABLE", class.relrowsecurity), ("FORCE", class.relforcerowsecurity)].into_iter().filter(|it| it.1);
-        Ok(Definition::step("ROW SECURITY", actions.map(|(word, _)| format!("ALTER TABLE ONLY {name} {word} ROW LEVEL SECURITY;\n")).collect()))
+        let actions = [("ENABLE", class.relrowsecurity), ("FORCE", class.relforcerowsecurity)]
+            .into_iter()
+            .filter(|it| it.1);
+        Ok(Definition::step(
+            "ROW SECURITY",
+            actions
+                .map(|(word, _)| format!("ALTER TABLE ONLY {name} {word} ROW LEVEL SECURITY;\n"))
+                .collect(),
+        ))
     }
+}
+
+fn forebears<'a>(
+    model: &'a Model,
+    parents: impl Iterator<Item = Oid> + Clone,
+    column: &'a Attribute,
+) -> impl Iterator<Item = &'a Attribute> + Clone {
+    parents.filter_map(|parent| model.columns(parent).find(|it| it.attname == column.attname))
 }

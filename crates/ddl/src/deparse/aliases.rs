@@ -7,7 +7,10 @@ use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::Result;
 use pgsluice_format::Oid;
-use pgsluice_tree::{EntrySource, Expr, FromItem, FunctionEntry, JoinEntry, JoinExpr, Query, RangeTblEntry, with_stack};
+use pgsluice_tree::{
+    EntrySource, Expr, FromItem, FunctionEntry, JoinEntry, JoinExpr, Query, RangeTblEntry,
+    with_stack,
+};
 
 use super::{Deparser, malformed, numbered};
 use crate::model::Model;
@@ -34,18 +37,31 @@ pub(super) struct Slot {
 
 impl Naming {
     pub(super) fn of_table(model: &Model, relation: Oid, alias: &str) -> Self {
-        Self { alias: Some(alias.into()), columns: table_slots(model, relation), renames_columns: false, relation }
+        Self {
+            alias: Some(alias.into()),
+            columns: table_slots(model, relation),
+            renames_columns: false,
+            relation,
+        }
     }
 
     pub(super) fn column(&self, number: usize) -> Result<&str> {
         let is_it = |slot: &&Slot| slot.number == Some(number);
-        let slot = self.columns.get(number.wrapping_sub(1)).filter(is_it).or_else(|| self.columns.iter().find(is_it));
-        slot.map(|slot| slot.name.as_str()).ok_or_else(|| malformed("it refers to a column that is gone"))
+        let slot = self
+            .columns
+            .get(number.wrapping_sub(1))
+            .filter(is_it)
+            .or_else(|| self.columns.iter().find(is_it));
+        slot.map(|slot| slot.name.as_str())
+            .ok_or_else(|| malformed("it refers to a column that is gone"))
     }
 }
 
 fn table_slots(model: &Model, relation: Oid) -> Vec<Slot> {
-    let slot = |it: &pgsluice_catalog::records::Attribute| Slot { number: Some(it.attnum as usize), name: it.attname.clone() };
+    let slot = |it: &pgsluice_catalog::records::Attribute| Slot {
+        number: Some(it.attnum as usize),
+        name: it.attname.clone(),
+    };
     model.columns(relation).map(slot).collect()
 }
 
@@ -60,21 +76,35 @@ struct Namer<'a> {
     model: &'a Model,
     query: &'a Query,
     entries: Vec<Option<Naming>>,
-    /// Merged columns that belong to no table, and so are written without one's name.
-    bare: HashSet<&'a str>,
+    /// Where a merged column belongs to no table, it is written without one's name. Then each name in a
+    /// `USING` must be the only one of its kind in the query. These have been given so far, and in all.
+    using_so_far: Option<HashSet<String>>,
+    using_in_all: HashSet<String>,
 }
 
 impl Deparser<'_> {
     pub(super) fn name_entries(&self, query: &Query) -> Result<Vec<Naming>> {
         let entries = query.range_table.iter().map(|_| None).collect();
-        let mut namer = Namer { model: self.model, query, entries, bare: bare_columns(query) };
-        for item in query.from.iter().flat_map(|from| &from.items) {
-            namer.name_item(item, Demands::new(), &[])?;
+        let mut namer = Namer {
+            model: self.model,
+            query,
+            entries,
+            using_so_far: None,
+            using_in_all: HashSet::new(),
+        };
+        let has_bare_columns = has_bare_columns(query);
+        for _ in 0..=usize::from(has_bare_columns) {
+            namer.using_in_all = namer.using_so_far.take().unwrap_or_default();
+            namer.using_so_far = has_bare_columns.then(HashSet::new);
+            for item in query.from.iter().flat_map(|from| &from.items) {
+                namer.name_item(item, Demands::new(), &[])?;
+            }
         }
         let outer = self.scopes().flat_map(|scope| &scope.entries);
         let mut taken: HashSet<String> = outer.filter_map(|it| it.alias.clone()).collect();
         // The two entries of a rule can have no other names.
-        let is_of_rule = |it: &RangeTblEntry| !it.is_in_from && ["old", "new"].contains(&it.names.name.as_str());
+        let is_of_rule =
+            |it: &RangeTblEntry| !it.is_in_from && ["old", "new"].contains(&it.names.name.as_str());
         let mut namings = Vec::new();
         for (index, entry) in query.range_table.iter().enumerate() {
             let mut naming = match namer.entries[index].take() {
@@ -83,7 +113,9 @@ impl Deparser<'_> {
             };
             let wanted = match (&entry.alias, &entry.source) {
                 (Some(alias), _) => Some(&alias.name),
-                (None, EntrySource::Relation(it)) => Some(&self.model.classes.get(it.relation)?.relname),
+                (None, EntrySource::Relation(it)) => {
+                    Some(&self.model.classes.get(it.relation)?.relname)
+                }
                 (None, EntrySource::Join(_)) => None,
                 (None, _) => Some(&entry.names.name),
             };
@@ -96,18 +128,25 @@ impl Deparser<'_> {
     }
 }
 
-fn bare_columns(query: &Query) -> HashSet<&str> {
-    let joins = query.range_table.iter().filter(|entry| entry.alias.is_none());
-    let merged = joins.filter_map(|entry| match &entry.source {
-        EntrySource::Join(join) => Some(join.values.iter().zip(&entry.names.columns).take(join.merged_count)),
-        _ => None,
-    });
-    merged.flatten().filter(|(value, _)| !matches!(value, Some(Expr::Var(_)))).map(|(_, name)| name.as_str()).collect()
+fn has_bare_columns(query: &Query) -> bool {
+    query.range_table.iter().any(|entry| match &entry.source {
+        EntrySource::Join(join) if entry.alias.is_none() => join
+            .values
+            .iter()
+            .take(join.merged_count)
+            .any(|value| !matches!(value, Some(Expr::Var(_)))),
+        _ => false,
+    })
 }
 
 impl Namer<'_> {
     /// Returns the entry's number. `reserved` has the names in the `USING` of the joins above.
-    fn name_item(&mut self, item: &FromItem, demands: Demands, reserved: &[String]) -> Result<usize> {
+    fn name_item(
+        &mut self,
+        item: &FromItem,
+        demands: Demands,
+        reserved: &[String],
+    ) -> Result<usize> {
         let number = item.entry();
         let entry = numbered(&self.query.range_table, number)?;
         let naming = match (item, &entry.source) {
@@ -129,19 +168,37 @@ impl Namer<'_> {
         reserved: &[String],
     ) -> Result<Naming> {
         let (merged, is_open) = (columns.merged_count, entry.alias.is_none());
-        let using = (1..=merged).map(|number| match demands.get(&number).filter(|_| is_open) {
-            Some(name) => Ok(name.clone()),
-            None => numbered(&join.using, number).cloned(),
-        });
-        let using = using.collect::<Result<Vec<_>>>()?;
+        let mut using = Vec::new();
+        for number in 1..=merged {
+            let is_taken = |name: &str| {
+                let mut others = using.iter().chain(reserved.iter().filter(|_| is_open));
+                others.any(|it| it == name)
+                    || self.using_so_far.as_ref().is_some_and(|it| it.contains(name))
+            };
+            let name = match demands.get(&number).filter(|_| is_open) {
+                Some(name) => name.clone(),
+                None => unique(numbered::<String>(&join.using, number)?, is_taken),
+            };
+            self.using_so_far.iter_mut().for_each(|names| _ = names.insert(name.clone()));
+            using.push(name);
+        }
         let reserved_below = [reserved, &using].concat();
         let (mut slots, mut skipped) = (counted(using.iter().map(String::as_str)), 0);
-        for (side, numbers) in [(&join.left, &columns.left_columns), (&join.right, &columns.right_columns)] {
+        for (side, numbers) in
+            [(&join.left, &columns.left_columns), (&join.right, &columns.right_columns)]
+        {
             let in_join = |index: usize| 1 + if index < merged { index } else { index + skipped };
             let demand = |(index, number): (usize, &usize)| {
-                Some((*number, using.get(index).or(demands.get(&in_join(index)).filter(|_| is_open))?.clone()))
+                Some((
+                    *number,
+                    using.get(index).or(demands.get(&in_join(index)).filter(|_| is_open))?.clone(),
+                ))
             };
-            let below = self.name_item(side, numbers.iter().enumerate().filter_map(demand).collect(), &reserved_below)?;
+            let below = self.name_item(
+                side,
+                numbers.iter().enumerate().filter_map(demand).collect(),
+                &reserved_below,
+            )?;
             let places: HashMap<_, _> = numbers.iter().zip(0..).collect();
             for slot in self.entries[below - 1].iter().flat_map(|naming| &naming.columns) {
                 let index = slot.number.and_then(|number| places.get(&number).copied());
@@ -171,7 +228,11 @@ impl Namer<'_> {
     }
 
     /// A function that returns a table's rows has the columns that the table has now.
-    fn function_slots(&self, entry: &RangeTblEntry, functions: &FunctionEntry) -> Result<Vec<Slot>> {
+    fn function_slots(
+        &self,
+        entry: &RangeTblEntry,
+        functions: &FunctionEntry,
+    ) -> Result<Vec<Slot>> {
         let (mut slots, mut before) = (Vec::new(), 0);
         let stored = |number: usize| {
             Ok(Slot { number: Some(number), name: numbered(&entry.names.columns, number)?.clone() })
@@ -179,11 +240,22 @@ impl Namer<'_> {
         for call in &functions.calls {
             let ty = call.call.ty().map(|ty| self.model.base_type(ty)).transpose()?;
             match ty.filter(|ty| ty.typtype == b'c') {
-                Some(ty) => slots.extend(table_slots(self.model, ty.typrelid).into_iter().map(|slot| Slot {
-                    number: slot.number.filter(|number| *number <= call.column_count).map(|number| before + number),
-                    ..slot
-                })),
-                None => slots.extend((before + 1..=before + call.column_count).map(stored).collect::<Result<Vec<_>>>()?),
+                Some(ty) => {
+                    slots.extend(table_slots(self.model, ty.typrelid).into_iter().map(|slot| {
+                        Slot {
+                            number: slot
+                                .number
+                                .filter(|number| *number <= call.column_count)
+                                .map(|number| before + number),
+                            ..slot
+                        }
+                    }))
+                }
+                None => slots.extend(
+                    (before + 1..=before + call.column_count)
+                        .map(stored)
+                        .collect::<Result<Vec<_>>>()?,
+                ),
             }
             before += call.column_count;
         }
@@ -191,28 +263,36 @@ impl Namer<'_> {
         Ok(slots)
     }
 
-    fn name_columns(&self, entry: &RangeTblEntry, mut slots: Vec<Slot>, demands: &Demands, reserved: &[String]) -> Naming {
+    fn name_columns(
+        &self,
+        entry: &RangeTblEntry,
+        mut slots: Vec<Slot>,
+        demands: &Demands,
+        reserved: &[String],
+    ) -> Naming {
         let given = entry.alias.as_ref().map_or(&[][..], |alias| &alias.columns);
         let mut taken: HashSet<String> = demands.values().cloned().collect();
         let mut renames_columns = false;
         // A column that was there from the start has the first right to its name.
-        let is_new = |slot: &Slot| slot.number.is_none_or(|number| number > entry.names.columns.len());
+        let is_new =
+            |slot: &Slot| slot.number.is_none_or(|number| number > entry.names.columns.len());
         let mut in_turn: Vec<_> = slots.iter_mut().collect();
         in_turn.sort_by_key(|slot| is_new(slot));
         for slot in in_turn {
-            let at = |names: &'_ [String]| slot.number.and_then(|number| names.get(number - 1).cloned());
-            let name = slot.number.and_then(|number| demands.get(&number).cloned()).unwrap_or_else(|| {
-                let (wanted, first) = (at(given).unwrap_or_else(|| slot.name.clone()), at(&entry.names.columns));
-                unique(&wanted, |it| {
-                    let is_merged = reserved.iter().any(|name| name == it) || self.bare.contains(it);
-                    taken.contains(it) || is_merged && first.as_deref() != Some(it)
-                })
-            });
+            let wanted = slot.number.and_then(|number| given.get(number - 1)).unwrap_or(&slot.name);
+            let is_taken = |it: &str| {
+                taken.contains(it)
+                    || self.using_in_all.contains(it)
+                    || reserved.iter().any(|name| name == it)
+            };
+            let demanded = slot.number.and_then(|number| demands.get(&number).cloned());
+            let name = demanded.unwrap_or_else(|| unique(wanted, is_taken));
             renames_columns |= name != slot.name;
             taken.insert(name.clone());
             slot.name = name;
         }
-        let relation = if let EntrySource::Relation(it) = &entry.source { it.relation } else { Oid(0) };
+        let relation =
+            if let EntrySource::Relation(it) = &entry.source { it.relation } else { Oid(0) };
         renames_columns |= relation == Oid(0) && !given.is_empty();
         Naming { alias: None, columns: slots, renames_columns, relation }
     }

@@ -36,7 +36,8 @@ pub(super) type JsonCall<'a> = Option<(&'a str, &'a str)>;
 impl Deparser<'_> {
     pub(super) fn function(&self, call: &FuncExpr) -> Result<String> {
         let name = &self.model.functions.get(call.function)?.proname;
-        let syntax = SYNTAX.iter().find(|(known, count, _)| known == name && *count == call.args.len());
+        let syntax =
+            SYNTAX.iter().find(|(known, count, _)| known == name && *count == call.args.len());
         if let Some((.., form)) = syntax.filter(|_| call.form == CoercionForm::SqlSyntax) {
             return self.fill(form, &call.args);
         }
@@ -51,10 +52,14 @@ impl Deparser<'_> {
                 text.push(character);
                 continue;
             }
-            let number = characters.next().and_then(|digit| digit.to_digit(10)).expect("the forms are sound");
+            let number = characters
+                .next()
+                .and_then(|digit| digit.to_digit(10))
+                .expect("the forms are sound");
             text += &match (character, uncast(&args[number as usize - 1])) {
                 ('$', arg) => self.value(arg)?,
-                (_, Expr::Const(word)) => match self.model.constant_text(word)?.unwrap_or_default() {
+                (_, Expr::Const(word)) => match self.model.constant_text(word)?.unwrap_or_default()
+                {
                     form if ["NFC", "NFD", "NFKC", "NFKD"].contains(&form.as_str()) => form,
                     field => string(&field),
                 },
@@ -64,7 +69,12 @@ impl Deparser<'_> {
         Ok(text)
     }
 
-    fn arguments<'e>(&self, args: impl Iterator<Item = &'e Expr>, is_variadic: bool, sign: &str) -> Result<String> {
+    fn arguments<'e>(
+        &self,
+        args: impl Iterator<Item = &'e Expr>,
+        is_variadic: bool,
+        sign: &str,
+    ) -> Result<String> {
         let mut args = args.map(|arg| self.operand(arg)).collect::<Result<Vec<_>>>()?;
         if let Some(last) = args.last_mut().filter(|_| is_variadic) {
             last.insert_str(0, "VARIADIC ");
@@ -86,28 +96,44 @@ impl Deparser<'_> {
                 let count = if name == "JSON_OBJECTAGG" { 2 } else { 1 };
                 (name.into(), self.arguments(args.take(count), false, " : ")?, options)
             }
-            None => (self.model.function_name(function)?, self.arguments(args, is_variadic, ", ")?, ""),
+            None => {
+                (self.model.function_name(function)?, self.arguments(args, is_variadic, ", ")?, "")
+            }
         })
     }
 
     pub(super) fn aggregate(&self, call: &Aggref, json: JsonCall<'_>) -> Result<String> {
-        let (order, filter) = (self.order(&call.order, &call.args, false)?, self.filter(&call.filter)?);
+        let (order, filter) =
+            (self.order(&call.order, &call.args, false)?, self.filter(&call.filter)?);
         if call.kind != 'n' {
-            let (name, args) = (self.model.function_name(call.function)?, self.operands(&call.direct_args)?);
+            let (name, args) =
+                (self.model.function_name(call.function)?, self.operands(&call.direct_args)?);
             return Ok(format!("{name}({args}) WITHIN GROUP (ORDER BY {order}){filter}"));
         }
         let args = call.args.iter().filter(|arg| !arg.is_junk).map(|arg| &arg.expr);
         let (name, args, options) = self.call_parts(call.function, args, call.is_variadic, json)?;
-        let (distinct, star) = (when(!call.distinct.is_empty(), "DISTINCT "), when(call.is_star, "*"));
-        Ok(format!("{name}({distinct}{star}{args}{}{options}){filter}", around(" ORDER BY ", &order, "")))
+        let (distinct, star) =
+            (when(!call.distinct.is_empty(), "DISTINCT "), when(call.is_star, "*"));
+        Ok(format!(
+            "{name}({distinct}{star}{args}{}{options}){filter}",
+            around(" ORDER BY ", &order, "")
+        ))
     }
 
     pub(super) fn window_function(&self, call: &WindowFunc, json: JsonCall<'_>) -> Result<String> {
-        let (name, args, options) = self.call_parts(call.function, call.args.iter(), false, json)?;
+        let (name, args, options) =
+            self.call_parts(call.function, call.args.iter(), false, json)?;
         let window = self.current_query()?.windows.iter().find(|window| window.id == call.window);
         let window = window.ok_or_else(|| malformed("a window is missing"))?;
-        let over = window.name.as_ref().map_or_else(|| self.window(window), |name| Ok(identifier(name)))?;
-        Ok(format!("{name}({}{args}{options}){} OVER {over}", when(call.is_star, "*"), self.filter(&call.filter)?))
+        let over = window
+            .name
+            .as_ref()
+            .map_or_else(|| self.window(window), |name| Ok(identifier(name)))?;
+        Ok(format!(
+            "{name}({}{args}{options}){} OVER {over}",
+            when(call.is_star, "*"),
+            self.filter(&call.filter)?
+        ))
     }
 
     fn filter(&self, filter: &Option<Expr>) -> Result<String> {
@@ -118,7 +144,8 @@ impl Deparser<'_> {
         let targets = &self.current_query()?.targets;
         let mut parts = Vec::from_iter(window.base.as_deref().map(identifier));
         if window.base.is_none() {
-            let keys = try_list(window.partition.iter().map(|key| self.key(key.label, targets, false)))?;
+            let keys =
+                try_list(window.partition.iter().map(|key| self.key(key.label, targets, false)))?;
             parts.push(around("PARTITION BY ", &keys, ""));
         }
         if !window.is_order_copied {
@@ -142,9 +169,12 @@ impl Deparser<'_> {
                 (frame::START_CURRENT_ROW, "CURRENT ROW"),
                 (frame::START_OFFSET_PRECEDING, "PRECEDING"),
             ];
-            Ok::<_, pgsluice_base::Error>(self.clause("", offset.as_ref(), " ")? + choose(bits, &words, "FOLLOWING"))
+            Ok::<_, pgsluice_base::Error>(
+                self.clause("", offset.as_ref(), " ")? + choose(bits, &words, "FOLLOWING"),
+            )
         };
-        let unit = choose(window.frame, &[(frame::RANGE, "RANGE"), (frame::ROWS, "ROWS")], "GROUPS");
+        let unit =
+            choose(window.frame, &[(frame::RANGE, "RANGE"), (frame::ROWS, "ROWS")], "GROUPS");
         let mut bounds = bound(window.frame, &window.start)?;
         if window.frame & frame::BETWEEN != 0 {
             bounds = format!("BETWEEN {bounds} AND {}", bound(window.frame >> 1, &window.end)?);
@@ -158,13 +188,20 @@ impl Deparser<'_> {
     }
 
     /// What is sorted or grouped by. Only a query's own clauses may give an output by its number.
-    pub(super) fn key(&self, label: u32, targets: &[TargetEntry], takes_numbers: bool) -> Result<String> {
+    pub(super) fn key(
+        &self,
+        label: u32,
+        targets: &[TargetEntry],
+        takes_numbers: bool,
+    ) -> Result<String> {
         let target = labelled(targets, label)?;
         let text = self.operand(&target.expr)?;
         let is_plain = matches!(target.expr, Expr::Var(_))
             && text.contains('.')
             && targets.iter().filter(|other| other.expr == target.expr).count() == 1
-            && self.current_query().is_ok_and(|it| it.set_operation.is_none() && it.rows().is_none());
+            && self
+                .current_query()
+                .is_ok_and(|it| it.set_operation.is_none() && it.rows().is_none());
         Ok(match &target.expr {
             _ if !takes_numbers || is_plain => text,
             _ if !target.is_junk => target.number.to_string(),
@@ -174,7 +211,12 @@ impl Deparser<'_> {
         })
     }
 
-    pub(super) fn order(&self, keys: &[SortGroupClause], targets: &[TargetEntry], takes_numbers: bool) -> Result<String> {
+    pub(super) fn order(
+        &self,
+        keys: &[SortGroupClause],
+        targets: &[TargetEntry],
+        takes_numbers: bool,
+    ) -> Result<String> {
         try_list(keys.iter().map(|key| {
             let ty = self.type_of(&labelled(targets, key.label)?.expr)?;
             let direction = match (self.strategy(key.sort_operator, ty)?, key.has_nulls_first) {
@@ -193,11 +235,17 @@ impl Deparser<'_> {
     fn strategy(&self, operator: Oid, ty: Oid) -> Result<Option<i16>> {
         let (model, input) = (self.model, self.model.operators.get(operator)?.oprleft);
         let usual_class = |ty: Oid| {
-            model.operator_classes.iter().find(|it| it.opcmethod == BTREE_METHOD && it.opcdefault && it.opcintype == ty)
+            model
+                .operator_classes
+                .iter()
+                .find(|it| it.opcmethod == BTREE_METHOD && it.opcdefault && it.opcintype == ty)
         };
         let class = usual_class(model.base_type(ty)?.oid).or_else(|| usual_class(input));
         let family = class.map(|class| class.opcfamily);
-        let member = model.family_operators.iter().find(|it| it.amopopr == operator && Some(it.amopfamily) == family);
+        let member = model
+            .family_operators
+            .iter()
+            .find(|it| it.amopopr == operator && Some(it.amopfamily) == family);
         Ok(member.map(|member| member.amopstrategy))
     }
 }

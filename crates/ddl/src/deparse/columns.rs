@@ -12,9 +12,11 @@ impl Deparser<'_> {
             0 => (var.entry, var.column),
             written => (written, var.written_column),
         };
-        let scope = self.scopes().nth(var.levels_up).ok_or_else(|| malformed("a column has no table"))?;
+        let scope =
+            self.scopes().nth(var.levels_up).ok_or_else(|| malformed("a column has no table"))?;
         let naming = numbered(&scope.entries, entry)?;
-        let (old, new) = scope.query.map_or((None, None), |it| (it.old_alias.as_ref(), it.new_alias.as_ref()));
+        let (old, new) =
+            scope.query.map_or((None, None), |it| (it.old_alias.as_ref(), it.new_alias.as_ref()));
         let alias = match var.returning {
             ReturningKind::Plain => naming.alias.as_ref(),
             ReturningKind::Old => old,
@@ -22,14 +24,26 @@ impl Deparser<'_> {
         };
         let Some(alias) = alias.map(|alias| identifier(alias)) else {
             // A join with no alias. What is not just a column of one of its sides has only its name.
-            let source = scope.query.map(|query| numbered(&query.range_table, entry)).transpose()?;
+            let source =
+                scope.query.map(|query| numbered(&query.range_table, entry)).transpose()?;
             if let Some(EntrySource::Join(join)) = source.map(|it| &it.source)
                 && let Some(Expr::Var(inner)) = numbered(&join.values, column as usize)?
                 && inner.written_entry < entry
             {
                 return with_stack(|| self.var(&Var { levels_up: var.levels_up, ..**inner }));
             }
-            return Ok(identifier(naming.column(column as usize)?));
+            let name = naming.column(column as usize)?;
+            let mut nearer = self
+                .scopes()
+                .take(var.levels_up)
+                .flat_map(|it| &it.entries)
+                .flat_map(|it| &it.columns);
+            if nearer.any(|slot| slot.name == name) {
+                return Err(Error::unsupported(format_args!(
+                    "a subquery's column hides the column {name} of a join around it"
+                )));
+            }
+            return Ok(identifier(name));
         };
         let name = match column {
             // Without the cast, a list would spread it into its columns.
@@ -57,11 +71,18 @@ impl Deparser<'_> {
         match origin {
             Expr::Row(row) => Ok(row.names.clone()),
             Expr::Var(var) if var.column == 0 => {
-                Ok(numbered(&level(queries, var.levels_up)?.range_table, var.entry)?.names.columns.clone())
+                Ok(numbered(&level(queries, var.levels_up)?.range_table, var.entry)?
+                    .names
+                    .columns
+                    .clone())
             }
             Expr::Func(call) => {
                 let function = self.model.functions.get(call.function)?;
-                let outputs = function.proargmodes.iter().enumerate().filter(|(_, mode)| b"obt".contains(mode));
+                let outputs = function
+                    .proargmodes
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, mode)| b"obt".contains(mode));
                 let name = |((index, _), number): ((usize, _), usize)| {
                     let given = function.proargnames.get(index).filter(|name| !name.is_empty());
                     given.cloned().unwrap_or_else(|| format!("column{number}"))
@@ -79,18 +100,25 @@ fn level<'a>(queries: &[&'a Query], up: usize) -> Result<&'a Query> {
 }
 
 /// Follows a `record` through subqueries, to the expression that makes it and the queries around that.
-fn origin<'a>(mut value: &'a Expr, mut queries: Vec<&'a Query>) -> Result<(&'a Expr, Vec<&'a Query>)> {
+fn origin<'a>(
+    mut value: &'a Expr,
+    mut queries: Vec<&'a Query>,
+) -> Result<(&'a Expr, Vec<&'a Query>)> {
     const RECORD: u32 = 2249;
     const MAX_STEPS: usize = 10_000;
     let output = |query: &'a Query, column: i16| {
-        let targets: &[TargetEntry] = if query.returning.is_empty() { &query.targets } else { &query.returning };
+        let targets: &[TargetEntry] =
+            if query.returning.is_empty() { &query.targets } else { &query.returning };
         numbered(targets, column as usize).map(|target| &target.expr)
     };
     for _ in 0..MAX_STEPS {
         match value {
             _ if value.ty().is_some_and(|ty| ty.0 != RECORD) => break,
-            Expr::FieldSelect(select) => match with_stack(|| origin(&select.arg, queries.clone()))? {
-                (Expr::Row(row), around) => (value, queries) = (numbered(&row.args, select.field as usize)?, around),
+            Expr::FieldSelect(select) => match with_stack(|| origin(&select.arg, queries.clone()))?
+            {
+                (Expr::Row(row), around) => {
+                    (value, queries) = (numbered(&row.args, select.field as usize)?, around)
+                }
                 _ => break,
             },
             Expr::Var(var) if var.column > 0 => {
@@ -99,7 +127,10 @@ fn origin<'a>(mut value: &'a Expr, mut queries: Vec<&'a Query>) -> Result<(&'a E
                 let inner = match &entry.source {
                     EntrySource::Subquery(query) => query,
                     EntrySource::Cte(name) => {
-                        let found = level(&queries, name.levels_up)?.ctes.iter().find(|it| it.name == name.name);
+                        let found = level(&queries, name.levels_up)?
+                            .ctes
+                            .iter()
+                            .find(|it| it.name == name.name);
                         queries.truncate(queries.len() - name.levels_up);
                         &found.ok_or_else(|| malformed("a WITH query is missing"))?.query
                     }

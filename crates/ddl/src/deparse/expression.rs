@@ -23,7 +23,9 @@ pub(super) fn conversion(expr: &Expr) -> Option<Conversion<'_>> {
         Expr::ArrayCoerce(it) => (&it.arg, it.ty, it.modifier, it.form),
         Expr::ConvertRowtype(it) => (&it.arg, it.ty, -1, it.form),
         Expr::CoerceToDomain(it) => (&it.arg, it.ty, it.modifier, it.form),
-        Expr::Func(it) if matches!(it.form, CoercionForm::ExplicitCast | CoercionForm::ImplicitCast) => {
+        Expr::Func(it)
+            if matches!(it.form, CoercionForm::ExplicitCast | CoercionForm::ImplicitCast) =>
+        {
             // A cast to a length has that for its second argument.
             (it.args.first()?, it.ty, it.args.get(1).and_then(integer).unwrap_or(-1), it.form)
         }
@@ -46,7 +48,11 @@ pub(super) fn uncast(mut expr: &Expr) -> &Expr {
 }
 
 fn pair(args: &[Expr]) -> Result<[&Expr; 2]> {
-    if let [left, right] = args { Ok([left, right]) } else { Err(malformed("an operand is missing")) }
+    if let [left, right] = args {
+        Ok([left, right])
+    } else {
+        Err(malformed("an operand is missing"))
+    }
 }
 
 impl Deparser<'_> {
@@ -71,7 +77,8 @@ impl Deparser<'_> {
     }
 
     fn cast(&self, cast: &Conversion<'_>, is_of_array: bool, casts: Casts) -> Result<String> {
-        let says_its_type = matches!(cast.arg, Expr::Xml(it) if it.operation == XmlOperation::Serialize);
+        let says_its_type =
+            matches!(cast.arg, Expr::Xml(it) if it.operation == XmlOperation::Serialize);
         if cast.is_implicit && (casts == Hidden || says_its_type) {
             return self.value(cast.arg);
         }
@@ -79,7 +86,11 @@ impl Deparser<'_> {
         Ok(match uncast(cast.arg) {
             // A cast of `ARRAY[]` itself would be one of each element.
             Expr::Array(array) if is_of_array && !array.elements.is_empty() => {
-                format!("({}::{})::{ty}", self.value(cast.arg)?, self.model.type_name(array.ty, -1)?)
+                format!(
+                    "({}::{})::{ty}",
+                    self.value(cast.arg)?,
+                    self.model.type_name(array.ty, -1)?
+                )
             }
             Expr::Var(_) | Expr::Param(_) => format!("{}::{ty}", self.value(cast.arg)?),
             _ => format!("({})::{ty}", self.value(cast.arg)?),
@@ -92,15 +103,21 @@ impl Deparser<'_> {
             Expr::Var(var) => self.var(var)?,
             Expr::Const(constant) => self.constant(constant)?,
             Expr::Param(param) => match self.parameters.get((param.id as usize).wrapping_sub(1)) {
-                _ if param.kind != ParamKind::Extern => return Err(malformed("a parameter is out of place")),
-                Some(name) if !name.is_empty() && self.scopes().all(|it| it.entries.is_empty()) => identifier(name),
+                _ if param.kind != ParamKind::Extern => {
+                    return Err(malformed("a parameter is out of place"));
+                }
+                Some(name) if !name.is_empty() && self.scopes().all(|it| it.entries.is_empty()) => {
+                    identifier(name)
+                }
                 // A column could have the same name.
                 _ => format!("${}", param.id),
             },
             Expr::Func(call) => self.function(call)?,
             Expr::Aggref(call) => self.aggregate(call, None)?,
             Expr::Window(call) => self.window_function(call, None)?,
-            Expr::NamedArg(it) => format!("{} => {}", identifier(&it.name), self.expr(&it.arg, casts)?),
+            Expr::NamedArg(it) => {
+                format!("{} => {}", identifier(&it.name), self.expr(&it.arg, casts)?)
+            }
             Expr::Grouping(it) => format!("GROUPING({})", self.operands(&it.args)?),
             Expr::MergeAction(_) => "MERGE_ACTION()".into(),
             Expr::Op(it) => match (&it.args[..], model.operator_sign(it.operator)?) {
@@ -118,23 +135,43 @@ impl Deparser<'_> {
             Expr::ScalarArrayOp(it) => self.any_or_all(it)?,
             Expr::Bool(it) => self.boolean(it)?,
             Expr::SubLink(it) => self.sublink(it)?,
-            Expr::Subscript(it) => format!("({}){}", self.expr(&it.container, casts)?, self.subscripts(it)?),
+            Expr::Subscript(it) => {
+                format!("({}){}", self.expr(&it.container, casts)?, self.subscripts(it)?)
+            }
             Expr::FieldSelect(it) => {
-                format!("({}).{}", self.operand(&it.arg)?, identifier(&self.field_name(&it.arg, it.field)?))
+                format!(
+                    "({}).{}",
+                    self.operand(&it.arg)?,
+                    identifier(&self.field_name(&it.arg, it.field)?)
+                )
             }
             Expr::Collate(it) => {
-                format!("({} COLLATE {})", self.expr(&it.arg, casts)?, model.collation_name(it.collation)?)
+                format!(
+                    "({} COLLATE {})",
+                    self.expr(&it.arg, casts)?,
+                    model.collation_name(it.collation)?
+                )
             }
             Expr::Case(it) => self.case(it)?,
-            Expr::Array(it) if it.elements.is_empty() => format!("ARRAY[]::{}", model.type_name(it.ty, -1)?),
+            Expr::Array(it) if it.elements.is_empty() => {
+                format!("ARRAY[]::{}", model.type_name(it.ty, -1)?)
+            }
             Expr::Array(it) => format!("ARRAY[{}]", self.operands(&it.elements)?),
             Expr::Row(it) => self.row(it)?,
             Expr::RowCompare(it) => {
                 let sign = self.shared_sign(&it.operators)?;
-                format!("(ROW({}) {sign} ROW({}))", self.operands(&it.left)?, self.operands(&it.right)?)
+                format!(
+                    "(ROW({}) {sign} ROW({}))",
+                    self.operands(&it.left)?,
+                    self.operands(&it.right)?
+                )
             }
             Expr::Coalesce(it) => format!("COALESCE({})", self.operands(&it.args)?),
-            Expr::MinMax(it) => format!("{}({})", ["GREATEST", "LEAST"][it.which as usize], self.operands(&it.args)?),
+            Expr::MinMax(it) => format!(
+                "{}({})",
+                ["GREATEST", "LEAST"][it.which as usize],
+                self.operands(&it.args)?
+            ),
             Expr::SqlValue(it) => sql_value(it),
             Expr::NullTest(it) => self.null_test(it)?,
             Expr::BooleanTest(it) => {
@@ -169,7 +206,8 @@ impl Deparser<'_> {
             return self.model.operator_sign(*only);
         }
         operators.iter().try_for_each(|operator| self.put_on_path(*operator))?;
-        quote::operator(&self.model.operators.get(*numbered(operators, 1)?)?.oprname).map(Into::into)
+        quote::operator(&self.model.operators.get(*numbered(operators, 1)?)?.oprname)
+            .map(Into::into)
     }
 
     fn any_or_all(&self, test: &ScalarArrayOpExpr) -> Result<String> {
@@ -178,11 +216,16 @@ impl Deparser<'_> {
             (_, Expr::Array(_)) => self.value(array)?,
             // Alone, it would be taken for a set of rows.
             (Expr::SubLink(link), _) if link.kind == SubLinkKind::Scalar => {
-                format!("{}::{}", self.operand(array)?, self.model.type_name(self.type_of(array)?, -1)?)
+                format!(
+                    "{}::{}",
+                    self.operand(array)?,
+                    self.model.type_name(self.type_of(array)?, -1)?
+                )
             }
             _ => self.operand(array)?,
         };
-        let (sign, word) = (self.model.operator_sign(test.operator)?, if test.is_any { "ANY" } else { "ALL" });
+        let (sign, word) =
+            (self.model.operator_sign(test.operator)?, if test.is_any { "ANY" } else { "ALL" });
         Ok(format!("({} {sign} {word} ({array}))", self.operand(left)?))
     }
 
@@ -193,7 +236,10 @@ impl Deparser<'_> {
             (None, Expr::Collate(it)) => return self.type_of(&it.arg),
             _ => return Err(malformed("an expression has no type")),
         };
-        let ty = self.model.types.get(with_stack(|| self.type_of(&numbered(&query.targets, 1)?.expr))?)?;
+        let ty = self
+            .model
+            .types
+            .get(with_stack(|| self.type_of(&numbered(&query.targets, 1)?.expr))?)?;
         Ok(if is_array && ty.typarray != Oid(0) { ty.typarray } else { ty.oid })
     }
 
@@ -240,14 +286,16 @@ impl Deparser<'_> {
                 _ => return Err(malformed("a subquery has no comparison")),
             }
         }
-        let is_row = link.kind == SubLinkKind::RowCompare || !matches!(left[..], [only] if !matches!(only, Expr::Row(_)));
+        let is_row = link.kind == SubLinkKind::RowCompare
+            || !matches!(left[..], [only] if !matches!(only, Expr::Row(_)));
         let left = try_list(left.into_iter().map(|it| self.operand(it)))?;
         let left = if is_row { format!("ROW({left})") } else { left };
         Ok(format!("({left} {} {quantifier}{query})", self.shared_sign(&operators)?))
     }
 
     pub(super) fn subscripts(&self, reference: &SubscriptingRef) -> Result<String> {
-        let bound = |bound: &Option<Expr>| bound.as_ref().map_or(Ok(String::new()), |it| self.value(it));
+        let bound =
+            |bound: &Option<Expr>| bound.as_ref().map_or(Ok(String::new()), |it| self.value(it));
         let subscript = |(index, upper): (usize, &Option<Expr>)| match reference.lower.get(index) {
             // To psql, a colon with a name right after it is a variable.
             Some(lower) => Ok(format!("[{} : {}]", bound(lower)?, bound(upper)?)),
@@ -270,7 +318,8 @@ impl Deparser<'_> {
                 }
                 _ => return Err(malformed("a CASE has no comparison")),
             };
-            text += &format!(" WHEN {} THEN {}", self.value(condition)?, self.operand(&arm.result)?);
+            text +=
+                &format!(" WHEN {} THEN {}", self.value(condition)?, self.operand(&arm.result)?);
         }
         Ok(format!("{text} ELSE {} END", self.operand(&case.otherwise)?))
     }
@@ -281,10 +330,14 @@ impl Deparser<'_> {
         if ty.typtype != b'c' {
             return Ok(format!("ROW({})", self.operands(&row.args)?));
         }
-        let field = |number: i16| row.args.get(number as usize - 1).map_or(Ok("NULL".into()), |it| self.operand(it));
+        let field = |number: i16| {
+            row.args.get(number as usize - 1).map_or(Ok("NULL".into()), |it| self.operand(it))
+        };
         let fields = try_list(self.model.columns(ty.typrelid).map(|column| field(column.attnum)))?;
         match row.form {
-            CoercionForm::ExplicitCast => Ok(format!("ROW({fields})::{}", self.model.type_name(row.ty, -1)?)),
+            CoercionForm::ExplicitCast => {
+                Ok(format!("ROW({fields})::{}", self.model.type_name(row.ty, -1)?))
+            }
             _ => Ok(format!("ROW({fields})")),
         }
     }

@@ -78,37 +78,60 @@ impl Graph<'_> {
         let model = self.model;
         for it in model.dependencies.iter().filter(|it| it.objid >= FIRST_USER_OID) {
             let (object, other) = ((it.classid, it.objid), (it.refclassid, it.refobjid));
-            let is_identity = it.classid == Class::CLASS && model.sequences.find(it.objid).is_some();
+            let is_identity =
+                it.classid == Class::CLASS && model.sequences.find(it.objid).is_some();
             let is_member = [FamilyOperator::CLASS, FamilyFunction::CLASS].contains(&it.classid);
             match it.deptype {
                 b'e' => _ = self.absorbed.insert(object, other),
-                b'i' if object != other && !is_identity => _ = self.absorbed.entry(object).or_insert(other),
-                b'a' if is_member && it.refclassid == OperatorClass::CLASS => _ = self.absorbed.insert(object, other),
+                b'i' if object != other && !is_identity => {
+                    _ = self.absorbed.entry(object).or_insert(other)
+                }
+                b'a' if is_member && it.refclassid == OperatorClass::CLASS => {
+                    _ = self.absorbed.insert(object, other)
+                }
                 _ => {}
             }
         }
     }
 
     fn is_users(&self, address: Address, schema: Oid) -> bool {
-        let is_ours = address.1 >= FIRST_USER_OID || [Schema::CLASS, LargeObject::CLASS].contains(&address.0);
+        let is_ours =
+            address.1 >= FIRST_USER_OID || [Schema::CLASS, LargeObject::CLASS].contains(&address.0);
         let is_built_in = address == (Schema::CLASS, crate::model::PG_CATALOG);
-        is_ours && !is_built_in && !self.absorbed.contains_key(&address) && !self.model.is_passed_over(schema)
+        is_ours
+            && !is_built_in
+            && !self.absorbed.contains_key(&address)
+            && !self.model.is_passed_over(schema)
     }
 
     fn add<T: Record>(&mut self, kind: Kind, record: &T, name: (Oid, &String)) -> Option<usize> {
         self.add_under(kind, record, name, None)
     }
 
-    fn add_under<T: Record>(&mut self, kind: Kind, record: &T, (schema, name): (Oid, &String), host: Option<usize>) -> Option<usize> {
+    fn add_under<T: Record>(
+        &mut self,
+        kind: Kind,
+        record: &T,
+        (schema, name): (Oid, &String),
+        host: Option<usize>,
+    ) -> Option<usize> {
         let address = address(record);
-        let at = self.is_users(address, schema).then(|| self.push(kind, address.1, (schema, name.clone()), host))?;
+        let at = self
+            .is_users(address, schema)
+            .then(|| self.push(kind, address.1, (schema, name.clone()), host))?;
         self.nodes[at].address = Some(address);
         self.by_address.insert(address, at);
         Some(at)
     }
 
     /// The parts of an extension's objects come with the extension.
-    fn add_part<T: Record>(&mut self, kind: Kind, record: &T, name: &str, whole: Address) -> Option<usize> {
+    fn add_part<T: Record>(
+        &mut self,
+        kind: Kind,
+        record: &T,
+        name: &str,
+        whole: Address,
+    ) -> Option<usize> {
         let Some(host) = self.by_address.get(&whole).copied() else {
             self.absorbed.entry(address(record)).or_insert(whole);
             return None;
@@ -129,7 +152,12 @@ impl Graph<'_> {
             self.add_part(kind, member, "member", whole);
         } else if self.is_users(address(member), NONE) {
             // An extension may add to a built-in family, and nothing marks those members as its own.
-            let used = self.model.dependencies.all(member.key()).iter().filter(|it| it.classid == T::CLASS);
+            let used = self
+                .model
+                .dependencies
+                .all(member.key())
+                .iter()
+                .filter(|it| it.classid == T::CLASS);
             let mut makers = used.filter_map(|it| self.maker((it.refclassid, it.refobjid)));
             if !makers.any(|at| self.nodes[at].kind == Kind::Extension) {
                 self.add(kind, member, (family.opfnamespace, &family.opfname));
@@ -146,23 +174,36 @@ impl Graph<'_> {
                 b'v' | b'm' => Kind::View,
                 _ => continue,
             };
-            let Some(at) = self.add(kind, class, (class.relnamespace, &class.relname)) else { continue };
+            let Some(at) = self.add(kind, class, (class.relnamespace, &class.relname)) else {
+                continue;
+            };
             let steps = [
                 (Kind::Rows, class.relkind == b'r'),
-                (Kind::Attach, class.relispartition && model.parents(class.oid).next().is_some()),
+                (Kind::Attach, model.is_made_alone(class.oid)),
                 (Kind::Refresh, class.relkind == b'm' && class.relispopulated),
                 (Kind::RowSecurity, class.relrowsecurity || class.relforcerowsecurity),
             ];
-            steps.into_iter().filter(|it| it.1).for_each(|(kind, _)| _ = self.push_step(kind, class.oid, at));
+            steps
+                .into_iter()
+                .filter(|it| it.1)
+                .for_each(|(kind, _)| _ = self.push_step(kind, class.oid, at));
         }
         for class in model.classes.iter().filter(|class| class.relkind == b'S') {
             let at = match model.owning_column(class.oid) {
-                Some((table, _, true)) => self.add_part(Kind::Identity, class, &class.relname, (Class::CLASS, table)),
-                Some((table, ..)) if self.step(Kind::Table, table).or(self.step(Kind::View, table)).is_some() => {
-                    let at = self.add_part(Kind::Sequence, class, &class.relname, (Class::CLASS, table));
+                Some((table, _, true)) => {
+                    self.add_part(Kind::Identity, class, &class.relname, (Class::CLASS, table))
+                }
+                Some((table, ..))
+                    if self.step(Kind::Table, table).or(self.step(Kind::View, table)).is_some() =>
+                {
+                    let at =
+                        self.add_part(Kind::Sequence, class, &class.relname, (Class::CLASS, table));
                     // It is made before the table, whose default needs it, and handed over after.
                     at.inspect(|at| {
-                        let (table, step) = (std::mem::take(&mut self.nodes[*at].needs), self.push_step(Kind::OwnedBy, class.oid, *at));
+                        let (table, step) = (
+                            std::mem::take(&mut self.nodes[*at].needs),
+                            self.push_step(Kind::OwnedBy, class.oid, *at),
+                        );
                         self.nodes[step].needs.extend(table);
                     })
                 }
@@ -175,7 +216,12 @@ impl Graph<'_> {
             for class in extension.extconfig.iter().filter_map(|oid| model.classes.find(*oid)) {
                 let kind = if class.relkind == b'S' { Kind::SequenceValue } else { Kind::Rows };
                 if b"rS".contains(&class.relkind) && self.step(kind, class.oid).is_none() {
-                    self.push(kind, class.oid, (class.relnamespace, class.relname.clone()), Some(host));
+                    self.push(
+                        kind,
+                        class.oid,
+                        (class.relnamespace, class.relname.clone()),
+                        Some(host),
+                    );
                 }
             }
         }
@@ -186,7 +232,9 @@ impl Graph<'_> {
         let (model, table) = (self.model, |oid: Oid| (Class::CLASS, oid));
         for it in model.defaults.iter() {
             match model.column(it.adrelid, it.adnum)? {
-                column if column.attgenerated != 0 => _ = self.absorbed.insert(address(it), table(it.adrelid)),
+                column if column.attgenerated != 0 => {
+                    _ = self.absorbed.insert(address(it), table(it.adrelid))
+                }
                 column => _ = self.add_part(Kind::Default, it, &column.attname, table(it.adrelid)),
             }
         }
@@ -221,12 +269,16 @@ impl Graph<'_> {
     }
 
     fn add_constraint(&mut self, it: &Constraint) -> Result<()> {
-        let whole = if it.contypid == NONE { (Class::CLASS, it.conrelid) } else { (Type::CLASS, it.contypid) };
-        // A partition is made alone, and must have its parent's checks before it is attached.
-        let is_partition = self.model.classes.find(it.conrelid).is_some_and(|class| class.relispartition);
+        let whole = if it.contypid == NONE {
+            (Class::CLASS, it.conrelid)
+        } else {
+            (Type::CLASS, it.contypid)
+        };
+        // A table that is made alone must have its parent's checks before it is attached.
+        let is_alone = self.model.is_made_alone(it.conrelid);
         let kind = match it.contype {
             b'n' if it.convalidated => return Ok(()),
-            b'c' | b'n' if !(it.conislocal || is_partition && it.convalidated) => return Ok(()),
+            b'c' | b'n' if !(it.conislocal || is_alone && it.convalidated) => return Ok(()),
             b'c' | b'n' if !it.convalidated => Kind::UnprovenCheck,
             b'c' if it.contypid != NONE => Kind::DomainCheck,
             b'f' if it.conparentid != NONE => return Ok(()),
@@ -240,7 +292,8 @@ impl Graph<'_> {
     }
 
     fn add_index(&mut self, index: &Index) -> Result<()> {
-        let (class, table) = (self.model.classes.get(index.indexrelid)?, (Class::CLASS, index.indrelid));
+        let (class, table) =
+            (self.model.classes.get(index.indexrelid)?, (Class::CLASS, index.indrelid));
         let Some(host) = self.by_address.get(&table).copied() else {
             self.absorbed.entry(address(class)).or_insert(table);
             return Ok(());
@@ -248,12 +301,19 @@ impl Graph<'_> {
         // A partitioned one is invalid as long as a partition lacks its own.
         if !(index.indisready && index.indisvalid) && class.relkind == b'i' {
             let name = self.model.relation_name(class.oid)?;
-            self.notes.push(format!("left out, as pg_dump does: the index {name}, which is marked invalid"));
+            self.notes.push(format!(
+                "left out, as pg_dump does: the index {name}, which is marked invalid"
+            ));
             return Ok(());
         }
         self.add_part(Kind::Index, class, &class.relname, table);
         if self.model.parents(class.oid).next().is_some() {
-            self.push(Kind::IndexAttach, class.oid, (class.relnamespace, class.relname.clone()), Some(host));
+            self.push(
+                Kind::IndexAttach,
+                class.oid,
+                (class.relnamespace, class.relname.clone()),
+                Some(host),
+            );
         }
         Ok(())
     }

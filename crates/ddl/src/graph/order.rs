@@ -10,7 +10,8 @@ impl Graph<'_> {
     pub(super) fn order(&mut self) -> Vec<usize> {
         loop {
             let order = self.sorted();
-            let mut is_left: Vec<_> = self.nodes.iter().map(|node| node.role != Role::Out).collect();
+            let mut is_left: Vec<_> =
+                self.nodes.iter().map(|node| node.role != Role::Out).collect();
             order.iter().for_each(|at| is_left[*at] = false);
             let cycles = self.cycles(&is_left);
             if cycles.is_empty() {
@@ -22,7 +23,11 @@ impl Graph<'_> {
 
     fn before(&self, at: usize) -> impl Iterator<Item = usize> {
         let node = &self.nodes[at];
-        node.needs.iter().chain(&node.after).copied().filter(|other| self.nodes[*other].role != Role::Out)
+        node.needs
+            .iter()
+            .chain(&node.after)
+            .copied()
+            .filter(|other| self.nodes[*other].role != Role::Out)
     }
 
     /// Without those that are in a cycle or wait for one.
@@ -33,7 +38,8 @@ impl Graph<'_> {
             Reverse((node.kind, schema, node.name.as_str(), node.oid, at))
         };
         let wanted = (0..self.nodes.len()).filter(|at| self.nodes[*at].role != Role::Out);
-        let (mut waits, mut followers) = (vec![0; self.nodes.len()], vec![Vec::new(); self.nodes.len()]);
+        let (mut waits, mut followers) =
+            (vec![0; self.nodes.len()], vec![Vec::new(); self.nodes.len()]);
         for at in wanted.clone() {
             self.before(at).for_each(|other| followers[other].push(at));
             waits[at] = self.before(at).count();
@@ -58,7 +64,10 @@ impl Graph<'_> {
             while !walked_from.contains_key(&at) {
                 walked_from.insert(at, (start, walk.len()));
                 walk.push(at);
-                at = self.before(at).find(|other| is_left[*other]).expect("it would have been sorted");
+                at = self
+                    .before(at)
+                    .find(|other| is_left[*other])
+                    .expect("it would have been sorted");
             }
             if walked_from[&at].0 == start {
                 cycles.push(walk.split_off(walked_from[&at].1));
@@ -69,13 +78,21 @@ impl Graph<'_> {
 
     fn break_cycle(&mut self, cycle: &[usize]) {
         let mut edges = cycle.iter().copied().zip(cycle.iter().copied().cycle().skip(1));
-        let is_plain_view = |at: usize| self.model.classes.find(self.nodes[at].oid).is_some_and(|it| it.relkind == b'v');
-        if let Some((view, _)) = edges.clone().find(|(at, next)| self.nodes[*at].query_needs.contains(next) && is_plain_view(*at)) {
+        let is_plain_view = |at: usize| {
+            self.model.classes.find(self.nodes[at].oid).is_some_and(|it| it.relkind == b'v')
+        };
+        if let Some((view, _)) = edges
+            .clone()
+            .find(|(at, next)| self.nodes[*at].query_needs.contains(next) && is_plain_view(*at))
+        {
             self.split_view(view);
-        } else if let Some((at, next)) = edges.find(|(at, next)| !self.nodes[*at].needs.contains(next)) {
+        } else if let Some((at, next)) =
+            edges.find(|(at, next)| !self.nodes[*at].needs.contains(next))
+        {
             self.nodes[at].after.retain(|other| *other != next);
             if self.nodes[at].kind == Kind::Rows && self.nodes[next].kind == Kind::Rows {
-                let [one, other] = [at, next].map(|at| self.model.relation_name(self.nodes[at].oid).unwrap_or_default());
+                let [one, other] = [at, next]
+                    .map(|at| self.model.relation_name(self.nodes[at].oid).unwrap_or_default());
                 self.notes.push(format!("{one} and {other} refer to each other, so their rows may load only with those foreign keys dropped"));
             }
         } else {
@@ -89,9 +106,15 @@ impl Graph<'_> {
         let (model, oid) = (self.model, self.nodes[view].oid);
         let query = self.push_step(Kind::ViewQuery, oid, view);
         let needs = std::mem::take(&mut self.nodes[view].query_needs);
-        let of_columns = model.columns(oid).flat_map(|it| [it.atttypid, it.attcollation]).filter(|oid| *oid != NONE);
+        let of_columns = model
+            .columns(oid)
+            .flat_map(|it| [it.atttypid, it.attcollation])
+            .filter(|oid| *oid != NONE);
         let of_columns: Vec<_> = of_columns.collect();
-        let stays = |at: &usize| matches!(self.nodes[*at].kind, Kind::Type | Kind::Collation) && of_columns.contains(&self.nodes[*at].oid);
+        let stays = |at: &usize| {
+            matches!(self.nodes[*at].kind, Kind::Type | Kind::Collation)
+                && of_columns.contains(&self.nodes[*at].oid)
+        };
         let moved: Vec<_> = needs.into_iter().filter(|at| !stays(at)).collect();
         self.nodes[view].needs.retain(|need| !moved.contains(need));
         self.nodes[query].needs.extend(moved);

@@ -26,7 +26,10 @@ impl Filter {
     }
 
     fn excludes(&self, node: &Node) -> bool {
-        let is_relation = matches!(node.kind, Kind::Table | Kind::View | Kind::Sequence | Kind::Rows | Kind::SequenceValue);
+        let is_relation = matches!(
+            node.kind,
+            Kind::Table | Kind::View | Kind::Sequence | Kind::Rows | Kind::SequenceValue
+        );
         let holds_rows = matches!(node.kind, Kind::Rows | Kind::SequenceValue | Kind::Refresh);
         is_relation && self.excluded_tables.contains(&node.oid)
             || holds_rows && self.excluded_rows.contains(&node.oid)
@@ -34,7 +37,10 @@ impl Filter {
     }
 
     fn names(&self, node: &Node) -> bool {
-        matches!(node.kind, Kind::Table | Kind::View | Kind::Sequence | Kind::Rows | Kind::SequenceValue) && self.tables.contains(&node.oid)
+        matches!(
+            node.kind,
+            Kind::Table | Kind::View | Kind::Sequence | Kind::Rows | Kind::SequenceValue
+        ) && self.tables.contains(&node.oid)
     }
 }
 
@@ -42,13 +48,33 @@ impl Kind {
     /// It ties a table to others, and the table is of use without it.
     fn is_link(self) -> bool {
         use Kind::*;
-        matches!(self, ForeignKey | Policy | Rule | Trigger | Attach | OwnedBy | PublishedTable | PublishedSchema)
+        matches!(
+            self,
+            ForeignKey
+                | Policy
+                | Rule
+                | Trigger
+                | Attach
+                | OwnedBy
+                | PublishedTable
+                | PublishedSchema
+        )
     }
 
     /// Where its host has to be made, so has this.
     pub(crate) fn completes_its_host(self) -> bool {
         use Kind::*;
-        matches!(self, FamilyOperator | FamilyFunction | DomainCheck | Identity | Default | Check | ViewQuery | UnprovenCheck)
+        matches!(
+            self,
+            FamilyOperator
+                | FamilyFunction
+                | DomainCheck
+                | Identity
+                | Default
+                | Check
+                | ViewQuery
+                | UnprovenCheck
+        )
     }
 
     fn is_relational(self) -> bool {
@@ -65,7 +91,10 @@ impl Graph<'_> {
                 _ if filter.excludes(node) => false,
                 _ if filter.names(node) => true,
                 Some(host) => self.nodes[host].role == Role::Chosen,
-                None => filter.is_whole() || filter.tables.is_empty() && filter.schemas.contains(&node.schema),
+                None => {
+                    filter.is_whole()
+                        || filter.tables.is_empty() && filter.schemas.contains(&node.schema)
+                }
             };
             self.nodes[at].role = if is_chosen { Role::Chosen } else { Role::Out };
         }
@@ -92,7 +121,8 @@ impl Graph<'_> {
     /// What `DROP ... CASCADE` takes along, but for other tables' columns.
     fn add_dependents(&mut self, filter: &Filter) {
         let dependents = self.dependents();
-        let mut waiting: Vec<_> = (0..self.nodes.len()).filter(|at| self.nodes[*at].role == Role::Chosen).collect();
+        let mut waiting: Vec<_> =
+            (0..self.nodes.len()).filter(|at| self.nodes[*at].role == Role::Chosen).collect();
         while let Some(at) = waiting.pop() {
             for dependent in &dependents[at] {
                 let node = &mut self.nodes[*dependent];
@@ -101,7 +131,9 @@ impl Graph<'_> {
                 }
                 if node.kind == Kind::Table {
                     let name = self.model.relation_name(node.oid).unwrap_or_default();
-                    self.notes.push(format!("the table {name} depends on what is dumped too, and is not in the dump"));
+                    self.notes.push(format!(
+                        "the table {name} depends on what is dumped too, and is not in the dump"
+                    ));
                 } else {
                     node.role = Role::Tentative;
                     waiting.push(*dependent);
@@ -115,62 +147,95 @@ impl Graph<'_> {
         let (mut waiting, dependents) = (Vec::new(), self.dependents());
         for at in 0..self.nodes.len() {
             let node = &self.nodes[at];
-            let mut absent = node.needs.iter().map(|it| &self.nodes[*it]).filter(|it| it.role != Role::Chosen && it.kind.is_relational());
+            let mut absent = node
+                .needs
+                .iter()
+                .map(|it| &self.nodes[*it])
+                .filter(|it| it.role != Role::Chosen && it.kind.is_relational());
             match node.kind {
                 _ if node.role != Role::Chosen => {}
                 // Attaching the partition does it.
                 Kind::IndexAttach if absent.next().is_some() => self.nodes[at].role = Role::Out,
-                Kind::View | Kind::Function if absent.any(|it| filter.excludes(it)) => waiting.push(at),
+                Kind::View | Kind::Function if absent.any(|it| filter.excludes(it)) => {
+                    waiting.push(at)
+                }
                 kind if kind.is_link() && absent.next().is_some() => waiting.push(at),
                 _ => {}
             }
         }
         while let Some(at) = waiting.pop() {
             self.nodes[at].role = Role::Tentative;
-            let follows = |it: &&usize| self.nodes[**it].role == Role::Chosen && self.nodes[**it].kind != Kind::Table;
+            let follows = |it: &&usize| {
+                self.nodes[**it].role == Role::Chosen && self.nodes[**it].kind != Kind::Table
+            };
             waiting.extend(dependents[at].iter().filter(follows));
             // A live parent takes over the indexes that it finds, and makes the others under our names.
             if let (Kind::Attach, Some(table)) = (self.nodes[at].kind, self.nodes[at].host) {
-                let own = self.model.family(self.nodes[table].oid).into_iter().filter_map(|oid| self.step(Kind::Table, oid));
-                let is_first = |part: &&usize| self.nodes[**part].kind < Kind::LateAttach && **part != at;
-                let after = own.flat_map(|table| self.parts(table)).filter(is_first).copied().collect();
+                let own = self
+                    .model
+                    .family(self.nodes[table].oid)
+                    .into_iter()
+                    .filter_map(|oid| self.step(Kind::Table, oid));
+                let is_first =
+                    |part: &&usize| self.nodes[**part].kind < Kind::LateAttach && **part != at;
+                let after =
+                    own.flat_map(|table| self.parts(table)).filter(is_first).copied().collect();
                 (self.nodes[at].kind, self.nodes[at].after) = (Kind::LateAttach, after);
             }
         }
     }
 
     fn add_needs(&mut self) {
-        let mut waiting: Vec<_> = (0..self.nodes.len()).filter(|at| self.nodes[*at].role != Role::Out).collect();
+        let mut waiting: Vec<_> =
+            (0..self.nodes.len()).filter(|at| self.nodes[*at].role != Role::Out).collect();
         while let Some(at) = waiting.pop() {
             let node = &self.nodes[at];
-            let needs = node.needs.iter().filter(|it| !(node.role == Role::Tentative && self.nodes[**it].kind.is_relational()));
+            let needs = node.needs.iter().filter(|it| {
+                !(node.role == Role::Tentative && self.nodes[**it].kind.is_relational())
+            });
             let is_essential = |part: &&usize| {
                 let kind = self.nodes[**part].kind;
-                kind.completes_its_host() && (kind != Kind::UnprovenCheck || node.kind == Kind::Type)
+                kind.completes_its_host()
+                    && (kind != Kind::UnprovenCheck || node.kind == Kind::Type)
             };
-            let parts = self.parts(at).iter().filter(|_| node.role == Role::Needed).filter(is_essential);
-            let new: Vec<_> = needs.chain(parts).copied().filter(|it| self.nodes[*it].role == Role::Out).collect();
+            let parts =
+                self.parts(at).iter().filter(|_| node.role == Role::Needed).filter(is_essential);
+            let new: Vec<_> = needs
+                .chain(parts)
+                .copied()
+                .filter(|it| self.nodes[*it].role == Role::Out)
+                .collect();
             new.iter().for_each(|it| self.nodes[*it].role = Role::Needed);
             waiting.extend(new);
         }
     }
 
     fn order_rows_by_keys(&mut self) {
-        self.nodes.iter_mut().filter(|node| node.kind.section() != Section::Data).for_each(|node| node.role = Role::Out);
+        self.nodes
+            .iter_mut()
+            .filter(|node| node.kind.section() != Section::Data)
+            .for_each(|node| node.role = Role::Out);
         self.follow_foreign_keys(|_| true);
     }
 
     /// An extension makes its foreign keys before any row is there.
     fn order_extensions_rows(&mut self) {
-        let own: HashSet<_> = self.model.extensions.iter().flat_map(|it| it.extconfig.iter().copied()).collect();
+        let own: HashSet<_> =
+            self.model.extensions.iter().flat_map(|it| it.extconfig.iter().copied()).collect();
         self.follow_foreign_keys(|table| own.contains(&table));
     }
 
     fn follow_foreign_keys(&mut self, counts: impl Fn(Oid) -> bool) {
         // Each partition on either side has a row of its own.
-        for key in self.model.constraints.iter().filter(|it| it.contype == b'f' && counts(it.conrelid)) {
+        for key in
+            self.model.constraints.iter().filter(|it| it.contype == b'f' && counts(it.conrelid))
+        {
             let Some(rows) = self.step(Kind::Rows, key.conrelid) else { continue };
-            let referred = self.model.family(key.confrelid).into_iter().filter_map(|oid| self.step(Kind::Rows, oid));
+            let referred = self
+                .model
+                .family(key.confrelid)
+                .into_iter()
+                .filter_map(|oid| self.step(Kind::Rows, oid));
             let referred: Vec<_> = referred.filter(|other| *other != rows).collect();
             self.nodes[rows].after.extend(referred);
         }

@@ -82,18 +82,39 @@ impl Model {
 
     /// With the types of its inputs, as `regprocedure` has it.
     pub(crate) fn procedure_name(&self, oid: Oid) -> Result<String> {
-        Ok(format!("{}({})", self.function_name(oid)?, self.type_list(&self.functions.get(oid)?.proargtypes)?))
+        Ok(format!(
+            "{}({})",
+            self.function_name(oid)?,
+            self.type_list(&self.functions.get(oid)?.proargtypes)?
+        ))
+    }
+
+    /// As `ALTER`, `DROP` and `GRANT` want it. Without modes, a procedure's list could mean its inputs or all.
+    pub(crate) fn routine_name(&self, oid: Oid) -> Result<String> {
+        let function = self.functions.get(oid)?;
+        if function.prokind != b'p' {
+            return self.procedure_name(oid);
+        }
+        let inputs =
+            function.proargtypes.iter().map(|ty| Ok(format!("IN {}", self.type_name(*ty, -1)?)));
+        Ok(format!("{}({})", self.function_name(oid)?, try_list(inputs)?))
     }
 
     pub(crate) fn operator_name(&self, oid: Oid) -> Result<String> {
         let operator = self.operators.get(oid)?;
-        Ok(format!("{}.{}", self.schema_name(operator.oprnamespace)?, quote::operator(&operator.oprname)?))
+        Ok(format!(
+            "{}.{}",
+            self.schema_name(operator.oprnamespace)?,
+            quote::operator(&operator.oprname)?
+        ))
     }
 
     /// As it stands between its operands.
     pub(crate) fn operator_sign(&self, oid: Oid) -> Result<String> {
         match self.operators.get(oid)? {
-            operator if operator.oprnamespace == PG_CATALOG => quote::operator(&operator.oprname).map(Into::into),
+            operator if operator.oprnamespace == PG_CATALOG => {
+                quote::operator(&operator.oprname).map(Into::into)
+            }
             _ => Ok(format!("OPERATOR({})", self.operator_name(oid)?)),
         }
     }
@@ -101,7 +122,12 @@ impl Model {
     pub(crate) fn operator_signature(&self, oid: Oid) -> Result<String> {
         let operator = self.operators.get(oid)?;
         let side = |ty: Oid| if ty == NONE { Ok("NONE".into()) } else { self.type_name(ty, -1) };
-        Ok(format!("{} ({}, {})", self.operator_name(oid)?, side(operator.oprleft)?, side(operator.oprright)?))
+        Ok(format!(
+            "{} ({}, {})",
+            self.operator_name(oid)?,
+            side(operator.oprleft)?,
+            side(operator.oprright)?
+        ))
     }
 
     pub(crate) fn type_list(&self, types: &[Oid]) -> Result<String> {
@@ -128,12 +154,15 @@ impl Model {
         if modifier < 0 {
             return Ok(name);
         }
-        let Some(shows) = self.functions.find(ty.typmodout) else { return Ok(format!("{name}({modifier})")) };
+        let Some(shows) = self.functions.find(ty.typmodout) else {
+            return Ok(format!("{name}({modifier})"));
+        };
         match shows.prosrc.as_str() {
             source if PLAIN_MODIFIERS.contains(&source) => Ok(format!("{name}({modifier})")),
             "varchartypmodout" | "bpchartypmodout" => Ok(format!("{name}({})", modifier - 4)),
             "numerictypmodout" => {
-                let (precision, scale) = pgsluice_values::Type::numeric_modifier(modifier).unwrap_or_default();
+                let (precision, scale) =
+                    pgsluice_values::Type::numeric_modifier(modifier).unwrap_or_default();
                 Ok(format!("{name}({precision},{scale})"))
             }
             "postgis_typmod_out" => Ok(name + &type_names::postgis_modifier(modifier)?),

@@ -39,20 +39,30 @@ impl Model {
         let schema = schema.map(|name| self.schema_named(name, owner)).filter(|it| *it != home);
         let place = schema.unwrap_or(home);
         if self.classes.iter().any(|it| it.relnamespace == place && it.relname == name) {
-            return Err(Error::invalid(format_args!("there is a {} already", self.qualified(place, name)?))
-                .with_hint("choose a name that the database does not have"));
+            return Err(Error::invalid(format_args!(
+                "there is a {} already",
+                self.qualified(place, name)?
+            ))
+            .with_hint("choose a name that the database does not have"));
         }
         let taken = self.classes.iter().map(|it| it.relname.clone()).chain([name.into()]).collect();
         let mut naming = Naming { old, new: name.into(), schema, taken };
         let tables: HashSet<_> = self.family(table).into_iter().collect();
-        let indexes = self.indexes.iter().filter(|it| tables.contains(&it.indrelid)).map(|it| it.indexrelid);
-        let is_owned = |sequence: &Oid| self.owning_column(*sequence).is_some_and(|it| tables.contains(&it.0));
+        let indexes =
+            self.indexes.iter().filter(|it| tables.contains(&it.indrelid)).map(|it| it.indexrelid);
+        let is_owned =
+            |sequence: &Oid| self.owning_column(*sequence).is_some_and(|it| tables.contains(&it.0));
         let sequences = self.sequences.iter().map(|it| it.seqrelid).filter(is_owned);
-        let mut relations: Vec<_> = tables.iter().copied().chain(indexes).chain(sequences).collect();
+        let mut relations: Vec<_> =
+            tables.iter().copied().chain(indexes).chain(sequences).collect();
         relations.sort();
         for oid in &relations {
             let Some(class) = self.classes.all_mut(*oid).first_mut() else { continue };
-            if *oid == table { class.relname = name.into() } else { naming.derive(&mut class.relname) }
+            if *oid == table {
+                class.relname = name.into()
+            } else {
+                naming.derive(&mut class.relname)
+            }
             class.relnamespace = schema.unwrap_or(class.relnamespace);
             for ty in self.types.all_mut(class.reltype) {
                 (ty.typname, ty.typnamespace) = (class.relname.clone(), class.relnamespace);
@@ -76,8 +86,14 @@ impl Model {
         if let Some(schema) = self.schemas.iter().find(|it| it.nspname == name) {
             return schema.oid;
         }
-        let oid = (0..=u32::MAX).rev().map(Oid).find(|oid| self.schemas.find(*oid).is_none()).unwrap_or(NONE);
-        self.schemas.edit(|all| all.push(Schema { oid, nspname: name.into(), nspowner: owner, nspacl: None }));
+        let oid = (0..=u32::MAX)
+            .rev()
+            .map(Oid)
+            .find(|oid| self.schemas.find(*oid).is_none())
+            .unwrap_or(NONE);
+        self.schemas.edit(|all| {
+            all.push(Schema { oid, nspname: name.into(), nspowner: owner, nspacl: None })
+        });
         oid
     }
 
@@ -111,7 +127,9 @@ impl Model {
     fn cut_from_parents(&mut self, tables: &HashSet<Oid>, relations: &HashSet<Oid>) {
         let mut orphans = HashSet::new();
         self.inheritance.edit(|all| {
-            let foreign = all.extract_if(.., |it| relations.contains(&it.inhrelid) && !relations.contains(&it.inhparent));
+            let foreign = all.extract_if(.., |it| {
+                relations.contains(&it.inhrelid) && !relations.contains(&it.inhparent)
+            });
             orphans.extend(foreign.map(|it| it.inhrelid).filter(|child| tables.contains(child)));
         });
         self.link_children();
@@ -121,22 +139,29 @@ impl Model {
         }
         let mut freed = orphans.clone();
         self.constraints.edit(|all| {
-            let own: HashSet<_> = all.iter().filter(|it| orphans.contains(&it.conrelid)).map(|it| it.oid).collect();
-            for it in all.iter_mut().filter(|it| own.contains(&it.oid) && !own.contains(&it.conparentid)) {
+            let own: HashSet<_> =
+                all.iter().filter(|it| orphans.contains(&it.conrelid)).map(|it| it.oid).collect();
+            for it in
+                all.iter_mut().filter(|it| own.contains(&it.oid) && !own.contains(&it.conparentid))
+            {
                 (it.conislocal, it.conparentid) = (true, NONE);
                 freed.insert(it.oid);
             }
         });
         self.triggers.edit(|all| {
-            for it in all.iter_mut().filter(|it| orphans.contains(&it.tgrelid) && it.tgparentid != NONE) {
-                let is_of_key = self.constraints.find(it.tgconstraint).is_some_and(|it| it.contype != b't');
+            for it in
+                all.iter_mut().filter(|it| orphans.contains(&it.tgrelid) && it.tgparentid != NONE)
+            {
+                let is_of_key =
+                    self.constraints.find(it.tgconstraint).is_some_and(|it| it.contype != b't');
                 (it.tgparentid, it.tgisinternal) = (NONE, is_of_key);
                 freed.insert(it.oid);
             }
         });
         self.dependencies.edit(|all| {
             all.retain(|it| {
-                let is_kinship = it.deptype == b'P' || [it.classid, it.refclassid] == [Class::CLASS; 2];
+                let is_kinship =
+                    it.deptype == b'P' || [it.classid, it.refclassid] == [Class::CLASS; 2];
                 !(is_kinship && freed.contains(&it.objid) && !relations.contains(&it.refobjid))
             });
         });

@@ -29,7 +29,9 @@ impl Model {
             let bytes = stored::inner_value(storage, datum, &mut 0).map_err(Error::damaged)?;
             text::write(&self.value_type(constant.ty)?, &bytes, encoding, &mut out)
         };
-        written.map_err(|cause| Error::unsupported(format_args!("a constant cannot be read: {cause}")))?;
+        written.map_err(|cause| {
+            Error::unsupported(format_args!("a constant cannot be read: {cause}"))
+        })?;
         if out.contains(&0) {
             return Err(Error::damaged("a constant holds a zero byte"));
         }
@@ -66,25 +68,49 @@ impl Model {
             (_, "regprocedureout") => references(&self.functions, |it| self.procedure_name(it.oid)),
             (_, "regprocout") => references(&self.functions, |it| self.function_name(it.oid)),
             (_, "regoperout") => references(&self.operators, |it| self.operator_name(it.oid)),
-            (_, "regoperatorout") => references(&self.operators, |it| self.operator_signature(it.oid)),
-            (_, "regconfigout") => references(&self.configurations, |it| self.configuration_name(it.oid)),
-            (_, "regdictionaryout") => references(&self.dictionaries, |it| self.dictionary_name(it.oid)),
-            (_, "regcollationout") => references(&self.collations, |it| self.collation_name(it.oid)),
+            (_, "regoperatorout") => {
+                references(&self.operators, |it| self.operator_signature(it.oid))
+            }
+            (_, "regconfigout") => {
+                references(&self.configurations, |it| self.configuration_name(it.oid))
+            }
+            (_, "regdictionaryout") => {
+                references(&self.dictionaries, |it| self.dictionary_name(it.oid))
+            }
+            (_, "regcollationout") => {
+                references(&self.collations, |it| self.collation_name(it.oid))
+            }
             (_, "regnamespaceout") => references(&self.schemas, |it| self.schema_name(it.oid)),
             (_, "regroleout") => references(&self.roles, |it| Ok(identifier(&it.rolname))),
+            (_, "aclitemout") => Reloadable::AclItem(names(&self.roles, |it| {
+                Ok(format!("\"{}\"", it.rolname.replace('"', "\"\"")))
+            })),
             (_, source) => {
                 let lends = |ty: &&pgsluice_catalog::records::Type| {
                     self.functions.find(ty.typoutput).is_some_and(|it| it.prosrc == source)
                 };
-                return self.types.iter().filter(lends).find_map(|ty| Type::built_in(ty.oid, -1, self.version));
+                return self
+                    .types
+                    .iter()
+                    .filter(lends)
+                    .find_map(|ty| Type::built_in(ty.oid, -1, self.version));
             }
         };
         Some(Type::Reloadable(ty))
     }
 }
 
-/// What has no name is given by its number, as a server gives it.
 fn references<T: Record>(records: &Records<T>, name: impl Fn(&T) -> Result<String>) -> Reloadable {
-    let named = records.iter().filter_map(|it| Some((it.key(), lossless::encode(&name(it).ok()?).into_owned())));
-    Reloadable::Reference(Arc::new(HashMap::from_iter(named)))
+    Reloadable::Reference(names(records, name))
+}
+
+/// What has no name is given by its number, as a server gives it.
+fn names<T: Record>(
+    records: &Records<T>,
+    name: impl Fn(&T) -> Result<String>,
+) -> Arc<HashMap<Oid, Vec<u8>>> {
+    let named = records
+        .iter()
+        .filter_map(|it| Some((it.key(), lossless::encode(&name(it).ok()?).into_owned())));
+    Arc::new(HashMap::from_iter(named))
 }

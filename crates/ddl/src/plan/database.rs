@@ -38,9 +38,16 @@ impl Planner<'_> {
         let (model, request) = (self.model, self.request);
         let database = model.databases.get(model.catalog.database.oid)?;
         if !request.creates_database {
-            let is_whole = request.tables.is_empty() && request.renames.is_empty() && request.schemas.is_empty() && !request.is_data_only;
+            let is_whole = request.tables.is_empty()
+                && request.renames.is_empty()
+                && request.schemas.is_empty()
+                && !request.is_data_only;
             if is_whole && !model.settings.all(database.oid).is_empty() {
-                let note = remedy!["the database has settings of its own, which only a dump with ", Create, " has"];
+                let note = remedy![
+                    "the database has settings of its own, which only a dump with ",
+                    Create,
+                    " has"
+                ];
                 self.plan.notes.push(note.worded(|setting, _| setting.to_string()));
             }
             return Ok(());
@@ -49,15 +56,29 @@ impl Planner<'_> {
         let raw = lossless::decode(model.catalog.database.name.as_bytes().into());
         self.plan.connect = connect(&raw)?;
         let is_there = request.is_of_cluster && ["postgres", "template1"].contains(&raw.as_str());
-        let is_first = !request.is_data_only && (request.sections.is_empty() || request.sections.contains(&Section::PreData));
-        let (outside, inside) = (identifier(&raw), format!("DATABASE {}", identifier(&database.datname)));
-        let mut entry = Entry { description: "DATABASE", address: (Database::CLASS, database.oid), name: raw, ..Entry::default() };
+        let is_first = !request.is_data_only
+            && (request.sections.is_empty() || request.sections.contains(&Section::PreData));
+        let (outside, inside) =
+            (identifier(&raw), format!("DATABASE {}", identifier(&database.datname)));
+        let mut entry = Entry {
+            description: "DATABASE",
+            address: (Database::CLASS, database.oid),
+            name: raw,
+            ..Entry::default()
+        };
         if is_first && !is_there {
-            entry.create = format!("CREATE DATABASE {outside} WITH TEMPLATE = template0{};\n", self.database_options(database)?);
-            entry.drop = format!("DROP DATABASE{} {outside};\n", when(request.if_exists, " IF EXISTS"));
+            entry.create = format!(
+                "CREATE DATABASE {outside} WITH TEMPLATE = template0{};\n",
+                self.database_options(database)?
+            );
+            entry.drop =
+                format!("DROP DATABASE{} {outside};\n", when(request.if_exists, " IF EXISTS"));
         }
         if is_first && !request.omits_owners {
-            let statement = format!("ALTER DATABASE {outside} OWNER TO {};\n", model.role_name(database.datdba)?);
+            let statement = format!(
+                "ALTER DATABASE {outside} OWNER TO {};\n",
+                model.role_name(database.datdba)?
+            );
             entry.owner = Some((model.roles.get(database.datdba)?.rolname.clone(), statement));
         }
         self.plan.entries.push(entry);
@@ -65,17 +86,31 @@ impl Planner<'_> {
             return Ok(());
         }
         if !database.datallowconn {
-            self.plan.closing = format!("{}ALTER DATABASE {outside} ALLOW_CONNECTIONS = false;\n", connect("template1")?);
+            self.plan.closing = format!(
+                "{}ALTER DATABASE {outside} ALLOW_CONNECTIONS = false;\n",
+                connect("template1")?
+            );
         }
         let attached = |entry: Entry| Entry { after: vec![0], ..entry };
-        self.plan.entries.extend(shared_remarks(model, (Database::CLASS, database.oid), &inside).into_iter().map(attached));
+        self.plan.entries.extend(
+            shared_remarks(model, (Database::CLASS, database.oid), &inside)
+                .into_iter()
+                .map(attached),
+        );
         let properties = self.database_properties(database, &inside, is_there)?;
         let entry = |description, name: &str, create: String| {
-            (!create.is_empty()).then(|| attached(Entry { description, name: name.into(), create, ..Entry::default() }))
+            (!create.is_empty()).then(|| {
+                attached(Entry { description, name: name.into(), create, ..Entry::default() })
+            })
         };
         self.plan.entries.extend(entry("DATABASE PROPERTIES", &database.datname, properties));
         if !request.omits_privileges {
-            let grants = Grants { kind: Securable::Database, name: identifier(&database.datname), owner: database.datdba, acl: &database.datacl };
+            let grants = Grants {
+                kind: Securable::Database,
+                name: identifier(&database.datname),
+                owner: database.datdba,
+                acl: &database.datacl,
+            };
             self.grants.extend(entry("ACL", &inside, model.grants(&grants, None, "", "")?));
         }
         Ok(())
@@ -84,15 +119,35 @@ impl Planner<'_> {
     fn database_options(&mut self, it: &Database) -> Result<String> {
         let is_recoded = Encoding::name_of(it.encoding) != self.model.catalog.encoding.name();
         let encoding = if is_recoded { "UTF8" } else { Encoding::name_of(it.encoding) };
-        let mut text = format!(" ENCODING = '{encoding}' LC_COLLATE = {} LC_CTYPE = {}", string(&it.datcollate), string(&it.datctype));
+        let mut text = format!(
+            " ENCODING = '{encoding}' LC_COLLATE = {} LC_CTYPE = {}",
+            string(&it.datcollate),
+            string(&it.datctype)
+        );
         if let Some(provider) = it.datlocprovider {
-            let name = word(provider, &[(b'c', "libc"), (b'i', "icu"), (b'b', "builtin")], "datlocprovider")?;
+            let name = word(
+                provider,
+                &[(b'c', "libc"), (b'i', "icu"), (b'b', "builtin")],
+                "datlocprovider",
+            )?;
             text += &format!(" LOCALE_PROVIDER = {name}");
-            text.extend(it.datlocale.iter().chain(&it.daticulocale).map(|locale| format!(" {}_LOCALE = {}", name.to_uppercase(), string(locale))));
-            text.extend(it.daticurules.iter().map(|rules| format!(" ICU_RULES = {}", string(rules))));
+            text.extend(
+                it.datlocale
+                    .iter()
+                    .chain(&it.daticulocale)
+                    .map(|locale| format!(" {}_LOCALE = {}", name.to_uppercase(), string(locale))),
+            );
+            text.extend(
+                it.daticurules.iter().map(|rules| format!(" ICU_RULES = {}", string(rules))),
+            );
         }
-        let tablespace = self.tablespace(if it.dattablespace == DEFAULT_TABLESPACE { NONE } else { it.dattablespace })?;
-        Ok(text + when(!tablespace.is_empty(), &around(" TABLESPACE = ", &identifier(&tablespace), "")))
+        let tablespace = self.tablespace(if it.dattablespace == DEFAULT_TABLESPACE {
+            NONE
+        } else {
+            it.dattablespace
+        })?;
+        Ok(text
+            + when(!tablespace.is_empty(), &around(" TABLESPACE = ", &identifier(&tablespace), "")))
     }
 
     fn database_properties(&self, it: &Database, target: &str, is_there: bool) -> Result<String> {
@@ -104,8 +159,17 @@ impl Planner<'_> {
             text += &format!("ALTER {target} IS_TEMPLATE = {};\n", it.datistemplate);
         }
         for settings in self.model.settings.all(it.oid) {
-            let role = if settings.setrole == NONE { String::new() } else { format!("ROLE {} IN ", self.model.role_name(settings.setrole)?) };
-            text.extend(settings.setconfig.iter().map(|setting| format!("ALTER {role}{target} {};\n", set_clause(setting))));
+            let role = if settings.setrole == NONE {
+                String::new()
+            } else {
+                format!("ROLE {} IN ", self.model.role_name(settings.setrole)?)
+            };
+            text.extend(
+                settings
+                    .setconfig
+                    .iter()
+                    .map(|setting| format!("ALTER {role}{target} {};\n", set_clause(setting))),
+            );
         }
         Ok(text)
     }
@@ -114,8 +178,10 @@ impl Planner<'_> {
 /// The name goes into a connection string, and that into a word of psql's.
 fn connect(name: &str) -> Result<String> {
     if name.contains(['\n', '\r']) {
-        return Err(Error::unsupported("psql cannot connect to a database with a line break in its name")
-            .with_hint(remedy!["dump it alone, and without ", Create]));
+        return Err(Error::unsupported(
+            "psql cannot connect to a database with a line break in its name",
+        )
+        .with_hint(remedy!["dump it alone, and without ", Create]));
     }
     let escaped = name.replace('\\', r"\\").replace('\'', r"\'").replace('"', "\"\"");
     Ok(format!("\\connect -reuse-previous=on \"dbname='{escaped}'\"\n"))

@@ -8,7 +8,8 @@ use crate::define::Definition;
 use crate::graph::Role;
 use crate::quote::{dollar_quoted, list, string};
 
-const DUPLICATE: &str = "duplicate_object OR duplicate_table OR duplicate_function OR duplicate_schema";
+const DUPLICATE: &str =
+    "duplicate_object OR duplicate_table OR duplicate_function OR duplicate_schema";
 /// What it leans on is missing, or is no longer what it was.
 const UNFIT: &str = "undefined_table OR undefined_column OR undefined_object OR undefined_function OR invalid_schema_name
         OR invalid_foreign_key OR grouping_error OR datatype_mismatch OR invalid_object_definition OR check_violation";
@@ -37,8 +38,18 @@ pub fn raise(level: &str, message: &str) -> String {
 
 pub(super) fn check(roles: &BTreeSet<String>, tablespaces: &BTreeSet<String>) -> String {
     let kinds = [
-        (roles, "roles", "SELECT rolname FROM pg_catalog.pg_roles", "Make them (dump --globals-only has them), or dump with -O -x."),
-        (tablespaces, "tablespaces", "SELECT spcname FROM pg_catalog.pg_tablespace", "Make them, or dump with --no-tablespaces."),
+        (
+            roles,
+            "roles",
+            "SELECT rolname FROM pg_catalog.pg_roles",
+            "Make them (dump --globals-only has them), or dump with -O -x.",
+        ),
+        (
+            tablespaces,
+            "tablespaces",
+            "SELECT spcname FROM pg_catalog.pg_tablespace",
+            "Make them, or dump with --no-tablespaces.",
+        ),
     ];
     let checks = kinds.iter().filter(|kind| !kind.0.is_empty()).map(|(names, noun, there, hint)| {
         let names = list(names.iter().map(|name| string(name)));
@@ -51,7 +62,9 @@ pub(super) fn check(roles: &BTreeSet<String>, tablespaces: &BTreeSet<String>) ->
     });
     match checks.collect::<String>() {
         checks if checks.is_empty() => checks,
-        checks => format!("DO {};\n", dollar_quoted(&format!("DECLARE missing text; BEGIN\n{checks}END"))),
+        checks => {
+            format!("DO {};\n", dollar_quoted(&format!("DECLARE missing text; BEGIN\n{checks}END")))
+        }
     }
 }
 
@@ -63,7 +76,9 @@ impl Planner<'_> {
         }
         let mark = |at: usize| format!("'pgsluice.made_{at}'");
         // The parts of what was there already stay as they are.
-        let is_part = |part: usize| graph.nodes[part].role == Role::Needed && graph.nodes[part].kind.completes_its_host();
+        let is_part = |part: usize| {
+            graph.nodes[part].role == Role::Needed && graph.nodes[part].kind.completes_its_host()
+        };
         let host = node.host.filter(|host| is_part(at) && graph.nodes[*host].role == Role::Needed);
         let mut body = execute(statements);
         if graph.parts(at).iter().any(|part| is_part(*part)) {
@@ -78,7 +93,9 @@ impl Planner<'_> {
         }
         body += &format!("EXCEPTION\n    WHEN {DUPLICATE} THEN NULL;\n");
         if node.role == Role::Tentative {
-            let warn = |what: &str| format!("RAISE WARNING '% {what}: %', {}, SQLERRM;", string(&self.label(node)));
+            let warn = |what: &str| {
+                format!("RAISE WARNING '% {what}: %', {}, SQLERRM;", string(&self.label(node)))
+            };
             body += &format!("    WHEN {UNFIT}\n    THEN {}\n", warn("is left out"));
             if let Some(fallback) = &definition.fallback {
                 let (marked, refused) = (warn("is NOT VALID"), warn("is left out"));

@@ -48,7 +48,8 @@ pub(super) fn resolve(model: &mut Model, request: &Request) -> Result<Filter> {
                 .with_hint("put double quotes around a name that has signs"));
         };
         if !fits(name) || !schema.is_none_or(fits) {
-            return Err(Error::invalid("a name may have 63 bytes at most").with_hint("choose a shorter one"));
+            return Err(Error::invalid("a name may have 63 bytes at most")
+                .with_hint("choose a shorter one"));
         }
         let table = model.catalog.matching(&relations, &old, "table")?[0];
         let family = model.family(table.oid);
@@ -67,15 +68,27 @@ fn schemas(model: &Model, patterns: &[String]) -> Result<HashSet<Oid>> {
     for text in patterns {
         let pattern = Pattern::parse(text)?;
         if pattern.has_schema() {
-            return Err(Error::invalid(format_args!("{text} is not a schema's name")).with_hint("put double quotes around a name with a dot"));
+            return Err(Error::invalid(format_args!("{text} is not a schema's name"))
+                .with_hint("put double quotes around a name with a dot"));
         }
         let is_users = |oid: &Oid| !model.is_passed_over(*oid) && *oid != crate::model::PG_CATALOG;
-        let named = |oid: Oid| Some((oid, QualifiedName { schema: "public".into(), name: model.catalog.schema(oid).ok()?.clone() }));
-        let all: Vec<_> = model.schemas.iter().map(|it| it.oid).filter(is_users).filter_map(named).collect();
-        let matches: Vec<_> = all.iter().filter(|it| pattern.matches_in_any_schema(&it.1)).map(|it| it.0).collect();
+        let named = |oid: Oid| {
+            Some((
+                oid,
+                QualifiedName {
+                    schema: "public".into(),
+                    name: model.catalog.schema(oid).ok()?.clone(),
+                },
+            ))
+        };
+        let all: Vec<_> =
+            model.schemas.iter().map(|it| it.oid).filter(is_users).filter_map(named).collect();
+        let matches: Vec<_> =
+            all.iter().filter(|it| pattern.matches_in_any_schema(&it.1)).map(|it| it.0).collect();
         if matches.is_empty() {
             let there_are = pgsluice_base::list_names(all.iter().map(|it| &it.1.name));
-            return Err(Error::invalid(format_args!("no schema matches {text}")).with_hint(format!("there are: {there_are}")));
+            return Err(Error::invalid(format_args!("no schema matches {text}"))
+                .with_hint(format!("there are: {there_are}")));
         }
         found.extend(matches);
     }
@@ -91,14 +104,20 @@ pub(super) fn check_named(model: &Model, graph: &Graph<'_>, request: &Request) -
         let maker = graph.maker((Class::CLASS, relation.oid)).map(|at| &graph.nodes[at]);
         let whose = match maker {
             _ if pattern.has_wildcards() => continue,
-            Some(node) if node.kind == Kind::Extension && graph.step(Kind::Rows, relation.oid).is_none() => {
+            Some(node)
+                if node.kind == Kind::Extension
+                    && graph.step(Kind::Rows, relation.oid).is_none() =>
+            {
                 format!("the extension {}", node.name)
             }
             Some(_) => continue,
             None => "PostgreSQL itself".into(),
         };
-        return Err(Error::invalid(format_args!("{} is made by {whose}, and not by a dump", relation.name))
-            .with_hint(remedy!["export with ", (Table, text), " gives its rows"]));
+        return Err(Error::invalid(format_args!(
+            "{} is made by {whose}, and not by a dump",
+            relation.name
+        ))
+        .with_hint(remedy!["export with ", (Table, text), " gives its rows"]));
     }
     Ok(())
 }

@@ -18,7 +18,8 @@ fn comment(target: &str, text: Option<&str>) -> Entry {
 }
 
 fn label(target: &str, provider: &str, text: &str) -> Entry {
-    let create = format!("SECURITY LABEL FOR {} ON {target} IS {};\n", identifier(provider), string(text));
+    let create =
+        format!("SECURITY LABEL FOR {} ON {target} IS {};\n", identifier(provider), string(text));
     Entry { description: "SECURITY LABEL", name: target.into(), create, ..Entry::default() }
 }
 
@@ -33,17 +34,43 @@ pub(super) fn shared_remarks(model: &Model, (class, oid): Address, target: &str)
 impl Planner<'_> {
     pub(super) fn remarks(&self, node: &Node, definition: &Definition) -> Result<Vec<Entry>> {
         let (model, mut entries) = (self.model, Vec::new());
-        let own = node.address.filter(|_| !definition.noun.is_empty()).map(|address| (address, 0, format!("{} {}", definition.noun, definition.name)));
+        let own = node
+            .address
+            .filter(|_| !definition.noun.is_empty())
+            .map(|address| (address, 0, format!("{} {}", definition.noun, definition.name)));
         for ((class, oid), column, target) in own.iter().chain(&definition.companions) {
             let place = (*class, i32::from(*column));
-            let text = model.descriptions.all(*oid).iter().find(|it| (it.classoid, it.objsubid) == place).map(|it| it.description.as_str());
-            let first = (*class == Schema::CLASS && node.name == "public").then_some(COMMENT_ON_PUBLIC);
+            let text = model
+                .descriptions
+                .all(*oid)
+                .iter()
+                .find(|it| (it.classoid, it.objsubid) == place)
+                .map(|it| it.description.as_str());
+            let first =
+                (*class == Schema::CLASS && node.name == "public").then_some(COMMENT_ON_PUBLIC);
             entries.extend((text != first).then(|| comment(target, text)));
-            let labels = model.security_labels.all(*oid).iter().filter(|it| (it.classoid, it.objsubid) == place);
+            let labels = model
+                .security_labels
+                .all(*oid)
+                .iter()
+                .filter(|it| (it.classoid, it.objsubid) == place);
             entries.extend(labels.map(|it| label(target, &it.provider, &it.label)));
-            for tie in model.dependencies.all(*oid).iter().filter(|it| (it.classid, 0) == place && it.deptype == b'x') {
-                let create = format!("ALTER {target} DEPENDS ON EXTENSION {};\n", identifier(&model.extensions.get(tie.refobjid)?.extname));
-                entries.push(Entry { description: "DEPENDENCY", name: target.clone(), create, ..Entry::default() });
+            for tie in model
+                .dependencies
+                .all(*oid)
+                .iter()
+                .filter(|it| (it.classid, 0) == place && it.deptype == b'x')
+            {
+                let create = format!(
+                    "ALTER {target} DEPENDS ON EXTENSION {};\n",
+                    identifier(&model.extensions.get(tie.refobjid)?.extname)
+                );
+                entries.push(Entry {
+                    description: "DEPENDENCY",
+                    name: target.clone(),
+                    create,
+                    ..Entry::default()
+                });
             }
         }
         Ok(entries)

@@ -30,9 +30,17 @@ impl Planner<'_> {
     fn rows(&self, node: &Node) -> Result<Rows> {
         let model = self.model;
         let given = model.columns(node.oid).filter(|column| column.attgenerated == 0);
-        let types = given.clone().map(|it| model.value_type(it.atttypid).map_err(|error| error.in_column(&it.attname)));
-        let root = self.graph.routing_root(node.oid)?.filter(|root| self.request.is_data_only || self.graph.is_chosen(*root));
-        let extension = node.host.map(|host| &self.graph.nodes[host]).filter(|host| host.kind == Kind::Extension);
+        let types = given
+            .clone()
+            .map(|it| model.value_type(it.atttypid).map_err(|error| error.in_column(&it.attname)));
+        let root = self
+            .graph
+            .routing_root(node.oid)?
+            .filter(|root| self.request.is_data_only || self.graph.is_chosen(*root));
+        let extension = node
+            .host
+            .map(|host| &self.graph.nodes[host])
+            .filter(|host| host.kind == Kind::Extension);
         let names = identifiers(given.clone().map(|it| &it.attname));
         let mut rows = Rows {
             types: types.collect::<Result<_>>()?,
@@ -45,14 +53,26 @@ impl Planner<'_> {
         };
         // The extension makes some rows itself. A condition, stored as SQL, tells the others from them.
         if let Some(extension) = extension.map(|it| model.extensions.get(it.oid)).transpose()?
-            && let Some((_, condition)) = extension.extconfig.iter().zip(&extension.extcondition).find(|it| *it.0 == node.oid && !it.1.is_empty())
+            && let Some((_, condition)) = extension
+                .extconfig
+                .iter()
+                .zip(&extension.extcondition)
+                .find(|it| *it.0 == node.oid && !it.1.is_empty())
         {
-            let (target, alias) = (std::mem::replace(&mut rows.target, STAGE.into()), identifiers([&node.name]));
-            let overriding = when(std::mem::take(&mut rows.overrides_identity), " OVERRIDING SYSTEM VALUE");
-            let insert = format!("INSERT INTO {target}{}{overriding} SELECT {names} FROM {STAGE} AS {alias} {condition}", rows.columns);
+            let (target, alias) =
+                (std::mem::replace(&mut rows.target, STAGE.into()), identifiers([&node.name]));
+            let overriding =
+                when(std::mem::take(&mut rows.overrides_identity), " OVERRIDING SYSTEM VALUE");
+            let insert = format!(
+                "INSERT INTO {target}{}{overriding} SELECT {names} FROM {STAGE} AS {alias} {condition}",
+                rows.columns
+            );
             // pg_restore knows no dollar quotes among rows.
             let moving = string(&format!("BEGIN EXECUTE {}; END", string(&insert)));
-            rows.staging = Some((format!("CREATE TABLE {STAGE} AS SELECT * FROM {target} LIMIT 0;\n"), format!("DO {moving};\nDROP TABLE {STAGE};\n")));
+            rows.staging = Some((
+                format!("CREATE TABLE {STAGE} AS SELECT * FROM {target} LIMIT 0;\n"),
+                format!("DO {moving};\nDROP TABLE {STAGE};\n"),
+            ));
         }
         Ok(rows)
     }

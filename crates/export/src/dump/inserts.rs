@@ -16,7 +16,8 @@ pub(super) struct Inserts<'a> {
 impl<'a> Inserts<'a> {
     pub(super) fn new(rows: &Rows, out: &'a mut (dyn Write + Send)) -> Self {
         let overriding = if rows.overrides_identity { " OVERRIDING SYSTEM VALUE" } else { "" };
-        let start = encode(&format!("INSERT INTO {}{}{overriding} ", rows.target, rows.columns)).into_owned();
+        let start = encode(&format!("INSERT INTO {}{}{overriding} ", rows.target, rows.columns))
+            .into_owned();
         Self { start, has_columns: !rows.types.is_empty(), out, buffer: Vec::new() }
     }
 

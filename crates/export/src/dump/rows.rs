@@ -22,14 +22,21 @@ pub(super) fn bytes_of(data: &Data) -> u64 {
 }
 
 /// Adds an entry to the `failed` if it would be wrong or could not load without one of them.
-pub(super) fn follow_failures(entries: &[Entry], at: usize, failed: &mut HashSet<usize>) -> Option<LeftOut> {
+pub(super) fn follow_failures(
+    entries: &[Entry],
+    at: usize,
+    failed: &mut HashSet<usize>,
+) -> Option<LeftOut> {
     let entry = &entries[at];
     if entry.description == "COMMENT" && entry.after.iter().any(|other| failed.contains(other)) {
         failed.insert(at);
     }
     let cause = entries[*entry.relies_on.iter().find(|other| failed.contains(other))?].label();
     failed.insert(at);
-    Some(left_out(entry.label(), Error::unsupported(format_args!("it needs {cause}, and that is left out"))))
+    Some(left_out(
+        entry.label(),
+        Error::unsupported(format_args!("it needs {cause}, and that is left out")),
+    ))
 }
 
 impl Dump {
@@ -44,9 +51,17 @@ impl Dump {
     }
 
     /// Returns the count of rows. Even after a failure, what is written ends with a whole row.
-    pub(super) fn write_data(&self, database: &Database, data: &Data, threads: usize, out: &mut (dyn Write + Send)) -> Result<u64, Stop> {
+    pub(super) fn write_data(
+        &self,
+        database: &Database,
+        data: &Data,
+        threads: usize,
+        out: &mut (dyn Write + Send),
+    ) -> Result<u64, Stop> {
         let rows = match data {
-            Data::LargeObjects(table) => return large_objects::write(table, &self.progress, out).map(|()| 0),
+            Data::LargeObjects(table) => {
+                return large_objects::write(table, &self.progress, out).map(|()| 0);
+            }
             Data::Rows(rows) => rows,
         };
         let export = Export::new(database).threads(threads).progress(&self.progress);

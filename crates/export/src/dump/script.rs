@@ -47,7 +47,8 @@ impl<'a> Script<'a> {
 
     pub(super) fn add(&mut self, database: &Database, plan: Plan) -> Result<()> {
         let (dump, listed, catalog) = (self.dump, self.dumped.left_out.len(), database.catalog());
-        dump.progress.expect(plan.entries.iter().filter_map(|it| it.data.as_ref()).map(bytes_of).sum());
+        dump.progress
+            .expect(plan.entries.iter().filter_map(|it| it.data.as_ref()).map(bytes_of).sum());
         let settings = format!("SET client_encoding = '{}';\n{SETTINGS}", client_encoding(catalog));
         self.put(&format!("\\set ON_ERROR_STOP on\n{settings}{}", plan.check))?;
         let own = plan.entries.first().filter(|entry| entry.description == "DATABASE");
@@ -68,7 +69,11 @@ impl<'a> Script<'a> {
         catalog.storage.check_unchanged()?;
         self.put(if plan.is_transaction { "\nCOMMIT;\n" } else { "" })?;
         self.put(&plan.closing)?;
-        let place = if dump.request.is_of_cluster && own.is_some() { format!("database {}: ", catalog.database.name) } else { String::new() };
+        let place = if dump.request.is_of_cluster && own.is_some() {
+            format!("database {}: ", catalog.database.name)
+        } else {
+            String::new()
+        };
         self.dumped.left_out[listed..].iter_mut().for_each(|it| it.name.insert_str(0, &place));
         self.dumped.notes.extend(plan.notes.iter().map(|note| format!("{place}{note}")));
         Ok(())
@@ -77,7 +82,10 @@ impl<'a> Script<'a> {
     /// Whoever loads the script later learns what it lacks.
     pub(super) fn finish(mut self) -> Result<Dumped> {
         for it in self.dumped.left_out.clone() {
-            self.put(&raise("WARNING", &format!("the dump lacks {}: {}", it.name, it.error).replace('\0', "")))?;
+            self.put(&raise(
+                "WARNING",
+                &format!("the dump lacks {}: {}", it.name, it.error).replace('\0', ""),
+            ))?;
         }
         self.out.flush().map(|()| self.dumped).map_err(Error::writing_output)
     }
@@ -95,7 +103,9 @@ impl<'a> Script<'a> {
                     (ready, read_up_to) = self.read_small(database, &plan.entries, at);
                 }
                 self.entry(entry)?;
-                if let Some(error) = self.data(database, data, ready.remove(&at), plan.is_transaction)? {
+                if let Some(error) =
+                    self.data(database, data, ready.remove(&at), plan.is_transaction)?
+                {
                     self.leave_out(left_out(entry.label(), error));
                     failed.insert(at);
                 }
@@ -120,7 +130,12 @@ impl<'a> Script<'a> {
 
     /// The text and count of rows of the small tables from `first` on, and where those end. One that
     /// fails, or has more text than there is room for, is read again in its turn.
-    fn read_small(&self, database: &Database, entries: &[Entry], first: usize) -> (HashMap<usize, (Vec<u8>, u64)>, usize) {
+    fn read_small(
+        &self,
+        database: &Database,
+        entries: &[Entry],
+        first: usize,
+    ) -> (HashMap<usize, (Vec<u8>, u64)>, usize) {
         let (dump, mut total, room) = (self.dump, 0, AtomicUsize::new(BUFFERED_BYTES));
         let small = entries.iter().enumerate().skip(first).map_while(|(at, entry)| {
             let data = entry.data.as_ref()?;
@@ -131,13 +146,21 @@ impl<'a> Script<'a> {
         let end = first + small.len();
         let read = threads::map(dump.threads, small, |(at, data)| {
             let mut buffer = Bounded { bytes: Vec::new(), room: &room };
-            dump.write_data(database, data, 1, &mut buffer).ok().map(|rows| (at, (buffer.bytes, rows)))
+            dump.write_data(database, data, 1, &mut buffer)
+                .ok()
+                .map(|rows| (at, (buffer.bytes, rows)))
         });
         (read.into_iter().flatten().collect(), end)
     }
 
     /// Returns why the rows are not there, if they are not. None of them then stay in the table.
-    fn data(&mut self, database: &Database, data: &Data, read: Option<(Vec<u8>, u64)>, is_transaction: bool) -> Result<Option<Error>> {
+    fn data(
+        &mut self,
+        database: &Database,
+        data: &Data,
+        read: Option<(Vec<u8>, u64)>,
+        is_transaction: bool,
+    ) -> Result<Option<Error>> {
         let copy = self.dump.copy_statement(data);
         self.put(copy.as_deref().unwrap_or_default())?;
         let outcome = match read {
@@ -158,7 +181,14 @@ impl<'a> Script<'a> {
             // Nothing can take the rows back but the failure of their statement or transaction.
             (Err(Stop::Table(error)), _) => {
                 let why = "pgsluice could not read all of this data, so the script stops here";
-                (Some(error), if copy.is_some() { format!("{why}{}\n{end}", "\t".repeat(POISON_FIELDS)) } else { raise("EXCEPTION", why) })
+                (
+                    Some(error),
+                    if copy.is_some() {
+                        format!("{why}{}\n{end}", "\t".repeat(POISON_FIELDS))
+                    } else {
+                        raise("EXCEPTION", why)
+                    },
+                )
             }
         };
         self.put(&ending).map(|()| error)
@@ -172,7 +202,9 @@ struct Bounded<'a> {
 
 impl Write for Bounded<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes.len())).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        self.room
+            .fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes.len()))
+            .map_err(|_| io::ErrorKind::OutOfMemory)?;
         self.bytes.write(bytes)
     }
 

@@ -152,9 +152,11 @@ structs! {
 impl Query {
     /// Those of a `VALUES` that stands for a whole query.
     pub fn rows(&self) -> Option<&[Vec<Expr>]> {
-        self.range_table.iter().filter(|_| self.command == Command::Select).find_map(|entry| match &entry.source {
-            EntrySource::Values(rows) => Some(&rows[..]),
-            _ => None,
+        self.range_table.iter().filter(|_| self.command == Command::Select).find_map(|entry| {
+            match &entry.source {
+                EntrySource::Values(rows) => Some(&rows[..]),
+                _ => None,
+            }
         })
     }
 }

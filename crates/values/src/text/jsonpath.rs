@@ -79,7 +79,9 @@ impl Writer<'_> {
             item.take(at)?;
             let shape = SHAPES.get(usize::from(item.read::<u8>()?)).unwrap_or(&Shape::Unused);
             let next = item.member::<u32>()? as usize;
-            self.item(*shape, item, next != 0, |this, distance| this.path(at + distance as usize, depth + 1))?;
+            self.item(*shape, item, next != 0, |this, distance| {
+                this.path(at + distance as usize, depth + 1)
+            })?;
             if next == 0 {
                 return Ok(());
             }
@@ -141,8 +143,9 @@ impl Writer<'_> {
                 self.put("]");
             }
             Shape::Levels => {
-                let [from, to] = [item.read()?, item.read()?]
-                    .map(|level: u32| if level == LAST { "last".into() } else { level.to_string() });
+                let [from, to] = [item.read()?, item.read()?].map(|level: u32| {
+                    if level == LAST { "last".into() } else { level.to_string() }
+                });
                 append_format(self.out, format_args!(".**{{{from} to {to}}}"));
             }
             Shape::Regex => {

@@ -17,7 +17,10 @@ const PHRASE: u8 = 4;
 /// A long list of alternatives is as deep as it is long, so nothing here recurses.
 enum Step {
     /// Operators that bind less tightly than this are put in parentheses.
-    Item { index: usize, least_binding: u8 },
+    Item {
+        index: usize,
+        least_binding: u8,
+    },
     Sign(&'static str),
     Distance(i16),
 }
@@ -26,7 +29,8 @@ pub(super) fn write(bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Resu
     let mut reader = Reader::new(bytes, WHAT);
     let count = reader.read::<u32>()? as usize;
     let items = reader.take(count * ITEM_BYTES)?.as_chunks::<ITEM_BYTES>().0;
-    let mut steps = Vec::from_iter((count > 0).then_some(Step::Item { index: 0, least_binding: 0 }));
+    let mut steps =
+        Vec::from_iter((count > 0).then_some(Step::Item { index: 0, least_binding: 0 }));
     let mut unvisited = count;
     while let Some(step) = steps.pop() {
         let (index, least_binding) = match step {
@@ -70,7 +74,8 @@ pub(super) fn write(bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Resu
 }
 
 fn operand(item: &[u8; ITEM_BYTES], words: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
-    let (weights, is_prefix, place) = (item[1], item[2] != 0, read_at::<u32>(item, 8, WHAT)? as usize);
+    let (weights, is_prefix, place) =
+        (item[1], item[2] != 0, read_at::<u32>(item, 8, WHAT)? as usize);
     let (mut words, start) = (Reader::new(words, WHAT), out.len());
     words.take(place >> 12)?;
     encoding.convert(words.take(place & 0xFFF)?, out)?;

@@ -7,11 +7,21 @@ use std::sync::{Arc, LazyLock};
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::stored::Numeric;
-use pgsluice_values::{CompositeField, Element, Encoding, Type, json, key, text};
+use pgsluice_values::{CompositeField, Element, Encoding, Reloadable, Type, json, key, text};
 
 static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
     let built_in = (0..6000).filter_map(|oid| Type::built_in(Oid(oid), -1, Version::V18));
-    built_in.chain([Type::Hstore, Type::Vector { shows_doubles: false }]).collect()
+    let reloadable = [
+        Reloadable::TsQuery,
+        Reloadable::JsonPath,
+        Reloadable::Ltree,
+        Reloadable::Snapshot,
+        Reloadable::AclItem(Arc::default()),
+    ];
+    built_in
+        .chain([Type::Hstore, Type::Vector { shows_doubles: false }])
+        .chain(reloadable.map(Type::Reloadable))
+        .collect()
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -2,6 +2,7 @@
 
 mod caches;
 pub mod chart;
+mod dumps;
 mod exports;
 mod floors;
 mod growth;
@@ -36,7 +37,7 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 22] = [
+const GROUPS: [(&str, Group); 23] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
@@ -53,6 +54,7 @@ const GROUPS: [(&str, Group); 22] = [
     ("look-up", queries::look_up),
     ("backup", recovery::backup),
     ("checksums", recovery::checksums),
+    ("dump", dumps::run),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
     ("tuple-switches", indexes::tuple_switches),

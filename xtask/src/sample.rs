@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use pgsluice_format::catalog::{self, FIRST_USER_OID};
+use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_testkit::{Postgres, Server};
 
 const FIXED_FILES: [&str; 6] = [
@@ -20,16 +20,18 @@ pub fn make() -> Result<()> {
     let mut server =
         Server::new(&Postgres::of_version(18).context("the sample is made by PostgreSQL 18")?);
     server.sql("create database shop");
-    // They name this machine's locales, and are most of the catalogs' bulk.
-    server.bytes("shop", "delete from pg_collation where oid > 10000; drop schema information_schema cascade; vacuum full");
+    // The collations name this machine's locales. With the rest, they are most of the catalogs' bulk.
+    server.bytes(
+        "shop",
+        "delete from pg_collation where oid > 10000; drop schema information_schema cascade;
+        delete from pg_description where objoid <> 2200; delete from pg_rewrite; vacuum full",
+    );
     server.bytes("shop", fs::read(sample.join("shop.sql"))?);
 
-    let catalogs = catalog::ALL.map(|catalog| catalog.oid.to_string()).join(",")
-        + ", 'pg_cast'::regclass, 'pg_depend'::regclass, 'pg_largeobject_metadata'::regclass";
     let listing = format!(
-        "with toast as (select reltoastrelid from pg_class where oid in ({catalogs}))
+        "with catalogs as (select oid, reltoastrelid from pg_class where oid < {FIRST_USER_OID} and relkind = 'r' and relname !~ '^pg_(statistic|shdepend)$')
          select pg_relation_filepath(oid) || fork from pg_class, unnest(array['', '_vm']) fork
-         where (oid >= {FIRST_USER_OID} or oid in ({catalogs}) or oid in (table toast)) and pg_relation_filepath(oid) is not null;
+         where (oid >= {FIRST_USER_OID} or oid in (select unnest(array[oid, reltoastrelid]) from catalogs)) and pg_relation_filepath(oid) is not null;
          select 'base/' || oid || '/pg_filenode.map' from pg_database where datname = 'shop'"
     );
     let paths = String::from_utf8(server.bytes("shop", listing))?;

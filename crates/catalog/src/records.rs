@@ -74,8 +74,9 @@ impl Catalog {
             let rows = self.rows(T::CATALOG, |row| {
                 let is_wanted = first == Oid(0) || row.optional("oid")?.unwrap_or(first) >= first;
                 is_wanted.then(|| T::parse(row, version)).transpose()
-            })?;
-            records.edit(|all| all.extend(rows.into_iter().flatten()));
+            });
+            let rows = self.storage.salvage(rows, "what it defines is not in the dump")?;
+            records.edit(|all| all.extend(rows.into_iter().flatten().flatten()));
         }
         Ok(records)
     }

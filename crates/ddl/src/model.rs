@@ -150,17 +150,28 @@ impl Model {
         self.children.get(&relation).map_or(&[], Vec::as_slice)
     }
 
-    /// A child whose columns are not in the order that `INHERITS` would give them is made like a partition:
-    /// alone, and then tied to its parents.
+    /// Whether it is made like a partition: alone, and then tied to its parents. So is a child to which
+    /// `INHERITS` would give its columns in another order, or whose parents disagree on how to store one.
     pub(crate) fn is_made_alone(&self, table: Oid) -> bool {
         if self.parents(table).next().is_none() {
             return false;
+        } else if self.classes.find(table).is_some_and(|it| it.relispartition) {
+            return true;
         }
-        let (mut seen, own) = (BTreeSet::new(), self.columns(table).map(|it| &it.attname));
-        let inherited =
-            self.parents(table).flat_map(|parent| self.columns(parent)).map(|it| &it.attname);
-        self.classes.find(table).is_some_and(|it| it.relispartition)
-            || !inherited.chain(own.clone()).filter(|name| seen.insert(*name)).eq(own)
+        let (mut seen, mut order) = (HashMap::new(), Vec::new());
+        for column in self.parents(table).chain([table]).flat_map(|it| self.columns(it)) {
+            let storage = (column.attstorage, column.attcompression);
+            match seen.insert(&column.attname, storage) {
+                None => order.push(&column.attname),
+                Some(other)
+                    if other != storage && (column.attrelid != table || column.attislocal) =>
+                {
+                    return true;
+                }
+                Some(_) => {}
+            }
+        }
+        !order.into_iter().eq(self.columns(table).map(|it| &it.attname))
     }
 
     /// A table or an index, then all its descendants, each once.

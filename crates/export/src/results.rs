@@ -52,6 +52,14 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Results<I> {
                 .with_hint("use another format"));
         } else if is_columnar {
             layout.schema = file_schema(&self.columns, &first, format);
+            let mut fields = layout.schema.fields().iter().filter(|_| format == Format::Parquet);
+            if let Some(field) = fields.find(|field| has_arrow_interval(field.data_type())) {
+                return Err(Error::unsupported(
+                    "Parquet cannot hold intervals within a computed array or row",
+                )
+                .in_column(field.name())
+                .with_hint("cast it to text"));
+            }
         } else {
             let is_json = |carried: &Carried| *carried == Carried::AsText(Type::Json);
             let types = self
@@ -203,5 +211,15 @@ fn unfit(values: &ArrayRef) -> Option<&'static str> {
         }
         DataType::Struct(_) => values.as_struct().columns().iter().find_map(unfit),
         _ => None,
+    }
+}
+
+fn has_arrow_interval(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::List(item) => has_arrow_interval(item.data_type()),
+        DataType::Struct(fields) => {
+            fields.iter().any(|field| has_arrow_interval(field.data_type()))
+        }
+        other => matches!(other, DataType::Interval(_)),
     }
 }

@@ -155,6 +155,8 @@ fn computed_columns_get_types_and_names_that_readers_take() {
         b""
     );
     query("--format parquet", "select time '24:00' as late").ends(2, &["column late", "24:00"]);
+    query("--format parquet", "select array[interval '1 day'] as spans")
+        .ends(2, &["column spans", "cast it to text"]);
     let described = query("--format csv --compression zstd", "\\d t").stdout;
     assert!(zstd::decode_all(&described[..]).unwrap().starts_with(b"Column,"));
     query("--compression zstd", "select 1").ends(2, &["give --format"]);

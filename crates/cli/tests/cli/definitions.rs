@@ -114,6 +114,10 @@ fn a_table_that_is_gone_is_traced_to_its_transaction() {
     pgsluice(backup.data(), &format!("export -t orders {wal}")).ends(2, &[&said, &way_out]);
     pgsluice_with(backup.data(), &format!("query {wal} -c"), &["select * from orders"])
         .ends(2, &[&said, &way_out]);
+    // The target counts, though it did not touch the table.
+    let listed = commits(backup.data(), &format!("{wal} -t renamed"));
+    let earlier = commits(backup.data(), &format!("{wal} -t other --before-xid {xid}"));
+    assert!(earlier.len() < listed.len());
     pgsluice(server.data(), "export -t orders").ends(2, &[&said, "a backup from before"]);
     pgsluice(server.data(), "verify -t other").ends(2, &["was renamed to public.renamed"]);
     pgsluice(server.data(), "export -t renamde")

@@ -8,8 +8,8 @@ use crate::replay::logging_server;
 use crate::*;
 
 #[rustfmt::skip]
-const COMMANDS: [&str; 14] = [
-    "info", "ls", "export", "query", "serve", "prewarm", "cache", "cache status", "cache evict", "cache save",
+const COMMANDS: [&str; 15] = [
+    "info", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "cache status", "cache evict", "cache save",
     "verify", "wal", "completions", "man",
 ];
 

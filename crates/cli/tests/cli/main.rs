@@ -7,6 +7,7 @@ mod columnar;
 mod consistency;
 mod damage;
 mod definitions;
+mod dump;
 mod encodings;
 mod extensions;
 mod files;

@@ -25,15 +25,25 @@ impl Definer<'_> {
                 format!("CREATE MATERIALIZED VIEW {name}{query}\n    WITH NO DATA;\n{settings}"),
             );
         }
-        let query = if self.graph.step(Kind::ViewQuery, class.oid).is_some() {
-            self.stand_in(class)?
-        } else {
-            self.query_of(class)?
+        let create = |query: &str| format!("CREATE VIEW {name}{query};\n");
+        if self.graph.step(Kind::ViewQuery, class.oid).is_some() {
+            return self.relation(class, "VIEW", create(&self.stand_in(class)?));
+        }
+        let query = self.query_of(class)?;
+        let is_whole_name = |(at, _): (usize, &str)| {
+            !query[at + name.len()..]
+                .starts_with(|next: char| next.is_alphanumeric() || next == '_')
         };
-        self.relation(class, "VIEW", format!("CREATE VIEW {name}{query};\n"))
+        let statements = match query.match_indices(&name).any(is_whole_name) {
+            true => {
+                format!("{}CREATE OR REPLACE VIEW {name}{query};\n", create(&self.stand_in(class)?))
+            }
+            false => create(&query),
+        };
+        self.relation(class, "VIEW", statements)
     }
 
-    /// For a view whose query needs something that needs the view.
+    /// For a view whose query needs the view, or something that does.
     fn stand_in(&self, class: &Class) -> Result<String> {
         let model = self.model;
         let column = |it: &Attribute| {

@@ -121,6 +121,10 @@ impl Deparser<'_> {
             Expr::Grouping(it) => format!("GROUPING({})", self.operands(&it.args)?),
             Expr::MergeAction(_) => "MERGE_ACTION()".into(),
             Expr::Op(it) => match (&it.args[..], model.operator_sign(it.operator)?) {
+                // The parser would make a negative constant of it.
+                ([only @ Expr::Const(_)], sign) if sign == "-" => {
+                    format!("(OPERATOR(pg_catalog.-) {})", self.operand(only)?)
+                }
                 ([only], sign) => format!("({sign} {})", self.operand(only)?),
                 (args, sign) => self.infix(args, &sign)?,
             },

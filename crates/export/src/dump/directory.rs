@@ -228,6 +228,6 @@ impl Contents {
         texts.into_iter().for_each(|text| self.text(text));
         after.iter().for_each(|id| self.text(Some(&id.to_string())));
         self.text(None);
-        self.text(file);
+        self.text(file.or(Some("")));
     }
 }

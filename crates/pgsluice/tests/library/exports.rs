@@ -115,7 +115,8 @@ pin!(Setting: [Debug, Display, Hash, Copy, Eq, Send, Sync] {
         BeforeXid, TempDir, Threads, PoolSize, IoCombineLimit, Output, Force, Format,
         Compression, AsText, AsDecimal, RawType, Index, StartKey, EndKey, Backward,
         Mode, RequestSize, ChecksumsOnly, Indexes, MaxAge, MemoryLimit, Port, SocketDir,
-        Autoprewarm;
+        Autoprewarm, All, GlobalsOnly, RolePasswords, ExcludeTable, Schema, Dependents, Rename, SchemaOnly,
+        DataOnly, Clean, IfExists, Create;
 });
 pin!(Index: [Clone, Debug, Send, Sync] {
     fn name(&Index) -> &str;
@@ -214,7 +215,8 @@ pin!(Tid: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
 
 const _: fn(&Cluster) -> Vec<&str> = |cluster| cluster.database_names().collect();
 const _: fn(pgsluice::pool::Error) -> Error = Error::from;
-const _: fn(&Remedy) -> Option<(Setting, Option<&str>)> = |remedy| remedy.settings().next();
+type Asked<'a> = (Setting, Option<&'a str>);
+const _: fn(&Remedy) -> Option<Asked<'_>> = |remedy| remedy.settings().next();
 const _: usize = PAGE_SIZE;
 const _: fn() = || {
     fn is_value<'scan, T: FromValue<'scan>>() {}
@@ -357,6 +359,7 @@ mod export {
         fn to_writer(&Export, File) -> Result<Summary>;
         fn to_path(&Export, &'static str) -> Result<Summary>;
     });
+    const _: fn(Compression, Format) -> Result<()> = Compression::check;
     pin!(FailedTable: [Clone, Debug, Send, Sync] {
         field name: String;
         field error: Error;
@@ -666,5 +669,56 @@ mod connection {
         fn tcp(Server, &'static str) -> Server;
         fn autoprewarm(Server, &'static str) -> Server;
         fn run(&Server, &AtomicBool, fn()) -> Result<()>;
+    });
+}
+
+mod dump {
+    use pgsluice::dump::*;
+
+    use super::*;
+
+    pin!(Dump: [Clone, Debug, Send, Sync] {
+        fn new(&Database) -> Dump;
+        fn all(&Cluster) -> Dump;
+        fn table(Dump, &'static str) -> Dump;
+        fn exclude_table(Dump, &'static str) -> Dump;
+        fn exclude_table_data(Dump, &'static str) -> Dump;
+        fn schema(Dump, &'static str) -> Dump;
+        fn exclude_schema(Dump, &'static str) -> Dump;
+        fn dependents(Dump, bool) -> Dump;
+        fn schema_only(Dump, bool) -> Dump;
+        fn data_only(Dump, bool) -> Dump;
+        fn no_owner(Dump, bool) -> Dump;
+        fn no_privileges(Dump, bool) -> Dump;
+        fn no_tablespaces(Dump, bool) -> Dump;
+        fn clean(Dump, bool) -> Dump;
+        fn if_exists(Dump, bool) -> Dump;
+        fn create(Dump, bool) -> Dump;
+        fn inserts(Dump, bool) -> Dump;
+        fn globals_only(Dump, bool) -> Dump;
+        fn role_passwords(Dump, bool) -> Dump;
+        fn force(Dump, bool) -> Dump;
+        fn rename(Dump, &'static str, &'static str) -> Dump;
+        fn section(Dump, Section) -> Dump;
+        fn compression(Dump, pgsluice::export::Compression) -> Dump;
+        fn threads(Dump, usize) -> Dump;
+        fn progress(Dump, &Progress) -> Dump;
+        fn to_writer(&Dump, File) -> Result<Dumped>;
+        fn to_path(&Dump, &'static str) -> Result<Dumped>;
+        fn to_directory(&Dump, &'static str) -> Result<Dumped>;
+    });
+    pin!(Dumped: [Clone, Debug, Default, Send, Sync] {
+        field tables: u64;
+        field rows: u64;
+        field left_out: Vec<LeftOut>;
+        field notes: Vec<String>;
+        fn is_complete(&Dumped) -> bool;
+    });
+    pin!(LeftOut: [Clone, Debug, Send, Sync] {
+        field name: String;
+        field error: Error;
+    });
+    pin!(Section: [Debug, Display, Ord, Copy, Send, Sync] {
+        variants PreData, Data, PostData;
     });
 }

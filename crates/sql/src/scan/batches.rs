@@ -328,7 +328,7 @@ impl RowSink for Builder {
 fn cannot_hold(error: Error, cause: ValueError) -> Error {
     if matches!(cause, ValueError::DoesNotFit(_)) {
         error.with_hint(
-            "such a value can be selected as it is, or cast to text, but not computed with",
+            "cast it to text; such a value can also be shown as it is, but not computed with or put into Parquet or Arrow",
         )
     } else {
         error

@@ -31,7 +31,8 @@ pub fn make() -> Result<()> {
     let listing = format!(
         "with catalogs as (select oid, reltoastrelid from pg_class where oid < {FIRST_USER_OID} and relkind = 'r' and relname !~ '^pg_(statistic|shdepend)$')
          select pg_relation_filepath(oid) || fork from pg_class, unnest(array['', '_vm']) fork
-         where (oid >= {FIRST_USER_OID} or oid in (select unnest(array[oid, reltoastrelid]) from catalogs)) and pg_relation_filepath(oid) is not null;
+         where (oid >= {FIRST_USER_OID} or oid in (select unnest(array[oid, reltoastrelid]) from catalogs)
+             or oid in (select indexrelid from pg_index where indrelid in (select reltoastrelid from catalogs) and pg_relation_size(indrelid) > 0)) and pg_relation_filepath(oid) is not null;
          select 'base/' || oid || '/pg_filenode.map' from pg_database where datname = 'shop'"
     );
     let paths = String::from_utf8(server.bytes("shop", listing))?;

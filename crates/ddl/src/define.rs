@@ -231,10 +231,7 @@ impl Definer<'_> {
             Kind::PublishedTable => self.published_table(model.published_tables.get(oid)?),
             Kind::PublishedSchema => self.published_schema(model.published_schemas.get(oid)?),
             Kind::Subscription => self.subscription(model.subscriptions.get(oid)?),
-            Kind::DefaultAcl => Ok(Definition::step(
-                "DEFAULT ACL",
-                model.default_privileges(model.default_acls.get(oid)?)?,
-            )),
+            Kind::DefaultAcl => self.default_privileges(model.default_acls.get(oid)?),
         }
     }
 }

@@ -50,10 +50,10 @@ pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     let (first, last) = order.split_at(last.unwrap_or(order.len()));
     first.iter().try_for_each(|at| planner.add(*at))?;
     planner.add_foreign_grants(&filter)?;
-    planner.plan.entries.append(&mut planner.grants);
+    planner.add_grants();
     last.iter().try_for_each(|at| planner.add(*at))?;
-    let Planner { mut plan, mut grants, tablespaces, .. } = planner;
-    plan.entries.append(&mut grants);
+    planner.add_grants();
+    let Planner { mut plan, tablespaces, .. } = planner;
     if !request.is_of_cluster {
         plan.check = guards::check(&model.named_roles.borrow(), &tablespaces);
     }
@@ -321,6 +321,18 @@ impl Planner<'_> {
         let name = &self.model.tablespaces.get(oid)?.spcname;
         self.tablespaces.insert(name.clone());
         Ok(name.clone())
+    }
+
+    /// Whoever grants in another's name must be able to use the schema by then.
+    fn add_grants(&mut self) {
+        let mut on_schemas = Vec::new();
+        for mut entry in self.grants.drain(..) {
+            if entry.create.contains("SET ROLE") {
+                entry.after.extend(&on_schemas);
+            }
+            on_schemas.extend(entry.name.starts_with("SCHEMA ").then_some(self.plan.entries.len()));
+            self.plan.entries.push(entry);
+        }
     }
 
     /// Where users have changed who may use what `initdb` or an extension made.

@@ -187,7 +187,8 @@ impl Model {
         .concat()
     }
 
-    pub(crate) fn default_privileges(&self, it: &DefaultAcl) -> Result<String> {
+    /// The statements that set them, and those that undo that.
+    pub(crate) fn default_privileges(&self, it: &DefaultAcl) -> Result<[String; 2]> {
         let (kind, objects) = match it.defaclobjtype {
             b'r' => (Securable::Table, "TABLES"),
             b'S' => (Securable::Sequence, "SEQUENCES"),
@@ -203,13 +204,17 @@ impl Model {
             prefix += &format!("IN SCHEMA {} ", self.schema_name(it.defaclnamespace)?);
         }
         // Those of a schema are added to the others, and so start from nothing.
-        let grants = Grants {
-            kind,
-            name: objects.into(),
-            owner: it.defaclrole,
-            acl: &Some(it.defaclacl.clone()),
+        let (first, last) =
+            ((it.defaclnamespace != NONE).then(Vec::new), Some(it.defaclacl.clone()));
+        let change = |from: &Acl, acl: &Acl| {
+            self.grants(
+                &Grants { kind, name: objects.into(), owner: it.defaclrole, acl },
+                from.clone(),
+                &prefix,
+                "",
+            )
         };
-        self.grants(&grants, (it.defaclnamespace != NONE).then(Vec::new), &prefix, "")
+        Ok([change(&first, &last)?, change(&last, &first)?])
     }
 
     /// `first` is what it starts with, if that is not the usual.

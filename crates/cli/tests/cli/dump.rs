@@ -60,6 +60,8 @@ fn every_object_comes_back(postgres: &Postgres) {
         .client("pg_restore")
         .args(["--exit-on-error", "-j3", "-d", "restored"])
         .arg(&folder));
+    let again = ["--exit-on-error", "--clean", "--if-exists", "-d", "restored"];
+    run(target.client("pg_restore").args(again).arg(&folder));
     source.start();
     let [ours, theirs] = [(&target, "restored"), (&source, "postgres")]
         .map(|(server, name)| described(server, name, ""));
@@ -79,7 +81,7 @@ fn nothing_in_a_cluster_makes_psql_run_a_command() {
         create schema :"it"; create type :"it".e as enum (:'it');
         create table :"it".:"it" (:"it" text default :'it' constraint :"it" check (:"it" <> :'it' || 'x'), begin int[], n serial);
         insert into :"it".:"it" values (:'it'), ('\.'), (null); comment on column :"it".:"it".:"it" is :'it';
-        create function :"it".:"it"(:"it" int) returns int[] begin atomic select begin[1: n] as :"it" from :"it".:"it"; end;
+        create function :"it".:"it"(:"it" int) returns int[] begin atomic select "begin"[1: n] as :"it" from :"it".:"it"; end;
         set check_function_bodies = off; create function :"it".f() returns trigger language plpgsql set app.x = :'it' as :'it';
         create trigger :"it" after insert on :"it".:"it" execute function :"it".f(:'it');
         create text search dictionary :"it".:"it" (template = simple, accept = true);

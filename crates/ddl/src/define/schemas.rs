@@ -7,6 +7,7 @@ use pgsluice_values::Encoding;
 
 use super::{Definer, Definition, Parameters, Removal};
 use crate::model::{BOOTSTRAP_SUPERUSER, NONE};
+use crate::plan::only_if;
 use crate::quote::{dollar_quoted, identifier, string, when, word};
 
 const PG_DATABASE_OWNER: Oid = Oid(6171);
@@ -71,6 +72,19 @@ impl Definer<'_> {
         given
             .map(|(word, oid)| Ok(format!(" {word} {}", self.model.function_name(*oid)?)))
             .collect()
+    }
+
+    /// Cleaning undoes them, or else they would apply to all that is made again.
+    pub(super) fn default_privileges(&self, it: &DefaultAcl) -> Result<Definition> {
+        let [set, mut reset] = self.model.default_privileges(it)?;
+        if it.defaclnamespace != NONE {
+            let schema = string(&self.model.schema_name(it.defaclnamespace)?);
+            reset = only_if(&format!("pg_catalog.to_regnamespace({schema}) IS NOT NULL"), &reset);
+        }
+        Ok(Definition {
+            removal: Removal::Statement(reset),
+            ..Definition::step("DEFAULT ACL", set)
+        })
     }
 
     pub(super) fn access_method(&self, method: &AccessMethod) -> Result<Definition> {

@@ -212,9 +212,18 @@ impl Contents {
             .for_each(|text| self.text(Some(text)));
         self.number(PRE_DATA + section as i32);
         let (owner, method) = (entry.owner.as_ref().map_or("", |owner| &owner.0), None);
-        // pg_restore names an object for its owner by the statement that drops it.
-        let drop =
-            if entry.drop.is_empty() && !owner.is_empty() { "-- it stays\n" } else { &entry.drop };
+        // pg_restore sets no owner without a statement to drop, and adds `IF EXISTS` after the first `DROP`
+        // that it knows. A comment serves for both.
+        let is_plain = ["DROP", "ALTER TABLE", "ALTER DOMAIN"]
+            .iter()
+            .any(|start| entry.drop.starts_with(start))
+            && !entry.drop.contains(" IF EXISTS ");
+        let decoy = format!("-- DROP {}, DROP CONSTRAINT\n{}", entry.description, entry.drop);
+        let drop = if is_plain || entry.drop.is_empty() && owner.is_empty() {
+            &entry.drop
+        } else {
+            &decoy
+        };
         let texts = [
             Some(entry.create.as_str()),
             Some(drop),

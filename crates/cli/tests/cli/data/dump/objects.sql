@@ -112,6 +112,7 @@ create aggregate shop.product(numeric) (sfunc = numeric_mul, stype = numeric, in
 create aggregate shop.tally(*) (sfunc = int8inc, stype = int8, initcond = '0'); grant execute on function shop.tally() to guest;
 create aggregate shop.place(variadic "any" order by variadic "any") (sfunc = ordered_set_transition_multi, stype = internal, finalfunc = rank_final, finalfunc_extra, hypothetical);
 create operator shop.<<< (function = int4lt, leftarg = int, rightarg = int, commutator = operator(shop.>>>), restrict = scalarltsel);
+create operator shop.>>> (function = int4gt, leftarg = int, rightarg = int, commutator = operator(shop.<<<));
 create operator shop.=== (function = int4eq, leftarg = int, rightarg = int, hashes); create operator shop.@- (function = int4um, rightarg = int);
 create operator class shop.few for type int using btree as operator 1 shop.<<<, operator 3 shop.===, function 1 btint4cmp(int, int);
 alter operator family shop.few using btree add operator 1 < (int, bigint), function 1 (int, bigint) btint48cmp(int, bigint);

@@ -15,6 +15,10 @@ static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
         Reloadable::TsQuery,
         Reloadable::JsonPath,
         Reloadable::Ltree,
+        Reloadable::Cube,
+        Reloadable::Geometry,
+        Reloadable::HalfVector,
+        Reloadable::SparseVector,
         Reloadable::Snapshot,
         Reloadable::AclItem(Arc::default()),
     ];

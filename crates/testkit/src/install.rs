@@ -35,6 +35,18 @@ impl Postgres {
             .expect("PostgreSQL 14 to 18 is needed; install micromamba, and it will be fetched")
     }
 
+    /// Where it cannot be had, says so loudly and gives none.
+    pub fn with_postgis() -> Option<Self> {
+        let folder = cache_folder().join("postgis");
+        match conda_create(&folder, &["postgresql=18", "postgis", "pgvector"]) {
+            Some(Ok(())) => return Some(Self { version: 18, bin: folder.join("bin") }),
+            Some(Err(why)) => announce(&why),
+            None => {}
+        }
+        not_tested("PostGIS; install micromamba");
+        None
+    }
+
     fn find(version: u32) -> Option<Self> {
         let named = std::env::var_os(format!("PGSLUICE_POSTGRES_{version}")).map(PathBuf::from);
         Some(Self {

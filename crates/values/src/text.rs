@@ -11,6 +11,7 @@ mod jsonb;
 mod jsonpath;
 mod network;
 mod numeric;
+mod postgis;
 mod reloadable;
 mod tsquery;
 mod tsvector;

@@ -81,6 +81,12 @@ pub enum Reloadable {
     TsQuery,
     JsonPath,
     Ltree,
+    Cube,
+    /// PostGIS's, and its `geography`.
+    Geometry,
+    /// pgvector's `halfvec` and `sparsevec`.
+    HalfVector,
+    SparseVector,
     /// `pg_snapshot` and `txid_snapshot`.
     Snapshot,
     /// `regclass` and its like, with the name that each OID has in the script.

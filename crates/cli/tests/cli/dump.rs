@@ -129,3 +129,22 @@ fn an_extension_keeps_the_rows_that_users_gave_it() {
     target.bytes("postgres", pgsluice(source.data(), "dump").bytes());
     assert_eq!(target.sql("table marks; select nextval('marked')"), "1|t\n2|f\n8");
 }
+
+#[test]
+fn the_types_of_common_extensions_come_back() {
+    let Some(postgres) = Postgres::with_postgis() else { return };
+    let script = "
+        create extension postgis; create extension vector; create extension cube;
+        insert into spatial_ref_sys select 900001, 'ours', 1, srtext, proj4text from spatial_ref_sys where srid = 4326;
+        create table shapes (g geometry, place geography(Point), level geometry(PolygonZM, 900001), empty geometry(Tin) default 'TIN EMPTY');
+        insert into shapes (g) select unnest(array[
+            'POINT EMPTY', 'SRID=4326;POINT Z (1 2 3)', 'LINESTRING M (0 0 1, 1 1 2, 2 0.1 3)', 'LINESTRING EMPTY', 'POLYGON EMPTY', 'TRIANGLE EMPTY',
+            'POLYGON ((0 0, 9 0, 9 9, 0 0), (5 1, 7 1, 7 3, 5 1))', 'SRID=3857;GEOMETRYCOLLECTION (POINT EMPTY, MULTIPOINT (1 2, 3 4), MULTILINESTRING ((0 0, 1 1)))',
+            'CURVEPOLYGON (COMPOUNDCURVE (CIRCULARSTRING (0 0, 1 1, 2 0), (2 0, 0 0)))', 'TIN Z (((0 0 0, 0 1 0, 1 0 0, 0 0 0)))',
+            'POLYHEDRALSURFACE Z (((0 0 0, 0 1 0, 1 0 0, 0 0 0)))', 'MULTIPOLYGON (((0 0, 9 0, 9 9, 0 0)))']::geometry[]);
+        insert into shapes values (st_buffer('POINT (0 0)', 1, 900), 'POINT (8.5 47.4)', 'SRID=900001;POLYGON ZM ((0 0 1 2, 9 0 1 2, 9 9 1 2, 0 0 1 2))');
+        create table routes as select 'LINESTRING (0 0, 10 10, 20 0)'::geography; create index on shapes using gist (g);
+        create table vectors (h halfvec(4), s sparsevec(5), c cube);
+        insert into vectors values ('[0.1,-65504,6e-8,-0]', '{1:0.1,5:-2}/5', '(1,2),(3,1e300)'), (null, '{}/5', '(0.1)')";
+    assert_round_trip(with(&postgres, script));
+}

@@ -59,6 +59,12 @@ impl Model {
         let library = output.probin.as_deref().map(|path| path.rsplit('/').next().unwrap_or(path));
         let ty = match (library, output.prosrc.as_str()) {
             (Some("ltree"), "ltree_out") => Reloadable::Ltree,
+            (Some("cube"), "cube_out") => Reloadable::Cube,
+            (Some("vector"), "halfvec_out") => Reloadable::HalfVector,
+            (Some("vector"), "sparsevec_out") => Reloadable::SparseVector,
+            (Some(library), "LWGEOM_out" | "geography_out") if library.starts_with("postgis-") => {
+                Reloadable::Geometry
+            }
             (Some(_), _) => return None,
             (_, "tsqueryout") => Reloadable::TsQuery,
             (_, "jsonpath_out") => Reloadable::JsonPath,

@@ -2,7 +2,7 @@
 
 use pgsluice_format::{Oid, Reader};
 
-use super::{append_format, jsonpath, tsquery};
+use super::{append_format, float, jsonpath, postgis, tsquery};
 use crate::stored::scalar;
 use crate::{Encoding, Reloadable, Result};
 
@@ -25,6 +25,40 @@ pub(super) fn write(
                 let len = labels.read::<u16>()?;
                 encoding.convert(labels.take(len.into())?, out)?;
             }
+        }
+        Reloadable::Geometry => postgis::write(bytes, out)?,
+        Reloadable::Cube => {
+            const IS_POINT: u32 = 1 << 31;
+            let mut reader = Reader::new(bytes, "a cube");
+            let header: u32 = reader.read()?;
+            for corner in 0..if header & IS_POINT == 0 { 2 } else { 1 } {
+                let numbers = reader.take((header & !IS_POINT) as usize * 8)?.as_chunks().0;
+                out.extend((corner > 0).then_some(b','));
+                float::list(numbers.iter().copied().map(f64::from_le_bytes), ["(", ")"], out);
+            }
+        }
+        Reloadable::HalfVector => {
+            let mut reader = Reader::new(bytes, "a halfvec");
+            let (count, _unused): (u16, u16) = (reader.read()?, reader.read()?);
+            let halves = reader.take(usize::from(count) * 2)?.as_chunks().0;
+            float::list(
+                halves.iter().map(|half| widened(u16::from_le_bytes(*half))),
+                ["[", "]"],
+                out,
+            );
+        }
+        Reloadable::SparseVector => {
+            let mut reader = Reader::new(bytes, "a sparsevec");
+            let (len, count, _unused): (u32, u32, u32) =
+                (reader.read()?, reader.read()?, reader.read()?);
+            let places = reader.take(count as usize * 4)?.as_chunks().0;
+            out.push(b'{');
+            for (index, place) in places.iter().enumerate() {
+                out.extend((index > 0).then_some(b','));
+                append_format(out, format_args!("{}:", u64::from(u32::from_le_bytes(*place)) + 1));
+                float::write(reader.read::<f32>()?, out);
+            }
+            append_format(out, format_args!("}}/{len}"));
         }
         Reloadable::Snapshot => {
             let mut reader = Reader::new(bytes, "a snapshot");
@@ -65,4 +99,10 @@ pub(super) fn write(
         }
     }
     Ok(())
+}
+
+/// A finite float of 16 bits. With its bits in their new places, only the exponent's bias differs.
+fn widened(half: u16) -> f32 {
+    let half = u32::from(half);
+    f32::from_bits((half & 0x8000) << 16 | (half & 0x7FFF) << 13) * 2f32.powi(127 - 15)
 }

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn an_unknown_node_or_type_fails_only_what_holds_it() {
     let source = stopped(
-        "create extension cube; create table odd (id int primary key, c cube); insert into odd values (1, '(1)');
+        "create extension seg; create table odd (id int primary key, c seg); insert into odd values (1, '1');
         create table user_of_odd (id int references odd); insert into user_of_odd values (1);
         create table t (n int default 1 + 1, m int default 2); insert into t values (3, 4);
         create view v as select n from t; create view above as table v; create view fine as select m from t;
@@ -18,7 +18,7 @@ fn an_unknown_node_or_type_fails_only_what_holds_it() {
         "default public.t n: it holds a node that pgsluice does not know: NEWEXPR",
         "view public.v: it holds a node that pgsluice does not know: FUTURE",
         "view public.above: it needs view public.v",
-        "the rows of public.odd: column c: pgsluice does not know the type public.cube",
+        "the rows of public.odd: column c: pgsluice does not know the type public.seg",
         "user_of_odd_id_fkey: it needs the rows of public.odd",
         "the dump lacks 5 objects",
     ];

@@ -32,6 +32,7 @@ settings! {
     MemoryLimit = "--memory-limit", Port = "--port", SocketDir = "--socket-dir",
     Autoprewarm = "--autoprewarm",
     All = "--all", GlobalsOnly = "--globals-only", RolePasswords = "--role-passwords", ExcludeTable = "-T",
+    ExcludeTableData = "--exclude-table-data",
     Schema = "-n", Dependents = "--dependents", Rename = "--rename", SchemaOnly = "-s", DataOnly = "-a",
     Clean = "-c", IfExists = "--if-exists", Create = "-C",
 }

@@ -94,6 +94,22 @@ impl Definition {
         }
     }
 
+    /// By its table's and its own name, in these columns of a catalog.
+    fn found_in(
+        self,
+        [catalog, table_column, name_column]: [&str; 3],
+        table: &str,
+        name: &str,
+    ) -> Self {
+        let (table, name) = (string(table), string(name));
+        let condition =
+            format!("{table_column} = pg_catalog.to_regclass({table}) AND {name_column} = {name}");
+        Self {
+            probe: Some(format!("EXISTS (SELECT FROM pg_catalog.{catalog} WHERE {condition})")),
+            ..self
+        }
+    }
+
     pub(crate) fn drop_statement(&self, if_exists: bool) -> String {
         let guard = when(if_exists, " IF EXISTS");
         match &self.removal {
@@ -188,6 +204,7 @@ impl Definer<'_> {
             Kind::Type => self.ty(model.types.get(oid)?),
             Kind::Cast => self.cast(model.casts.get(oid)?),
             Kind::Function => self.function(model.functions.get(oid)?),
+            Kind::FunctionBody => self.function_body(model.functions.get(oid)?),
             Kind::AccessMethod => self.access_method(model.methods.get(oid)?),
             Kind::Operator => self.operator(model.operators.get(oid)?),
             Kind::OperatorFamily => self.family(model.families.get(oid)?),

@@ -18,8 +18,8 @@ mod from;
 mod modify;
 mod select;
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashSet};
 
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
@@ -47,6 +47,19 @@ struct Scope<'a> {
     entries: Vec<Naming>,
     /// There is but one table, and no query, so a column needs no table's name.
     is_lone: bool,
+    aliases: HashSet<String>,
+    /// A column was named that has a namesake in its entry.
+    is_ambiguous: Cell<bool>,
+}
+
+impl<'a> Scope<'a> {
+    fn new(outer: Option<&'a Self>, query: Option<&'a Query>, entries: Vec<Naming>) -> Self {
+        let (is_lone, aliases) = (
+            query.is_none() && entries.len() == 1,
+            entries.iter().filter_map(|it| it.alias.clone()).collect(),
+        );
+        Self { outer, query, entries, is_lone, aliases, is_ambiguous: Cell::new(false) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,7 +85,7 @@ impl<'a> Deparser<'a> {
     ) -> Result<T> {
         let entries =
             vec![Naming::of_table(self.model, table, &self.model.classes.get(table)?.relname)];
-        write(&self.within(&Scope { outer: None, query: None, entries, is_lone: true }))
+        write(&self.within(&Scope::new(None, None, entries)))
     }
 
     /// For the condition of a trigger or a rule.
@@ -82,7 +95,7 @@ impl<'a> Deparser<'a> {
         write: impl FnOnce(&Deparser<'_>) -> Result<T>,
     ) -> Result<T> {
         let entries = ["old", "new"].map(|alias| Naming::of_table(self.model, table, alias)).into();
-        write(&self.within(&Scope { outer: None, query: None, entries, is_lone: false }))
+        write(&self.within(&Scope::new(None, None, entries)))
     }
 
     fn within<'b>(&'b self, scope: &'b Scope<'b>) -> Deparser<'b> {

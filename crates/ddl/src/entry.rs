@@ -41,10 +41,27 @@ pub struct Request {
     pub omits_privileges: bool,
     pub omits_tablespaces: bool,
     pub with_passwords: bool,
+    pub cleans: bool,
     pub if_exists: bool,
     pub creates_database: bool,
     /// It is one of a whole cluster's, whose roles and first two databases are there by then.
     pub is_of_cluster: bool,
+}
+
+impl Request {
+    pub fn names_tables(&self) -> bool {
+        !self.tables.is_empty() || !self.renames.is_empty()
+    }
+
+    pub fn is_whole(&self) -> bool {
+        !self.names_tables() && self.schemas.is_empty()
+    }
+
+    pub fn has(&self, section: Section) -> bool {
+        let is_barred =
+            if section == Section::Data { self.is_schema_only } else { self.is_data_only };
+        !is_barred && (self.sections.is_empty() || self.sections.contains(&section))
+    }
 }
 
 /// As in the table of contents of one of pg_dump's archives. Texts are those of `lossless`.

@@ -24,7 +24,7 @@ pub(crate) enum Kind {
     Schema, Language, Collation, Transform, Extension, ShellType, Type, Cast, Function, AccessMethod, Operator,
     OperatorFamily, OperatorClass, FamilyOperator, FamilyFunction, Conversion, SearchParser, SearchTemplate,
     SearchDictionary, SearchConfiguration, ForeignWrapper, ForeignServer, UserMapping, DomainCheck, Sequence, Table,
-    Identity, OwnedBy, Default, Check, Attach, View, ViewQuery,
+    Identity, OwnedBy, Default, Check, Attach, View, ViewQuery, FunctionBody,
 
     Rows, SequenceValue, LargeObject, LargeObjectBytes,
 

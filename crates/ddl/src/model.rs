@@ -4,14 +4,14 @@ mod names;
 mod rename;
 mod values;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::*;
 use pgsluice_catalog::{Catalog, grouped};
-use pgsluice_format::catalog::FIRST_USER_OID;
+use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_format::{Oid, Version};
 use pgsluice_tree::Stored;
 
@@ -32,6 +32,9 @@ macro_rules! model {
             children: HashMap<Oid, Vec<Oid>>,
             /// Those that statements have named so far.
             pub(crate) named_roles: RefCell<BTreeSet<String>>,
+            pub(crate) qualifies_built_ins: Cell<bool>,
+            /// Whether any user's type has another collation than the default.
+            pub(crate) has_collated_domains: bool,
             known_types: RefCell<HashMap<Oid, pgsluice_values::Type>>,
         }
 
@@ -46,6 +49,8 @@ macro_rules! model {
                     rules_on: HashMap::new(),
                     children: HashMap::new(),
                     named_roles: RefCell::default(),
+                    qualifies_built_ins: Cell::new(false),
+                    has_collated_domains: false,
                     known_types: RefCell::default(),
                 })
             }
@@ -91,6 +96,10 @@ impl Model {
         );
         model.defaults_on = grouped(model.defaults.iter().map(|it| (it.adrelid, it.oid)).collect());
         model.rules_on = grouped(model.rules.iter().map(|it| (it.ev_class, it.oid)).collect());
+        model.has_collated_domains = model
+            .types
+            .iter()
+            .any(|it| it.oid >= FIRST_USER_OID && it.typcollation > DEFAULT_COLLATION);
         model.link_children();
         Ok(model)
     }

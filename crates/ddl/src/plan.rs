@@ -1,7 +1,9 @@
 //! Turns the ordered steps into entries, and leaves out those that fail with all that needs them.
 
+mod checks;
 mod database;
 mod globals;
+mod grants;
 mod guards;
 mod patterns;
 mod remarks;
@@ -10,9 +12,8 @@ mod rows;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorKind, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, remedy};
 use pgsluice_catalog::Catalog;
-use pgsluice_catalog::records::{Record, Schema};
 use pgsluice_format::Oid;
 
 pub use self::database::SETTINGS;
@@ -49,17 +50,16 @@ pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     let last = order.iter().position(|at| graph.nodes[*at].kind >= Kind::Refresh);
     let (first, last) = order.split_at(last.unwrap_or(order.len()));
     first.iter().try_for_each(|at| planner.add(*at))?;
-    planner.add_foreign_grants(&filter)?;
+    planner.add_foreign_grants()?;
     planner.add_grants();
     last.iter().try_for_each(|at| planner.add(*at))?;
     planner.add_grants();
-    let Planner { mut plan, tablespaces, .. } = planner;
-    if !request.is_of_cluster {
-        plan.check = guards::check(&model.named_roles.borrow(), &tablespaces);
-    }
-    plan.is_transaction =
-        !filter.tables.is_empty() && plan.entries.len() <= MAX_ENTRIES_IN_TRANSACTION;
-    Ok(plan)
+    let check = if request.is_of_cluster { String::new() } else { planner.checks() };
+    let entries = &planner.plan.entries;
+    // No transaction may drop a subscription.
+    let fits = entries.len() <= MAX_ENTRIES_IN_TRANSACTION
+        && entries.iter().all(|it| it.description != "SUBSCRIPTION");
+    Ok(Plan { check, is_transaction: planner.may_harm() && fits, ..planner.plan })
 }
 
 enum Outcome {
@@ -67,6 +67,12 @@ enum Outcome {
     Made(Option<usize>),
     /// With the name of what failed first.
     Failed(String),
+}
+
+impl Outcome {
+    fn entry(&self) -> Option<usize> {
+        if let Self::Made(entry) = self { *entry } else { None }
+    }
 }
 
 struct Planner<'a> {
@@ -77,13 +83,17 @@ struct Planner<'a> {
     outcomes: HashMap<usize, Outcome>,
     /// The nodes that their hosts' statements have made.
     folded: HashSet<usize>,
-    /// They come last, as an owner may have given up rights that loading takes.
     grants: Vec<Entry>,
     section: Section,
     tablespaces: BTreeSet<String>,
 }
 
 impl Planner<'_> {
+    /// Whether the script may take the place of a live table.
+    fn may_harm(&self) -> bool {
+        self.request.names_tables() || self.request.cleans
+    }
+
     fn is_wanted(&self, kind: Kind) -> bool {
         let request = self.request;
         let is_unwanted = request.is_schema_only
@@ -110,13 +120,27 @@ impl Planner<'_> {
         let name = self.label(node);
         let outcome = match failed {
             Some((need, cause)) => {
-                let error = Error::unsupported(format_args!("it needs {cause}, which is left out"));
+                let error = Error::unsupported(format_args!("it would need {cause}"));
                 self.plan.left_out.extend((node.host != Some(need)).then(|| left_out(name, error)));
                 Outcome::Failed(cause)
             }
             None => match self.write(at) {
                 Ok(entry) => Outcome::Made(entry),
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+                // An empty table would pass for the whole one.
+                Err(error) if node.kind == Kind::Rows && self.may_harm() => {
+                    let way_out = error
+                        .remedy()
+                        .cloned()
+                        .map(|own| remedy![own, "; or "])
+                        .unwrap_or(remedy![""]);
+                    let table = self.model.relation_name(node.oid)?;
+                    return Err(error.within(name).with_hint(remedy![
+                        way_out,
+                        "add ",
+                        (ExcludeTableData, table)
+                    ]));
+                }
                 Err(error) => {
                     self.plan.left_out.push(left_out(name.clone(), error));
                     Outcome::Failed(name)
@@ -148,6 +172,7 @@ impl Planner<'_> {
         let what = match node.kind {
             Kind::Rows | Kind::Refresh => "the rows of".into(),
             Kind::SequenceValue => "the value of".into(),
+            Kind::OwnedBy => "the link to the column of".into(),
             Kind::Attach | Kind::LateAttach => "the link to the parent of".into(),
             kind => words_of(&format!("{kind:?}")),
         };
@@ -170,6 +195,22 @@ impl Planner<'_> {
 
     /// With the nodes that its statement makes too.
     fn define(&self, at: usize) -> Result<(Definition, Vec<usize>)> {
+        let (definition, folded, path) = self.define_once(at)?;
+        if path.is_empty() || definition.create.is_empty() {
+            return Ok((definition, folded));
+        }
+        // With other schemas on the path, their functions could pass for built-in ones.
+        self.model.qualifies_built_ins.set(true);
+        let again = self.define_once(at);
+        self.model.qualifies_built_ins.set(false);
+        let (mut definition, schemas) =
+            (again?.0, try_list(path.iter().map(|it| self.model.schema_name(*it)))?);
+        definition.create =
+            format!("SET search_path = {schemas};\n{}SET search_path = '';\n", definition.create);
+        Ok((definition, folded))
+    }
+
+    fn define_once(&self, at: usize) -> Result<(Definition, Vec<usize>, BTreeSet<Oid>)> {
         let (node, mut definer, mut folded) = (&self.graph.nodes[at], self.definer(), Vec::new());
         if node.is_in_cycle {
             return Err(Error::unsupported("it needs, through others, itself")
@@ -179,8 +220,11 @@ impl Planner<'_> {
             self.graph.parts(at).iter().filter(|_| matches!(node.kind, Kind::Table | Kind::Type))
         {
             let it = &self.graph.nodes[*part];
+            // pg_restore can take a table without its own sequence.
             let is_met = |need: &usize| {
-                *need == at || matches!(self.outcomes.get(need), Some(Outcome::Made(_)))
+                *need == at
+                    || matches!(self.outcomes.get(need), Some(Outcome::Made(_)))
+                        && self.graph.nodes[*need].host != Some(at)
             };
             // One that fails here fails again in its own turn, and is listed then.
             if it.role == node.role
@@ -194,30 +238,16 @@ impl Planner<'_> {
         let mut definition = definer.define(node)?;
         if self.folded.contains(&at) {
             (definition.create, definition.removal) = Default::default();
-        } else if !definer.path.borrow().is_empty() {
-            let schemas =
-                try_list(definer.path.take().iter().map(|schema| self.model.schema_name(*schema)))?;
-            definition.create = format!(
-                "SET search_path = {schemas};\n{}SET search_path = '';\n",
-                definition.create
-            );
         }
-        Ok((definition, folded))
+        Ok((definition, folded, definer.path.take()))
     }
 
     fn write(&mut self, at: usize) -> Result<Option<usize>> {
-        let (model, node) = (self.model, &self.graph.nodes[at]);
+        let node = &self.graph.nodes[at];
         let (definition, folded) = self.define(at)?;
         let mut entry = self.entry(node, &definition)?;
         let remarks = self.remarks(node, &definition)?;
-        let is_public =
-            node.address.is_some_and(|it| it.0 == Schema::CLASS) && node.name == "public";
-        let grants = match node.address.filter(|_| !self.request.omits_privileges) {
-            Some(address) if !(is_public && node.role == Role::Needed) => {
-                model.privileges(address, true)?
-            }
-            _ => String::new(),
-        };
+        let grants = self.grants_on(node)?;
         self.folded.extend(folded);
         let index = self.plan.entries.len();
         if node.role != Role::Chosen {
@@ -238,11 +268,10 @@ impl Planner<'_> {
                 body.extend(value.transpose()?.map(|it| it.create));
             }
             entry.create = self.guarded(at, &definition, &(body + &grants));
-            entry.drop = if node.role == Role::Tentative {
-                definition.drop_statement(true)
-            } else {
-                String::new()
-            };
+            entry.drop = self.guarded_drop(at, &definition);
+            // For a `SCHEMA`, pg_restore may write a statement of its own.
+            entry.description =
+                if node.kind == Kind::Schema { "SCHEMA IF MISSING" } else { entry.description };
             let is_empty = entry.create.is_empty();
             self.plan.entries.extend((!is_empty).then_some(entry));
             return Ok((!is_empty).then_some(index));
@@ -272,9 +301,7 @@ impl Planner<'_> {
     fn entry(&mut self, node: &Node, definition: &Definition) -> Result<Entry> {
         let model = self.model;
         let entries = |nodes: &mut dyn Iterator<Item = &usize>| {
-            let made = nodes.filter_map(|at| {
-                if let Some(Outcome::Made(entry)) = self.outcomes.get(at) { *entry } else { None }
-            });
+            let made = nodes.filter_map(|at| self.outcomes.get(at)?.entry());
             let mut seen = HashSet::new();
             made.filter(|entry| seen.insert(*entry)).collect::<Vec<_>>()
         };
@@ -303,8 +330,8 @@ impl Planner<'_> {
                 .find(node.schema)
                 .filter(|_| node.kind != Kind::Schema)
                 .map(|it| it.nspname.clone()),
-            name: node.name.clone(),
-            create: definition.create.clone(),
+            name: self.tag(node)?,
+            create: definition.create.clone() + &self.routing_mark(node)?,
             drop: definition.drop_statement(self.request.if_exists),
             owner,
             tablespace: definition.tablespace.map(|oid| self.tablespace(oid)).transpose()?,
@@ -323,47 +350,16 @@ impl Planner<'_> {
         Ok(name.clone())
     }
 
-    /// Whoever grants in another's name must be able to use the schema by then.
-    fn add_grants(&mut self) {
-        let mut on_schemas = Vec::new();
-        for mut entry in self.grants.drain(..) {
-            if entry.create.contains("SET ROLE") {
-                entry.after.extend(&on_schemas);
-            }
-            on_schemas.extend(entry.name.starts_with("SCHEMA ").then_some(self.plan.entries.len()));
-            self.plan.entries.push(entry);
-        }
-    }
-
-    /// Where users have changed who may use what `initdb` or an extension made.
-    fn add_foreign_grants(&mut self, filter: &crate::graph::Filter) -> Result<()> {
-        let request = self.request;
-        let is_wanted = request.sections.is_empty() || request.sections.contains(&Section::PreData);
-        if request.omits_privileges || request.is_data_only || !is_wanted || !filter.is_whole() {
-            return Ok(());
-        }
-        for address in self.model.objects_with_privileges() {
-            let maker = self.graph.maker(address);
-            let is_foreign = match maker {
-                Some(at) => {
-                    self.graph.nodes[at].kind == Kind::Extension
-                        && matches!(self.outcomes.get(&at), Some(Outcome::Made(_)))
-                }
-                None => {
-                    address.1 < pgsluice_format::catalog::FIRST_USER_OID
-                        && !(address.0 == Schema::CLASS && self.model.is_passed_over(address.1))
-                }
-            };
-            let create = if is_foreign { self.model.privileges(address, false)? } else { continue };
-            let name = self.model.securable_name(address)?;
-            self.grants.extend((!create.is_empty()).then(|| Entry {
-                description: "ACL",
-                name,
-                create,
-                ..Entry::default()
-            }));
-        }
-        Ok(())
+    /// What `pg_restore` finds it by.
+    fn tag(&self, node: &Node) -> Result<String> {
+        Ok(match node.kind {
+            Kind::Function => format!(
+                "{}({})",
+                node.name,
+                self.model.type_list(&self.model.functions.get(node.oid)?.proargtypes)?
+            ),
+            _ => node.name.clone(),
+        })
     }
 }
 

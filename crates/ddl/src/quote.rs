@@ -2,7 +2,8 @@
 
 use pgsluice_base::{Error, Result};
 
-/// Every keyword that some version reserves in some place, in order. To psql, `begin` opens a body.
+/// Every keyword that some version reserves in some place, or that may begin a window, in order.
+/// To psql, `begin` opens a body.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "all", "analyse", "analyze", "and", "any", "array", "as", "asc", "asymmetric", "authorization", "begin",
@@ -11,13 +12,13 @@ const KEYWORDS: &[&str] = &[
     "current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp",
     "current_user", "dec", "decimal", "default", "deferrable", "desc", "distinct", "do", "else", "end", "except",
     "exists", "extract", "false", "fetch", "float", "for", "foreign", "freeze", "from", "full", "grant",
-    "greatest", "group", "grouping", "having", "ilike", "in", "initially", "inner", "inout", "int", "integer",
+    "greatest", "group", "grouping", "groups", "having", "ilike", "in", "initially", "inner", "inout", "int", "integer",
     "intersect", "interval", "into", "is", "isnull", "join", "json", "json_array", "json_arrayagg", "json_exists",
     "json_object", "json_objectagg", "json_query", "json_scalar", "json_serialize", "json_table", "json_value",
     "lateral", "leading", "least", "left", "like", "limit", "localtime", "localtimestamp", "merge_action",
     "national", "natural", "nchar", "none", "normalize", "not", "notnull", "null", "nullif", "numeric", "offset",
-    "on", "only", "or", "order", "out", "outer", "overlaps", "overlay", "placing", "position", "precision",
-    "primary", "real", "references", "returning", "right", "row", "select", "session_user", "setof", "similar",
+    "on", "only", "or", "order", "out", "outer", "overlaps", "overlay", "partition", "placing", "position", "precision",
+    "primary", "range", "real", "references", "returning", "right", "row", "rows", "select", "session_user", "setof", "similar",
     "smallint", "some", "substring", "symmetric", "system_user", "table", "tablesample", "then", "time",
     "timestamp", "to", "trailing", "treat", "trim", "true", "union", "unique", "user", "using", "values",
     "varchar", "variadic", "verbose", "when", "where", "window", "with", "xmlattributes", "xmlconcat",

@@ -9,7 +9,9 @@ mod script;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use pgsluice_base::{Error, ErrorKind, Progress, ProgressInternals, Result, Setting, remedy};
+use pgsluice_base::{
+    Error, ErrorInternals, ErrorKind, Progress, ProgressInternals, Result, Setting, remedy,
+};
 use pgsluice_cluster::{Cluster, ClusterInternals, Database, DatabaseInternals};
 use pgsluice_ddl::{LeftOut, Request, Section, left_out};
 
@@ -26,7 +28,6 @@ use crate::{Compression, Format};
 pub struct Dump {
     source: Source,
     request: Request,
-    cleans: bool,
     as_inserts: bool,
     is_globals_only: bool,
     compression: Option<Compression>,
@@ -102,7 +103,6 @@ impl Dump {
         Self {
             source,
             request: Request::default(),
-            cleans: false,
             as_inserts: false,
             is_globals_only: false,
             compression: None,
@@ -140,7 +140,7 @@ impl Dump {
         /// All goes into the database's own tablespace.
         no_tablespaces: request.omits_tablespaces;
         /// Drops all that it is going to make.
-        clean: cleans;
+        clean: request.cleans;
         /// With [`clean`](Self::clean), passes over what is not there.
         if_exists: request.if_exists;
         /// Makes the database, with its settings, and connects to it.
@@ -248,7 +248,7 @@ impl Dump {
         ];
         let clashes = [
             (SchemaOnly, DataOnly, it.is_schema_only && it.is_data_only),
-            (Clean, DataOnly, self.cleans && it.is_data_only),
+            (Clean, DataOnly, it.cleans && it.is_data_only),
             (Dependents, Rename, it.with_dependents && has_renames),
             (Dependents, DataOnly, it.with_dependents && it.is_data_only),
             (
@@ -263,13 +263,13 @@ impl Dump {
                 .with_hint(remedy!["leave out ", *one, " or ", *other]));
         }
         let lacks = [
-            (IfExists, Clean, it.if_exists && !self.cleans),
+            (IfExists, Clean, it.if_exists && !it.cleans),
             (Dependents, Table, it.with_dependents && !has_tables && it.schemas.is_empty()),
             (RolePasswords, All, it.with_passwords && !is_all),
             (GlobalsOnly, All, self.is_globals_only && !is_all),
         ];
         match lacks.iter().find(|lack| lack.2) {
-            Some((one, other, _)) => Err(Error::invalid("an option lacks another")
+            Some((one, other, _)) => Err(Error::invalid("an option has no meaning on its own")
                 .with_hint(remedy![*one, " goes with ", *other])),
             None => Ok(()),
         }
@@ -294,25 +294,22 @@ impl Dump {
         let mut names: Vec<_> = cluster.database_names().collect();
         // New databases are made from `template0`, which is never changed.
         names.sort_by_key(|name| !["postgres", "template1"].contains(name));
-        if !self.request.is_data_only
-            && (self.request.sections.is_empty()
-                || self.request.sections.contains(&Section::PreData))
-        {
+        if self.request.has(Section::PreData) {
             let any = names.iter().map(|name| cluster.database(name)).reduce(Result::or);
             let any = any.unwrap_or_else(|| Err(Error::damaged("the cluster has no database")))?;
             script.add(&any, pgsluice_ddl::globals(any.catalog(), &self.request)?)?;
         }
         let request = Request { creates_database: true, ..self.request.clone() };
         for name in names.into_iter().filter(|name| *name != "template0" && !self.is_globals_only) {
-            match cluster
-                .database(name)
-                .and_then(|it| Ok((pgsluice_ddl::plan(it.catalog(), &request)?, it)))
-            {
+            let plan = |it: &Database| {
+                pgsluice_ddl::plan(it.catalog(), &request).map_err(|error| error.in_database(name))
+            };
+            match cluster.database(name).and_then(|it| Ok((plan(&it)?, it))) {
                 Ok((plan, database)) => {
                     script.add(&database, plan)?;
                 }
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
-                Err(error) => script.leave_out(left_out(format!("database {name}"), error)),
+                Err(error) => script.leave_out(left_out("a whole database".into(), error)),
             }
         }
         Ok(())

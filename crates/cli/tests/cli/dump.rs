@@ -62,6 +62,19 @@ fn every_object_comes_back(postgres: &Postgres) {
         .arg(&folder));
     let again = ["--exit-on-error", "--clean", "--if-exists", "-d", "restored"];
     run(target.client("pg_restore").args(again).arg(&folder));
+    target.sql("create database bare template template0");
+    run(target
+        .client("pg_restore")
+        .args(["-1", "-O", "-x", "--section=pre-data", "-d", "bare"])
+        .arg(&folder));
+    let listed = |options: &[&str]| {
+        String::from_utf8(run(target.client("pg_restore").args(options).arg("-f-").arg(&folder)))
+            .unwrap()
+    };
+    assert!(
+        listed(&["-P", "is_sane(numeric)"]).contains("CREATE FUNCTION")
+            && listed(&["-t", "by_status_0"]).contains("load via partition root")
+    );
     source.start();
     let [ours, theirs] = [(&target, "restored"), (&source, "postgres")]
         .map(|(server, name)| described(server, name, ""));

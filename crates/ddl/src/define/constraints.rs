@@ -49,6 +49,9 @@ impl Definer<'_> {
             description,
             ..Definition::object("CONSTRAINT", target, format!("{statement}{state};\n"))
         };
+        if it.contypid == NONE {
+            made = made.found_in(["pg_constraint", "conrelid", "conname"], &whole, &it.conname);
+        }
         // What a partition or a child shares with its parent cannot be dropped alone.
         let is_shared = it.conparentid != NONE
             || it.contype != b'f'

@@ -4,8 +4,10 @@ use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::*;
 use pgsluice_tree::{Body, Expr};
 
-use super::{Definer, Definition, Parameters};
+use super::{Definer, Definition, Parameters, Removal};
+use crate::graph::Kind;
 use crate::model::NONE;
+use crate::plan::only_if;
 use crate::quote::{around, dollar_quoted, identifier, list, string, try_list, when, word};
 use crate::settings::set_clause;
 
@@ -28,7 +30,32 @@ impl Argument {
 }
 
 impl Definer<'_> {
+    /// One whose body needs the function itself, or something that does, is first made without it.
     pub(super) fn function(&self, it: &Function) -> Result<Definition> {
+        let is_split = self.graph.step(Kind::FunctionBody, it.oid).is_some();
+        let itself = [Function::CLASS, Function::CLASS, it.oid];
+        let is_recursive = self
+            .model
+            .dependencies
+            .all(it.oid)
+            .iter()
+            .any(|it| [it.classid, it.refclassid, it.refobjid] == itself);
+        let mut made = self.routine(it, "CREATE", !is_split && !is_recursive)?;
+        if is_recursive && !is_split {
+            made.create += &self.function_body(it)?.create;
+        }
+        Ok(made)
+    }
+
+    pub(super) fn function_body(&self, it: &Function) -> Result<Definition> {
+        let made = self.routine(it, "CREATE OR REPLACE", true)?;
+        let empty = self.routine(it, "CREATE OR REPLACE", false)?.create;
+        let removal =
+            Removal::Statement(only_if(made.probe.as_deref().unwrap_or_default(), &empty));
+        Ok(Definition { removal, ..Definition::step("FUNCTION BODY", made.create) })
+    }
+
+    fn routine(&self, it: &Function, verb: &str, has_body: bool) -> Result<Definition> {
         let (model, mut arguments) = (self.model, self.arguments(it)?);
         let noun = word(
             it.prokind,
@@ -51,13 +78,21 @@ impl Definer<'_> {
                 "{}\n    {}{}",
                 self.head(it, &arguments)?,
                 self.traits(it)?,
-                self.body(it, &arguments)?
+                if has_body { self.body(it, &arguments)? } else { self.stand_in_body(it)? }
             )
         };
-        let made = Definition::object(noun, signature, format!("CREATE {noun} {name}{rest};\n"));
+        let made = Definition::object(noun, signature, format!("{verb} {noun} {name}{rest};\n"));
         let is_of_rows = it.prokind == b'a' && arguments.is_empty();
         let name = if is_of_rows { format!("{name}(*)") } else { model.routine_name(it.oid)? };
         Ok(Definition { name, ..made.owned_by(it.proowner).found_by("to_regprocedure") })
+    }
+
+    /// A server may run it, to check a generated column.
+    fn stand_in_body(&self, it: &Function) -> Result<String> {
+        Ok(format!(
+            " AS {}",
+            string(&format!("SELECT NULL::{}", self.model.type_name(it.prorettype, -1)?))
+        ))
     }
 
     fn arguments(&self, it: &Function) -> Result<Vec<Argument>> {

@@ -42,13 +42,17 @@ impl Definer<'_> {
         let has_other_collations = model
             .columns(keys.table)
             .any(|it| ![NONE, DEFAULT_COLLATION].contains(&it.attcollation));
+        let has_other_collations = has_other_collations || model.has_collated_domains;
         let key = |(index, ((number, collation), class)): (usize, ((&i16, &Oid), &Oid))| {
             let (mut text, ty, is_its_collation) = if *number == 0 {
                 let (text, ty) =
                     expressions.next().ok_or_else(|| Error::damaged("a key has no expression"))?;
                 let is_usual = *collation == DEFAULT_COLLATION
                     && !has_other_collations
-                    && !text.contains(" COLLATE ");
+                    && !text.contains(" COLLATE ")
+                    && ty
+                        .and_then(|ty| model.types.find(ty))
+                        .is_some_and(|ty| ty.typcollation == DEFAULT_COLLATION);
                 (text, ty, is_usual)
             } else {
                 let column = model.column(keys.table, *number)?;

@@ -30,11 +30,17 @@ impl Definer<'_> {
             BOOTSTRAP_SUPERUSER
         };
         let body = "BEGIN IF pg_catalog.to_regnamespace('public') IS NULL THEN CREATE SCHEMA public; END IF; END";
-        let owner = if schema.nspowner == usual_owner { NONE } else { schema.nspowner };
+        // For a `SCHEMA` that does not begin with a comment, pg_restore may write a statement of its own.
+        let (owner, description) = if schema.nspowner == usual_owner {
+            (NONE, "SCHEMA IF MISSING")
+        } else {
+            (schema.nspowner, "SCHEMA")
+        };
         Ok(Definition {
-            create: format!("DO {};\n", dollar_quoted(body)),
+            create: format!("-- where it is missing\nDO {};\n", dollar_quoted(body)),
             removal: Removal::None,
             owner,
+            description,
             ..made
         })
     }

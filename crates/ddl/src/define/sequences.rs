@@ -62,15 +62,23 @@ impl Definer<'_> {
         let (name, options) = (model.relation_name(class.oid)?, self.sequence_options(class.oid)?);
         let way =
             word(column.attidentity, &[(b'a', "ALWAYS"), (b'd', "BY DEFAULT")], "attidentity")?;
+        let (ty, target) =
+            (model.sequences.get(class.oid)?.seqtypid, model.relation_name(table.oid)?);
+        // Its limits may not fit the column's type.
+        let (first, later) = match ty == column.atttypid {
+            true => (format!("\n    {options}"), String::new()),
+            false => (
+                String::new(),
+                format!(
+                    "ALTER SEQUENCE {name} AS {} {options} RESTART;\n",
+                    model.type_name(ty, -1)?
+                ),
+            ),
+        };
+        let column = identifier(&column.attname);
         let mut create = format!(
-            "ALTER TABLE {} ALTER COLUMN {} ADD GENERATED {way} AS IDENTITY (\n    SEQUENCE NAME {name}\n    {options}\n);\n",
-            model.relation_name(table.oid)?,
-            identifier(&column.attname),
+            "ALTER TABLE {target} ALTER COLUMN {column} ADD GENERATED {way} AS IDENTITY (\n    SEQUENCE NAME {name}{first}\n);\n{later}"
         );
-        let ty = model.sequences.get(class.oid)?.seqtypid;
-        if ty != column.atttypid {
-            create += &format!("ALTER SEQUENCE {name} AS {};\n", model.type_name(ty, -1)?);
-        }
         if class.relpersistence != table.relpersistence && model.version.has_unlogged_sequences() {
             create += &format!(
                 "ALTER SEQUENCE {name} SET {}LOGGED;\n",

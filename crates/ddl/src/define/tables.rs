@@ -37,21 +37,11 @@ impl Definer<'_> {
         let unlogged = when(class.relpersistence == b'u', "UNLOGGED ");
         let mut create =
             format!("CREATE {unlogged}{noun} {name}{rest}{};\n", self.storage_clauses(class)?);
-        create += &self.column_settings(class, &name)?;
+        create += &self.settings(class, &name)?;
         if class.reloftype != NONE {
             create +=
                 &format!("ALTER TABLE ONLY {name} OF {};\n", model.type_name(class.reloftype, -1)?);
         }
-        let identity = word(
-            class.relreplident,
-            &[(b'd', ""), (b'i', ""), (b'n', "NOTHING"), (b'f', "FULL")],
-            "relreplident",
-        )?;
-        create += &around(
-            &format!("ALTER TABLE ONLY {name} REPLICA IDENTITY "),
-            when(class.relkind != b'f', identity),
-            ";\n",
-        );
         let mut made = self.relation(class, noun, create)?;
         let named = |it: &Constraint| {
             (
@@ -213,7 +203,7 @@ impl Definer<'_> {
     }
 
     /// What `CREATE` cannot say, or would take from a parent.
-    pub(super) fn column_settings(&self, class: &Class, name: &str) -> Result<String> {
+    pub(super) fn settings(&self, class: &Class, name: &str) -> Result<String> {
         let (model, mut text, parents) = (self.model, String::new(), self.inherited_from(class));
         for column in model.columns(class.oid) {
             let (forebears, mut actions) = (forebears(model, parents.clone(), column), Vec::new());
@@ -264,7 +254,10 @@ impl Definer<'_> {
                 );
             }
         }
-        Ok(text)
+        let identities = [(b'd', ""), (b'i', ""), (b'n', "NOTHING"), (b'f', "FULL")];
+        let identity =
+            when(class.relkind != b'f', word(class.relreplident, &identities, "relreplident")?);
+        Ok(text + &around(&format!("ALTER TABLE ONLY {name} REPLICA IDENTITY "), identity, ";\n"))
     }
 
     /// Of a generated column that is only inherited, where it is not the parent's.

@@ -64,15 +64,24 @@ impl Definer<'_> {
             model.function_name(it.tgfoid)?,
             list(it.tgargs.0.iter().map(|arg| string(arg)))
         );
+        let mut companions = Vec::new();
         for one in self.with_clones(it) {
-            let start = format!("ALTER TABLE ONLY {} ", model.relation_name(one.tgrelid)?);
+            let table = model.relation_name(one.tgrelid)?;
             create += &around(
-                &start,
+                &format!("ALTER TABLE ONLY {table} "),
                 word(one.tgenabled, FIRING, "tgenabled")?,
                 &format!(" TRIGGER {name};\n"),
             );
+            companions.extend(
+                (one.oid != it.oid)
+                    .then(|| ((Trigger::CLASS, one.oid), 0, format!("TRIGGER {name} ON {table}"))),
+            );
         }
-        Ok(Definition::object("TRIGGER", format!("{name} ON {table}"), create))
+        let made = Definition {
+            companions,
+            ..Definition::object("TRIGGER", format!("{name} ON {table}"), create)
+        };
+        Ok(made.found_in(["pg_trigger", "tgrelid", "tgname"], &table, &it.tgname))
     }
 
     /// Each partition has a copy, which may be set to fire otherwise.
@@ -124,10 +133,9 @@ impl Definer<'_> {
                 rest += &format!("\n    {words} ({})", self.expression(tree, it.polrelid)?);
             }
         }
-        Ok(Definition::created(
-            "POLICY",
-            format!("{} ON {}", identifier(&it.polname), self.model.relation_name(it.polrelid)?),
-            &rest,
-        ))
+        let table = self.model.relation_name(it.polrelid)?;
+        let made =
+            Definition::created("POLICY", format!("{} ON {table}", identifier(&it.polname)), &rest);
+        Ok(made.found_in(["pg_policy", "polrelid", "polname"], &table, &it.polname))
     }
 }

@@ -18,7 +18,7 @@ impl Definer<'_> {
     pub(super) fn view(&self, class: &Class) -> Result<Definition> {
         let name = self.model.relation_name(class.oid)?;
         if class.relkind == b'm' {
-            let (query, settings) = (self.query_of(class)?, self.column_settings(class, &name)?);
+            let (query, settings) = (self.query_of(class)?, self.settings(class, &name)?);
             return self.relation(
                 class,
                 "MATERIALIZED VIEW",
@@ -143,6 +143,7 @@ impl Definer<'_> {
             word(rule.ev_enabled, FIRING, "ev_enabled")?,
             &format!(" RULE {name};\n"),
         );
-        Ok(Definition::object("RULE", format!("{name} ON {table}"), create))
+        let made = Definition::object("RULE", format!("{name} ON {table}"), create);
+        Ok(made.found_in(["pg_rewrite", "ev_class", "rulename"], &table, &rule.rulename))
     }
 }

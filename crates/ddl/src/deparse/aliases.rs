@@ -24,6 +24,7 @@ pub(super) struct Naming {
     pub(super) columns: Vec<Slot>,
     /// They are not the names that it would have by itself.
     pub(super) renames_columns: bool,
+    pub(super) has_namesakes: bool,
     /// The table whose system columns it has.
     pub(super) relation: Oid,
 }
@@ -40,8 +41,8 @@ impl Naming {
         Self {
             alias: Some(alias.into()),
             columns: table_slots(model, relation),
-            renames_columns: false,
             relation,
+            ..Self::default()
         }
     }
 
@@ -76,6 +77,7 @@ struct Namer<'a> {
     model: &'a Model,
     query: &'a Query,
     entries: Vec<Option<Naming>>,
+    keeps_namesakes: bool,
     /// Where a merged column belongs to no table, it is written without one's name. Then each name in a
     /// `USING` must be the only one of its kind in the query. These have been given so far, and in all.
     using_so_far: Option<HashSet<String>>,
@@ -83,12 +85,13 @@ struct Namer<'a> {
 }
 
 impl Deparser<'_> {
-    pub(super) fn name_entries(&self, query: &Query) -> Result<Vec<Naming>> {
+    pub(super) fn name_entries(&self, query: &Query, keeps_namesakes: bool) -> Result<Vec<Naming>> {
         let entries = query.range_table.iter().map(|_| None).collect();
         let mut namer = Namer {
             model: self.model,
             query,
             entries,
+            keeps_namesakes,
             using_so_far: None,
             using_in_all: HashSet::new(),
         };
@@ -100,11 +103,11 @@ impl Deparser<'_> {
                 namer.name_item(item, Demands::new(), &[])?;
             }
         }
-        let outer = self.scopes().flat_map(|scope| &scope.entries);
-        let mut taken: HashSet<String> = outer.filter_map(|it| it.alias.clone()).collect();
-        // The two entries of a rule can have no other names.
-        let is_of_rule =
-            |it: &RangeTblEntry| !it.is_in_from && ["old", "new"].contains(&it.names.name.as_str());
+        let mut taken = HashSet::new();
+        // The two entries of a rule, and that of `ON CONFLICT`, can have no other names.
+        let is_implied = |it: &RangeTblEntry| {
+            !it.is_in_from && ["old", "new", "excluded"].contains(&it.names.name.as_str())
+        };
         let mut namings = Vec::new();
         for (index, entry) in query.range_table.iter().enumerate() {
             let mut naming = match namer.entries[index].take() {
@@ -119,8 +122,11 @@ impl Deparser<'_> {
                 (None, EntrySource::Join(_)) => None,
                 (None, _) => Some(&entry.names.name),
             };
-            let is_fixed = is_of_rule(entry) || matches!(entry.source, EntrySource::Values(_));
-            naming.alias = wanted.map(|name| unique(name, |it| !is_fixed && taken.contains(it)));
+            let is_fixed = is_implied(entry) || matches!(entry.source, EntrySource::Values(_));
+            let is_taken = |name: &str| {
+                taken.contains(name) || self.scopes().any(|it| it.aliases.contains(name))
+            };
+            naming.alias = wanted.map(|name| unique(name, |it| !is_fixed && is_taken(it)));
             taken.extend(naming.alias.clone());
             namings.push(naming);
         }
@@ -280,8 +286,11 @@ impl Namer<'_> {
         in_turn.sort_by_key(|slot| is_new(slot));
         for slot in in_turn {
             let wanted = slot.number.and_then(|number| given.get(number - 1)).unwrap_or(&slot.name);
+            let may_repeat = self.keeps_namesakes
+                && !is_new(slot)
+                && !matches!(entry.source, EntrySource::Relation(_));
             let is_taken = |it: &str| {
-                taken.contains(it)
+                taken.contains(it) && !may_repeat
                     || self.using_in_all.contains(it)
                     || reserved.iter().any(|name| name == it)
             };
@@ -294,6 +303,12 @@ impl Namer<'_> {
         let relation =
             if let EntrySource::Relation(it) = &entry.source { it.relation } else { Oid(0) };
         renames_columns |= relation == Oid(0) && !given.is_empty();
-        Naming { alias: None, columns: slots, renames_columns, relation }
+        Naming {
+            alias: None,
+            has_namesakes: taken.len() < slots.len(),
+            columns: slots,
+            renames_columns,
+            relation,
+        }
     }
 }

@@ -205,6 +205,10 @@ impl Deparser<'_> {
         Ok(match &target.expr {
             _ if !takes_numbers || is_plain => text,
             _ if !target.is_junk => target.number.to_string(),
+            // A bare name would be taken for an output's.
+            Expr::Var(it) if !text.contains('.') => {
+                format!("{text}::{}", self.model.type_name(it.ty, it.modifier)?)
+            }
             // A bare constant would be taken for such a number.
             Expr::Const(it) => format!("({text})::{}", self.model.type_name(it.ty, it.modifier)?),
             _ => text,

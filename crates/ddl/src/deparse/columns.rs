@@ -51,6 +51,11 @@ impl Deparser<'_> {
             ..0 => self.model.column_name(naming.relation, column)?,
             _ => naming.column(column as usize)?,
         };
+        if naming.has_namesakes
+            && naming.columns.iter().filter(|slot| slot.name == name).count() > 1
+        {
+            scope.is_ambiguous.set(true);
+        }
         let is_alone = scope.is_lone && var.levels_up == 0;
         Ok(if is_alone { identifier(name) } else { format!("{alias}.{}", identifier(name)) })
     }

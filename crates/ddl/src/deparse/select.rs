@@ -12,13 +12,17 @@ const MAX_INDENT: usize = 10;
 
 impl Deparser<'_> {
     pub(crate) fn query(&self, query: &Query) -> Result<String> {
-        let scope = Scope {
-            outer: self.scope,
-            query: Some(query),
-            entries: self.name_entries(query)?,
-            is_lone: false,
+        let attempt = |keeps_namesakes: bool| {
+            let scope =
+                Scope::new(self.scope, Some(query), self.name_entries(query, keeps_namesakes)?);
+            with_stack(|| self.within(&scope).statement(query))
+                .map(|text| (text, scope.is_ambiguous.get()))
         };
-        with_stack(|| self.within(&scope).statement(query))
+        // A whole row shows its columns' names, as in JSON. So two of one name keep it if they can.
+        match attempt(true)? {
+            (_, true) => Ok(attempt(false)?.0),
+            (text, false) => Ok(text),
+        }
     }
 
     pub(super) fn nested(&self, query: &Query) -> Result<String> {

@@ -98,6 +98,10 @@ impl Graph<'_> {
                 after.extend(self.in_family(Kind::IndexAttach, key.conindid));
                 after.extend(self.in_family(Kind::Rows, key.confrelid));
             }
+            // Any table may hold values of the domain that do not meet it.
+            Kind::UnprovenCheck if model.constraints.get(node.oid)?.contypid != NONE => {
+                after.extend((0..self.nodes.len()).filter(|at| self.nodes[*at].kind == Kind::Rows))
+            }
             Kind::Refresh => after.extend(self.refreshed_from(node.host)),
             _ => {}
         }

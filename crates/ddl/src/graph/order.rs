@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use super::{Graph, Kind, Role};
-use crate::model::NONE;
+use pgsluice_catalog::records::{Collation, Record, Type};
+
+use super::{Graph, Kind, Node, Role};
 
 impl Graph<'_> {
     pub(super) fn order(&mut self) -> Vec<usize> {
+        self.split_late_views();
         loop {
             let order = self.sorted();
             let mut is_left: Vec<_> =
@@ -78,14 +80,14 @@ impl Graph<'_> {
 
     fn break_cycle(&mut self, cycle: &[usize]) {
         let mut edges = cycle.iter().copied().zip(cycle.iter().copied().cycle().skip(1));
-        let is_plain_view = |at: usize| {
-            self.model.classes.find(self.nodes[at].oid).is_some_and(|it| it.relkind == b'v')
-        };
-        if let Some((view, _)) = edges
-            .clone()
-            .find(|(at, next)| self.nodes[*at].query_needs.contains(next) && is_plain_view(*at))
-        {
+        if let Some((view, _)) = edges.clone().find(|(at, next)| {
+            self.nodes[*at].query_needs.contains(next) && self.is_plain_view(*at)
+        }) {
             self.split_view(view);
+        } else if let Some((function, _)) =
+            edges.clone().find(|(at, next)| self.body_needs(*at).contains(next))
+        {
+            self.split(function, Kind::FunctionBody, self.body_needs(function));
         } else if let Some((at, next)) =
             edges.find(|(at, next)| !self.nodes[*at].needs.contains(next))
         {
@@ -101,23 +103,79 @@ impl Graph<'_> {
         }
     }
 
+    fn is_plain_view(&self, at: usize) -> bool {
+        self.model.classes.find(self.nodes[at].oid).is_some_and(|it| it.relkind == b'v')
+    }
+
+    /// A view that groups by a primary key waits for that. What is made of its rows must not.
+    fn split_late_views(&mut self) {
+        let kind_of = |at: &usize| self.nodes[*at].kind;
+        let is_early = |node: &&Node| {
+            matches!(node.kind, Kind::Table | Kind::Type | Kind::Function)
+                && node.role == Role::Chosen
+        };
+        let is_at_stake = self
+            .nodes
+            .iter()
+            .filter(is_early)
+            .any(|node| node.needs.iter().any(|it| kind_of(it) == Kind::View));
+        let is_late = |at: &usize| {
+            self.nodes[*at].role == Role::Chosen
+                && self.nodes[*at].query_needs.iter().any(|it| kind_of(it) == Kind::Key)
+        };
+        let late: Vec<_> = (0..self.nodes.len())
+            .filter(|at| is_at_stake && is_late(at) && self.is_plain_view(*at))
+            .collect();
+        late.into_iter().for_each(|view| self.split_view(view));
+    }
+
     /// The view is first made with its columns alone.
     fn split_view(&mut self, view: usize) {
-        let (model, oid) = (self.model, self.nodes[view].oid);
-        let query = self.push_step(Kind::ViewQuery, oid, view);
-        let needs = std::mem::take(&mut self.nodes[view].query_needs);
-        let of_columns = model
-            .columns(oid)
-            .flat_map(|it| [it.atttypid, it.attcollation])
-            .filter(|oid| *oid != NONE);
-        let of_columns: Vec<_> = of_columns.collect();
-        let stays = |at: &usize| {
-            matches!(self.nodes[*at].kind, Kind::Type | Kind::Collation)
-                && of_columns.contains(&self.nodes[*at].oid)
+        let types = self
+            .model
+            .columns(self.nodes[view].oid)
+            .flat_map(|it| [(Type::CLASS, it.atttypid), (Collation::CLASS, it.attcollation)]);
+        let of_columns: Vec<_> = types.filter_map(|address| self.maker(address)).collect();
+        let mut moved = std::mem::take(&mut self.nodes[view].query_needs);
+        moved.retain(|need| !of_columns.contains(need));
+        self.split(view, Kind::ViewQuery, moved);
+    }
+
+    /// What a function needs only for a body that is stored as a tree.
+    fn body_needs(&self, at: usize) -> Vec<usize> {
+        let node = &self.nodes[at];
+        let Some(function) = self
+            .model
+            .functions
+            .find(node.oid)
+            .filter(|it| node.kind == Kind::Function && it.prosqlbody.is_some())
+        else {
+            return Vec::new();
         };
-        let moved: Vec<_> = needs.into_iter().filter(|at| !stays(at)).collect();
-        self.nodes[view].needs.retain(|need| !moved.contains(need));
-        self.nodes[query].needs.extend(moved);
-        self.nodes[query].role = self.nodes[view].role;
+        let types = function
+            .proargtypes
+            .iter()
+            .chain(&function.proallargtypes)
+            .chain([&function.prorettype]);
+        let of_signature: Vec<_> = types.filter_map(|ty| self.maker((Type::CLASS, *ty))).collect();
+        let is_used = |need: &usize| {
+            matches!(
+                self.nodes[*need].kind,
+                Kind::Function | Kind::Table | Kind::View | Kind::Key | Kind::Operator
+            )
+        };
+        node.needs
+            .iter()
+            .copied()
+            .filter(|need| is_used(need) && !of_signature.contains(need))
+            .collect()
+    }
+
+    /// Leaves these needs to a second step.
+    fn split(&mut self, at: usize, kind: Kind, moved: Vec<usize>) {
+        let step = self.push_step(kind, self.nodes[at].oid, at);
+        self.nodes[at].needs.retain(|need| !moved.contains(need));
+        self.nodes[step].needs.extend(moved);
+        self.nodes[step].role = self.nodes[at].role;
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
+use pgsluice_catalog::records::{Function, Record};
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::FIRST_USER_OID;
 
 use super::{Graph, Kind, Node, Role};
 use crate::Section;
@@ -21,7 +23,7 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn is_whole(&self) -> bool {
+    fn is_whole(&self) -> bool {
         self.tables.is_empty() && self.schemas.is_empty()
     }
 
@@ -73,6 +75,7 @@ impl Kind {
                 | Default
                 | Check
                 | ViewQuery
+                | FunctionBody
                 | UnprovenCheck
         )
     }
@@ -120,7 +123,21 @@ impl Graph<'_> {
 
     /// What `DROP ... CASCADE` takes along, but for other tables' columns.
     fn add_dependents(&mut self, filter: &Filter) {
-        let dependents = self.dependents();
+        let mut dependents = self.dependents();
+        // A foreign key goes with any partition of the table that it refers to.
+        for (at, node) in
+            self.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::ForeignKey)
+        {
+            let referred = self
+                .model
+                .constraints
+                .find(node.oid)
+                .filter(|it| self.model.partition_keys.find(it.confrelid).is_some());
+            let partitions = referred.into_iter().flat_map(|key| self.model.family(key.confrelid));
+            partitions
+                .filter_map(|oid| self.step(Kind::Table, oid))
+                .for_each(|table| dependents[table].push(at));
+        }
         let mut waiting: Vec<_> =
             (0..self.nodes.len()).filter(|at| self.nodes[*at].role == Role::Chosen).collect();
         while let Some(at) = waiting.pop() {
@@ -132,7 +149,7 @@ impl Graph<'_> {
                 if node.kind == Kind::Table {
                     let name = self.model.relation_name(node.oid).unwrap_or_default();
                     self.notes.push(format!(
-                        "the table {name} depends on what is dumped too, and is not in the dump"
+                        "the table {name} inherits from what is dumped or has a column of its type, and is not in the dump"
                     ));
                 } else {
                     node.role = Role::Tentative;
@@ -159,6 +176,9 @@ impl Graph<'_> {
                 Kind::View | Kind::Function if absent.any(|it| filter.excludes(it)) => {
                     waiting.push(at)
                 }
+                // Without it, the table would show rows that it hid.
+                Kind::Policy
+                    if self.model.policies.find(node.oid).is_some_and(|it| !it.polpermissive) => {}
                 kind if kind.is_link() && absent.next().is_some() => waiting.push(at),
                 _ => {}
             }
@@ -185,6 +205,34 @@ impl Graph<'_> {
         }
     }
 
+    /// No catalog says what a body of text calls. So these are all that have the name of something that
+    /// it seems to.
+    fn callees(&self, node: &Node) -> Vec<usize> {
+        let Some(body) = self
+            .model
+            .functions
+            .find(node.oid)
+            .filter(|_| node.kind == Kind::Function)
+            .map(|it| &it.prosrc)
+        else {
+            return Vec::new();
+        };
+        let name = |before: &str| match before.trim_end().strip_suffix('"') {
+            Some(quoted) => quoted.rsplit('"').next().map(String::from),
+            None => before
+                .trim_end()
+                .rsplit(|it: char| !it.is_alphanumeric() && it != '_')
+                .next()
+                .map(str::to_ascii_lowercase),
+        };
+        let names: HashSet<_> = body.rsplit('(').skip(1).filter_map(name).collect();
+        let users = self.model.functions.iter().rev().take_while(|it| it.oid >= FIRST_USER_OID);
+        users
+            .filter(|it| names.contains(&it.proname))
+            .filter_map(|it| self.maker((Function::CLASS, it.oid)))
+            .collect()
+    }
+
     fn add_needs(&mut self) {
         let mut waiting: Vec<_> =
             (0..self.nodes.len()).filter(|at| self.nodes[*at].role != Role::Out).collect();
@@ -193,6 +241,7 @@ impl Graph<'_> {
             let needs = node.needs.iter().filter(|it| {
                 !(node.role == Role::Tentative && self.nodes[**it].kind.is_relational())
             });
+            let callees = if node.role == Role::Needed { self.callees(node) } else { Vec::new() };
             let is_essential = |part: &&usize| {
                 let kind = self.nodes[**part].kind;
                 kind.completes_its_host()
@@ -202,6 +251,7 @@ impl Graph<'_> {
                 self.parts(at).iter().filter(|_| node.role == Role::Needed).filter(is_essential);
             let new: Vec<_> = needs
                 .chain(parts)
+                .chain(&callees)
                 .copied()
                 .filter(|it| self.nodes[*it].role == Role::Out)
                 .collect();

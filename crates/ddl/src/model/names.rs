@@ -41,7 +41,15 @@ impl Model {
     }
 
     fn as_found(&self, schema: Oid, name: &str) -> Result<String> {
-        if schema == PG_CATALOG { Ok(identifier(name)) } else { self.qualified(schema, name) }
+        if self.is_found_alone(schema) {
+            Ok(identifier(name))
+        } else {
+            self.qualified(schema, name)
+        }
+    }
+
+    fn is_found_alone(&self, schema: Oid) -> bool {
+        schema == PG_CATALOG && !self.qualifies_built_ins.get()
     }
 
     pub(crate) fn method_name(&self, oid: Oid) -> Result<String> {
@@ -112,7 +120,7 @@ impl Model {
     /// As it stands between its operands.
     pub(crate) fn operator_sign(&self, oid: Oid) -> Result<String> {
         match self.operators.get(oid)? {
-            operator if operator.oprnamespace == PG_CATALOG => {
+            operator if self.is_found_alone(operator.oprnamespace) => {
                 quote::operator(&operator.oprname).map(Into::into)
             }
             _ => Ok(format!("OPERATOR({})", self.operator_name(oid)?)),

@@ -31,6 +31,7 @@ SET row_security = off;
 SET default_tablespace = '';
 SET default_table_access_method = heap;
 SET client_min_messages = warning;
+DO 'BEGIN PERFORM pg_catalog.set_config(name, ''0'', false) FROM pg_catalog.pg_settings WHERE name = ''transaction_timeout''; END';
 ";
 
 impl Planner<'_> {
@@ -38,11 +39,10 @@ impl Planner<'_> {
         let (model, request) = (self.model, self.request);
         let database = model.databases.get(model.catalog.database.oid)?;
         if !request.creates_database {
-            let is_whole = request.tables.is_empty()
-                && request.renames.is_empty()
-                && request.schemas.is_empty()
-                && !request.is_data_only;
-            if is_whole && !model.settings.all(database.oid).is_empty() {
+            if request.is_whole()
+                && !request.is_data_only
+                && !model.settings.all(database.oid).is_empty()
+            {
                 let note = remedy![
                     "the database has settings of its own, which only a dump with ",
                     Create,
@@ -56,8 +56,7 @@ impl Planner<'_> {
         let raw = lossless::decode(model.catalog.database.name.as_bytes().into());
         self.plan.connect = connect(&raw)?;
         let is_there = request.is_of_cluster && ["postgres", "template1"].contains(&raw.as_str());
-        let is_first = !request.is_data_only
-            && (request.sections.is_empty() || request.sections.contains(&Section::PreData));
+        let is_first = request.has(Section::PreData);
         let (outside, inside) =
             (identifier(&raw), format!("DATABASE {}", identifier(&database.datname)));
         let mut entry = Entry {

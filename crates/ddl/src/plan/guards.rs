@@ -1,18 +1,17 @@
 //! Statements that look at the server before they act, so that one script loads into an empty
 //! database and into a live one.
 
-use std::collections::BTreeSet;
-
 use super::Planner;
 use crate::define::Definition;
-use crate::graph::Role;
-use crate::quote::{dollar_quoted, list, string};
+use crate::graph::{Kind, Role};
+use crate::quote::{dollar_quoted, string};
 
 const DUPLICATE: &str =
     "duplicate_object OR duplicate_table OR duplicate_function OR duplicate_schema";
-/// What it leans on is missing, or is no longer what it was.
-const UNFIT: &str = "undefined_table OR undefined_column OR undefined_object OR undefined_function OR invalid_schema_name
-        OR invalid_foreign_key OR grouping_error OR datatype_mismatch OR invalid_object_definition OR check_violation";
+const ABSENT: &str = "undefined_table OR invalid_schema_name";
+/// What it leans on is no longer what it was.
+const UNFIT: &str = " OR undefined_column OR undefined_object OR undefined_function
+        OR invalid_foreign_key OR grouping_error OR datatype_mismatch";
 
 fn block(body: &str) -> String {
     format!("DO {};\n", dollar_quoted(&format!("BEGIN\n{body}END")))
@@ -36,45 +35,36 @@ pub fn raise(level: &str, message: &str) -> String {
     block(&format!("RAISE {level} '%', {};\n", string(message)))
 }
 
-pub(super) fn check(roles: &BTreeSet<String>, tablespaces: &BTreeSet<String>) -> String {
-    let kinds = [
-        (
-            roles,
-            "roles",
-            "SELECT rolname FROM pg_catalog.pg_roles",
-            "Make them (dump --globals-only has them), or dump with -O -x.",
-        ),
-        (
-            tablespaces,
-            "tablespaces",
-            "SELECT spcname FROM pg_catalog.pg_tablespace",
-            "Make them, or dump with --no-tablespaces.",
-        ),
-    ];
-    let checks = kinds.iter().filter(|kind| !kind.0.is_empty()).map(|(names, noun, there, hint)| {
-        let names = list(names.iter().map(|name| string(name)));
-        format!(
-            "SELECT pg_catalog.string_agg(wanted, ', ') INTO missing FROM pg_catalog.unnest(ARRAY[{names}]) AS wanted\n    \
-             WHERE wanted NOT IN ({there});\n\
-             IF missing IS NOT NULL THEN\n    \
-             RAISE 'nothing was loaded, as this server lacks {noun}: %', missing USING HINT = '{hint}';\nEND IF;\n"
-        )
-    });
-    match checks.collect::<String>() {
-        checks if checks.is_empty() => checks,
-        checks => {
-            format!("DO {};\n", dollar_quoted(&format!("DECLARE missing text; BEGIN\n{checks}END")))
-        }
-    }
+/// A setting that tells later statements what an earlier one found or did.
+fn mark(what: &str, at: usize) -> String {
+    format!("'pgsluice.{what}_{at}'")
+}
+
+fn is_marked(what: &str, at: usize) -> String {
+    format!("pg_catalog.current_setting({}, true) = 'on'", mark(what, at))
+}
+
+fn set_mark(what: &str, at: usize) -> String {
+    format!("PERFORM pg_catalog.set_config({}, 'on', false);\n", mark(what, at))
 }
 
 impl Planner<'_> {
+    /// What was there and is dropped must be made again, or the script fails.
+    pub(super) fn guarded_drop(&self, at: usize, definition: &Definition) -> String {
+        match (self.graph.nodes[at].role, definition.drop_statement(true), &definition.probe) {
+            (Role::Tentative, drop, Some(probe)) if !drop.is_empty() => {
+                block(&format!("IF {probe} THEN {}END IF;\n", set_mark("dropped", at))) + &drop
+            }
+            (Role::Tentative, drop, _) => drop,
+            _ => String::new(),
+        }
+    }
+
     pub(super) fn guarded(&self, at: usize, definition: &Definition, statements: &str) -> String {
         let (graph, node) = (self.graph, &self.graph.nodes[at]);
         if statements.is_empty() {
             return String::new();
         }
-        let mark = |at: usize| format!("'pgsluice.made_{at}'");
         // The parts of what was there already stay as they are.
         let is_part = |part: usize| {
             graph.nodes[part].role == Role::Needed && graph.nodes[part].kind.completes_its_host()
@@ -82,10 +72,14 @@ impl Planner<'_> {
         let host = node.host.filter(|host| is_part(at) && graph.nodes[*host].role == Role::Needed);
         let mut body = execute(statements);
         if graph.parts(at).iter().any(|part| is_part(*part)) {
-            body += &format!("PERFORM pg_catalog.set_config({}, 'on', false);\n", mark(at));
+            body += &set_mark("made", at);
+        }
+        if node.kind == Kind::Table {
+            let message = "was missing, and is made with no rows, keys or indexes; to have those, name it with -t too";
+            body += &format!("RAISE WARNING '% {message}', {};\n", string(&self.label(node)));
         }
         let condition = match host {
-            Some(host) => Some(format!("pg_catalog.current_setting({}, true) = 'on'", mark(host))),
+            Some(host) => Some(is_marked("made", host)),
             None => definition.probe.as_ref().map(|probe| format!("({probe}) IS NOT TRUE")),
         };
         if let Some(condition) = condition {
@@ -96,7 +90,17 @@ impl Planner<'_> {
             let warn = |what: &str| {
                 format!("RAISE WARNING '% {what}: %', {}, SQLERRM;", string(&self.label(node)))
             };
-            body += &format!("    WHEN {UNFIT}\n    THEN {}\n", warn("is left out"));
+            let causes = match node.kind {
+                // A parent that is there must take it, or nobody sees its rows.
+                Kind::LateAttach => "",
+                Kind::PublishedTable => " OR undefined_object OR insufficient_privilege",
+                _ => UNFIT,
+            };
+            let was_dropped = is_marked("dropped", at);
+            body += &format!(
+                "    WHEN {ABSENT}{causes}\n    THEN IF {was_dropped} THEN RAISE; END IF;\n    {}\n",
+                warn("is left out")
+            );
             if let Some(fallback) = &definition.fallback {
                 let (marked, refused) = (warn("is NOT VALID"), warn("is left out"));
                 body += &format!(

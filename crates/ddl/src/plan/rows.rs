@@ -27,16 +27,29 @@ impl Planner<'_> {
         })
     }
 
+    fn root_of(&self, node: &Node) -> Result<Option<Oid>> {
+        Ok(self
+            .graph
+            .routing_root(node.oid)?
+            .filter(|root| self.request.is_data_only || self.graph.is_chosen(*root)))
+    }
+
+    /// Without these words, `pg_restore` empties a partition before it loads it, with others' rows in it.
+    pub(super) fn routing_mark(&self, node: &Node) -> Result<String> {
+        Ok(when(
+            node.kind == Kind::Rows && self.root_of(node)?.is_some(),
+            "-- load via partition root \n",
+        )
+        .into())
+    }
+
     fn rows(&self, node: &Node) -> Result<Rows> {
         let model = self.model;
         let given = model.columns(node.oid).filter(|column| column.attgenerated == 0);
         let types = given
             .clone()
             .map(|it| model.value_type(it.atttypid).map_err(|error| error.in_column(&it.attname)));
-        let root = self
-            .graph
-            .routing_root(node.oid)?
-            .filter(|root| self.request.is_data_only || self.graph.is_chosen(*root));
+        let root = self.root_of(node)?;
         let extension = node
             .host
             .map(|host| &self.graph.nodes[host])

@@ -31,7 +31,8 @@ pub(super) fn write(
     folder: &Path,
     compression: Compression,
 ) -> Result<Dumped> {
-    let request = Request { creates_database: true, if_exists: false, ..dump.request.clone() };
+    let request =
+        Request { creates_database: true, cleans: false, if_exists: false, ..dump.request.clone() };
     let plan = pgsluice_ddl::plan(database.catalog(), &request)?;
     let mut staging = dump.staging();
     staging.make_folder(folder)?;

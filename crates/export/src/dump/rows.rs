@@ -33,10 +33,7 @@ pub(super) fn follow_failures(
     }
     let cause = entries[*entry.relies_on.iter().find(|other| failed.contains(other))?].label();
     failed.insert(at);
-    Some(left_out(
-        entry.label(),
-        Error::unsupported(format_args!("it needs {cause}, and that is left out")),
-    ))
+    Some(left_out(entry.label(), Error::unsupported(format_args!("it would need {cause}"))))
 }
 
 impl Dump {

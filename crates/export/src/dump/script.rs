@@ -53,14 +53,14 @@ impl<'a> Script<'a> {
         self.put(&format!("\\set ON_ERROR_STOP on\n{settings}{}", plan.check))?;
         let own = plan.entries.first().filter(|entry| entry.description == "DATABASE");
         if let Some(entry) = own {
-            self.put(if dump.cleans { &entry.drop } else { "" })?;
+            self.put(if dump.request.cleans { &entry.drop } else { "" })?;
             self.entry(entry)?;
             self.put(&format!("{}{settings}", plan.connect))?;
         }
         self.tablespace.clear();
         self.put(if plan.is_transaction { "BEGIN;\n" } else { "" })?;
         let first = usize::from(own.is_some());
-        if dump.cleans && own.is_none_or(|entry| entry.drop.is_empty()) {
+        if dump.request.cleans && own.is_none_or(|entry| entry.drop.is_empty()) {
             plan.entries[first..].iter().rev().try_for_each(|entry| self.put(&entry.drop))?;
         }
         self.dumped.left_out.extend(plan.left_out.iter().cloned());

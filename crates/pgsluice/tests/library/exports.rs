@@ -115,7 +115,7 @@ pin!(Setting: [Debug, Display, Hash, Copy, Eq, Send, Sync] {
         BeforeXid, TempDir, Threads, PoolSize, IoCombineLimit, Output, Force, Format,
         Compression, AsText, AsDecimal, RawType, Index, StartKey, EndKey, Backward,
         Mode, RequestSize, ChecksumsOnly, Indexes, MaxAge, MemoryLimit, Port, SocketDir,
-        Autoprewarm, All, GlobalsOnly, RolePasswords, ExcludeTable, Schema, Dependents, Rename, SchemaOnly,
+        Autoprewarm, All, GlobalsOnly, RolePasswords, ExcludeTable, ExcludeTableData, Schema, Dependents, Rename, SchemaOnly,
         DataOnly, Clean, IfExists, Create;
 });
 pin!(Index: [Clone, Debug, Send, Sync] {

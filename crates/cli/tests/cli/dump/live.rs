@@ -126,7 +126,8 @@ fn a_renamed_table_loads_beside_the_live_one() {
 #[test]
 fn a_table_that_fails_to_load_leaves_nothing_behind() {
     let source = stopped(SHOP);
-    let target = with(&source.postgres, "create table by_status ()");
+    let target =
+        with(&source.postgres, "create schema kinds; create type kinds.status as enum ('other')");
     let before = described(&target, "postgres", "");
     assert!(
         target
@@ -134,4 +135,66 @@ fn a_table_that_fails_to_load_leaves_nothing_behind() {
             .is_err()
     );
     assert_same(&described(&target, "postgres", ""), &before, "the database");
+}
+
+#[test]
+fn a_live_database_that_has_moved_on_is_not_harmed() {
+    let mut live = stopped(
+        "create role anon; alter default privileges grant all on tables to anon;
+        create function helper(int) returns int language sql immutable as 'select $1'; create table members (org int);
+        create function norm(int) returns int language sql immutable as 'select public.Helper ($1)';
+        create table secrets (id serial primary key); revoke all on secrets from anon; create index on secrets (norm(id)); insert into secrets default values;
+        create view pairs as select id, org from secrets, members; create table docs (org int); create policy r on docs as restrictive using (org in (table members));
+        create table ev (id int primary key) partition by list (id); create table ev_1 partition of ev for values in (1);
+        create table notes (id int references ev)",
+    );
+    let dumps =
+        ["-t secrets", "-t secrets -c --dependents", "-t docs", "-t ev_1 --dependents", "-t pairs"];
+    let [secrets, replacing, docs, partition, view] =
+        dumps.map(|words| pgsluice(live.data(), &format!("dump {words}")).bytes());
+    live.start();
+    let refusal = |script: &[u8]| live.try_script("postgres", script).unwrap_err();
+    assert!(refusal(&secrets).contains("these are there already"));
+
+    let before = described(&live, "postgres", "");
+    live.sql("drop table ev_1 cascade");
+    load(&live, "postgres", &partition);
+    load(&live, "postgres", &replacing);
+    assert_same(&described(&live, "postgres", ""), &before, "the database");
+
+    live.sql("drop table docs; drop table ev_1 cascade; alter table ev add late int; alter table members rename org to team");
+    let before = described(&live, "postgres", "");
+    assert!(
+        refusal(&replacing).contains("members.org")
+            && refusal(&docs).contains("members.org")
+            && refusal(&partition).contains("late")
+    );
+    assert_same(
+        &described(&live, "postgres", ""),
+        &before,
+        "the database, after scripts that failed",
+    );
+
+    live.sql("create database one; create database other");
+    load(&live, "one", &secrets);
+    assert!(
+        load(&live, "other", &view)
+            .contains("table public.secrets was missing, and is made with no rows")
+    );
+}
+
+#[test]
+fn a_view_gives_the_rows_that_it_gave() {
+    let source = with(
+        &Postgres::newest(),
+        "create extension citext; create table a (id int, x int, c citext, list int[]); create table b (id int);
+        insert into a values (1, 9, 'A', '{1,2}'), (2, 3, 'b', null); insert into b values (1);
+        create view hidden as select a.x from a full join b using (id) order by id limit 1; alter view hidden rename x to id;
+        create view json as select to_json(q) from (select * from a join b on a.id = b.id) q;
+        create view sizes as select cardinality(list) from a where c is not distinct from 'a';
+        create function cardinality(int[]) returns int return 42",
+    );
+    let rows = "table hidden; table json; table sizes";
+    let theirs = source.sql(rows);
+    assert_eq!(assert_round_trip(source).1.sql(rows), theirs);
 }

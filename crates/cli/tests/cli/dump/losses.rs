@@ -17,13 +17,21 @@ fn an_unknown_node_or_type_fails_only_what_holds_it() {
     let named = [
         "default public.t n: it holds a node that pgsluice does not know: NEWEXPR",
         "view public.v: it holds a node that pgsluice does not know: FUTURE",
-        "view public.above: it needs view public.v",
+        "view public.above: it would need view public.v",
         "the rows of public.odd: column c: pgsluice does not know the type public.seg",
-        "user_of_odd_id_fkey: it needs the rows of public.odd",
+        "user_of_odd_id_fkey: it would need the rows of public.odd",
         "the dump lacks 5 objects",
     ];
     let target = Server::new(&source.postgres);
     target.bytes("postgres", pgsluice(source.data(), "dump").ends(1, &named).stdout);
+    for options in ["-t odd", "-c"] {
+        assert_eq!(
+            pgsluice(source.data(), &format!("dump {options}"))
+                .ends(2, &["--exclude-table-data public.odd"])
+                .stdout,
+            b""
+        );
+    }
     assert_eq!(
         target.sql("insert into t default values; table fine; table user_of_odd"),
         "4\n2\n1"

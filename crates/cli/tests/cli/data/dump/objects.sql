@@ -87,7 +87,8 @@ insert into shop.events (id, day) values (2, '2019-01-01'), (1, '2021-01-01');
 create trigger stamp after insert on shop.events for each row execute function shop.touch(); alter table shop.events_old disable trigger stamp;
 create table shop.mentions (id int, day date, foreign key (id, day) references shop.events); insert into shop.mentions values (2, '2019-01-01');
 create table shop.by_status (s shop.status) partition by hash (s);
-create table shop.by_status_0 partition of shop.by_status for values with (modulus 1, remainder 0); insert into shop.by_status values ('paid');
+create table shop.by_status_0 partition of shop.by_status for values with (modulus 1, remainder 0);
+insert into shop.by_status values ('paid');
 
 create table base (a int not null default 1, b text check (b <> 'x')); create table mixin (a int default 2, c int);
 create table heir (a int default 3, own int not null) inherits (base, mixin); create table plain_heir () inherits (base);
@@ -101,8 +102,15 @@ create view shop.gifts as select id, note from shop.orders where note = 'gift' w
 create view shop.circle as select 1 as n; create function shop.next(shop.circle) returns int language sql return $1.n + 1;
 create or replace view shop.circle as select shop.next(null) as n;
 create view shop.itself as select 1 as n; create or replace view shop.itself as table shop.itself;
+create table shop.kept_totals (total shop.totals); create function shop.down(n int) returns int return 0;
+create or replace function shop.down(n int) returns int return case when n > 0 then shop.down(n - 1) end;
+create function shop.peek() returns int immutable return 1; create table shop.peeking (n int, m int generated always as (shop.peek()) stored);
+create or replace function shop.peek() returns int immutable return (select max(n) from shop.peeking);
+create table shop.narrow (id smallint generated always as identity, t text); alter sequence shop.narrow_id_seq as bigint maxvalue 100000;
+create domain shop.bytewise as text collate "C"; create index on shop.narrow ((t::shop.bytewise) collate "default");
 create materialized view shop.daily as select placed::date - placed::date as days, count(*) from shop.orders group by 1; create unique index on shop.daily (days);
 create materialized view shop.again as select * from shop.daily; create materialized view shop.unfilled as select 1 with no data;
+alter table shop.again replica identity full; comment on trigger stamp on shop.events_old is 'a copy';
 create rule keep as on delete to shop.gifts do also (notify gone, 'one'; insert into base (a) select old.id);
 create rule never as on insert to mixin do instead nothing; alter table mixin enable replica rule never;
 

@@ -50,6 +50,10 @@ create function writes(k int, text) returns setof int language sql begin atomic
         on conflict (id) where b do update set s = excluded.s || mine.s where mine.id = k;
     insert into t (id) values (k) on conflict on constraint t_pkey do nothing returning case when k > 1 then id end;
 end;
+create function twice_over() returns void language sql begin atomic
+    with first as (insert into t (id) values (1) on conflict (id) do update set n = excluded.n) insert into t (id) values (2) on conflict (id) do update set n = excluded.n;
+end;
+create view framed as select rank() over ("rows" order by id) from t window "rows" as ();
 create function nothing() returns void language sql begin atomic end;
 
 \if :from15

@@ -10,7 +10,7 @@ use pgsluice_format::{Oid, Version};
 
 pub use self::column::AclItem;
 use self::column::Column;
-use crate::{Catalog, CatalogRow};
+use crate::{Catalog, CatalogRow, Parse};
 
 pub trait Record: Sized {
     const CATALOG: &'static str;
@@ -66,14 +66,13 @@ impl<T> std::ops::Deref for Records<T> {
 }
 
 impl Catalog {
-    /// The rows whose `oid`, if they have one, is at least `first`.
-    pub fn records<T: Record>(&self, first: Oid) -> Result<Records<T>> {
+    /// Only the rows that `is_wanted` are parsed.
+    pub fn records<T: Record>(&self, is_wanted: impl Parse<bool>) -> Result<Records<T>> {
         let version = self.storage.control.version;
         let mut records = Records(Vec::new());
         if version.has_catalog(T::CATALOG) {
             let rows = self.rows(T::CATALOG, |row| {
-                let is_wanted = first == Oid(0) || row.optional("oid")?.unwrap_or(first) >= first;
-                is_wanted.then(|| T::parse(row, version)).transpose()
+                is_wanted(row)?.then(|| T::parse(row, version)).transpose()
             });
             let rows = self.storage.salvage(rows, "what it defines is not in the dump")?;
             records.edit(|all| all.extend(rows.into_iter().flatten().flatten()));

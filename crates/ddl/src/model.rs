@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::*;
-use pgsluice_catalog::{Catalog, grouped};
+use pgsluice_catalog::{Catalog, CatalogRow, grouped};
 use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_format::{Oid, Version};
 use pgsluice_tree::Stored;
@@ -19,8 +19,22 @@ pub(crate) const NONE: Oid = Oid(0);
 pub(crate) const PG_CATALOG: Oid = Oid(11);
 pub(crate) const BOOTSTRAP_SUPERUSER: Oid = Oid(10);
 
+pub(crate) fn any(_: &CatalogRow<'_>) -> Result<bool> {
+    Ok(true)
+}
+
+/// The system's views have long rules.
+fn is_users(row: &CatalogRow<'_>) -> Result<bool> {
+    Ok(row.get::<Oid>("oid")? >= FIRST_USER_OID)
+}
+
+/// System columns are the same everywhere.
+fn is_own_column(row: &CatalogRow<'_>) -> Result<bool> {
+    Ok(row.get::<i16>("attnum")? > 0)
+}
+
 macro_rules! model {
-    ($($field:ident: $record:ty $(= $first:expr)?),* $(,)?) => {
+    ($($field:ident: $record:ty $(= $filter:expr)?),* $(,)?) => {
         pub(crate) struct Model {
             pub(crate) catalog: Arc<Catalog>,
             pub(crate) version: Version,
@@ -43,7 +57,7 @@ macro_rules! model {
                 Ok(Self {
                     catalog: catalog.clone(),
                     version: catalog.storage.control.version,
-                    $($field: catalog.records([$($first,)? NONE][0])?,)*
+                    $($field: catalog.records([$($filter,)? any][0])?,)*
                     constraints_on: HashMap::new(),
                     defaults_on: HashMap::new(),
                     rules_on: HashMap::new(),
@@ -59,7 +73,7 @@ macro_rules! model {
 }
 
 model! {
-    aggregates: Aggregate, attributes: Attribute, casts: Cast, classes: Class, collations: Collation,
+    aggregates: Aggregate, attributes: Attribute = is_own_column, casts: Cast, classes: Class, collations: Collation,
     configurations: SearchConfiguration, constraints: Constraint, conversions: Conversion,
     databases: Database, default_acls: DefaultAcl, defaults: ColumnDefault, dependencies: Dependency,
     descriptions: Description, dictionaries: SearchDictionary, event_triggers: EventTrigger,
@@ -70,7 +84,7 @@ model! {
     operator_classes: OperatorClass, operators: Operator, parsers: SearchParser,
     partition_keys: PartitionKey, policies: Policy, publications: Publication,
     published_schemas: PublishedSchema, published_tables: PublishedTable, ranges: Range, roles: Role,
-    rules: Rule = FIRST_USER_OID, schemas: Schema, security_labels: SecurityLabel, sequences: Sequence,
+    rules: Rule = is_users, schemas: Schema, security_labels: SecurityLabel, sequences: Sequence,
     servers: ForeignServer, settings: Settings, shared_descriptions: SharedDescription,
     shared_security_labels: SharedSecurityLabel, statistics: Statistics, subscriptions: Subscription,
     tablespaces: Tablespace, templates: SearchTemplate, transforms: Transform, triggers: Trigger,
@@ -80,11 +94,7 @@ model! {
 impl Model {
     pub(crate) fn read(catalog: &Arc<Catalog>) -> Result<Self> {
         let mut model = Self::read_records(catalog)?;
-        // System columns are the same everywhere.
-        model.attributes.edit(|all| {
-            all.retain(|it| it.attnum > 0);
-            all.sort_by_key(|it| (it.attrelid, it.attnum));
-        });
+        model.attributes.edit(|all| all.sort_by_key(|it| (it.attrelid, it.attnum)));
         model.inheritance.edit(|all| {
             all.retain(|it| !it.inhdetachpending);
             all.sort_by_key(|it| it.inhseqno);

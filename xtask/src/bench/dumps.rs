@@ -6,6 +6,7 @@ use pgsluice_testkit::{Server, run as output_of, scratch_folder};
 use super::caches::crowd;
 use super::lab::{DATABASE, Lab};
 use super::measure::{alternate, timed_command};
+use super::memory::peak;
 use super::peers::Peer;
 use super::report::{Report, Target};
 
@@ -57,6 +58,15 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
             [&mut || timed_command(&mut ours()), &mut || timed_command(&mut theirs())],
         )?;
         report.ratio(Some(Target { row: 23, must, goal }), work, &ours, PEER, &theirs);
+        let what = if options.contains(&"orders") {
+            "`dump` of the whole database"
+        } else {
+            "`dump` of 10,000 tables"
+        };
+        report.memory(
+            &format!("{what} into a stalled pipe"),
+            &peak(&mut lab.pgsluice(&twin, "dump"), true)?,
+        );
     }
     Ok(())
 }

@@ -14,14 +14,13 @@ use super::report::Report;
 /// Its name, whether it is on the cluster of many tables, and its arguments.
 type Work = (&'static str, bool, &'static [&'static str]);
 
-const WORKS: [Work; 8] = [
+const WORKS: [Work; 7] = [
     ("`orders` to CSV", false, &["export", "-t", "orders"]),
     ("`orders` to CSV, by its key", false, &["export", "-t", "orders", "--index=orders_pkey"]),
     ("Group `orders` by status", false, &["query", "-c", GROUPING]),
     ("`verify` of `orders`", false, &["verify", "-d", "postgres", "-t", "orders"]),
     ("`ls` of 10,000 tables", true, &["ls"]),
     ("Export of 10,000 tables as SQL", true, &["export", "--format=sql"]),
-    ("`dump` of 10,000 tables", true, &["dump"]),
     ("`verify` of 10,000 tables", true, &["verify"]),
 ];
 

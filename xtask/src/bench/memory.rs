@@ -36,8 +36,6 @@ pub fn run(lab: &Lab, report: &mut Report) -> Result<()> {
         );
         report.memory(&work, &peak(&mut command, stalls)?);
     }
-    let mut dump = lab.pgsluice(&lab.twin(), "dump");
-    report.memory("`dump` of all these tables into a stalled pipe", &peak(&mut dump, true)?);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use pgsluice_values::{Encoding, Type, text};
 
 use super::guards::only_if;
 use super::remarks::shared_remarks;
-use crate::model::{BOOTSTRAP_SUPERUSER, Model, NONE};
+use crate::model::{BOOTSTRAP_SUPERUSER, Model, NONE, any};
 use crate::privileges::{Grants, Securable};
 use crate::quote::{around, identifier, list, options, string, when};
 use crate::settings::set_clause;
@@ -38,9 +38,9 @@ pub fn globals(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     add(
         "ROLE MEMBERSHIPS",
         "of all roles",
-        memberships(&model, &catalog.records::<Membership>(NONE)?)?,
+        memberships(&model, &catalog.records::<Membership>(any)?)?,
     );
-    for it in catalog.records::<ParameterAcl>(NONE)?.iter().filter(|_| !request.omits_privileges) {
+    for it in catalog.records::<ParameterAcl>(any)?.iter().filter(|_| !request.omits_privileges) {
         let grants = Grants {
             kind: Securable::Parameter,
             name: identifier(&it.parname),

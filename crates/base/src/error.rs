@@ -46,6 +46,8 @@ struct Details {
     remedy: Option<(Remedy, String)>,
     io_kind: Option<io::ErrorKind>,
     sqlstate: Option<&'static str>,
+    /// In a statement's text, in bytes.
+    position: Option<usize>,
 }
 
 impl Error {
@@ -95,6 +97,7 @@ impl Error {
             remedy: None,
             io_kind: None,
             sqlstate: None,
+            position: None,
         }));
         if kind != ErrorKind::Damaged {
             return this;

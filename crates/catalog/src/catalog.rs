@@ -119,12 +119,22 @@ impl Catalog {
     /// Like `rows`, for those that an index of the catalog has under `oid` in its first column.
     pub fn rows_about<T>(
         &self,
-        (name, index): (&str, &str),
+        catalog_and_index: (&str, &str),
         oid: Oid,
         parse: impl Parse<T>,
     ) -> Result<Vec<T>> {
+        self.rows_under(catalog_and_index, (Type::UInt4, &oid.0.to_le_bytes()), parse)
+    }
+
+    /// Like `rows_about`, for a key of any type.
+    pub fn rows_under<T>(
+        &self,
+        (name, index): (&str, &str),
+        (ty, key): (Type, &[u8]),
+        parse: impl Parse<T>,
+    ) -> Result<Vec<T>> {
         let index = self.system_class(index)?;
-        let order = Ok(Type::UInt4);
+        let order = Ok(ty);
         let tree = BTree {
             subject: (&self.relation(index.oid)?).into(),
             file: self.main_fork(index)?,
@@ -137,7 +147,7 @@ impl Catalog {
             attributes: self.attributes(index)?.iter().map(AttributeRow::stored).collect(),
             positions: Vec::new(),
         };
-        let key = ScanKey::OneOf(vec![oid.0.to_le_bytes().into()]);
+        let key = ScanKey::OneOf(vec![key.into()]);
         self.rows_of(
             self.system_class(name)?,
             Some(Search::new(tree.into(), [(0, &key)]).into()),

@@ -12,7 +12,7 @@ pub use self::column::AclItem;
 use self::column::Column;
 use crate::{Catalog, CatalogRow, Parse};
 
-pub trait Record: Sized {
+pub trait Record: Sized + Send + Sync + 'static {
     const CATALOG: &'static str;
     /// The catalog's own OID, by which `pg_depend` knows it.
     const CLASS: Oid;
@@ -84,7 +84,7 @@ impl Catalog {
 /// The first column is the key.
 macro_rules! records {
     ($($name:ident = $catalog:ident $class:literal { $key:ident $(, $column:ident: $ty:ty)* $(,)? })*) => {$(
-        #[derive(Clone, Debug)]
+        #[derive(Clone, Debug, Default)]
         pub struct $name { pub $key: Oid, $(pub $column: $ty),* }
 
         impl Record for $name {
@@ -138,10 +138,11 @@ records! {
     Collation = pg_collation 3456 {
         oid, collname: String, collnamespace: Oid, collowner: Oid, collprovider: u8, collisdeterministic: bool,
         collcollate: Text, collctype: Text, colllocale: Text, colliculocale: Text, collicurules: Text,
+        collencoding: i32, collversion: Text,
     }
     ColumnDefault = pg_attrdef 2604 { oid, adrelid: Oid, adnum: i16, adbin: String }
     Constraint = pg_constraint 2606 {
-        oid, conname: String, contype: u8, condeferrable: bool, condeferred: bool, conenforced: Flag,
+        oid, conname: String, connamespace: Oid, contype: u8, condeferrable: bool, condeferred: bool, conenforced: Flag,
         convalidated: bool, conrelid: Oid, contypid: Oid, conindid: Oid, conparentid: Oid, confrelid: Oid,
         confupdtype: u8, confdeltype: u8, confmatchtype: u8, conislocal: bool, connoinherit: bool,
         conperiod: Flag, conkey: Vec<i16>, confkey: Vec<i16>, confdelsetcols: Vec<i16>, conexclop: Vec<Oid>,
@@ -154,16 +155,16 @@ records! {
     Database = pg_database 1262 {
         oid, datname: String, datdba: Oid, encoding: i32, datlocprovider: Option<u8>, datistemplate: bool,
         datallowconn: bool, datconnlimit: i32, dattablespace: Oid, datcollate: String, datctype: String,
-        datlocale: Text, daticulocale: Text, daticurules: Text, datacl: Acl,
+        datlocale: Text, daticulocale: Text, daticurules: Text, datcollversion: Text, datacl: Acl,
     }
     DefaultAcl = pg_default_acl 826 { oid, defaclrole: Oid, defaclnamespace: Oid, defaclobjtype: u8, defaclacl: Vec<AclItem> }
     Dependency = pg_depend 2608 { objid, classid: Oid, refclassid: Oid, refobjid: Oid, refobjsubid: i32, deptype: u8 }
     Description = pg_description 2609 { objoid, classoid: Oid, objsubid: i32, description: String }
-    EnumLabel = pg_enum 3501 { enumtypid, enumsortorder: f32, enumlabel: String }
+    EnumLabel = pg_enum 3501 { enumtypid, oid: Oid, enumsortorder: f32, enumlabel: String }
     EventTrigger = pg_event_trigger 3466 { oid, evtname: String, evtevent: String, evtowner: Oid, evtfoid: Oid, evtenabled: u8, evttags: Texts }
     Extension = pg_extension 3079 { oid, extname: String, extnamespace: Oid, extconfig: Vec<Oid>, extcondition: Texts }
     FamilyFunction = pg_amproc 2603 { oid, amprocfamily: Oid, amproclefttype: Oid, amprocrighttype: Oid, amprocnum: i16, amproc: Oid }
-    FamilyOperator = pg_amop 2602 { oid, amopfamily: Oid, amopstrategy: i16, amopopr: Oid, amopmethod: Oid, amopsortfamily: Oid }
+    FamilyOperator = pg_amop 2602 { oid, amopfamily: Oid, amoplefttype: Oid, amoprighttype: Oid, amopstrategy: i16, amopopr: Oid, amopmethod: Oid, amopsortfamily: Oid }
     ForeignServer = pg_foreign_server 1417 {
         oid, srvname: String, srvowner: Oid, srvfdw: Oid, srvtype: Text, srvversion: Text, srvacl: Acl, srvoptions: Texts,
     }
@@ -173,6 +174,7 @@ records! {
     }
     Function = pg_proc 1255 {
         oid, proname: String, pronamespace: Oid, proowner: Oid, prolang: Oid, procost: f32, prorows: f32,
+        provariadic: Oid, pronargdefaults: i16,
         prosupport: Oid, prokind: u8, prosecdef: bool, proleakproof: bool, proisstrict: bool, proretset: bool,
         provolatile: u8, proparallel: u8, prorettype: Oid, proargtypes: Vec<Oid>, proallargtypes: Vec<Oid>,
         proargmodes: Vec<u8>, proargnames: Texts, proargdefaults: Tree, protrftypes: Vec<Oid>, prosrc: String,

@@ -97,6 +97,7 @@ pub struct AttributeRow {
     pub number: i16,
     pub storage: Storage,
     pub modifier: i32,
+    pub collation: Oid,
     pub is_not_null: bool,
     pub generated: Generated,
     pub is_dropped: bool,
@@ -125,6 +126,7 @@ impl AttributeRow {
             name: row.name("attname")?,
             type_oid: row.get("atttypid")?,
             modifier: row.get("atttypmod")?,
+            collation: row.get("attcollation")?,
             is_not_null: row.get("attnotnull")?,
             generated: match row.get::<u8>("attgenerated")? {
                 0 => Generated::No,

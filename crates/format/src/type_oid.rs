@@ -18,6 +18,7 @@ types! {
     INT2 = 21, array 1005;
     INT2VECTOR = 22, array 1006;
     INT4 = 23, array 1007;
+    REGPROC = 24, array 1008;
     TEXT = 25, array 1009;
     OID = 26, array 1028;
     TID = 27, array 1010;
@@ -55,10 +56,16 @@ types! {
     NUMERIC = 1700, array 1231;
     REFCURSOR = 1790, array 2201;
     REGCLASS = 2205, array 2210;
+    REGTYPE = 2206, array 2211;
+    RECORD = 2249, array 2287;
+    CSTRING = 2275, array 1263;
+    VOID = 2278, array 0;
+    INTERNAL = 2281, array 0;
     UUID = 2950, array 2951;
     PG_LSN = 3220, array 3221;
     TSVECTOR = 3614, array 3643;
     JSONB = 3802, array 3807;
+    JSONPATH = 4072, array 4073;
     XID8 = 5069, array 271;
 }
 

@@ -19,9 +19,10 @@ const OLD_TAGS: [(&str, &str); 10] = [
 const OLD_FIELDS: [(&str, &str, &str); 2] =
     [("COLLATEEXPR", "collation", "collOid"), ("MERGEACTION", "matched", "matchKind")];
 
-/// A node, a field that older versions lack, and the value that they mean.
+/// A node, a field that older versions or all lack, and the value that they mean.
 #[rustfmt::skip]
-const NEW_FIELDS: [(&str, &str, Option<&str>); 10] = [
+const NEW_FIELDS: [(&str, &str, Option<&str>); 11] = [
+    ("CONST", "isutf8", Some("false")),
     ("QUERY", "mergeActionList", None), ("QUERY", "mergeJoinCondition", None),
     ("QUERY", "returningOldAlias", None), ("QUERY", "returningNewAlias", None),
     ("TABLEFUNC", "functype", Some("0")), ("TABLEFUNC", "colvalexprs", None), ("TABLEFUNC", "passingvalexprs", None),

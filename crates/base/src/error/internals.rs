@@ -33,6 +33,21 @@ pub impl Error {
         self
     }
 
+    fn at_position(mut self, byte: usize) -> Error {
+        self.0.position.get_or_insert(byte);
+        self
+    }
+
+    /// For an error in another text than the statement's.
+    fn without_position(mut self) -> Error {
+        self.0.position = None;
+        self
+    }
+
+    fn position(&self) -> Option<usize> {
+        self.0.position
+    }
+
     /// Damage, or a disk that cannot read. A refusal or a lack of room is no fault of the data.
     fn is_loss(&self) -> bool {
         use std::io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull};

@@ -60,7 +60,7 @@ impl Column for Vec<String> {
 }
 
 /// Texts in a `bytea`, each ended by a zero.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Terminated(pub Vec<String>);
 
 impl Column for Terminated {
@@ -72,7 +72,7 @@ impl Column for Terminated {
 }
 
 /// A statistics target. The default is null or -1, in two bytes or four, by the version.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Target(pub Option<i16>);
 
 impl Column for Target {

@@ -43,6 +43,8 @@ structs! {
         len: i16 = constlen,
         /// With its header if it has one. A value that is passed by value takes eight bytes.
         datum: Option<Box<[u8]>> = constvalue,
+        /// The binder's are. A stored one is in its database's encoding.
+        is_utf8: bool = isutf8,
     }
     Param { kind: ParamKind = paramkind, id: u32 = paramid, ty: Oid = paramtype, modifier: i32 = paramtypmod }
     /// Stands for a value that its surroundings give.
@@ -70,7 +72,7 @@ structs! {
         is_variadic: bool = aggvariadic,
         levels_up: usize = agglevelsup,
     }
-    GroupingFunc { args: Vec<Expr> = args }
+    GroupingFunc { args: Vec<Expr> = args, labels: Vec<u32> = refs, levels_up: usize = agglevelsup }
     WindowFunc {
         function: Oid = winfnoid,
         ty: Oid = wintype,
@@ -101,13 +103,14 @@ structs! {
     FieldStore { values: Vec<Expr> = newvals, fields: Vec<i16> = fieldnums, ty: Oid = resulttype }
     RelabelType { arg: Expr = arg, ty: Oid = resulttype, modifier: i32 = resulttypmod, form: CoercionForm = relabelformat }
     CoerceViaIo { arg: Expr = arg, ty: Oid = resulttype, form: CoercionForm = coerceformat }
-    ArrayCoerceExpr { arg: Expr = arg, ty: Oid = resulttype, modifier: i32 = resulttypmod, form: CoercionForm = coerceformat }
+    /// `element` converts each, which it knows as a `CaseTest`.
+    ArrayCoerceExpr { arg: Expr = arg, element: Expr = elemexpr, ty: Oid = resulttype, modifier: i32 = resulttypmod, form: CoercionForm = coerceformat }
     ConvertRowtypeExpr { arg: Expr = arg, ty: Oid = resulttype, form: CoercionForm = convertformat }
     CoerceToDomain { arg: Expr = arg, ty: Oid = resulttype, modifier: i32 = resulttypmod, form: CoercionForm = coercionformat }
     CollateExpr { arg: Expr = arg, collation: Oid = collOid }
     CaseExpr { ty: Oid = casetype, arg: Option<Expr> = arg, arms: Vec<CaseWhen> = args, otherwise: Expr = defresult }
     CaseWhen { condition: Expr = expr, result: Expr = result }
-    ArrayExpr { ty: Oid = array_typeid, elements: Vec<Expr> = elements }
+    ArrayExpr { ty: Oid = array_typeid, elements: Vec<Expr> = elements, is_multidimensional: bool = multidims }
     RowExpr { args: Vec<Expr> = args, ty: Oid = row_typeid, form: CoercionForm = row_format, names: Vec<String> = colnames }
     RowCompareExpr { operators: Vec<Oid> = opnos, left: Vec<Expr> = largs, right: Vec<Expr> = rargs }
     CoalesceExpr { ty: Oid = coalescetype, args: Vec<Expr> = args }

@@ -65,7 +65,7 @@ structs! {
         label: u32 = ressortgroupref,
         is_junk: bool = resjunk,
     }
-    SortGroupClause { label: u32 = tleSortGroupRef, sort_operator: Oid = sortop, has_nulls_first: bool = nulls_first }
+    SortGroupClause { label: u32 = tleSortGroupRef, equality_operator: Oid = eqop, sort_operator: Oid = sortop, has_nulls_first: bool = nulls_first }
     FromExpr { items: Vec<FromItem> = fromlist, condition: Option<Expr> = quals }
     RangeTblRef { entry: usize = rtindex }
     JoinExpr {
@@ -98,13 +98,22 @@ structs! {
         modifiers: Vec<i32> = funccoltypmods,
         collations: Vec<Oid> = funccolcollations,
     }
-    CteEntry { name: String = ctename, levels_up: usize = ctelevelsup }
-    SetOperationStmt { operator: SetOperator = op, is_all: bool = all, left: SetOperand = larg, right: SetOperand = rarg }
+    CteEntry { name: String = ctename, levels_up: usize = ctelevelsup, is_self_reference: bool = self_reference }
+    SetOperationStmt {
+        operator: SetOperator = op,
+        is_all: bool = all,
+        left: SetOperand = larg,
+        right: SetOperand = rarg,
+        /// An operand's columns are cast to these where they differ.
+        types: Vec<Oid> = colTypes,
+        modifiers: Vec<i32> = colTypmods,
+    }
     CommonTableExpr {
         name: String = ctename,
         columns: Vec<String> = aliascolnames,
         materialize: Materialize = ctematerialized,
         query: Query = ctequery,
+        is_recursive: bool = cterecursive,
         search: Option<CteSearchClause> = search_clause,
         cycle: Option<CteCycleClause> = cycle_clause,
     }
@@ -128,6 +137,9 @@ structs! {
         frame: u32 = frameOptions,
         start: Option<Expr> = startOffset,
         end: Option<Expr> = endOffset,
+        /// The functions that test an offset of a `RANGE`.
+        start_in_range: Oid = startInRangeFunc,
+        end_in_range: Oid = endInRangeFunc,
     }
     RowMarkClause { entry: usize = rti, strength: LockStrength = strength, wait: LockWait = waitPolicy, is_pushed_down: bool = pushedDown }
     OnConflictExpr {

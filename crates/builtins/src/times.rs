@@ -1,0 +1,3 @@
+//! .
+
+pub(crate) fn register(_: &mut pgsluice_datum::Kernels) {}

@@ -1,0 +1,1 @@
+//! Internal to pgsluice, with no stable interface.

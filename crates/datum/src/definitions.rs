@@ -27,7 +27,10 @@ pub const PG_CATALOG: Oid = Oid(11);
 pub(crate) struct Cache(RwLock<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
 
 impl Cache {
-    pub(crate) fn get<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    pub(crate) fn get<T: Any + Send + Sync>(
+        &self,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
         let known = self.0.read().get(&TypeId::of::<T>()).cloned();
         let value = match known {
             Some(value) => value,
@@ -153,13 +156,18 @@ impl Definitions {
     pub fn no_relation(&self, schema: Option<&str>, name: &str) -> Error {
         let parts: Vec<_> = schema.into_iter().chain([name]).collect();
         let error = error!("42P01", "relation \"{}\" does not exist", parts.join("."));
-        let quoted: Vec<_> = parts.iter().map(|it| format!("\"{}\"", it.replace('"', "\"\""))).collect();
+        let quoted: Vec<_> =
+            parts.iter().map(|it| format!("\"{}\"", it.replace('"', "\"\""))).collect();
         let (Ok(pattern), Ok(all)) = (Pattern::parse(&quoted.join(".")), self.catalog.relations())
         else {
             return error;
         };
-        let absence = self.catalog.no_match(&pattern, "table", all.iter().filter(|it| it.kind.has_rows()));
-        error.with_hint(remedy![format!("{absence}; "), Remedy::from_iter(absence.remedy().cloned())])
+        let absence =
+            self.catalog.no_match(&pattern, "table", all.iter().filter(|it| it.kind.has_rows()));
+        error.with_hint(remedy![
+            format!("{absence}; "),
+            Remedy::from_iter(absence.remedy().cloned())
+        ])
     }
 
     /// Reads a `pg_node_tree`.
@@ -170,9 +178,11 @@ impl Definitions {
     /// Of a view or a materialized view.
     pub fn view(&self, relation: Oid) -> Result<Query> {
         let index = ("pg_rewrite", "pg_rewrite_rel_rulename_index");
-        let rules = self.catalog.rows_about(index, relation, |row| Rule::parse(row, self.version()))?;
+        let rules =
+            self.catalog.rows_about(index, relation, |row| Rule::parse(row, self.version()))?;
         let rule = rules.iter().find(|rule| rule.ev_type == b'1');
-        let rule = rule.ok_or_else(|| Error::damaged(format_args!("view {relation} has no rule")))?;
+        let rule =
+            rule.ok_or_else(|| Error::damaged(format_args!("view {relation} has no rule")))?;
         pgsluice_tree::read_view(&rule.ev_action, self.version())
     }
 }

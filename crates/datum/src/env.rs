@@ -12,12 +12,19 @@ use pgsluice_io::Interrupt;
 use pgsluice_values::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
 
 use crate::definitions::Cache;
-use crate::{Body, Call, Collation, Datum, Definitions, Kernels, PG_CATALOG, Settings, Site, Ty, error};
+use crate::{
+    Body, Call, Collation, Datum, Definitions, Kernels, PG_CATALOG, Settings, Site, Ty, error,
+};
 
 /// What only the engine around the kernels knows. Each method's default is to know nothing.
 pub trait Host: Send + Sync {
     /// A function under a name that `pg_proc` lacks. An argument may be of type `unknown`.
-    fn function(&self, _env: &Env, _name: &str, _arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
+    fn function(
+        &self,
+        _env: &Env,
+        _name: &str,
+        _arguments: &[Oid],
+    ) -> Result<Option<Arc<Function>>> {
         Ok(None)
     }
 
@@ -57,9 +64,23 @@ struct SearchPath(Arc<[Oid]>);
 
 impl Env {
     /// It is cancelled with the thread that makes it.
-    pub fn new(definitions: Arc<Definitions>, kernels: Arc<Kernels>, settings: Arc<Settings>, host: Arc<dyn Host>) -> Self {
+    pub fn new(
+        definitions: Arc<Definitions>,
+        kernels: Arc<Kernels>,
+        settings: Arc<Settings>,
+        host: Arc<dyn Host>,
+    ) -> Self {
         let (now, interrupt, cache) = (Self::clock(), Interrupt::current(), Arc::default());
-        Self { definitions, kernels, settings, host, transaction_start: now, statement_start: now, interrupt, cache }
+        Self {
+            definitions,
+            kernels,
+            settings,
+            host,
+            transaction_start: now,
+            statement_start: now,
+            interrupt,
+            cache,
+        }
     }
 
     /// The time as a `timestamptz`.
@@ -99,7 +120,10 @@ impl Env {
     #[inline]
     pub fn check_cancelled(&self) -> Result<()> {
         if self.interrupt.is_raised() {
-            return Err(Error::new(ErrorKind::Cancelled, "canceling statement due to user request"));
+            return Err(Error::new(
+                ErrorKind::Cancelled,
+                "canceling statement due to user request",
+            ));
         }
         Ok(())
     }
@@ -155,12 +179,18 @@ impl Env {
     /// Calls a kernel that asks for neither types nor a collation.
     pub fn invoke(&self, kernel: &str, arguments: &[Datum]) -> Result<Datum> {
         struct Bare(Site);
-        let site = self.cached(|| Ok(Bare(self.site(Vec::new(), self.ty(type_oid::UNKNOWN)?, DEFAULT_COLLATION)?)))?;
+        let site = self.cached(|| {
+            Ok(Bare(self.site(Vec::new(), self.ty(type_oid::UNKNOWN)?, DEFAULT_COLLATION)?))
+        })?;
         Call { env: self, site: &site.0 }.run(kernel, arguments)
     }
 
     pub fn site(&self, argument_types: Vec<Ty>, result: Ty, collation: Oid) -> Result<Site> {
-        Ok(Site::new(argument_types, result, (collation != Oid(0)).then(|| self.collation(collation)).transpose()?))
+        Ok(Site::new(
+            argument_types,
+            result,
+            (collation != Oid(0)).then(|| self.collation(collation)).transpose()?,
+        ))
     }
 
     pub fn collation(&self, oid: Oid) -> Result<Arc<Collation>> {

@@ -18,7 +18,11 @@ fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 }
 
 fn unreadable(cause: ValueError) -> Error {
-    if let ValueError::Malformed(_) = cause { Error::damaged(cause) } else { error!("22P05", "{cause}") }
+    if let ValueError::Malformed(_) = cause {
+        Error::damaged(cause)
+    } else {
+        error!("22P05", "{cause}")
+    }
 }
 
 fn unknown(ty: &Ty, what: &str) -> Error {
@@ -43,8 +47,13 @@ impl Env {
             let value = self.input(below, text, ty.typtypmod)?;
             return self.host.check_domain(self, ty, &value).map(|()| value);
         }
-        let body = once(&ty.reader, || self.kernel_of(ty.typinput)?.ok_or_else(|| unknown(ty, "input")))?;
-        self.call_for(ty, body, &[Datum::text(text), Datum::Int(ty.oid.0.into()), Datum::Int(modifier.into())])
+        let body =
+            once(&ty.reader, || self.kernel_of(ty.typinput)?.ok_or_else(|| unknown(ty, "input")))?;
+        self.call_for(
+            ty,
+            body,
+            &[Datum::text(text), Datum::Int(ty.oid.0.into()), Datum::Int(modifier.into())],
+        )
     }
 
     /// The text of a value that is not null.
@@ -61,7 +70,9 @@ impl Env {
             Ok(match self.kernel_of(ty.typoutput)? {
                 _ if is_shown_as_stored => Writer::Stored(Type::Text),
                 Some(body) => Writer::Kernel(body),
-                None => Writer::Stored(self.stored_type(ty, -1)?.ok_or_else(|| unknown(ty, "output"))?),
+                None => {
+                    Writer::Stored(self.stored_type(ty, -1)?.ok_or_else(|| unknown(ty, "output"))?)
+                }
             })
         })
     }
@@ -74,11 +85,13 @@ impl Env {
     /// Appends it: by the kernel of the type's `typoutput`, or else as an export would.
     pub fn write_output(&self, ty: &Ty, value: &Datum, out: &mut Vec<u8>) -> Result<()> {
         match self.writer(ty)? {
-            Writer::Kernel(body) => out.extend_from_slice(self.call_for(ty.base(), body, std::slice::from_ref(value))?.bytes()?),
+            Writer::Kernel(body) => out.extend_from_slice(
+                self.call_for(ty.base(), body, std::slice::from_ref(value))?.bytes()?,
+            ),
             Writer::Stored(Type::Text) => out.extend_from_slice(value.bytes()?),
-            Writer::Stored(stored) => {
-                value.with_stored(ty.repr, |bytes| text::write(stored, bytes, Encoding::UTF8, out)).map_err(unreadable)?
-            }
+            Writer::Stored(stored) => value
+                .with_stored(ty.repr, |bytes| text::write(stored, bytes, Encoding::UTF8, out))
+                .map_err(unreadable)?,
         }
         Ok(())
     }
@@ -115,10 +128,16 @@ impl Env {
         let ty = ty.base();
         !self.definitions.catalog.encoding.is_passed_on()
             && match &ty.shape {
-                Shape::Array(part) | Shape::Range { subtype: part, .. } | Shape::Multirange(part) => self.needs_recoding(part),
+                Shape::Array(part)
+                | Shape::Range { subtype: part, .. }
+                | Shape::Multirange(part) => self.needs_recoding(part),
                 Shape::Composite(_) => true,
                 Shape::Enum(_) => false,
-                _ => matches!(ty.repr, Repr::Text | Repr::Name) || [JSONB, XML, TSVECTOR, JSONPATH].contains(&ty.oid.0) || ty.oid >= FIRST_USER_OID,
+                _ => {
+                    matches!(ty.repr, Repr::Text | Repr::Name)
+                        || [JSONB, XML, TSVECTOR, JSONPATH].contains(&ty.oid.0)
+                        || ty.oid >= FIRST_USER_OID
+                }
             }
     }
 
@@ -127,16 +146,28 @@ impl Env {
         if bytes.is_ascii() || !self.needs_recoding(ty) {
             return Datum::from_stored(ty, bytes);
         }
-        let stored = self.stored_type(ty, -1)?.ok_or_else(|| unknown(ty, "converting the encoding"))?;
+        let stored =
+            self.stored_type(ty, -1)?.ok_or_else(|| unknown(ty, "converting the encoding"))?;
         let mut text = Vec::new();
-        text::write(&stored, bytes, self.definitions.catalog.encoding, &mut text).map_err(unreadable)?;
+        text::write(&stored, bytes, self.definitions.catalog.encoding, &mut text)
+            .map_err(unreadable)?;
         let text = Datum::Bytes(text.into());
-        if matches!(ty.repr, Repr::Text | Repr::Name) { Ok(text) } else { self.input(ty.base(), text.str()?, -1) }
+        if matches!(ty.repr, Repr::Text | Repr::Name) {
+            Ok(text)
+        } else {
+            self.input(ty.base(), text.str()?, -1)
+        }
     }
 
     pub fn constant(&self, constant: &Const) -> Result<Datum> {
-        let (Some(stored), ty) = (&constant.datum, self.definitions.ty(constant.ty)?) else { return Ok(Datum::Null) };
+        let (Some(stored), ty) = (&constant.datum, self.definitions.ty(constant.ty)?) else {
+            return Ok(Datum::Null);
+        };
         let bytes = inner_value(ty.storage, stored, &mut 0).map_err(Error::damaged)?;
-        if constant.is_utf8 { Datum::from_stored(&ty, &bytes) } else { self.read_stored(&ty, &bytes) }
+        if constant.is_utf8 {
+            Datum::from_stored(&ty, &bytes)
+        } else {
+            self.read_stored(&ty, &bytes)
+        }
     }
 }

@@ -65,7 +65,11 @@ impl Kernels {
         }
     }
 
-    pub fn scalar(&mut self, names: &[&'static str], body: fn(&Call<'_>, &[Datum]) -> Result<Datum>) {
+    pub fn scalar(
+        &mut self,
+        names: &[&'static str],
+        body: fn(&Call<'_>, &[Datum]) -> Result<Datum>,
+    ) {
         self.add(names, Body::Scalar(Arc::new(body)));
     }
 
@@ -73,7 +77,11 @@ impl Kernels {
         self.add(names, Body::Set(Arc::new(body)));
     }
 
-    pub fn aggregate(&mut self, names: &[&'static str], body: fn(&Call<'_>, Group<'_>) -> Result<Datum>) {
+    pub fn aggregate(
+        &mut self,
+        names: &[&'static str],
+        body: fn(&Call<'_>, Group<'_>) -> Result<Datum>,
+    ) {
         self.add(names, Body::Aggregate(Arc::new(body)));
     }
 
@@ -114,7 +122,9 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn argument_type(&self, index: usize) -> Result<&'a Ty> {
         let known = self.site.argument_types.get(index);
-        known.ok_or_else(|| error!("42P18", "could not determine the type of argument {}", index + 1))
+        known.ok_or_else(|| {
+            error!("42P18", "could not determine the type of argument {}", index + 1)
+        })
     }
 
     /// Of the arguments. An error where theirs conflict.
@@ -128,8 +138,13 @@ impl<'a> Call<'a> {
     }
 
     /// Makes something once for as long as `key` stays the same, as a compiled pattern.
-    pub fn memo<T: Any + Send + Sync>(&self, key: &[Datum], make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let kept = self.site.memo.lock().as_ref().filter(|(known, _)| known == key).map(|it| it.1.clone());
+    pub fn memo<T: Any + Send + Sync>(
+        &self,
+        key: &[Datum],
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let kept =
+            self.site.memo.lock().as_ref().filter(|(known, _)| known == key).map(|it| it.1.clone());
         if let Some(Ok(kept)) = kept.map(Arc::downcast) {
             return Ok(kept);
         }

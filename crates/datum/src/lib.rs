@@ -36,7 +36,9 @@ pub mod prelude {
     pub use pgsluice_base::{Error, ErrorInternals, Result};
     pub use pgsluice_format::{Oid, Version, type_oid};
 
-    pub use crate::{Call, Datum, Env, Kernels, Ty, aggregates, check_size, error, kernels, set_kernels};
+    pub use crate::{
+        Call, Datum, Env, Kernels, Ty, aggregates, check_size, error, kernels, set_kernels,
+    };
 }
 
 #[doc(hidden)]

@@ -55,22 +55,37 @@ impl Range {
     fn of_stored(ty: &Ty, whole: &Bytes, range: stored::Range<'_>) -> Result<Self> {
         let bound = |bound: stored::Bound<'_>| {
             let value = bound.value.map(|it| Datum::from_part(Self::subtype(ty)?.0, whole, &it));
-            Ok::<_, Error>(Bound { value: value.transpose()?.unwrap_or_default(), is_inclusive: bound.is_inclusive })
+            Ok::<_, Error>(Bound {
+                value: value.transpose()?.unwrap_or_default(),
+                is_inclusive: bound.is_inclusive,
+            })
         };
-        Ok(Self { ty: ty.clone(), is_empty: range.is_empty, lower: bound(range.lower)?, upper: bound(range.upper)? })
+        Ok(Self {
+            ty: ty.clone(),
+            is_empty: range.is_empty,
+            lower: bound(range.lower)?,
+            upper: bound(range.upper)?,
+        })
     }
 
     /// `RANGE_EMPTY` and the rest in `rangetypes.h`.
     pub fn flags(&self) -> u8 {
         let (lower, upper) = (&self.lower, &self.upper);
-        let bits = [lower.is_inclusive, upper.is_inclusive, lower.value.is_null(), upper.value.is_null()];
-        if self.is_empty { 1 } else { bits.iter().rfold(0, |all, bit| all << 1 | u8::from(*bit)) << 1 }
+        let bits =
+            [lower.is_inclusive, upper.is_inclusive, lower.value.is_null(), upper.value.is_null()];
+        if self.is_empty {
+            1
+        } else {
+            bits.iter().rfold(0, |all, bit| all << 1 | u8::from(*bit)) << 1
+        }
     }
 
     fn append_bounds(&self, out: &mut Vec<u8>) -> Result<()> {
         let (subtype, _) = Self::subtype(&self.ty)?;
         let values = [&self.lower.value, &self.upper.value].into_iter();
-        values.filter(|it| !self.is_empty && !it.is_null()).try_for_each(|it| it.append_to(subtype.repr, subtype.storage, out))
+        values
+            .filter(|it| !self.is_empty && !it.is_null())
+            .try_for_each(|it| it.append_to(subtype.repr, subtype.storage, out))
     }
 
     pub fn to_datum(&self) -> Result<Datum> {
@@ -88,8 +103,10 @@ impl Multirange {
         let Shape::Multirange(range_type) = &ty.shape else {
             return Err(Error::damaged("a multirange is of no multirange type"));
         };
-        let ranges = stored::multirange(bytes, Range::subtype(&ty)?.0.storage).map_err(Error::damaged)?;
-        let ranges = ranges.map(|it| Range::of_stored(range_type, bytes, it.map_err(Error::damaged)?));
+        let ranges =
+            stored::multirange(bytes, Range::subtype(&ty)?.0.storage).map_err(Error::damaged)?;
+        let ranges =
+            ranges.map(|it| Range::of_stored(range_type, bytes, it.map_err(Error::damaged)?));
         Ok(Self { ranges: ranges.collect::<Result<_>>()?, ty })
     }
 

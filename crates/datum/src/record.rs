@@ -29,13 +29,20 @@ impl Record {
             if index >= stored.count {
                 let catalog = &env.definitions.catalog;
                 let attribute = catalog.attributes(catalog.class(ty.typrelid)?)?.get(index);
-                let missing = attribute.filter(|it| !it.is_dropped).and_then(|it| it.missing.as_deref());
-                return missing.map_or(Ok(Datum::Null), |missing| env.read_stored(&field.ty, missing));
+                let missing =
+                    attribute.filter(|it| !it.is_dropped).and_then(|it| it.missing.as_deref());
+                return missing
+                    .map_or(Ok(Datum::Null), |missing| env.read_stored(&field.ty, missing));
             } else if stored.is_null(index) {
                 return Ok(Datum::Null);
             }
-            let value = inner_value(field.storage, stored.data, &mut offset).map_err(Error::damaged)?;
-            if field.is_dropped { Ok(Datum::Null) } else { Datum::from_part(&field.ty, bytes, &value) }
+            let value =
+                inner_value(field.storage, stored.data, &mut offset).map_err(Error::damaged)?;
+            if field.is_dropped {
+                Ok(Datum::Null)
+            } else {
+                Datum::from_part(&field.ty, bytes, &value)
+            }
         };
         Ok(Self { values: fields.iter().enumerate().map(value).collect::<Result<_>>()?, ty })
     }
@@ -48,14 +55,19 @@ impl Record {
 
     pub fn to_datum(&self) -> Result<Datum> {
         if self.ty.fields().is_none_or(|fields| fields.len() != self.values.len()) {
-            return Err(error!("42804", "function return row and query-specified return row do not match"));
+            return Err(error!(
+                "42804",
+                "function return row and query-specified return row do not match"
+            ));
         }
         let has_nulls = self.values.iter().any(Datum::is_null);
         let bitmap_len = if has_nulls { self.values.len().div_ceil(8) } else { 0 };
         let data_start = (HEADER_BYTES + bitmap_len).next_multiple_of(MAX_ALIGN);
         let head = [0, self.ty.row_number as u32, self.ty.oid.0, 0];
         let mut out: Vec<u8> = head.into_iter().flat_map(u32::to_le_bytes).collect();
-        out.extend([0, self.values.len() as u16, has_nulls.into()].into_iter().flat_map(u16::to_le_bytes));
+        out.extend(
+            [0, self.values.len() as u16, has_nulls.into()].into_iter().flat_map(u16::to_le_bytes),
+        );
         out.push(data_start as u8);
         out.extend(null_bitmap(&self.values).take(bitmap_len));
         out.resize(data_start, 0);

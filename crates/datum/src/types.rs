@@ -71,7 +71,11 @@ pub enum Shape {
     Composite(Vec<Field>),
     /// Each value says which fields it has.
     Record,
-    Range { subtype: Ty, collation: Oid, row: records::Range },
+    Range {
+        subtype: Ty,
+        collation: Oid,
+        row: records::Range,
+    },
     /// Of this range type.
     Multirange(Ty),
 }

@@ -82,10 +82,15 @@ impl<T: Record> Indexed<T> {
         if is_whole {
             return Ok(Vec::new());
         } else if lookups <= MAX_LOOKUPS {
-            match catalog.rows_under((T::CATALOG, index), key, |row| T::parse(row, version).map(Arc::new)) {
+            match catalog
+                .rows_under((T::CATALOG, index), key, |row| T::parse(row, version).map(Arc::new))
+            {
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
                 Ok(rows) if !rows.is_empty() => {
-                    self.known.write().by_oid.extend(rows.iter().map(|row| (row.key(), row.clone())));
+                    self.known
+                        .write()
+                        .by_oid
+                        .extend(rows.iter().map(|row| (row.key(), row.clone())));
                     return Ok(rows);
                 }
                 // A name that is not there is usual, as a function's is first tried as a type's.
@@ -95,7 +100,9 @@ impl<T: Record> Indexed<T> {
         }
         let rows = catalog.rows(T::CATALOG, |row| T::parse(row, version).map(Arc::new))?;
         let mut groups = FxHashMap::<String, Vec<_>>::default();
-        rows.iter().for_each(|row| groups.entry((self.name_of)(row).clone()).or_default().push(row.clone()));
+        rows.iter().for_each(|row| {
+            groups.entry((self.name_of)(row).clone()).or_default().push(row.clone())
+        });
         let mut known = self.known.write();
         known.by_oid.extend(rows.into_iter().map(|row| (row.key(), row)));
         known.by_name.extend(groups.into_iter().map(|(name, rows)| (name, rows.into())));

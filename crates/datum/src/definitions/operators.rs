@@ -70,19 +70,32 @@ impl Definitions {
         let member = if strategy == NotEqual { row.oprnegate } else { operator };
         let ignores_collation = row.oprname.starts_with('~');
         let is_text = [type_oid::TEXT, type_oid::BPCHAR].contains(&row.oprleft.0);
-        let (classes, members) = (self.records::<OperatorClass>()?, self.records::<FamilyOperator>()?);
-        let is_member = members.iter().filter(|it| it.amopopr == member && it.amopmethod == BTREE_METHOD).any(|it| {
-            classes.iter().any(|class| class.opcfamily == it.amopfamily && (class.opcdefault || is_text))
-        });
+        let (classes, members) =
+            (self.records::<OperatorClass>()?, self.records::<FamilyOperator>()?);
+        let is_member = members
+            .iter()
+            .filter(|it| it.amopopr == member && it.amopmethod == BTREE_METHOD)
+            .any(|it| {
+                classes
+                    .iter()
+                    .any(|class| class.opcfamily == it.amopfamily && (class.opcdefault || is_text))
+            });
         let is_built_in = || {
-            Ok::<_, pgsluice_base::Error>(operator < FIRST_USER_OID || !ignores_collation && {
-                let function = self.function(row.oprcode)?;
-                let library = function.probin.as_deref().and_then(|path| path.rsplit('/').next());
-                matches!(library, Some("citext" | "hstore" | "vector")) && row.oprleft == row.oprright
-            })
+            Ok::<_, pgsluice_base::Error>(
+                operator < FIRST_USER_OID
+                    || !ignores_collation && {
+                        let function = self.function(row.oprcode)?;
+                        let library =
+                            function.probin.as_deref().and_then(|path| path.rsplit('/').next());
+                        matches!(library, Some("citext" | "hstore" | "vector"))
+                            && row.oprleft == row.oprright
+                    },
+            )
         };
         // These have hash classes alone.
-        let is_plain = [type_oid::XID, type_oid::CID].contains(&row.oprleft.0) && row.oprleft == row.oprright;
-        Ok(((is_member || is_plain) && is_built_in()?).then_some(Comparison { strategy, ignores_collation }))
+        let is_plain =
+            [type_oid::XID, type_oid::CID].contains(&row.oprleft.0) && row.oprleft == row.oprright;
+        Ok(((is_member || is_plain) && is_built_in()?)
+            .then_some(Comparison { strategy, ignores_collation }))
     }
 }

@@ -38,8 +38,10 @@ impl Definitions {
 
     /// The type of anonymous rows with these fields.
     pub fn row_type(&self, fields: Vec<Field>) -> Result<Ty> {
-        let signature: Signature =
-            fields.iter().map(|it| (it.name.clone(), it.ty.clone(), it.modifier, it.collation)).collect();
+        let signature: Signature = fields
+            .iter()
+            .map(|it| (it.name.clone(), it.ty.clone(), it.modifier, it.collation))
+            .collect();
         if let Some(known) = self.types.rows.read().1.get(&signature) {
             return Ok(known.clone());
         }
@@ -67,7 +69,8 @@ impl Definitions {
         let fields = attributes.map(|it| {
             Ok(Field {
                 name: it.name.as_str().to_owned(),
-                ty: self.build(if it.is_dropped { Oid(type_oid::INT4) } else { it.type_oid }, depth)?,
+                ty: self
+                    .build(if it.is_dropped { Oid(type_oid::INT4) } else { it.type_oid }, depth)?,
                 modifier: it.modifier,
                 collation: it.collation,
                 is_dropped: it.is_dropped,
@@ -81,7 +84,9 @@ impl Definitions {
         if let Some(known) = self.types.by_oid.read().get(&oid) {
             return Ok(known.clone());
         } else if depth > MAX_DEPTH {
-            return Err(Error::unsupported(format_args!("type {oid} nests more than {MAX_DEPTH} deep")));
+            return Err(Error::unsupported(format_args!(
+                "type {oid} nests more than {MAX_DEPTH} deep"
+            )));
         }
         let (row, part) = (self.type_row(oid)?, |oid: Oid| self.build(oid, depth + 1));
         let shape = match row.typtype {
@@ -113,7 +118,11 @@ impl Definitions {
             (FLOAT4, ..) => Repr::F32,
             (FLOAT8, ..) => Repr::F64,
             (NAME, ..) => Repr::Name,
-            (TEXT | VARCHAR | BPCHAR | JSON | PG_NODE_TREE | REFCURSOR | UNKNOWN | CSTRING | VOID, ..) => Repr::Text,
+            (
+                TEXT | VARCHAR | BPCHAR | JSON | PG_NODE_TREE | REFCURSOR | UNKNOWN | CSTRING
+                | VOID,
+                ..,
+            ) => Repr::Text,
             (INT4 | DATE, ..) => Repr::I32,
             (PG_LSN | XID8, ..) => Repr::U64,
             (INTERNAL, ..) => Repr::Bytes,
@@ -121,7 +130,11 @@ impl Definitions {
             (_, _, 2) if row.typbyval => Repr::I16,
             (_, _, 4) if row.typbyval => Repr::U32,
             (_, _, 8) if row.typbyval => Repr::I64,
-            _ if row.typname == "citext" && self.catalog.extension_type(row.oid)? == Some(Type::Text) => Repr::Text,
+            _ if row.typname == "citext"
+                && self.catalog.extension_type(row.oid)? == Some(Type::Text) =>
+            {
+                Repr::Text
+            }
             _ => Repr::Bytes,
         };
         // These two stand for values that are never stored.

@@ -1,3 +1,56 @@
-//! .
+//! Booleans, integers, floats, `numeric`, money, identifiers and geometry.
 
-pub(crate) fn register(_: &mut pgsluice_datum::Kernels) {}
+mod casts;
+mod decimal;
+mod input;
+mod numeric;
+mod whole;
+
+use pgsluice_datum::prelude::*;
+
+pub(crate) use self::numeric::Numeric;
+
+pub(crate) fn register(kernels: &mut Kernels) {
+    casts::register(kernels);
+    input::register(kernels);
+}
+
+fn division_by_zero() -> Error {
+    error!("22012", "division by zero")
+}
+
+fn invalid_syntax(ty: &str, text: &str) -> Error {
+    error!("22P02", "invalid input syntax for type {ty}: \"{text}\"")
+}
+
+/// As C's `isspace`.
+fn is_space(character: char) -> bool {
+    matches!(character, ' ' | '\t'..='\r')
+}
+
+/// `smallint`, `integer` or `bigint`.
+trait Width: TryFrom<i64> + TryFrom<i128> {
+    const NAME: &str;
+
+    #[cold]
+    fn out_of_range() -> Error {
+        error!("22003", "{} out of range", Self::NAME)
+    }
+
+    #[inline]
+    fn fit(number: impl TryInto<Self>) -> Result<Self> {
+        number.try_into().map_err(|_| Self::out_of_range())
+    }
+}
+
+impl Width for i16 {
+    const NAME: &str = "smallint";
+}
+
+impl Width for i32 {
+    const NAME: &str = "integer";
+}
+
+impl Width for i64 {
+    const NAME: &str = "bigint";
+}

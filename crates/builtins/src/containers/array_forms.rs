@@ -4,6 +4,7 @@ use pgsluice_datum::prelude::*;
 use pgsluice_datum::{Array, Dimension, MAX_DIMENSIONS};
 use pgsluice_format::catalog::FIRST_USER_OID;
 
+use super::arrays::read_exactly;
 use super::members::{self, Message, Scanner, is_space};
 
 const MAX_ITEMS: usize = (1 << 27) - 1;
@@ -13,7 +14,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         "array_in" (text: &str, ty: u32, modifier: i32) => parse(call, element_type(call, ty)?, text, modifier);
         "array_out" | "anyarray_out" | "anycompatiblearray_out" (array: Array) => show(call, &array);
         "array_recv" (bytes: &[u8], ty: u32, modifier: i32) => receive(call, element_type(call, ty)?, bytes, modifier);
-        "array_send" | "anyarray_send" | "anycompatiblearray_send" | "int2vectorsend" | "oidvectorsend" (array: Array) => send(call, &array);
+        "array_send" | "anyarray_send" | "anycompatiblearray_send" | "int2vectorsend" | "oidvectorsend" (array: &Datum) => send(call, &read_exactly(call, array)?);
         "int2vectorin" (text: &str) => parse_vector(call, type_oid::INT2, text);
         "oidvectorin" (text: &str) => parse_vector(call, type_oid::OID, text);
         "int2vectorrecv" (bytes: &[u8]) => receive_vector(call, type_oid::INT2, bytes);
@@ -242,17 +243,8 @@ pub(super) fn push_quoted(text: &str, out: &mut String) {
     out.push('"');
 }
 
-fn send(call: &Call<'_>, array: &Array) -> Result<Vec<u8>> {
-    let is_vector = call
-        .site
-        .argument_types
-        .iter()
-        .any(|ty| ty.is(type_oid::INT2VECTOR) || ty.is(type_oid::OIDVECTOR));
-    let dimensions = if is_vector {
-        &[Dimension { lower: 0, len: array.items.len() as i32 }]
-    } else {
-        &array.dimensions[..]
-    };
+fn send(env: &Env, array: &Array) -> Result<Vec<u8>> {
+    let dimensions = &array.dimensions;
     let head = [
         dimensions.len() as i32,
         array.items.iter().any(Datum::is_null).into(),
@@ -260,7 +252,7 @@ fn send(call: &Call<'_>, array: &Array) -> Result<Vec<u8>> {
     ];
     let words = head.into_iter().chain(dimensions.iter().flat_map(|it| [it.len, it.lower]));
     let mut out = words.flat_map(i32::to_be_bytes).collect();
-    array.items.iter().try_for_each(|item| members::send(call, &array.element, item, &mut out))?;
+    array.items.iter().try_for_each(|item| members::send(env, &array.element, item, &mut out))?;
     Ok(out)
 }
 
@@ -292,21 +284,26 @@ fn receive(env: &Env, element: Ty, bytes: &[u8], modifier: i32) -> Result<Array>
     message.finish(Array { element, dimensions, items })
 }
 
-fn parse_vector(env: &Env, element: u32, text: &str) -> Result<Array> {
+fn parse_vector(env: &Env, element: u32, text: &str) -> Result<Datum> {
     let element = env.ty(element)?;
     let words = text.split(is_space).filter(|word| !word.is_empty());
     let items = words.map(|word| env.input(&element, word, -1)).collect::<Result<_>>()?;
-    let mut vector = Array::list(element, items);
-    vector.dimensions.iter_mut().for_each(|it| it.lower = 0);
-    Ok(vector)
+    vector(element, items)
 }
 
-fn receive_vector(env: &Env, element: u32, bytes: &[u8]) -> Result<Array> {
-    let vector = receive(env, env.ty(element)?, bytes, -1)?;
-    if !matches!(vector.dimensions[..], [Dimension { lower: 0, .. }])
-        || vector.items.iter().any(Datum::is_null)
-    {
-        return Err(error!("22P03", "invalid {}vector data", vector.element.typname));
+/// It counts from 0, and has its dimension even if it is empty.
+fn vector(element: Ty, items: Vec<Datum>) -> Result<Datum> {
+    if items.is_empty() {
+        return Ok(Datum::Bytes([1, 0, element.oid.0, 0, 0].map(u32::to_le_bytes).concat().into()));
     }
-    Ok(vector)
+    Array { element, dimensions: vec![Dimension { lower: 0, len: items.len() as i32 }], items }
+        .to_datum()
+}
+
+fn receive_vector(env: &Env, element: u32, bytes: &[u8]) -> Result<Datum> {
+    let Array { element, dimensions, items } = receive(env, env.ty(element)?, bytes, -1)?;
+    if !matches!(dimensions[..], [Dimension { lower: 0, .. }]) || items.iter().any(Datum::is_null) {
+        return Err(error!("22P03", "invalid {}vector data", element.typname));
+    }
+    vector(element, items)
 }

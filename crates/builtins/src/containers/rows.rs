@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use pgsluice_datum::prelude::*;
-use pgsluice_datum::{Field, Record, Repr};
+use pgsluice_datum::{Field, Purpose, Record, Repr};
 use pgsluice_format::catalog::FIRST_USER_OID;
 
 use super::members::{self, Message, Scanner};
@@ -21,6 +21,10 @@ pub(super) fn register(kernels: &mut Kernels) {
         "record_image_gt" (a: Record, b: Record) => compare_images(&a, &b)?.is_gt();
         "record_image_ge" (a: Record, b: Record) => compare_images(&a, &b)?.is_ge();
         "btrecordimagecmp" (a: Record, b: Record) => compare_images(&a, &b)? as i32;
+        "btrecordcmp" (a: Record, b: Record) =>
+            compare(&a, &b, |field, x, y| call.compare(&field.ty, field.collation, Purpose::Order, x, y))? as i32;
+        "btarraycmp" | "enum_cmp" | "range_cmp" | "multirange_cmp" (a: &Datum, b: &Datum) =>
+            call.compare(call.argument_type(0)?, call.collation_oid(), Purpose::Order, a, b)? as i32;
         "pg_num_nulls" (values: &[Datum]) => count(call, values, true);
         "pg_num_nonnulls" (values: &[Datum]) => count(call, values, false);
     }
@@ -109,6 +113,21 @@ fn receive(env: &Env, ty: Ty, bytes: &[u8]) -> Result<Record> {
 }
 
 fn compare_images(a: &Record, b: &Record) -> Result<Ordering> {
+    compare(a, b, |Field { ty, .. }, x, y| match (x, y) {
+        // The header of a row within a row is not the one that a server would make.
+        _ if ty.is_row() && x != y => {
+            Err(error!("0A000", "comparing the images of nested rows is not supported"))
+        }
+        (Datum::Bytes(x), Datum::Bytes(y)) => Ok(x.cmp(y)),
+        _ => Ok(word(ty.repr, x).cmp(&word(ty.repr, y))),
+    })
+}
+
+fn compare(
+    a: &Record,
+    b: &Record,
+    values: impl Fn(&Field, &Datum, &Datum) -> Result<Ordering>,
+) -> Result<Ordering> {
     for (index, ((left, x), (right, y))) in a.fields().zip(b.fields()).enumerate() {
         let (ty, other, column) = (&left.ty, &right.ty, index + 1);
         if ty.oid != other.oid {
@@ -119,15 +138,7 @@ fn compare_images(a: &Record, b: &Record) -> Result<Ordering> {
         }
         let order = match (x, y) {
             (Datum::Null, _) | (_, Datum::Null) => x.is_null().cmp(&y.is_null()),
-            // The header of a row within a row is not the one that a server would make.
-            (Datum::Bytes(_), _) if ty.is_row() && x != y => {
-                return Err(error!(
-                    "0A000",
-                    "comparing the images of nested rows is not supported"
-                ));
-            }
-            (Datum::Bytes(x), Datum::Bytes(y)) => x.cmp(y),
-            _ => word(ty.repr, x).cmp(&word(ty.repr, y)),
+            _ => values(left, x, y)?,
         };
         if order.is_ne() {
             return Ok(order);

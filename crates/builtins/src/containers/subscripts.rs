@@ -3,6 +3,8 @@
 use pgsluice_datum::prelude::*;
 use pgsluice_datum::{Array, Dimension};
 
+use super::arrays::Dimensions;
+
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
         "subscript:array" (array: Array, indexes: &[Datum]) => item(&array, indexes);
@@ -10,17 +12,12 @@ pub(super) fn register(kernels: &mut Kernels) {
     }
     set_kernels! { kernels, call;
         "array_unnest" (array: Array) => array.items.into_iter().map(Ok);
-        "generate_subscripts" | "generate_subscripts_nodir" (array: Array, number: i32, is_reversed: Option<bool>) => {
-            let Dimension { lower, len } = dimension(&array, number).unwrap_or(Dimension { lower: 1, len: 0 });
+        "generate_subscripts" | "generate_subscripts_nodir" (all: Dimensions, number: i32, is_reversed: Option<bool>) => {
+            let Dimension { lower, len } = all.get(number).unwrap_or(Dimension { lower: 1, len: 0 });
             let offsets = (0..len).map(move |step| if is_reversed == Some(true) { len - 1 - step } else { step });
             offsets.map(move |offset| Ok(Datum::Int(lower.wrapping_add(offset).into())))
         };
     }
-}
-
-/// They count from 1.
-pub(super) fn dimension(array: &Array, number: i32) -> Option<Dimension> {
-    array.dimensions.get(usize::try_from(number).ok()?.checked_sub(1)?).copied()
 }
 
 fn item(array: &Array, indexes: &[Datum]) -> Result<Option<Datum>> {

@@ -19,11 +19,11 @@ fn element_name(catalog: &Catalog, oid: Oid, modifier: i32) -> Result<String> {
     let name = catalog.qualified(row.schema, &row.name)?;
     let is_on_path = ["public", "pg_catalog"].contains(&name.schema.as_str());
     let own = || if is_on_path { name.name.to_string() } else { name.to_string() };
-    Ok(standard(oid, name.name.as_str(), modifier, version).unwrap_or_else(own))
+    Ok(standard_name(oid, name.name.as_str(), modifier, version).unwrap_or_else(own))
 }
 
 /// None unless it is a built-in type that we know.
-pub(crate) fn standard(oid: Oid, name: &str, modifier: i32, version: Version) -> Option<String> {
+pub fn standard_name(oid: Oid, name: &str, modifier: i32, version: Version) -> Option<String> {
     Type::built_in(oid, modifier, version)?;
     let plain = built_in(oid, name, modifier, version);
     let (stem, arguments) = plain.split_at(plain.find('(').unwrap_or(plain.len()));
@@ -87,7 +87,7 @@ fn interval(modifier: i32) -> String {
 }
 
 /// From the lowest bit up: whether it has M, whether it has Z, six bits for the shape, and 21 for the SRID.
-pub(crate) fn postgis_modifier(modifier: i32) -> Result<String> {
+pub fn postgis_modifier(modifier: i32) -> Result<String> {
     #[rustfmt::skip]
     const SHAPES: [&str; 16] = [
         "Geometry", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon",

@@ -152,7 +152,7 @@ impl Model {
 
     fn element_name(&self, oid: Oid, modifier: i32) -> Result<String> {
         let ty = self.types.get(oid)?;
-        match type_names::standard(oid, &ty.typname, modifier, self.version) {
+        match type_names::standard_name(oid, &ty.typname, modifier, self.version) {
             // Without quotes it would have a length of one.
             Some(_) if oid.0 == type_oid::BIT && modifier < 0 => return Ok("\"bit\"".into()),
             Some(name) => return Ok(name),

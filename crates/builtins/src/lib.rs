@@ -7,6 +7,7 @@ mod catalogs;
 mod containers;
 mod documents;
 mod numbers;
+mod search;
 mod strings;
 mod times;
 
@@ -21,6 +22,7 @@ pub fn kernels() -> Arc<Kernels> {
         containers::register(&mut kernels);
         documents::register(&mut kernels);
         numbers::register(&mut kernels);
+        search::register(&mut kernels);
         strings::register(&mut kernels);
         times::register(&mut kernels);
         kernels.into()

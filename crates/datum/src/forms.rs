@@ -125,6 +125,7 @@ impl Env {
     /// Whether [`Self::read_stored`] has more to do than [`Datum::from_stored`].
     pub fn needs_recoding(&self, ty: &Ty) -> bool {
         use type_oid::*;
+        const TSQUERY: u32 = 3615;
         let ty = ty.base();
         !self.definitions.catalog.encoding.is_passed_on()
             && match &ty.shape {
@@ -135,7 +136,7 @@ impl Env {
                 Shape::Enum(_) => false,
                 _ => {
                     matches!(ty.repr, Repr::Text | Repr::Name)
-                        || [JSONB, XML, TSVECTOR, JSONPATH].contains(&ty.oid.0)
+                        || [JSONB, XML, TSVECTOR, TSQUERY, JSONPATH].contains(&ty.oid.0)
                         || ty.oid >= FIRST_USER_OID
                 }
             }

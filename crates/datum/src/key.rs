@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use pgsluice_base::{Error, Result};
+use pgsluice_catalog::records::OperatorClass;
 use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_format::{Oid, read_at, type_oid};
 use pgsluice_values::key::without_padding;
@@ -186,7 +187,7 @@ impl Env {
     fn write_range_key(&self, range: &Range, purpose: Purpose, out: &mut Vec<u8>) -> Result<()> {
         let (subtype, collation) = Range::subtype(&range.ty)?;
         if let Shape::Range { row, .. } = &range.ty.shape
-            && row.rngsubopc >= FIRST_USER_OID
+            && !self.definitions.records::<OperatorClass>()?.get(row.rngsubopc)?.opcdefault
         {
             return Err(error!(
                 "0A000",

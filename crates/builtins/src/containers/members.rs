@@ -116,6 +116,14 @@ impl<'a> Message<'a> {
         Ok(self.bytes(width)?.iter().fold(0, |all, byte| all << 8 | u32::from(*byte)))
     }
 
+    /// One that ends with a zero.
+    pub fn string(&mut self) -> Result<&'a str> {
+        let text = std::ffi::CStr::from_bytes_until_nul(self.0)
+            .map_err(|_| error!("08P01", "invalid string in message"))?;
+        self.bytes(text.count_bytes() + 1)?;
+        text.to_str().map_err(|_| error!("22021", "invalid byte sequence for encoding \"UTF8\""))
+    }
+
     pub fn int(&mut self) -> Result<i32> {
         Ok(self.number(4)? as i32)
     }

@@ -16,6 +16,9 @@ const IS_NULL: u32 = 0x4000_0000;
 #[derive(Default)]
 pub(super) struct Hstore(BTreeMap<(usize, Vec<u8>), Datum>);
 
+/// Where a string ends, and whether it is null.
+type End = (u32, bool);
+
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
         "hstore/hstore_in" (text: &str) => parse(text);
@@ -65,8 +68,8 @@ impl Hstore {
         self.pairs().flat_map(<[_; 2]>::from)
     }
 
-    /// All the strings in one, and for each where it ends and whether it is null.
-    fn layout(self) -> Result<(Vec<u8>, Vec<(u32, bool)>)> {
+    /// All the strings in one, and the end of each.
+    fn layout(self) -> Result<(Vec<u8>, Vec<End>)> {
         let (mut all, mut ends) = (Vec::new(), Vec::new());
         for string in self.strings() {
             if let Datum::Bytes(bytes) = &string {

@@ -1,13 +1,15 @@
 //! Parts of an array, by their place.
 
 use pgsluice_datum::prelude::*;
-use pgsluice_datum::{Array, Dimension};
+use pgsluice_datum::{Argument, Array, Dimension};
+use pgsluice_format::read_at;
+use pgsluice_values::stored;
 
 use super::arrays::Dimensions;
 
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
-        "subscript:array" (array: Array, indexes: &[Datum]) => item(&array, indexes);
+        "subscript:array" (array: &Datum, indexes: &[Datum]) => item(call, array, indexes);
         "slice:array" (array: Array, bounds: &[Datum]) => slice(array, bounds);
     }
     set_kernels! { kernels, call;
@@ -20,19 +22,24 @@ pub(super) fn register(kernels: &mut Kernels) {
     }
 }
 
-fn item(array: &Array, indexes: &[Datum]) -> Result<Option<Datum>> {
-    if indexes.len() != array.dimensions.len() {
+/// The other items are not made into datums.
+fn item(call: &Call<'_>, array: &Datum, indexes: &[Datum]) -> Result<Option<Datum>> {
+    let (bytes, Dimensions(dimensions)) = (array.bytes()?, Dimensions::read(call, array)?);
+    let stored = stored::Array::parse(bytes).map_err(Error::damaged)?;
+    if indexes.len() != stored.lengths().len() {
         return Ok(None);
     }
     let mut place = 0;
-    for (index, dimension) in indexes.iter().zip(&array.dimensions) {
+    for (index, dimension) in indexes.iter().zip(dimensions) {
         let (offset, len) = (index.int()? - i64::from(dimension.lower), i64::from(dimension.len));
         if !(0..len).contains(&offset) {
             return Ok(None);
         }
         place = place * len as usize + offset as usize;
     }
-    Ok(array.items.get(place).cloned())
+    let element = call.ty(read_at(bytes, 8, "an array").map_err(Error::damaged)?)?;
+    let item = stored.elements(element.storage).take(place + 1).try_fold(None, |_, item| item);
+    item.map_err(Error::damaged)?.map(|it| Datum::from_stored(&element, &it)).transpose()
 }
 
 /// A bound that is left out is no integer.

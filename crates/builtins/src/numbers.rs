@@ -1,9 +1,26 @@
 //! Booleans, integers, floats, `numeric`, money, identifiers and geometry.
 
+mod aggregates;
+mod binary;
 mod casts;
 mod decimal;
+mod float_aggregates;
+mod floats;
+mod identifiers;
 mod input;
+mod integers;
+mod money;
 mod numeric;
+mod numeric_functions;
+mod ordering;
+mod powers;
+mod random;
+mod series;
+mod sizes;
+mod template;
+mod to_char;
+mod to_number;
+mod trigonometry;
 mod whole;
 
 use pgsluice_datum::prelude::*;
@@ -11,8 +28,24 @@ use pgsluice_datum::prelude::*;
 pub(crate) use self::numeric::Numeric;
 
 pub(crate) fn register(kernels: &mut Kernels) {
+    aggregates::register(kernels);
+    binary::register(kernels);
     casts::register(kernels);
+    float_aggregates::register(kernels);
+    floats::register(kernels);
+    identifiers::register(kernels);
     input::register(kernels);
+    integers::register(kernels);
+    money::register(kernels);
+    numeric_functions::register(kernels);
+    ordering::register(kernels);
+    powers::register(kernels);
+    random::register(kernels);
+    series::register(kernels);
+    sizes::register(kernels);
+    to_char::register(kernels);
+    to_number::register(kernels);
+    trigonometry::register(kernels);
 }
 
 fn division_by_zero() -> Error {

@@ -2,7 +2,7 @@
 
 use pgsluice_datum::prelude::*;
 
-use super::{Numeric, Width, input};
+use super::{Numeric, Width, floats, input};
 
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
@@ -18,7 +18,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         "dtoi2" | "ftoi2" (number: f64) => rounded::<i16>(number);
         "dtoi4" | "ftoi4" (number: f64) => rounded::<i32>(number);
         "dtoi8" | "ftoi8" (number: f64) => rounded::<i64>(number);
-        "dtof" (number: f64) => narrowed(number);
+        "dtof" (number: f64) => floats::in_range(number as f32, number.is_infinite(), number == 0.0);
         "int2_numeric" | "int4_numeric" | "int8_numeric" (number: i64) => Numeric::from(number);
         "float4_numeric" (number: f64) => Numeric::from_float(number, f32::DIGITS as usize);
         "float8_numeric" (number: f64) => Numeric::from_f64(number);
@@ -34,14 +34,4 @@ pub(super) fn register(kernels: &mut Kernels) {
 pub(super) fn rounded<T: Width>(number: f64) -> Result<T> {
     let whole = T::try_from(number.round_ties_even() as i128).ok();
     whole.filter(|_| !number.is_nan()).ok_or_else(T::out_of_range)
-}
-
-fn narrowed(number: f64) -> Result<f32> {
-    match number as f32 {
-        narrow if narrow.is_infinite() && number.is_finite() => {
-            Err(error!("22003", "value out of range: overflow"))
-        }
-        0.0 if number != 0.0 => Err(error!("22003", "value out of range: underflow")),
-        narrow => Ok(narrow),
-    }
 }

@@ -226,6 +226,10 @@ impl fmt::Display for Decimal {
         let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
         f.write_str(if self.signum() < 0 { "-" } else { "" })?;
         f.write_str(if whole.is_empty() { "0" } else { whole })?;
-        if places > 0 { write!(f, ".{fraction:0>places$}") } else { Ok(()) }
+        if places > 0 {
+            write!(f, ".{}{fraction}", "0".repeat(places - fraction.len()))
+        } else {
+            Ok(())
+        }
     }
 }

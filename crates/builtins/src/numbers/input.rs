@@ -62,12 +62,12 @@ fn split_digits(text: &str, radix: u32, version: Version) -> (&str, &str) {
 }
 
 /// Too large a value is given as the largest.
-fn value_of(digits: &str, radix: u32) -> i128 {
+pub(super) fn value_of(digits: &str, radix: u32) -> i128 {
     let digits = digits.chars().filter_map(|it| it.to_digit(radix));
     digits.fold(0, |sum: i128, it| sum.saturating_mul(radix.into()).saturating_add(it.into()))
 }
 
-fn out_of_range(ty: &str, text: &str) -> Error {
+pub(super) fn out_of_range(ty: &str, text: &str) -> Error {
     error!("22003", "value \"{text}\" is out of range for type {ty}")
 }
 
@@ -89,7 +89,7 @@ fn integer<T: Width + FromStr>(text: &str, version: Version) -> Result<T> {
 }
 
 /// As C's `strtoul`, where a radix of zero lets a prefix choose, and a negative number wraps.
-fn unsigned_64(text: &str, ty: &str, radix: u32) -> Result<u64> {
+pub(super) fn unsigned_64(text: &str, ty: &str, radix: u32) -> Result<u64> {
     let (is_negative, rest) = split_sign(text.trim_matches(is_space));
     let (radix, rest) = match rest.as_bytes() {
         _ if radix != 0 => (radix, rest),
@@ -105,7 +105,7 @@ fn unsigned_64(text: &str, ty: &str, radix: u32) -> Result<u64> {
     Ok(if is_negative { magnitude.wrapping_neg() } else { magnitude })
 }
 
-fn unsigned_32(text: &str, ty: &str, radix: u32) -> Result<u32> {
+pub(super) fn unsigned_32(text: &str, ty: &str, radix: u32) -> Result<u32> {
     let wide = unsigned_64(text, ty, radix)?;
     let narrow = u32::try_from(wide).or_else(|_| i32::try_from(wide as i64).map(|it| it as u32));
     narrow.map_err(|_| out_of_range(ty, text))

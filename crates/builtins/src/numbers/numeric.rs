@@ -8,7 +8,7 @@ use pgsluice_values::stored;
 
 use super::decimal::{Decimal, MAX_SCALE, MAX_WHOLE_DIGITS};
 use super::whole::Whole;
-use super::{Width, division_by_zero, input};
+use super::{Width, division_by_zero, floats, input};
 
 const MAX_SHORT_SCALE: u32 = 63;
 
@@ -98,10 +98,9 @@ impl Numeric {
         if !number.is_finite() {
             return if number.is_nan() { NaN } else { Self::infinity(number.signum() as i32) };
         }
-        let text = format!("{:.*e}", significant_digits - 1, number.abs());
-        let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
+        let (mantissa, exponent) = floats::scientific(number.abs(), significant_digits - 1);
         let digits = mantissa.trim_end_matches('0').replace('.', "");
-        let scale = digits.len() as i32 - 1 - exponent.parse().unwrap_or(0);
+        let scale = digits.len() as i32 - 1 - exponent;
         let magnitude = Decimal::with_scale(Whole::from_digits(&digits, 10), scale);
         Finite(if number < 0.0 { -&magnitude } else { magnitude })
     }
@@ -166,6 +165,10 @@ impl Numeric {
             Infinity => 1,
             NaN => 0,
         }
+    }
+
+    pub(super) fn finite(&self) -> Option<&Decimal> {
+        if let Finite(number) = self { Some(number) } else { None }
     }
 
     pub(crate) fn is_finite(&self) -> bool {

@@ -13,7 +13,7 @@ use pgsluice_values::{Encoding, Type, ValueError, text};
 use crate::types::Writer;
 use crate::{Body, Call, Datum, Env, Repr, Shape, Site, Ty, error};
 
-fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+pub(crate) fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
 }
 

@@ -20,7 +20,7 @@ mod settings;
 mod types;
 
 pub use array::{Array, Dimension, MAX_DIMENSIONS};
-pub use collation::{C_COLLATION, Collation, Provider};
+pub use collation::{C_COLLATION, CharacterClass, Collation, HostLocale, Letters};
 pub use datum::{Datum, MAX_VALUE_BYTES, check_size};
 pub use definitions::{Comparison, Definitions, PG_CATALOG, Strategy};
 pub use env::{Env, Host};

@@ -27,5 +27,5 @@ mod type_names;
 pub use define::sequence_position;
 pub use entry::{Data, Entry, LeftOut, Plan, Request, Rows, Section, left_out};
 pub use plan::{SETTINGS, globals, plan, raise};
-pub use quote::string;
+pub use quote::{is_keyword, string};
 pub use type_names::{display_name, postgis_modifier, standard_name};

@@ -1,6 +1,7 @@
 //! Names and texts as SQL, so that they stay text for the server and for psql alike.
 
 use pgsluice_base::{Error, Result};
+use pgsluice_format::Version;
 
 /// Every keyword that some version reserves in some place, or that may begin a window, in order.
 /// To psql, `begin` opens a body.
@@ -27,6 +28,18 @@ const KEYWORDS: &[&str] = &[
 ];
 
 const MAX_NAME_BYTES: usize = 63;
+
+/// Whether this version's `quote_ident` quotes the word.
+pub fn is_keyword(word: &str, version: Version) -> bool {
+    KEYWORDS.binary_search(&word).is_ok()
+        && match word {
+            "begin" | "groups" | "partition" | "range" | "rows" => false,
+            "json_array" | "json_arrayagg" | "json_object" | "json_objectagg" | "system_user" => {
+                version >= Version::V16
+            }
+            _ => version >= Version::V17 || !word.starts_with("json") && word != "merge_action",
+        }
+}
 
 pub(crate) fn identifier(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')

@@ -47,7 +47,7 @@ pub(super) fn register(kernels: &mut Kernels) {
             fits.then_some(text).ok_or_else(|| error!("42622", "identifier too long"))
         };
         "charsend" (byte: u8) => vec![byte];
-        "charrecv" (bytes: &[u8]) => <[u8; 1]>::try_from(bytes).map_err(|_| error!("22P03", "incorrect binary data format"))?[0];
+        "charrecv" (bytes: &[u8]) => super::fixed_size::<1>(bytes)?[0];
     }
 }
 

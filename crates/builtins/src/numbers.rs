@@ -6,6 +6,7 @@ mod casts;
 mod decimal;
 mod float_aggregates;
 mod floats;
+mod geometry;
 mod identifiers;
 mod input;
 mod integers;
@@ -33,6 +34,7 @@ pub(crate) fn register(kernels: &mut Kernels) {
     casts::register(kernels);
     float_aggregates::register(kernels);
     floats::register(kernels);
+    geometry::register(kernels);
     identifiers::register(kernels);
     input::register(kernels);
     integers::register(kernels);

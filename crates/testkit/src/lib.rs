@@ -3,6 +3,7 @@
 //! What is missing is installed on first use, under [`cache_folder`]. Everything here panics on
 //! failure, with the output of the program that failed.
 
+mod client;
 mod install;
 mod python;
 mod server;
@@ -17,6 +18,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use client::{Answer, Client};
 pub use install::Postgres;
 pub use python::python;
 pub use server::Server;

@@ -20,6 +20,8 @@ type Scalar = dyn Fn(&Call<'_>, &[Datum]) -> Result<Datum> + Send + Sync;
 type Set = dyn Fn(&Call<'_>, &[Datum]) -> Result<Rows> + Send + Sync;
 type Aggregate = dyn Fn(&Call<'_>, Group<'_>) -> Result<Datum> + Send + Sync;
 
+type Memo = (Vec<Datum>, Arc<dyn Any + Send + Sync>);
+
 /// A strict function is not called with a null.
 #[derive(Clone)]
 pub enum Body {
@@ -103,7 +105,7 @@ pub struct Site {
     pub(crate) collation: Option<Arc<Collation>>,
     /// The call says `VARIADIC`, and its last argument is the array of all the rest.
     pub is_variadic: bool,
-    memo: Mutex<Option<(Vec<Datum>, Arc<dyn Any + Send + Sync>)>>,
+    memo: Mutex<Option<Memo>>,
 }
 
 impl Site {

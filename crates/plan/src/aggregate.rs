@@ -69,7 +69,13 @@ impl Aggregate {
     pub fn mapped(&self, change: &mut dyn FnMut(&Scalar) -> Scalar) -> Self {
         let mut mapped = self.clone();
         let keys = mapped.order.iter_mut().map(|key| &mut key.value);
-        mapped.args.iter_mut().chain(keys).chain(&mut mapped.direct).chain(&mut mapped.filter).for_each(|it| *it = change(it));
+        mapped
+            .args
+            .iter_mut()
+            .chain(keys)
+            .chain(&mut mapped.direct)
+            .chain(&mut mapped.filter)
+            .for_each(|it| *it = change(it));
         mapped
     }
 
@@ -115,7 +121,10 @@ pub(crate) fn row_key(env: &Env, keys: &[SortKey], values: &[Datum]) -> Result<V
         let start = bytes.len();
         env.write_member_key(&scalar.ty, order.collation, Purpose::Order, value, &mut bytes)?;
         bytes[start] = if value.is_null() && order.has_nulls_first { 0 } else { bytes[start] };
-        bytes[start + 1..].iter_mut().filter(|_| order.is_descending).for_each(|byte| *byte = !*byte);
+        bytes[start + 1..]
+            .iter_mut()
+            .filter(|_| order.is_descending)
+            .for_each(|byte| *byte = !*byte);
     }
     Ok(bytes)
 }
@@ -144,7 +153,12 @@ impl Accumulator {
         size_of::<Self>() + self.state.size() + self.row_bytes
     }
 
-    pub fn add_row(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, row: &dyn Row) -> Result<()> {
+    pub fn add_row(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        aggregate: &Aggregate,
+        row: &dyn Row,
+    ) -> Result<()> {
         if aggregate.filter.as_ref().map_or(Ok(true), |filter| evaluator.holds(filter, row))? {
             self.add(evaluator, aggregate, &evaluator.values(aggregate.inputs(), row)?)?;
         }
@@ -152,7 +166,12 @@ impl Accumulator {
     }
 
     /// The values of [`Aggregate::inputs`], for a row that has passed the filter.
-    pub fn add(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, inputs: &[Datum]) -> Result<()> {
+    pub fn add(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        aggregate: &Aggregate,
+        inputs: &[Datum],
+    ) -> Result<()> {
         if aggregate.can_combine() {
             return self.step(evaluator, aggregate, inputs);
         }
@@ -162,23 +181,34 @@ impl Accumulator {
     }
 
     /// Takes a row at once, for a caller that gives them in their order. Not for [`Method::Whole`].
-    pub(crate) fn step(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, args: &[Datum]) -> Result<()> {
+    pub(crate) fn step(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        aggregate: &Aggregate,
+        args: &[Datum],
+    ) -> Result<()> {
         let has_null = args.iter().any(Datum::is_null);
         let next = match &aggregate.method {
             Method::Fold(fold) if !fold.is_strict || !has_null && !self.state.is_null() => {
                 let state = With(&fold.slots[..1], std::slice::from_ref(&self.state), &NoRow);
                 evaluator.value(&fold.step, &With(&fold.slots[1..], args, &state))?
             }
-            Method::Whole(_) | Method::Outside(_) => return Err(error!("0A000", "aggregate {} is not supported here", aggregate.name)),
+            Method::Whole(_) | Method::Outside(_) => {
+                return Err(error!("0A000", "aggregate {} is not supported here", aggregate.name));
+            }
             _ if has_null => return Ok(()),
             Method::Count => Datum::Int(self.state.int()? + 1),
             _ if !self.has_state => args.first().map(detached).unwrap_or_default(),
             // Of equal values the server keeps the last, but for `char(n)`.
-            Method::Extreme(order) => match compare(evaluator.env, &aggregate.ty, *order, &args[0], &self.state)? {
-                Ordering::Greater => return Ok(()),
-                Ordering::Equal if aggregate.ty.is(pgsluice_format::type_oid::BPCHAR) => return Ok(()),
-                _ => detached(&args[0]),
-            },
+            Method::Extreme(order) => {
+                match compare(evaluator.env, &aggregate.ty, *order, &args[0], &self.state)? {
+                    Ordering::Greater => return Ok(()),
+                    Ordering::Equal if aggregate.ty.is(pgsluice_format::type_oid::BPCHAR) => {
+                        return Ok(());
+                    }
+                    _ => detached(&args[0]),
+                }
+            }
             Method::First | Method::Fold(_) => return Ok(()),
         };
         (self.state, self.has_state) = (next, true);
@@ -204,8 +234,15 @@ impl Accumulator {
         out.extend((self.rows.len() as u64).to_le_bytes());
     }
 
-    pub fn merge(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, saved: &[u8]) -> Result<()> {
-        let Some(([has_state, rest @ ..], row_count)) = saved.split_last_chunk::<8>() else { return Ok(()) };
+    pub fn merge(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        aggregate: &Aggregate,
+        saved: &[u8],
+    ) -> Result<()> {
+        let Some(([has_state, rest @ ..], row_count)) = saved.split_last_chunk::<8>() else {
+            return Ok(());
+        };
         let mut rest = rest;
         let mut values = std::iter::from_fn(|| {
             let ([tag, word @ ..], after) = rest.split_first_chunk::<9>()?;
@@ -229,8 +266,11 @@ impl Accumulator {
             Method::Count => self.state = Datum::Int(self.state.int()? + state.int()?),
             Method::Fold(_) if !self.has_state => (self.state, self.has_state) = (state, true),
             Method::Fold(fold) => {
-                if let Some((slots, combine, _)) = fold.combine.as_ref().filter(|(.., is_strict)| !is_strict || !state.is_null()) {
-                    self.state = evaluator.value(combine, &With(slots, &[self.state.clone(), state], &NoRow))?;
+                if let Some((slots, combine, _)) =
+                    fold.combine.as_ref().filter(|(.., is_strict)| !is_strict || !state.is_null())
+                {
+                    self.state = evaluator
+                        .value(combine, &With(slots, &[self.state.clone(), state], &NoRow))?;
                 }
             }
             _ => self.step(evaluator, aggregate, &[state])?,
@@ -242,7 +282,8 @@ impl Accumulator {
         if aggregate.can_combine() {
             return self.result(evaluator, aggregate);
         }
-        let (env, (arg_count, key_count)) = (evaluator.env, (aggregate.args.len(), aggregate.order.len()));
+        let (env, (arg_count, key_count)) =
+            (evaluator.env, (aggregate.args.len(), aggregate.order.len()));
         let keyed = self.rows.iter().map(|row| {
             env.check_cancelled()?;
             Ok((row_key(env, &aggregate.order, &row[arg_count..])?, &row[..arg_count]))
@@ -257,12 +298,25 @@ impl Accumulator {
         };
         let direct = match self.rows.first() {
             Some(row) => row[arg_count + key_count..].to_vec(),
-            None => aggregate.direct.iter().map(|it| if it.columns().is_empty() { evaluator.value(it, &NoRow) } else { Ok(Datum::Null) }).collect::<Result<_>>()?,
+            None => aggregate
+                .direct
+                .iter()
+                .map(|it| {
+                    if it.columns().is_empty() {
+                        evaluator.value(it, &NoRow)
+                    } else {
+                        Ok(Datum::Null)
+                    }
+                })
+                .collect::<Result<_>>()?,
         };
         let rows: Vec<_> = rows.into_iter().map(|(_, args)| args.to_vec()).collect();
         let order: Vec<_> = aggregate.order.iter().map(|key| key.order).collect();
         match &callee.body {
-            Body::Aggregate(body) => body(&Call { env, site: &callee.site }, Group { direct: &direct, rows: &rows, order: &order }),
+            Body::Aggregate(body) => body(
+                &Call { env, site: &callee.site },
+                Group { direct: &direct, rows: &rows, order: &order },
+            ),
             _ => evaluator.call(callee, &[]),
         }
     }
@@ -270,7 +324,8 @@ impl Accumulator {
     /// Of the rows given to [`Self::step`].
     pub(crate) fn result(&self, evaluator: Evaluator<'_>, aggregate: &Aggregate) -> Result<Datum> {
         match &aggregate.method {
-            Method::Fold(fold) => evaluator.value(&fold.end, &With(&fold.slots, std::slice::from_ref(&self.state), &NoRow)),
+            Method::Fold(fold) => evaluator
+                .value(&fold.end, &With(&fold.slots, std::slice::from_ref(&self.state), &NoRow)),
             _ => Ok(self.state.clone()),
         }
     }
@@ -278,5 +333,9 @@ impl Accumulator {
 
 /// A value that is kept must not keep the whole batch that it came in.
 fn detached(value: &Datum) -> Datum {
-    if let Datum::Bytes(bytes) = value { Datum::Bytes(bytes.to_vec().into()) } else { value.clone() }
+    if let Datum::Bytes(bytes) = value {
+        Datum::Bytes(bytes.to_vec().into())
+    } else {
+        value.clone()
+    }
 }

@@ -9,7 +9,10 @@ use pgsluice_tree::with_stack;
 
 use crate::aggregate::row_key;
 use crate::evaluate::With;
-use crate::{Accumulator, Column, Evaluator, JoinKind, Method, NoRow, Plan, Rel, Row, Runner, Scalar, SetCall, Subquery, Table};
+use crate::{
+    Accumulator, Column, Evaluator, JoinKind, Method, NoRow, Plan, Rel, Row, Runner, Scalar,
+    SetCall, Subquery, Table,
+};
 
 /// It answers whether more rows are wanted.
 type Sink<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<bool>;
@@ -18,7 +21,12 @@ type Sink<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<bool>;
 pub struct Tableless<'a>(pub &'a Env);
 
 impl Runner for Tableless<'_> {
-    fn rows(&self, subquery: &Arc<Subquery>, parameters: &[Datum], limit: Option<usize>) -> Result<Arc<Table>> {
+    fn rows(
+        &self,
+        subquery: &Arc<Subquery>,
+        parameters: &[Datum],
+        limit: Option<usize>,
+    ) -> Result<Arc<Table>> {
         let evaluator = Evaluator { env: self.0, runner: self };
         run(evaluator, subquery, parameters, limit, &mut |_| Ok(())).map(Table::new)
     }
@@ -32,8 +40,17 @@ pub fn can_run(plan: &Plan) -> bool {
     let mut can = true;
     plan.rel.visit(&mut |rel| {
         can &= match rel {
-            Rel::One | Rel::Filter { .. } | Rel::Extend { .. } | Rel::Expand { .. } | Rel::Unnest { .. } | Rel::Sort { .. } | Rel::Limit { .. } => true,
-            Rel::Aggregate { keys, aggregates, .. } => keys.is_empty() && aggregates.iter().all(|(_, it)| !matches!(it.method, Method::Outside(_))),
+            Rel::One
+            | Rel::Filter { .. }
+            | Rel::Extend { .. }
+            | Rel::Expand { .. }
+            | Rel::Unnest { .. }
+            | Rel::Sort { .. }
+            | Rel::Limit { .. } => true,
+            Rel::Aggregate { keys, aggregates, .. } => {
+                keys.is_empty()
+                    && aggregates.iter().all(|(_, it)| !matches!(it.method, Method::Outside(_)))
+            }
             _ => false,
         }
     });
@@ -41,7 +58,13 @@ pub fn can_run(plan: &Plan) -> bool {
 }
 
 /// `keep` is told the size of what is held, and may refuse it.
-pub fn run(evaluator: Evaluator<'_>, subquery: &Subquery, parameters: &[Datum], limit: Option<usize>, keep: &mut dyn FnMut(usize) -> Result<()>) -> Result<Vec<Vec<Datum>>> {
+pub fn run(
+    evaluator: Evaluator<'_>,
+    subquery: &Subquery,
+    parameters: &[Datum],
+    limit: Option<usize>,
+    keep: &mut dyn FnMut(usize) -> Result<()>,
+) -> Result<Vec<Vec<Datum>>> {
     let (mut rows, outer) = (Vec::new(), With(&subquery.parameters, parameters, &NoRow));
     feed(evaluator, &subquery.plan.rel, &outer, &mut |row| {
         let values = evaluator.values(&subquery.plan.outputs, row)?;
@@ -53,7 +76,12 @@ pub fn run(evaluator: Evaluator<'_>, subquery: &Subquery, parameters: &[Datum], 
 }
 
 /// Of `LIMIT` or `OFFSET`.
-pub fn row_count(evaluator: Evaluator<'_>, count: Option<&Scalar>, is_offset: bool, row: &dyn Row) -> Result<Option<usize>> {
+pub fn row_count(
+    evaluator: Evaluator<'_>,
+    count: Option<&Scalar>,
+    is_offset: bool,
+    row: &dyn Row,
+) -> Result<Option<usize>> {
     match count.map(|count| evaluator.value(count, row)).transpose()? {
         Some(Datum::Int(..0)) if is_offset => Err(error!("2201X", "OFFSET must not be negative")),
         Some(Datum::Int(..0)) => Err(error!("2201W", "LIMIT must not be negative")),
@@ -70,7 +98,10 @@ pub struct Zipped {
 
 impl Zipped {
     pub fn new(evaluator: Evaluator<'_>, calls: &[SetCall], row: &dyn Row) -> Result<Self> {
-        let sets = calls.iter().map(|it| Ok(evaluator.set(&it.call, row)?.fuse())).collect::<Result<_>>()?;
+        let sets = calls
+            .iter()
+            .map(|it| Ok(evaluator.set(&it.call, row)?.fuse()))
+            .collect::<Result<_>>()?;
         Ok(Self { sets, count: 0 })
     }
 
@@ -92,13 +123,21 @@ impl Zipped {
 fn feed(evaluator: Evaluator<'_>, rel: &Rel, outer: &dyn Row, sink: Sink<'_>) -> Result<bool> {
     let each = |input: &Rel, sink: Sink<'_>| with_stack(|| feed(evaluator, input, outer, sink));
     let own: Vec<Column> = rel.own_columns().into_iter().cloned().collect();
-    let all_hold = |conditions: &[Scalar], row: &dyn Row| conditions.iter().try_fold(true, |all, it| Ok::<_, Error>(all && evaluator.holds(it, row)?));
+    let all_hold = |conditions: &[Scalar], row: &dyn Row| {
+        conditions.iter().try_fold(true, |all, it| Ok::<_, Error>(all && evaluator.holds(it, row)?))
+    };
     match rel {
         Rel::One => sink(outer),
-        Rel::Filter { input, conditions } => each(input, &mut |row| Ok(!all_hold(conditions, row)? || sink(row)?)),
-        Rel::Extend { input, .. } => each(input, &mut |row| sink(&With(&own, &evaluator.values(rel.own_scalars(), row)?, row))),
+        Rel::Filter { input, conditions } => {
+            each(input, &mut |row| Ok(!all_hold(conditions, row)? || sink(row)?))
+        }
+        Rel::Extend { input, .. } => each(input, &mut |row| {
+            sink(&With(&own, &evaluator.values(rel.own_scalars(), row)?, row))
+        }),
         Rel::Expand { input, rows, .. } => each(input, &mut |row| {
-            rows.iter().try_fold(true, |goes_on, values| Ok(goes_on && sink(&With(&own, &evaluator.values(values, row)?, row))?))
+            rows.iter().try_fold(true, |goes_on, values| {
+                Ok(goes_on && sink(&With(&own, &evaluator.values(values, row)?, row))?)
+            })
         }),
         Rel::Unnest { input, calls, .. } => each(input, &mut |row| {
             let (mut sets, mut values) = (Zipped::new(evaluator, calls, row)?, Vec::new());
@@ -114,26 +153,43 @@ fn feed(evaluator: Evaluator<'_>, rel: &Rel, outer: &dyn Row, sink: Sink<'_>) ->
             feed(evaluator, right, row, &mut |row| Ok(!all_hold(conditions, row)? || sink(row)?))
         }),
         Rel::Aggregate { input, keys, aggregates } if keys.is_empty() => {
-            let mut all: Vec<_> = aggregates.iter().map(|(_, it)| (Accumulator::new(it), it)).collect();
-            each(input, &mut |row| all.iter_mut().try_for_each(|(sum, it)| sum.add_row(evaluator, it, row)).map(|()| true))?;
+            let mut all: Vec<_> =
+                aggregates.iter().map(|(_, it)| (Accumulator::new(it), it)).collect();
+            each(input, &mut |row| {
+                all.iter_mut()
+                    .try_for_each(|(sum, it)| sum.add_row(evaluator, it, row))
+                    .map(|()| true)
+            })?;
             let known = |id| outer.get(id).ok();
-            let results = all.iter().map(|(sum, it)| sum.finish(evaluator, &it.mapped(&mut |it| evaluator.bound(it, &known))));
+            let results = all.iter().map(|(sum, it)| {
+                sum.finish(evaluator, &it.mapped(&mut |it| evaluator.bound(it, &known)))
+            });
             sink(&With(&own, &results.collect::<Result<Vec<_>>>()?, outer))
         }
         Rel::Sort { input, keys } => {
             let (given, mut columns, mut rows) = (input.columns(), Vec::new(), Vec::new());
-            input.visit(&mut |rel| columns.extend(rel.own_columns().into_iter().filter(|it| given.contains(&it.id)).cloned()));
+            input.visit(&mut |rel| {
+                columns.extend(
+                    rel.own_columns().into_iter().filter(|it| given.contains(&it.id)).cloned(),
+                )
+            });
             each(input, &mut |row| {
                 let key = row_key(evaluator.env, keys, &evaluator.values(rel.own_scalars(), row)?)?;
-                rows.push((key, columns.iter().map(|it| row.get(it.id)).collect::<Result<Vec<_>>>()?));
+                rows.push((
+                    key,
+                    columns.iter().map(|it| row.get(it.id)).collect::<Result<Vec<_>>>()?,
+                ));
                 Ok(true)
             })?;
             rows.sort_by(|a, b| a.0.cmp(&b.0));
-            rows.iter().try_fold(true, |goes_on, (_, values)| Ok(goes_on && sink(&With(&columns, values, outer))?))
+            rows.iter().try_fold(true, |goes_on, (_, values)| {
+                Ok(goes_on && sink(&With(&columns, values, outer))?)
+            })
         }
         Rel::Limit { input, offset, count } => {
             let first = row_count(evaluator, offset.as_ref(), true, outer)?.unwrap_or(0);
-            let end = row_count(evaluator, count.as_ref(), false, outer)?.map_or(usize::MAX, |count| first.saturating_add(count));
+            let end = row_count(evaluator, count.as_ref(), false, outer)?
+                .map_or(usize::MAX, |count| first.saturating_add(count));
             let (mut seen, mut goes_on) = (0, true);
             if first < end {
                 each(input, &mut |row| {

@@ -50,7 +50,12 @@ impl Table {
 
 pub trait Runner: Send + Sync {
     /// No more than `limit` are needed.
-    fn rows(&self, subquery: &Arc<Subquery>, parameters: &[Datum], limit: Option<usize>) -> Result<Arc<Table>>;
+    fn rows(
+        &self,
+        subquery: &Arc<Subquery>,
+        parameters: &[Datum],
+        limit: Option<usize>,
+    ) -> Result<Arc<Table>>;
 }
 
 #[derive(Clone, Copy)]
@@ -92,7 +97,11 @@ impl Evaluator<'_> {
         Ok(matches!(self.value(condition, row)?, Datum::Bool(true)))
     }
 
-    pub fn values<'s>(&self, scalars: impl IntoIterator<Item = &'s Scalar>, row: &dyn Row) -> Result<Vec<Datum>> {
+    pub fn values<'s>(
+        &self,
+        scalars: impl IntoIterator<Item = &'s Scalar>,
+        row: &dyn Row,
+    ) -> Result<Vec<Datum>> {
         scalars.into_iter().map(|scalar| self.value(scalar, row)).collect()
     }
 
@@ -105,17 +114,22 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(crate) fn call(&self, callee: &Callee, arguments: &[Datum]) -> Result<Datum> {
+    pub fn call(&self, callee: &Callee, arguments: &[Datum]) -> Result<Datum> {
         match &callee.body {
             _ if callee.is_strict && arguments.iter().any(Datum::is_null) => Ok(Datum::Null),
             Body::Scalar(body) => body(&Call { env: self.env, site: &callee.site }, arguments),
-            _ => Err(error!("0A000", "set-valued function called in context that cannot accept a set")),
+            _ => Err(error!(
+                "0A000",
+                "set-valued function called in context that cannot accept a set"
+            )),
         }
     }
 
     fn compute(&self, scalar: &Scalar, row: &dyn Row) -> Result<Datum> {
         let (args, value) = (&scalar.args[..], |arg: &Scalar| self.value(arg, row));
-        let with = |column: &Column, known: Datum| self.value(&args[1], &With(std::slice::from_ref(column), &[known], row));
+        let with = |column: &Column, known: Datum| {
+            self.value(&args[1], &With(std::slice::from_ref(column), &[known], row))
+        };
         Ok(match &scalar.kind {
             Kind::Const(_) | Kind::Column(_) => value(scalar)?,
             Kind::Call(callee) => match args {
@@ -126,15 +140,25 @@ impl Evaluator<'_> {
             Kind::Compare(strategy, collation) => match (value(&args[0])?, value(&args[1])?) {
                 (Datum::Null, _) | (_, Datum::Null) => Datum::Null,
                 (a, b) => {
-                    let purpose = if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
-                    Datum::Bool(strategy.accepts(self.env.compare(&args[0].ty, *collation, purpose, &a, &b)?))
+                    let purpose =
+                        if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
+                    Datum::Bool(strategy.accepts(self.env.compare(
+                        &args[0].ty,
+                        *collation,
+                        purpose,
+                        &a,
+                        &b,
+                    )?))
                 }
             },
             Kind::And => combine(false, args.iter().map(value))?,
             Kind::Or => combine(true, args.iter().map(value))?,
-            Kind::Not => value(&args[0]).map(|it| if let Datum::Bool(truth) = it { Datum::Bool(!truth) } else { it })?,
+            Kind::Not => value(&args[0])
+                .map(|it| if let Datum::Bool(truth) = it { Datum::Bool(!truth) } else { it })?,
             Kind::IsNull => Datum::Bool(value(&args[0])?.is_null()),
-            Kind::In(list) => self.find(&args[0], list.collation, (&list.keys, list.has_null), row)?,
+            Kind::In(list) => {
+                self.find(&args[0], list.collation, (&list.keys, list.has_null), row)?
+            }
             Kind::Case => {
                 for [condition, result] in args.as_chunks().0 {
                     if self.holds(condition, row)? {
@@ -143,7 +167,12 @@ impl Evaluator<'_> {
                 }
                 value(&args[args.len() - 1])?
             }
-            Kind::Coalesce => args.iter().map(value).find(|it| !matches!(it, Ok(Datum::Null))).transpose()?.unwrap_or_default(),
+            Kind::Coalesce => args
+                .iter()
+                .map(value)
+                .find(|it| !matches!(it, Ok(Datum::Null)))
+                .transpose()?
+                .unwrap_or_default(),
             Kind::Relabel => value(&args[0])?,
             Kind::Let(column) => with(column, value(&args[0])?)?,
             Kind::AnyElement(column) | Kind::EachElement(column) => {
@@ -153,9 +182,12 @@ impl Evaluator<'_> {
                 };
                 let results = array.items.into_iter().map(|item| with(column, item));
                 match (&scalar.kind, scalar.ty.element()) {
-                    (Kind::EachElement(_), Some(element)) => {
-                        Array { element: element.clone(), dimensions: array.dimensions, items: results.collect::<Result<_>>()? }.to_datum()?
+                    (Kind::EachElement(_), Some(element)) => Array {
+                        element: element.clone(),
+                        dimensions: array.dimensions,
+                        items: results.collect::<Result<_>>()?,
                     }
+                    .to_datum()?,
                     _ => combine(true, results)?,
                 }
             }
@@ -167,17 +199,38 @@ impl Evaluator<'_> {
         })
     }
 
-    fn find(&self, needle: &Scalar, collation: pgsluice_format::Oid, (keys, has_null): (&FxHashSet<Vec<u8>>, bool), row: &dyn Row) -> Result<Datum> {
+    fn find(
+        &self,
+        needle: &Scalar,
+        collation: pgsluice_format::Oid,
+        (keys, has_null): (&FxHashSet<Vec<u8>>, bool),
+        row: &dyn Row,
+    ) -> Result<Datum> {
         Ok(match self.value(needle, row)? {
             _ if keys.is_empty() && !has_null => Datum::Bool(false),
             Datum::Null => Datum::Null,
-            value if keys.contains(&self.env.key(&needle.ty, collation, Purpose::Equality, &value)?) => Datum::Bool(true),
+            value
+                if keys.contains(&self.env.key(
+                    &needle.ty,
+                    collation,
+                    Purpose::Equality,
+                    &value,
+                )?) =>
+            {
+                Datum::Bool(true)
+            }
             _ if has_null => Datum::Null,
             _ => Datum::Bool(false),
         })
     }
 
-    fn use_rows(&self, scalar: &Scalar, usage: &SubqueryUse, table: &Table, row: &dyn Row) -> Result<Datum> {
+    fn use_rows(
+        &self,
+        scalar: &Scalar,
+        usage: &SubqueryUse,
+        table: &Table,
+        row: &dyn Row,
+    ) -> Result<Datum> {
         let mut firsts = table.rows.iter().map(|row| row.first().cloned().unwrap_or_default());
         match (usage, &scalar.kind) {
             (SubqueryUse::Exists, _) => Ok(Datum::Bool(!table.rows.is_empty())),
@@ -185,23 +238,39 @@ impl Evaluator<'_> {
             (SubqueryUse::Array, Kind::Subquery(subquery, _)) => {
                 let ty = &subquery.plan.outputs[0].ty;
                 match scalar.ty.element().filter(|element| element.oid != ty.oid) {
-                    Some(_) if table.rows.iter().any(|row| row[0].is_null()) => Err(error!("22004", "cannot accumulate null arrays")),
-                    Some(element) => Array::stack(self.env, element.clone(), &firsts.collect::<Vec<_>>())?.to_datum(),
+                    Some(_) if table.rows.iter().any(|row| row[0].is_null()) => {
+                        Err(error!("22004", "cannot accumulate null arrays"))
+                    }
+                    Some(element) => {
+                        Array::stack(self.env, element.clone(), &firsts.collect::<Vec<_>>())?
+                            .to_datum()
+                    }
                     None => Array::list(ty.clone(), firsts.collect()).to_datum(),
                 }
             }
-            (SubqueryUse::Any(columns), _) => self.any_row(&scalar.args[scalar.args.len() - 1], columns, table, row),
+            (SubqueryUse::Any(columns), _) => {
+                self.any_row(&scalar.args[scalar.args.len() - 1], columns, table, row)
+            }
             _ => Ok(firsts.next().unwrap_or_default()),
         }
     }
 
-    fn any_row(&self, test: &Scalar, columns: &[Column], table: &Table, row: &dyn Row) -> Result<Datum> {
+    fn any_row(
+        &self,
+        test: &Scalar,
+        columns: &[Column],
+        table: &Table,
+        row: &dyn Row,
+    ) -> Result<Datum> {
         let is_inner = |side: &Scalar| {
             let (mut any, mut all) = (false, true);
-            side.visit_columns(&mut |it| (any, all) = (any || columns.contains(it), all && columns.contains(it)));
+            side.visit_columns(&mut |it| {
+                (any, all) = (any || columns.contains(it), all && columns.contains(it))
+            });
             (any, all)
         };
-        if let (Kind::Compare(Strategy::Equal, collation), [needle, item]) = (&test.kind, &test.args[..])
+        if let (Kind::Compare(Strategy::Equal, collation), [needle, item]) =
+            (&test.kind, &test.args[..])
             && !is_inner(needle).0
             && is_inner(item).1
         {
@@ -210,7 +279,14 @@ impl Evaluator<'_> {
                 for values in &table.rows {
                     match self.value(item, &With(columns, values, &NoRow))? {
                         Datum::Null => has_null = true,
-                        value => _ = keys.insert(self.env.key(&item.ty, *collation, Purpose::Equality, &value)?),
+                        value => {
+                            _ = keys.insert(self.env.key(
+                                &item.ty,
+                                *collation,
+                                Purpose::Equality,
+                                &value,
+                            )?)
+                        }
                     }
                 }
                 Ok((keys, has_null))
@@ -228,8 +304,12 @@ impl Evaluator<'_> {
             Kind::Call(callee) => {
                 let arguments = self.values(&scalar.args, row)?;
                 match &callee.body {
-                    Body::Set(_) if callee.is_strict && arguments.iter().any(Datum::is_null) => Ok(Box::new(std::iter::empty())),
-                    Body::Set(body) => body(&Call { env: self.env, site: &callee.site }, &arguments),
+                    Body::Set(_) if callee.is_strict && arguments.iter().any(Datum::is_null) => {
+                        Ok(Box::new(std::iter::empty()))
+                    }
+                    Body::Set(body) => {
+                        body(&Call { env: self.env, site: &callee.site }, &arguments)
+                    }
                     _ => Ok(Box::new(std::iter::once(self.call(callee, &arguments)))),
                 }
             }
@@ -248,15 +328,27 @@ impl Evaluator<'_> {
     /// With these columns' values put in, and whatever is then constant worked out.
     pub fn bound(&self, scalar: &Scalar, known: &dyn Fn(ColumnId) -> Option<Datum>) -> Scalar {
         if let Kind::Column(column) = &scalar.kind {
-            return known(column.id).map_or_else(|| scalar.clone(), |value| scalar.replaced(Kind::Const(value), Vec::new()));
+            return known(column.id).map_or_else(
+                || scalar.clone(),
+                |value| scalar.replaced(Kind::Const(value), Vec::new()),
+            );
         }
-        let hidden = if let Kind::Let(it) | Kind::AnyElement(it) | Kind::EachElement(it) = &scalar.kind { Some(it.id) } else { None };
+        let hidden =
+            if let Kind::Let(it) | Kind::AnyElement(it) | Kind::EachElement(it) = &scalar.kind {
+                Some(it.id)
+            } else {
+                None
+            };
         let arg = |(index, arg): (usize, &Scalar)| match hidden.filter(|_| index == 1) {
             Some(hidden) => self.bound(arg, &|id| known(id).filter(|_| id != hidden)),
             None => self.bound(arg, known),
         };
         let args: Vec<_> = with_stack(|| scalar.args.iter().enumerate().map(arg).collect());
-        match args.iter().zip(&scalar.args).all(|(new, old)| new.as_constant().is_some() == old.as_constant().is_some()) {
+        match args
+            .iter()
+            .zip(&scalar.args)
+            .all(|(new, old)| new.as_constant().is_some() == old.as_constant().is_some())
+        {
             true => scalar.with_args(args),
             false => self.folded(scalar.with_args(args)),
         }
@@ -270,19 +362,29 @@ impl Evaluator<'_> {
         let is_closed = match &scalar.kind {
             Kind::Const(_) | Kind::Column(_) | Kind::Subquery(..) => return scalar,
             Kind::Call(callee) if !matches!(callee.body, Body::Scalar(_)) => return scalar,
-            Kind::Let(_) | Kind::AnyElement(_) | Kind::EachElement(_) => is_constant(&scalar.args[0]) && !scalar.has_subquery && scalar.columns().is_empty(),
+            Kind::Let(_) | Kind::AnyElement(_) | Kind::EachElement(_) => {
+                is_constant(&scalar.args[0]) && !scalar.has_subquery && scalar.columns().is_empty()
+            }
             _ => scalar.args.iter().all(is_constant),
         };
         match &scalar.kind {
-            _ if is_closed && !scalar.is_volatile => self.value(&scalar, &NoRow).map_or_else(|_| scalar.clone(), constant),
-            Kind::Call(callee) if callee.is_strict && scalar.args.iter().any(is_null) => constant(Datum::Null),
+            _ if is_closed && !scalar.is_volatile => {
+                self.value(&scalar, &NoRow).map_or_else(|_| scalar.clone(), constant)
+            }
+            Kind::Call(callee) if callee.is_strict && scalar.args.iter().any(is_null) => {
+                constant(Datum::Null)
+            }
             Kind::Compare(..) if scalar.args.iter().any(is_null) => constant(Datum::Null),
             Kind::And | Kind::Or => {
                 let decisive = scalar.kind == Kind::Or;
-                let has = |truth: bool, arg: &Scalar| arg.as_constant() == Some(&Datum::Bool(truth));
+                let has =
+                    |truth: bool, arg: &Scalar| arg.as_constant() == Some(&Datum::Bool(truth));
                 match scalar.args.iter().any(|arg| has(decisive, arg)) {
                     true => constant(Datum::Bool(decisive)),
-                    false => Scalar::logical(scalar.kind.clone(), scalar.args.iter().filter(|arg| !has(!decisive, arg)).cloned().collect()),
+                    false => Scalar::logical(
+                        scalar.kind.clone(),
+                        scalar.args.iter().filter(|arg| !has(!decisive, arg)).cloned().collect(),
+                    ),
                 }
             }
             _ => scalar,

@@ -42,9 +42,13 @@ fn through(conditions: &mut Vec<Scalar>, values: &[(Column, Scalar)]) -> Vec<Sca
     if conditions.is_empty() {
         return Vec::new();
     }
-    let is_costly = |value: &Scalar| value.is_volatile || value.has_subquery || value.size > MAX_COPIED_NODES;
-    let costly: ColumnSet = values.iter().filter(|(_, value)| is_costly(value)).map(|(column, _)| column.id).collect();
-    let passed = conditions.extract_if(.., |it| !it.is_volatile && it.size < 10 * MAX_COPIED_NODES && it.columns().is_disjoint(&costly));
+    let is_costly =
+        |value: &Scalar| value.is_volatile || value.has_subquery || value.size > MAX_COPIED_NODES;
+    let costly: ColumnSet =
+        values.iter().filter(|(_, value)| is_costly(value)).map(|(column, _)| column.id).collect();
+    let passed = conditions.extract_if(.., |it| {
+        !it.is_volatile && it.size < 10 * MAX_COPIED_NODES && it.columns().is_disjoint(&costly)
+    });
     passed.flat_map(|it| substituted(&it, values).conjuncts()).collect()
 }
 
@@ -63,7 +67,9 @@ fn rejects_nulls(condition: &Scalar, columns: &ColumnSet) -> bool {
     match &condition.kind {
         Kind::And => condition.args.iter().any(|arg| rejects_nulls(arg, columns)),
         Kind::Or => condition.args.iter().all(|arg| rejects_nulls(arg, columns)),
-        Kind::Not if condition.args[0].kind == Kind::IsNull => is_null(&condition.args[0].args[0], columns),
+        Kind::Not if condition.args[0].kind == Kind::IsNull => {
+            is_null(&condition.args[0].args[0], columns)
+        }
         _ => is_null(condition, columns),
     }
 }
@@ -78,7 +84,10 @@ fn factored(condition: Scalar) -> Vec<Scalar> {
     common.retain(|term| branches.iter().all(|branch| branch.contains(term)));
     branches.iter_mut().for_each(|branch| branch.retain(|term| !common.contains(term)));
     if branches.iter().all(|branch| !branch.is_empty()) {
-        common.push(Scalar::logical(Kind::Or, branches.into_iter().map(|branch| Scalar::logical(Kind::And, branch)).collect()));
+        common.push(Scalar::logical(
+            Kind::Or,
+            branches.into_iter().map(|branch| Scalar::logical(Kind::And, branch)).collect(),
+        ));
     }
     common
 }
@@ -100,12 +109,17 @@ impl Optimizer<'_> {
     }
 
     fn push(&self, mut rel: Rel, mut conditions: Vec<Scalar>) -> Result<Rel> {
-        let own = |rel: &Rel| rel.own_columns().iter().map(|column| column.id).collect::<ColumnSet>();
+        let own =
+            |rel: &Rel| rel.own_columns().iter().map(|column| column.id).collect::<ColumnSet>();
         let own = if conditions.is_empty() { ColumnSet::new() } else { own(&rel) };
         match &mut rel {
             Rel::One | Rel::Scan(_) | Rel::LastRound { .. } => {}
             Rel::Filter { input, conditions: earlier } => {
-                let (volatile, others): (Vec<_>, Vec<_>) = take(earlier).into_iter().flat_map(factored).chain(conditions).partition(|it| it.is_volatile);
+                let (volatile, others): (Vec<_>, Vec<_>) = take(earlier)
+                    .into_iter()
+                    .flat_map(factored)
+                    .chain(conditions)
+                    .partition(|it| it.is_volatile);
                 return Ok(self.pushed(take(input), others)?.filtered(volatile));
             }
             Rel::Join { kind: JoinKind::Inner, .. } => return self.inner_joins(rel, conditions),
@@ -119,29 +133,57 @@ impl Optimizer<'_> {
             }
             Rel::Aggregate { input, keys, aggregates } => {
                 // Equal keys of other types need not be the same, so a test could split a group.
-                let is_exact = |key: &Scalar| key.ty.typbyval || key.ty.is_plain_text() && self.evaluator.env.is_own_key(key.collation, pgsluice_datum::Purpose::Equality).unwrap_or(false);
+                let is_exact = |key: &Scalar| {
+                    key.ty.typbyval
+                        || key.ty.is_plain_text()
+                            && self
+                                .evaluator
+                                .env
+                                .is_own_key(key.collation, pgsluice_datum::Purpose::Equality)
+                                .unwrap_or(false)
+                };
                 let inexact = keys.iter().filter(|(_, key)| !is_exact(key)).map(|it| it.0.id);
                 let kept = aggregates.iter().map(|it| it.0.id).chain(inexact).collect();
-                let mut on_keys = if keys.is_empty() { Vec::new() } else { without(&mut conditions, &kept) };
+                let mut on_keys =
+                    if keys.is_empty() { Vec::new() } else { without(&mut conditions, &kept) };
                 **input = self.pushed(take(input), through(&mut on_keys, keys))?;
                 conditions.append(&mut on_keys);
             }
             Rel::Sort { input, .. } => **input = self.pushed(take(input), take(&mut conditions))?,
-            Rel::Window { input, .. } | Rel::Limit { input, .. } => **input = self.pushed(take(input), Vec::new())?,
+            Rel::Window { input, .. } | Rel::Limit { input, .. } => {
+                **input = self.pushed(take(input), Vec::new())?
+            }
             Rel::Union { inputs, columns } => {
-                let costly = inputs.iter().flat_map(|it| columns.iter().zip(&it.outputs)).filter(|(_, it)| it.is_volatile || it.has_subquery);
+                let costly = inputs
+                    .iter()
+                    .flat_map(|it| columns.iter().zip(&it.outputs))
+                    .filter(|(_, it)| it.is_volatile || it.has_subquery);
                 let costly: ColumnSet = costly.map(|(column, _)| column.id).collect();
-                let passed: Vec<_> = conditions.extract_if(.., |it| !it.has_subquery && it.columns().is_disjoint(&costly)).collect();
+                let passed: Vec<_> = conditions
+                    .extract_if(.., |it| !it.has_subquery && it.columns().is_disjoint(&costly))
+                    .collect();
                 for input in inputs {
-                    let values: Vec<_> = columns.iter().cloned().zip(input.outputs.iter().cloned()).collect();
-                    let plan = Plan { rel: take(&mut input.rel), outputs: take(&mut input.outputs) };
-                    *input = self.plan_under(plan, passed.iter().map(|it| substituted(it, &values)).collect())?;
+                    let values: Vec<_> =
+                        columns.iter().cloned().zip(input.outputs.iter().cloned()).collect();
+                    let plan =
+                        Plan { rel: take(&mut input.rel), outputs: take(&mut input.outputs) };
+                    *input = self.plan_under(
+                        plan,
+                        passed.iter().map(|it| substituted(it, &values)).collect(),
+                    )?;
                 }
             }
-            Rel::Recursive { first, .. } => first.rel = self.pushed(take(&mut first.rel), Vec::new())?,
-            Rel::Shared { cte, columns } if !cte.is_materialized && cte.reads.load(Ordering::Relaxed) == 1 => {
+            Rel::Recursive { first, .. } => {
+                first.rel = self.pushed(take(&mut first.rel), Vec::new())?
+            }
+            Rel::Shared { cte, columns }
+                if !cte.is_materialized && cte.reads.load(Ordering::Relaxed) == 1 =>
+            {
                 let Plan { rel, outputs } = cte.subquery.plan.clone();
-                return self.pushed(rel.extended(take(columns).into_iter().zip(outputs).collect()), conditions);
+                return self.pushed(
+                    rel.extended(take(columns).into_iter().zip(outputs).collect()),
+                    conditions,
+                );
             }
             Rel::Shared { .. } => {}
         }
@@ -153,16 +195,27 @@ impl Optimizer<'_> {
         let (in_left, in_right) = (left.columns(), right.columns());
         let needs = |side: &ColumnSet| conditions.iter().any(|it| rejects_nulls(it, side));
         let reduced = match kind {
-            JoinKind::Left if needs(&in_right) => Rel::Join { kind: JoinKind::Inner, left, right, conditions: on },
-            JoinKind::Full if needs(&in_left) => Rel::Join { kind: JoinKind::Left, left, right, conditions: on },
-            JoinKind::Full if needs(&in_right) => Rel::Join { kind: JoinKind::Left, left: right, right: left, conditions: on },
+            JoinKind::Left if needs(&in_right) => {
+                Rel::Join { kind: JoinKind::Inner, left, right, conditions: on }
+            }
+            JoinKind::Full if needs(&in_left) => {
+                Rel::Join { kind: JoinKind::Left, left, right, conditions: on }
+            }
+            JoinKind::Full if needs(&in_right) => {
+                Rel::Join { kind: JoinKind::Left, left: right, right: left, conditions: on }
+            }
             _ => {
                 let (for_left, mut for_right) = match kind {
                     JoinKind::Full => Default::default(),
                     _ => (without(&mut conditions, &in_right), without(&mut on, &in_left)),
                 };
-                for_right.extend(joins::implied_constants(&[&for_left[..], &on].concat()).into_iter().filter(|it| it.columns().is_disjoint(&in_left)));
-                let (left, right) = (self.pushed(*left, for_left)?.into(), self.pushed(*right, for_right)?.into());
+                for_right.extend(
+                    joins::implied_constants(&[&for_left[..], &on].concat())
+                        .into_iter()
+                        .filter(|it| it.columns().is_disjoint(&in_left)),
+                );
+                let (left, right) =
+                    (self.pushed(*left, for_left)?.into(), self.pushed(*right, for_right)?.into());
                 return self.filter(Rel::Join { kind, left, right, conditions: on }, conditions);
             }
         };

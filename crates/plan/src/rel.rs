@@ -24,27 +24,80 @@ pub enum Rel {
     #[default]
     One,
     Scan(Box<Scan>),
-    Filter { input: Box<Rel>, conditions: Vec<Scalar> },
-    Extend { input: Box<Rel>, values: Vec<(Column, Scalar)> },
+    Filter {
+        input: Box<Rel>,
+        conditions: Vec<Scalar>,
+    },
+    Extend {
+        input: Box<Rel>,
+        values: Vec<(Column, Scalar)>,
+    },
     /// Each row once for each list of values. Over `One` it is `VALUES`.
-    Expand { input: Box<Rel>, columns: Vec<Column>, rows: Vec<Vec<Scalar>> },
+    Expand {
+        input: Box<Rel>,
+        columns: Vec<Column>,
+        rows: Vec<Vec<Scalar>>,
+    },
     /// Each row once for each row of the longest of the sets.
-    Unnest { input: Box<Rel>, calls: Vec<SetCall>, ordinality: Option<Column> },
-    Join { kind: JoinKind, left: Box<Rel>, right: Box<Rel>, conditions: Vec<Scalar> },
+    Unnest {
+        input: Box<Rel>,
+        calls: Vec<SetCall>,
+        ordinality: Option<Column>,
+    },
+    Join {
+        kind: JoinKind,
+        left: Box<Rel>,
+        right: Box<Rel>,
+        conditions: Vec<Scalar>,
+    },
     /// Each row with the rows of a subquery over its columns.
-    Lateral { input: Box<Rel>, subquery: Arc<Subquery>, columns: Vec<Column>, is_outer: bool },
+    Lateral {
+        input: Box<Rel>,
+        subquery: Arc<Subquery>,
+        columns: Vec<Column>,
+        is_outer: bool,
+    },
     /// It has only these columns. A key may keep the number of the column that it is.
-    Aggregate { input: Box<Rel>, keys: Vec<(Column, Scalar)>, aggregates: Vec<(Column, Aggregate)> },
-    Window { input: Box<Rel>, window: Arc<Window> },
-    Sort { input: Box<Rel>, keys: Vec<SortKey> },
+    Aggregate {
+        input: Box<Rel>,
+        keys: Vec<(Column, Scalar)>,
+        aggregates: Vec<(Column, Aggregate)>,
+    },
+    Window {
+        input: Box<Rel>,
+        window: Arc<Window>,
+    },
+    Sort {
+        input: Box<Rel>,
+        keys: Vec<SortKey>,
+    },
     /// Neither uses the input's columns.
-    Limit { input: Box<Rel>, offset: Option<Scalar>, count: Option<Scalar> },
-    Union { inputs: Vec<Plan>, columns: Vec<Column> },
+    Limit {
+        input: Box<Rel>,
+        offset: Option<Scalar>,
+        count: Option<Scalar>,
+    },
+    Union {
+        inputs: Vec<Plan>,
+        columns: Vec<Column>,
+    },
     /// `next` reads the rows of the round before it, whose number it gets as `round`.
-    Recursive { first: Box<Plan>, next: Arc<Subquery>, round: Column, columns: Vec<Column>, is_distinct: bool },
-    LastRound { round: Column, columns: Vec<Column> },
+    Recursive {
+        first: Box<Plan>,
+        next: Arc<Subquery>,
+        round: Column,
+        columns: Vec<Column>,
+        is_distinct: bool,
+    },
+    LastRound {
+        round: Column,
+        columns: Vec<Column>,
+    },
     /// The rows of a `WITH` query, made once however often they are read.
-    Shared { cte: Arc<Cte>, columns: Vec<Column> },
+    Shared {
+        cte: Arc<Cte>,
+        columns: Vec<Column>,
+    },
 }
 
 #[derive(Clone)]
@@ -96,16 +149,24 @@ impl Subquery {
     pub fn new(plan: Plan) -> Arc<Self> {
         let (parameters, mut is_volatile) = (plan.free_columns(), false);
         plan.visit_scalars(&mut |scalar| is_volatile |= scalar.is_volatile);
-        plan.rel.visit(&mut |rel| is_volatile |= rel.own_subquery().is_some_and(|it| it.is_volatile));
+        plan.rel
+            .visit(&mut |rel| is_volatile |= rel.own_subquery().is_some_and(|it| it.is_volatile));
         Arc::new(Self { plan, parameters, is_volatile, optimized: OnceLock::new() })
     }
 
-    pub(crate) fn used_as(self: Arc<Self>, usage: SubqueryUse, ty: pgsluice_datum::Ty, test: Option<Scalar>) -> Scalar {
+    pub(crate) fn used_as(
+        self: Arc<Self>,
+        usage: SubqueryUse,
+        ty: pgsluice_datum::Ty,
+        test: Option<Scalar>,
+    ) -> Scalar {
         let args = self.parameters.iter().map(Column::scalar).chain(test).collect();
         let first = self.plan.outputs.first().filter(|_| ty.typcollation != Oid(0));
         let collation = first.map_or(ty.typcollation, |it| it.collation);
-        let modifier = self.plan.outputs.first().filter(|it| it.ty == ty).map_or(-1, |it| it.modifier);
-        Scalar::new(Kind::Subquery(self, usage), ty, args).changed(|node| (node.collation, node.modifier) = (collation, modifier))
+        let modifier =
+            self.plan.outputs.first().filter(|it| it.ty == ty).map_or(-1, |it| it.modifier);
+        Scalar::new(Kind::Subquery(self, usage), ty, args)
+            .changed(|node| (node.collation, node.modifier) = (collation, modifier))
     }
 }
 
@@ -118,7 +179,9 @@ impl Plan {
     /// Those that it uses and does not make.
     pub fn free_columns(&self) -> Vec<Column> {
         let mut used = BTreeMap::new();
-        self.visit_scalars(&mut |scalar| scalar.visit_columns(&mut |it| _ = used.entry(it.id).or_insert_with(|| it.clone())));
+        self.visit_scalars(&mut |scalar| {
+            scalar.visit_columns(&mut |it| _ = used.entry(it.id).or_insert_with(|| it.clone()))
+        });
         self.rel.visit(&mut |rel| {
             let round = if let Rel::LastRound { round, .. } = rel { Some(round) } else { None };
             let parameters = rel.own_subquery().into_iter().flat_map(|it| &it.parameters);
@@ -139,7 +202,12 @@ impl Plan {
         let (mut values, mut own) = (Vec::new(), None);
         let mut column = |(index, output): (usize, Scalar)| match &output.kind {
             // One of an outer query would not turn null under an outer join.
-            Kind::Column(column) if column.collation == output.collation && own.get_or_insert_with(|| self.rel.columns()).contains(&column.id) => column.clone(),
+            Kind::Column(column)
+                if column.collation == output.collation
+                    && own.get_or_insert_with(|| self.rel.columns()).contains(&column.id) =>
+            {
+                column.clone()
+            }
             _ => {
                 let column = Column::like(&name(index), &output);
                 values.push((column.clone(), output));
@@ -181,7 +249,9 @@ impl Rel {
 
     pub fn own_subquery(&self) -> Option<&Arc<Subquery>> {
         match self {
-            Self::Lateral { subquery, .. } | Self::Recursive { next: subquery, .. } => Some(subquery),
+            Self::Lateral { subquery, .. } | Self::Recursive { next: subquery, .. } => {
+                Some(subquery)
+            }
             Self::Shared { cte, .. } => Some(&cte.subquery),
             _ => None,
         }
@@ -189,14 +259,22 @@ impl Rel {
 
     pub fn own_scalars(&self) -> Vec<&Scalar> {
         match self {
-            Self::One | Self::Scan(_) | Self::Lateral { .. } | Self::LastRound { .. } | Self::Shared { .. } => Vec::new(),
-            Self::Filter { conditions, .. } | Self::Join { conditions, .. } => conditions.iter().collect(),
+            Self::One
+            | Self::Scan(_)
+            | Self::Lateral { .. }
+            | Self::LastRound { .. }
+            | Self::Shared { .. } => Vec::new(),
+            Self::Filter { conditions, .. } | Self::Join { conditions, .. } => {
+                conditions.iter().collect()
+            }
             Self::Extend { values, .. } => values.iter().map(|(_, value)| value).collect(),
             Self::Expand { rows, .. } => rows.iter().flatten().collect(),
             Self::Unnest { calls, .. } => calls.iter().map(|it| &it.call).collect(),
-            Self::Aggregate { keys, aggregates, .. } => {
-                keys.iter().map(|(_, key)| key).chain(aggregates.iter().flat_map(|(_, it)| it.scalars())).collect()
-            }
+            Self::Aggregate { keys, aggregates, .. } => keys
+                .iter()
+                .map(|(_, key)| key)
+                .chain(aggregates.iter().flat_map(|(_, it)| it.scalars()))
+                .collect(),
             Self::Window { window, .. } => window.scalars().collect(),
             Self::Sort { keys, .. } => keys.iter().map(|key| &key.value).collect(),
             Self::Limit { offset, count, .. } => offset.iter().chain(count).collect(),
@@ -208,11 +286,19 @@ impl Rel {
     /// Those that this step adds.
     pub fn own_columns(&self) -> Vec<&Column> {
         match self {
-            Self::One | Self::Filter { .. } | Self::Join { .. } | Self::Sort { .. } | Self::Limit { .. } => Vec::new(),
+            Self::One
+            | Self::Filter { .. }
+            | Self::Join { .. }
+            | Self::Sort { .. }
+            | Self::Limit { .. } => Vec::new(),
             Self::Scan(scan) => scan.columns.iter().map(|(column, _)| column).collect(),
             Self::Extend { values, .. } => values.iter().map(|(column, _)| column).collect(),
-            Self::Unnest { calls, ordinality, .. } => calls.iter().map(|it| &it.column).chain(ordinality).collect(),
-            Self::Aggregate { keys, aggregates, .. } => keys.iter().map(|it| &it.0).chain(aggregates.iter().map(|it| &it.0)).collect(),
+            Self::Unnest { calls, ordinality, .. } => {
+                calls.iter().map(|it| &it.column).chain(ordinality).collect()
+            }
+            Self::Aggregate { keys, aggregates, .. } => {
+                keys.iter().map(|it| &it.0).chain(aggregates.iter().map(|it| &it.0)).collect()
+            }
             Self::Window { window, .. } => window.calls.iter().map(|(column, _)| column).collect(),
             Self::Expand { columns, .. }
             | Self::Lateral { columns, .. }
@@ -234,7 +320,9 @@ impl Rel {
         set.extend(self.own_columns().iter().map(|column| column.id));
         with_stack(|| match self {
             Self::Aggregate { .. } | Self::Union { .. } | Self::Recursive { .. } => {}
-            Self::Join { kind: JoinKind::Semi | JoinKind::Anti, left, .. } => left.add_columns_to(set),
+            Self::Join { kind: JoinKind::Semi | JoinKind::Anti, left, .. } => {
+                left.add_columns_to(set)
+            }
             _ => self.inputs().iter().for_each(|input| input.add_columns_to(set)),
         });
     }

@@ -35,7 +35,13 @@ pub struct Column {
 impl Column {
     pub fn new(name: &str, ty: Ty, modifier: i32, collation: Oid) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(FIRST_COLUMN_ID);
-        Self { id: ColumnId(NEXT.fetch_add(1, Ordering::Relaxed)), name: name.into(), ty, modifier, collation }
+        Self {
+            id: ColumnId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            name: name.into(),
+            ty,
+            modifier,
+            collation,
+        }
     }
 
     pub fn plain(name: &str, ty: Ty) -> Self {
@@ -126,12 +132,28 @@ impl PartialEq for Kind {
         use Kind::*;
         match (self, other) {
             (Const(a), Const(b)) => a == b,
-            (Column(a), Column(b)) | (Let(a), Let(b)) | (AnyElement(a), AnyElement(b)) | (EachElement(a), EachElement(b)) => a == b,
-            (Call(a), Call(b)) => Arc::ptr_eq(a, b) || a.name == b.name && !a.is_volatile && a.site.is_variadic == b.site.is_variadic,
+            (Column(a), Column(b))
+            | (Let(a), Let(b))
+            | (AnyElement(a), AnyElement(b))
+            | (EachElement(a), EachElement(b)) => a == b,
+            (Call(a), Call(b)) => {
+                Arc::ptr_eq(a, b)
+                    || a.name == b.name
+                        && !a.is_volatile
+                        && a.site.is_variadic == b.site.is_variadic
+            }
             (Compare(a, x), Compare(b, y)) => (a, x) == (b, y),
-            (In(a), In(b)) => (&a.values, a.has_null, a.collation) == (&b.values, b.has_null, b.collation),
+            (In(a), In(b)) => {
+                (&a.values, a.has_null, a.collation) == (&b.values, b.has_null, b.collation)
+            }
             (Subquery(a, x), Subquery(b, y)) => Arc::ptr_eq(a, b) && x == y,
-            (And, And) | (Or, Or) | (Not, Not) | (IsNull, IsNull) | (Case, Case) | (Coalesce, Coalesce) | (Relabel, Relabel) => true,
+            (And, And)
+            | (Or, Or)
+            | (Not, Not)
+            | (IsNull, IsNull)
+            | (Case, Case)
+            | (Coalesce, Coalesce)
+            | (Relabel, Relabel) => true,
             _ => false,
         }
     }
@@ -156,7 +178,9 @@ pub struct Node {
 pub struct Scalar(Arc<Node>);
 
 /// The collation that these give to what is made of them, and whether it is explicit.
-pub(crate) fn common_collation<'a>(args: impl IntoIterator<Item = &'a Scalar> + Clone) -> Option<(Oid, bool)> {
+pub(crate) fn common_collation<'a>(
+    args: impl IntoIterator<Item = &'a Scalar> + Clone,
+) -> Option<(Oid, bool)> {
     let collatable = args.into_iter().filter(|arg| arg.ty.typcollation != Oid(0));
     let common = collatable.map(|arg| (arg.collation, arg.is_collation_explicit));
     common.reduce(|a, b| match (a, b) {
@@ -171,7 +195,17 @@ impl Scalar {
     pub fn new(kind: Kind, ty: Ty, args: Vec<Self>) -> Self {
         let derived = common_collation(&args).filter(|_| ty.typcollation != Oid(0));
         let (collation, is_collation_explicit) = derived.unwrap_or((ty.typcollation, false));
-        let node = Node { kind, args, ty, modifier: -1, collation, is_collation_explicit, is_volatile: false, has_subquery: false, size: 0 };
+        let node = Node {
+            kind,
+            args,
+            ty,
+            modifier: -1,
+            collation,
+            is_collation_explicit,
+            is_volatile: false,
+            has_subquery: false,
+            size: 0,
+        };
         Self::summed_up(node)
     }
 
@@ -182,7 +216,8 @@ impl Scalar {
                 Kind::Subquery(subquery, _) => subquery.is_volatile,
                 _ => false,
             };
-        node.has_subquery = matches!(node.kind, Kind::Subquery(..)) || node.args.iter().any(|arg| arg.has_subquery);
+        node.has_subquery =
+            matches!(node.kind, Kind::Subquery(..)) || node.args.iter().any(|arg| arg.has_subquery);
         node.size = node.args.iter().fold(1, |sum, arg| sum.saturating_add(arg.size));
         Self(Arc::new(node))
     }
@@ -197,7 +232,17 @@ impl Scalar {
     pub(crate) fn replaced(&self, kind: Kind, args: Vec<Self>) -> Self {
         let Node { ref ty, modifier, collation, is_collation_explicit, .. } = *self.0;
         let ty = ty.clone();
-        Self::summed_up(Node { kind, args, ty, modifier, collation, is_collation_explicit, is_volatile: false, has_subquery: false, size: 0 })
+        Self::summed_up(Node {
+            kind,
+            args,
+            ty,
+            modifier,
+            collation,
+            is_collation_explicit,
+            is_volatile: false,
+            has_subquery: false,
+            size: 0,
+        })
     }
 
     pub fn constant(value: Datum, ty: Ty) -> Self {
@@ -213,12 +258,20 @@ impl Scalar {
         body: impl Fn(&Call<'_>, &[Datum]) -> Result<Datum> + Send + Sync + 'static,
     ) -> Self {
         let site = Site::new(args.iter().map(|arg| arg.ty.clone()).collect(), ty.clone(), None);
-        let callee = Callee { name: name.into(), body: Body::Scalar(Arc::new(body)), site, is_strict, is_volatile: false };
+        let callee = Callee {
+            name: name.into(),
+            body: Body::Scalar(Arc::new(body)),
+            site,
+            is_strict,
+            is_volatile: false,
+        };
         Self::new(Kind::Call(callee.into()), ty, args)
     }
 
     pub fn failing(error: Error, ty: Ty) -> Self {
-        Self::computed(format!("fail: {error}"), ty, Vec::new(), false, move |_, _| Err(error.clone()))
+        Self::computed(format!("fail: {error}"), ty, Vec::new(), false, move |_, _| {
+            Err(error.clone())
+        })
     }
 
     pub fn as_constant(&self) -> Option<&Datum> {
@@ -238,7 +291,9 @@ impl Scalar {
     pub fn visit_columns(&self, see: &mut dyn FnMut(&Column)) {
         let bound = match &self.kind {
             Kind::Column(column) => return see(column),
-            Kind::Let(column) | Kind::AnyElement(column) | Kind::EachElement(column) => std::slice::from_ref(column),
+            Kind::Let(column) | Kind::AnyElement(column) | Kind::EachElement(column) => {
+                std::slice::from_ref(column)
+            }
             Kind::Subquery(_, SubqueryUse::Any(columns)) => columns,
             _ => &[],
         };
@@ -274,13 +329,18 @@ impl Scalar {
     }
 
     pub(crate) fn with_args(&self, args: Vec<Self>) -> Self {
-        let is_same = args.len() == self.args.len() && args.iter().zip(&self.args).all(|(a, b)| Arc::ptr_eq(&a.0, &b.0));
+        let is_same = args.len() == self.args.len()
+            && args.iter().zip(&self.args).all(|(a, b)| Arc::ptr_eq(&a.0, &b.0));
         if is_same { self.clone() } else { self.replaced(self.kind.clone(), args) }
     }
 
     /// Another value in the place of this column's, under its collation.
     pub(crate) fn standing_for(&self, other: &Self) -> Self {
-        if (self.collation, &self.ty) == (other.collation, &other.ty) { self.clone() } else { other.replaced(Kind::Relabel, vec![self.clone()]) }
+        if (self.collation, &self.ty) == (other.collation, &other.ty) {
+            self.clone()
+        } else {
+            other.replaced(Kind::Relabel, vec![self.clone()])
+        }
     }
 
     /// The terms of an `AND`, or else itself.
@@ -301,7 +361,11 @@ impl Scalar {
     }
 
     pub(crate) fn negated(self) -> Self {
-        if self.kind == Kind::Not { self.args[0].clone() } else { Self::logical(Kind::Not, vec![self]) }
+        if self.kind == Kind::Not {
+            self.args[0].clone()
+        } else {
+            Self::logical(Kind::Not, vec![self])
+        }
     }
 }
 
@@ -328,15 +392,23 @@ impl fmt::Display for Scalar {
         let (name, separator) = match &self.kind {
             Kind::Const(Datum::Null) => return f.write_str("NULL"),
             Kind::Const(Datum::Bool(truth)) => return write!(f, "{truth}"),
-            Kind::Const(Datum::Int(number)) if self.ty.typcategory == b'N' => return write!(f, "{number}"),
+            Kind::Const(Datum::Int(number)) if self.ty.typcategory == b'N' => {
+                return write!(f, "{number}");
+            }
             Kind::Const(Datum::Float(number)) => return write!(f, "{number}"),
-            Kind::Const(text) if self.ty.typcategory == b'S' => return write!(f, "'{}'", text.str().unwrap_or_default()),
+            Kind::Const(text) if self.ty.typcategory == b'S' => {
+                return write!(f, "'{}'", text.str().unwrap_or_default());
+            }
             Kind::Const(_) => return write!(f, "<{}>", self.ty),
             Kind::Column(column) => return f.write_str(&column.name),
             Kind::Relabel => return self.args[0].fmt(f),
-            Kind::In(list) => return write!(f, "{} IN <{} values>", self.args[0], list.values.len()),
+            Kind::In(list) => {
+                return write!(f, "{} IN <{} values>", self.args[0], list.values.len());
+            }
             Kind::Call(callee) => (&callee.name[..], ", "),
-            Kind::Compare(strategy, _) => ("", [" < ", " <= ", " = ", " >= ", " > ", " <> "][*strategy as usize]),
+            Kind::Compare(strategy, _) => {
+                ("", [" < ", " <= ", " = ", " >= ", " > ", " <> "][*strategy as usize])
+            }
             Kind::And => ("", " AND "),
             Kind::Or => ("", " OR "),
             Kind::Not => ("NOT ", ""),

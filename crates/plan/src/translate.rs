@@ -30,7 +30,8 @@ const MAX_DEPTH: usize = 250;
 
 /// `parameters` are the values of `$1` and so on.
 pub fn translate(env: &Env, query: &Query, parameters: &[(Ty, Datum)]) -> Result<Plan> {
-    let parameters = parameters.iter().map(|(ty, value)| Scalar::constant(value.clone(), ty.clone()));
+    let parameters =
+        parameters.iter().map(|(ty, value)| Scalar::constant(value.clone(), ty.clone()));
     Translator::new(env, parameters.collect())?.query(query)
 }
 
@@ -102,7 +103,9 @@ fn unsupported(what: impl std::fmt::Display) -> Error {
 
 /// Entries and columns count from 1.
 fn numbered<T>(items: &[T], number: usize) -> Result<&T> {
-    items.get(number.wrapping_sub(1)).ok_or_else(|| malformed("it refers to something that it lacks"))
+    items
+        .get(number.wrapping_sub(1))
+        .ok_or_else(|| malformed("it refers to something that it lacks"))
 }
 
 impl<'a> Translator<'a> {
@@ -123,12 +126,17 @@ impl<'a> Translator<'a> {
 
     /// For another tree, which is part of this one's plan.
     fn nested<'b>(&self, parameters: Vec<Scalar>) -> Result<Translator<'b>> {
-        let (local_count, depth, inlining) = (self.local_count, self.depth + 1, self.inlining.clone());
+        let (local_count, depth, inlining) =
+            (self.local_count, self.depth + 1, self.inlining.clone());
         Ok(Translator { local_count, depth, inlining, ..Translator::new(&self.env, parameters)? })
     }
 
     fn level(&mut self, levels_up: usize) -> Result<&mut Level<'a>> {
-        self.levels.iter_mut().rev().nth(levels_up).ok_or_else(|| malformed("it refers to a query that it lacks"))
+        self.levels
+            .iter_mut()
+            .rev()
+            .nth(levels_up)
+            .ok_or_else(|| malformed("it refers to a query that it lacks"))
     }
 
     fn ty(&self, oid: Oid) -> Result<Ty> {
@@ -160,7 +168,11 @@ impl<'a> Translator<'a> {
     }
 
     /// Lends a column that is bound within one expression. Equal expressions get equal ones.
-    fn with_local<T>(&mut self, like: Column, work: impl FnOnce(&mut Self, &Column) -> Result<T>) -> Result<T> {
+    fn with_local<T>(
+        &mut self,
+        like: Column,
+        work: impl FnOnce(&mut Self, &Column) -> Result<T>,
+    ) -> Result<T> {
         self.local_count += 1;
         let result = work(self, &Column { id: ColumnId(self.local_count), ..like });
         self.local_count -= 1;
@@ -168,7 +180,11 @@ impl<'a> Translator<'a> {
     }
 
     /// `body` may use the value many times, and it is still worked out once.
-    fn with_value(&mut self, value: Scalar, body: impl FnOnce(&mut Self, Scalar) -> Result<Scalar>) -> Result<Scalar> {
+    fn with_value(
+        &mut self,
+        value: Scalar,
+        body: impl FnOnce(&mut Self, Scalar) -> Result<Scalar>,
+    ) -> Result<Scalar> {
         if value.as_constant().is_some() || value.as_column().is_some() {
             return body(self, value);
         }
@@ -178,7 +194,12 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn with_values(&mut self, values: &[Scalar], mut known: Vec<Scalar>, body: &mut dyn FnMut(&mut Self, Vec<Scalar>) -> Result<Scalar>) -> Result<Scalar> {
+    fn with_values(
+        &mut self,
+        values: &[Scalar],
+        mut known: Vec<Scalar>,
+        body: &mut dyn FnMut(&mut Self, Vec<Scalar>) -> Result<Scalar>,
+    ) -> Result<Scalar> {
         let Some((first, rest)) = values.split_first() else { return body(self, known) };
         self.with_value(first.clone(), |this, value| {
             known.push(value);

@@ -7,7 +7,9 @@ use pgsluice_datum::{Datum, error};
 use pgsluice_tree::frame::*;
 
 use crate::evaluate::With;
-use crate::{Accumulator, Aggregate, Column, Evaluator, Method, NoRow, Scalar, SortKey, compare_rows};
+use crate::{
+    Accumulator, Aggregate, Column, Evaluator, Method, NoRow, Scalar, SortKey, compare_rows,
+};
 
 #[derive(Clone)]
 pub struct Window {
@@ -59,14 +61,21 @@ impl WindowCall {
 
 impl Window {
     /// With the default frame.
-    pub(crate) fn new(partition: Vec<SortKey>, order: Vec<SortKey>, calls: Vec<(Column, WindowCall)>) -> Self {
+    pub(crate) fn new(
+        partition: Vec<SortKey>,
+        order: Vec<SortKey>,
+        calls: Vec<(Column, WindowCall)>,
+    ) -> Self {
         let frame = RANGE | START_UNBOUNDED_PRECEDING | START_CURRENT_ROW << 1;
         Self { partition, order, frame, offsets: [None, None], calls }
     }
 
     /// What [`Self::compute`] takes of each row.
     pub fn inputs(&self) -> impl Iterator<Item = &Scalar> {
-        self.order.iter().map(|key| &key.value).chain(self.calls.iter().flat_map(|(_, call)| call.scalars()))
+        self.order
+            .iter()
+            .map(|key| &key.value)
+            .chain(self.calls.iter().flat_map(|(_, call)| call.scalars()))
     }
 
     pub fn scalars(&self) -> impl Iterator<Item = &Scalar> {
@@ -76,7 +85,11 @@ impl Window {
 
     pub fn mapped(&self, change: &mut dyn FnMut(&Scalar) -> Scalar) -> Self {
         let mut mapped = self.clone();
-        mapped.partition.iter_mut().chain(&mut mapped.order).for_each(|key| key.value = change(&key.value));
+        mapped
+            .partition
+            .iter_mut()
+            .chain(&mut mapped.order)
+            .for_each(|key| key.value = change(&key.value));
         mapped.offsets.iter_mut().flatten().for_each(|offset| offset.value = change(&offset.value));
         for (_, call) in &mut mapped.calls {
             match call {
@@ -88,7 +101,11 @@ impl Window {
     }
 
     /// For each call, its value in each row.
-    pub fn compute(&self, evaluator: Evaluator<'_>, rows: &[Vec<Datum>]) -> Result<Vec<Vec<Datum>>> {
+    pub fn compute(
+        &self,
+        evaluator: Evaluator<'_>,
+        rows: &[Vec<Datum>],
+    ) -> Result<Vec<Vec<Datum>>> {
         let partition = Partition::new(self, evaluator, rows)?;
         let mut first_input = self.order.len();
         let values = self.calls.iter().map(|(_, call)| {
@@ -96,7 +113,9 @@ impl Window {
             first_input = inputs.end;
             match call {
                 WindowCall::Aggregate(aggregate) => partition.aggregate(aggregate, inputs),
-                WindowCall::Special(special, _) => (0..rows.len()).map(|row| partition.special(*special, row, inputs.clone())).collect(),
+                WindowCall::Special(special, _) => (0..rows.len())
+                    .map(|row| partition.special(*special, row, inputs.clone()))
+                    .collect(),
             }
         });
         values.collect()
@@ -117,7 +136,9 @@ impl<'a> Partition<'a> {
     fn new(window: &'a Window, evaluator: Evaluator<'a>, rows: &'a [Vec<Datum>]) -> Result<Self> {
         let (mut group_starts, mut group_of) = (Vec::new(), Vec::with_capacity(rows.len()));
         for at in 0..rows.len() {
-            if at == 0 || compare_rows(evaluator.env, &window.order, &rows[at - 1], &rows[at])?.is_ne() {
+            if at == 0
+                || compare_rows(evaluator.env, &window.order, &rows[at - 1], &rows[at])?.is_ne()
+            {
                 group_starts.push(at);
             }
             group_of.push(group_starts.len() - 1);
@@ -127,11 +148,20 @@ impl<'a> Partition<'a> {
             let Some(offset) = &window.offsets[side] else { return Ok(Datum::Null) };
             match evaluator.value(&offset.value, &NoRow)? {
                 Datum::Null => Err(error!("22004", "frame {name} offset must not be null")),
-                Datum::Int(..0) if offset.test.is_none() => Err(error!("22013", "frame {name} offset must not be negative")),
+                Datum::Int(..0) if offset.test.is_none() => {
+                    Err(error!("22013", "frame {name} offset must not be negative"))
+                }
                 value => Ok(value),
             }
         };
-        Ok(Self { window, evaluator, rows, group_starts, group_of, offsets: [offset(0, "starting")?, offset(1, "ending")?] })
+        Ok(Self {
+            window,
+            evaluator,
+            rows,
+            group_starts,
+            group_of,
+            offsets: [offset(0, "starting")?, offset(1, "ending")?],
+        })
     }
 
     fn peers(&self, row: usize) -> Range<usize> {
@@ -147,27 +177,48 @@ impl<'a> Partition<'a> {
         }
         let precedes = has(START_OFFSET_PRECEDING);
         let distance = match &self.window.offsets[side] {
-            Some(Offset { test: Some(test), .. }) if !self.rows[row][0].is_null() => return self.range_edge(row, side, precedes, test),
+            Some(Offset { test: Some(test), .. }) if !self.rows[row][0].is_null() => {
+                return self.range_edge(row, side, precedes, test);
+            }
             Some(Offset { test: None, .. }) => self.offsets[side].int()? as usize,
             _ => 0,
         };
-        let moved = |from: usize| if precedes { (from + side).saturating_sub(distance) } else { (from + side).saturating_add(distance) };
+        let moved = |from: usize| {
+            if precedes {
+                (from + side).saturating_sub(distance)
+            } else {
+                (from + side).saturating_add(distance)
+            }
+        };
         Ok(match frame & ROWS != 0 {
             true => moved(row).min(self.rows.len()),
             false => self.group_starts[moved(self.group_of[row]).min(self.group_starts.len() - 1)],
         })
     }
 
-    fn range_edge(&self, row: usize, side: usize, precedes: bool, (slots, test): &(Vec<Column>, Scalar)) -> Result<usize> {
+    fn range_edge(
+        &self,
+        row: usize,
+        side: usize,
+        precedes: bool,
+        (slots, test): &(Vec<Column>, Scalar),
+    ) -> Result<usize> {
         let order = self.window.order[0].order;
-        let (subtracts, is_less) = (precedes != order.is_descending, (side == 1) != order.is_descending);
+        let (subtracts, is_less) =
+            (precedes != order.is_descending, (side == 1) != order.is_descending);
         let (mut low, mut high) = (0, self.rows.len());
         while low < high {
             let middle = low.midpoint(high);
             let lies_before = match &self.rows[middle][0] {
                 Datum::Null => order.has_nulls_first,
                 value => {
-                    let arguments = [value.clone(), self.rows[row][0].clone(), self.offsets[side].clone(), Datum::Bool(subtracts), Datum::Bool(is_less)];
+                    let arguments = [
+                        value.clone(),
+                        self.rows[row][0].clone(),
+                        self.offsets[side].clone(),
+                        Datum::Bool(subtracts),
+                        Datum::Bool(is_less),
+                    ];
                     self.evaluator.holds(test, &With(slots, &arguments, &NoRow))? == (side == 1)
                 }
             };
@@ -185,7 +236,11 @@ impl<'a> Partition<'a> {
             _ => self.peers(row),
         };
         let keeps_itself = frame & EXCLUDE_TIES != 0 && (start..end).contains(&row);
-        Ok([start..end.min(hole.start).max(start), row..row + usize::from(keeps_itself), start.max(hole.end)..end])
+        Ok([
+            start..end.min(hole.start).max(start),
+            row..row + usize::from(keeps_itself),
+            start.max(hole.end)..end,
+        ])
     }
 
     fn aggregate(&self, aggregate: &Aggregate, inputs: Range<usize>) -> Result<Vec<Datum>> {
@@ -201,20 +256,30 @@ impl<'a> Partition<'a> {
                     continue;
                 }
                 // A frame that only grows keeps what it has added up.
-                Some([before, middle, after]) if middle.is_empty() && after.is_empty() && before.start == frame[0].start && before.end <= frame[0].end => {
+                Some([before, middle, after])
+                    if middle.is_empty()
+                        && after.is_empty()
+                        && before.start == frame[0].start
+                        && before.end <= frame[0].end =>
+                {
                     skipped = before.len();
                 }
                 _ => accumulator = Accumulator::new(aggregate),
             }
             for member in frame.clone().into_iter().flatten().skip(skipped) {
-                let (args, filter) = self.rows[member][inputs.clone()].split_at(aggregate.args.len());
+                let (args, filter) =
+                    self.rows[member][inputs.clone()].split_at(aggregate.args.len());
                 match filter {
                     [Datum::Null | Datum::Bool(false)] => {}
                     _ if is_whole => accumulator.add(evaluator, aggregate, args)?,
                     _ => accumulator.step(evaluator, aggregate, args)?,
                 }
             }
-            results.push(if is_whole { accumulator.finish(evaluator, aggregate)? } else { accumulator.result(evaluator, aggregate)? });
+            results.push(if is_whole {
+                accumulator.finish(evaluator, aggregate)?
+            } else {
+                accumulator.result(evaluator, aggregate)?
+            });
             taken = Some(frame);
         }
         Ok(results)
@@ -222,33 +287,54 @@ impl<'a> Partition<'a> {
 
     fn special(&self, special: Special, row: usize, inputs: Range<usize>) -> Result<Datum> {
         let (args, count) = (&self.rows[row][inputs.clone()], self.rows.len());
-        let value_in = |row: Option<usize>| row.and_then(|row| self.rows.get(row)).map(|row| row[inputs.start].clone());
+        let value_in = |row: Option<usize>| {
+            row.and_then(|row| self.rows.get(row)).map(|row| row[inputs.start].clone())
+        };
         let number = |from_zero: usize| Datum::Int(from_zero as i64 + 1);
         Ok(match special {
             Special::RowNumber => number(row),
             Special::Rank => number(self.peers(row).start),
             Special::DenseRank => number(self.group_of[row]),
-            Special::PercentRank => Datum::Float(self.peers(row).start as f64 / (count - 1).max(1) as f64),
+            Special::PercentRank => {
+                Datum::Float(self.peers(row).start as f64 / (count - 1).max(1) as f64)
+            }
             Special::CumeDist => Datum::Float(self.peers(row).end as f64 / count as f64),
             Special::Ntile => match self.rows[0][inputs.start] {
-                Datum::Int(..=0) => return Err(error!("22014", "argument of ntile must be greater than zero")),
+                Datum::Int(..=0) => {
+                    return Err(error!("22014", "argument of ntile must be greater than zero"));
+                }
                 Datum::Int(buckets) => {
                     let (size, larger) = (count / buckets as usize, count % buckets as usize);
-                    number(if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size })
+                    number(if row < larger * (size + 1) {
+                        row / (size + 1)
+                    } else {
+                        (row - larger) / size
+                    })
                 }
                 _ => Datum::Null,
             },
             _ if args.get(1).is_some_and(Datum::is_null) => Datum::Null,
             Special::Lag | Special::Lead => {
                 let distance = args.get(1).map_or(Ok(1), Datum::int)? as isize;
-                let other = row.checked_add_signed(if special == Special::Lag { -distance } else { distance });
+                let other = row.checked_add_signed(if special == Special::Lag {
+                    -distance
+                } else {
+                    distance
+                });
                 value_in(other).or_else(|| args.get(2).cloned()).unwrap_or_default()
             }
-            Special::FirstValue => value_in(self.frame(row)?.into_iter().flatten().next()).unwrap_or_default(),
-            Special::LastValue => value_in(self.frame(row)?.into_iter().flatten().next_back()).unwrap_or_default(),
+            Special::FirstValue => {
+                value_in(self.frame(row)?.into_iter().flatten().next()).unwrap_or_default()
+            }
+            Special::LastValue => {
+                value_in(self.frame(row)?.into_iter().flatten().next_back()).unwrap_or_default()
+            }
             Special::NthValue => match args[1].int()? {
-                ..=0 => return Err(error!("22016", "argument of nth_value must be greater than zero")),
-                nth => value_in(self.frame(row)?.into_iter().flatten().nth(nth as usize - 1)).unwrap_or_default(),
+                ..=0 => {
+                    return Err(error!("22016", "argument of nth_value must be greater than zero"));
+                }
+                nth => value_in(self.frame(row)?.into_iter().flatten().nth(nth as usize - 1))
+                    .unwrap_or_default(),
             },
         })
     }

@@ -29,7 +29,8 @@ fn word(bytes: &mut &[u8]) -> i32 {
 
 impl Client {
     pub fn connect(socket: &Path, database: &str) -> Self {
-        let mut client = Self(BufReader::new(UnixStream::connect(socket).expect("a server listens")));
+        let mut client =
+            Self(BufReader::new(UnixStream::connect(socket).expect("a server listens")));
         client.send(b"", format!("\0\x03\0\0user\0postgres\0database\0{database}\0\0").as_bytes());
         assert_eq!(client.answer().error, None);
         client
@@ -60,7 +61,9 @@ impl Client {
             let (tag, body) = self.receive();
             let mut rest = body.get(2..).unwrap_or_default();
             match tag {
-                b'Z' if answer.error.is_some() => return Answer { error: answer.error, ..Answer::default() },
+                b'Z' if answer.error.is_some() => {
+                    return Answer { error: answer.error, ..Answer::default() };
+                }
                 b'Z' => return answer,
                 b'T' => {
                     while let Some(len) = rest.iter().position(|byte| *byte == 0) {
@@ -69,11 +72,22 @@ impl Client {
                     }
                 }
                 b'D' => {
-                    let value = || (!rest.is_empty()).then(|| usize::try_from(word(&mut rest)).ok().map(|len| text(take(&mut rest, len))));
+                    let value = || {
+                        (!rest.is_empty()).then(|| {
+                            usize::try_from(word(&mut rest))
+                                .ok()
+                                .map(|len| text(take(&mut rest, len)))
+                        })
+                    };
                     answer.rows.push(std::iter::from_fn(value).collect());
                 }
                 b'E' => {
-                    let field = |code: u8| body.split(|byte| *byte == 0).find_map(|it| it.strip_prefix(&[code])).map(text).unwrap_or_default();
+                    let field = |code: u8| {
+                        body.split(|byte| *byte == 0)
+                            .find_map(|it| it.strip_prefix(&[code]))
+                            .map(text)
+                            .unwrap_or_default()
+                    };
                     answer.error = Some((field(b'C'), field(b'M')));
                 }
                 _ => {}
@@ -85,17 +99,34 @@ impl Client {
 impl Answer {
     /// Errors agree by their SQLSTATE.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|it| (&it.columns, &it.rows, it.error.as_ref().map(|(code, _)| code)));
+        let [ours, theirs] = [self, other]
+            .map(|it| (&it.columns, &it.rows, it.error.as_ref().map(|(code, _)| code)));
         ours == theirs
     }
 
     /// Where two that do not agree first differ.
     pub fn difference(&self, server: &Self) -> String {
-        let first = self.rows.iter().flatten().zip(server.rows.iter().flatten()).enumerate().find(|(_, (a, b))| a != b);
+        let first = self
+            .rows
+            .iter()
+            .flatten()
+            .zip(server.rows.iter().flatten())
+            .enumerate()
+            .find(|(_, (a, b))| a != b);
         let [ours, theirs] = match first {
-            _ if self.error.is_some() || server.error.is_some() => [self, server].map(|it| format!("{:?} {:?}", it.error, it.rows.first())),
-            _ if self.columns != server.columns => [self, server].map(|it| format!("{:?}", it.columns)),
-            Some((at, (a, b))) => [a, b].map(|it| format!("row {}, column {}: {it:?}", at / self.columns.len() + 1, at % self.columns.len() + 1)),
+            _ if self.error.is_some() || server.error.is_some() => {
+                [self, server].map(|it| format!("{:?} {:?}", it.error, it.rows.first()))
+            }
+            _ if self.columns != server.columns => {
+                [self, server].map(|it| format!("{:?}", it.columns))
+            }
+            Some((at, (a, b))) => [a, b].map(|it| {
+                format!(
+                    "row {}, column {}: {it:?}",
+                    at / self.columns.len() + 1,
+                    at % self.columns.len() + 1
+                )
+            }),
             None => [self, server].map(|it| format!("{} rows", it.rows.len())),
         };
         format!("    ours: {ours:.600}\n  server: {theirs:.600}")

@@ -209,6 +209,12 @@ impl Server {
         String::from_utf8_lossy(&self.bytes("postgres", script)).trim_end_matches('\n').to_owned()
     }
 
+    pub fn connect(&self, database: &str) -> crate::Client {
+        let mut client = crate::Client::connect(&self.scratch().join(".s.PGSQL.5432"), database);
+        client.query("set TimeZone = UTC; set DateStyle = 'ISO, MDY'; set lc_monetary = 'C'");
+        client
+    }
+
     pub fn session(&self, database: &str) -> Session {
         Session::new(self.psql(database))
     }

@@ -11,10 +11,13 @@ fn every_statement_gives_what_a_server_gives() {
     server.stop();
     let copy = server.copy();
     server.start();
-    let (mut ours, mut theirs) = (ours::Ours::open(copy.data(), "postgres"), server.connect("postgres"));
+    let (mut ours, mut theirs) =
+        (ours::Ours::open(copy.data(), "postgres"), server.connect("postgres"));
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data")).unwrap();
-    let files: Vec<_> = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let files: Vec<_> =
+        files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     assert!(files.len() > 10);
-    let differences: Vec<_> = files.iter().flat_map(|file| ours.differences(&mut theirs, file)).collect();
+    let differences: Vec<_> =
+        files.iter().flat_map(|file| ours.differences(&mut theirs, file)).collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }

@@ -36,12 +36,20 @@ impl Ours {
     pub fn query(&mut self, sql: &str) -> Answer {
         let mut answer = Answer::default();
         let result = self.run(sql, &mut answer);
-        Answer { error: result.err().map(|error| (error.sqlstate().into(), error.to_string())), ..answer }
+        Answer {
+            error: result.err().map(|error| (error.sqlstate().into(), error.to_string())),
+            ..answer
+        }
     }
 
     fn run(&mut self, sql: &str, answer: &mut Answer) -> Result<()> {
         let settings = Arc::new(self.settings.clone());
-        let env = Env::new(self.definitions.clone(), pgsluice_builtins::kernels(), settings, Arc::new(Domains));
+        let env = Env::new(
+            self.definitions.clone(),
+            pgsluice_builtins::kernels(),
+            settings,
+            Arc::new(Domains),
+        );
         let query = match pgsluice_bind::parse(sql)? {
             Statement::Query(select) => pgsluice_bind::query(&env, &select, &mut Vec::new())?,
             Statement::Set { name, values: Some(values), .. } => {
@@ -73,7 +81,8 @@ impl Ours {
             if ours.error.is_some() {
                 ours = Answer { error: ours.error, ..Answer::default() };
             }
-            (!ours.agrees_with(&theirs)).then(|| format!("{sql:.300}\n{}", ours.difference(&theirs)))
+            (!ours.agrees_with(&theirs))
+                .then(|| format!("{sql:.300}\n{}", ours.difference(&theirs)))
         });
         let differences = differences.collect();
         self.settings = before;

@@ -29,9 +29,13 @@ impl<'a> Origins<'a> {
     pub(super) fn of(rels: impl IntoIterator<Item = &'a Rel>) -> Self {
         let (mut origins, mut renamed) = (Self::default(), Vec::<(&Column, &Column)>::new());
         let mut note = |rel: &'a Rel| match rel {
-            Rel::Scan(scan) => origins.0.extend(scan.columns.iter().map(|(column, number)| (column.id, (&**scan, *number)))),
+            Rel::Scan(scan) => origins.0.extend(
+                scan.columns.iter().map(|(column, number)| (column.id, (&**scan, *number))),
+            ),
             Rel::Extend { values, .. } | Rel::Aggregate { keys: values, .. } => {
-                renamed.extend(values.iter().filter_map(|(column, value)| Some((column, value.as_column()?))));
+                renamed.extend(
+                    values.iter().filter_map(|(column, value)| Some((column, value.as_column()?))),
+                );
             }
             _ => {}
         };
@@ -89,7 +93,8 @@ impl Optimizer<'_> {
     }
 
     pub fn estimate(&self, rel: &Rel) -> Estimate {
-        let inputs: Vec<_> = rel.inputs().into_iter().map(|input| with_stack(|| self.estimate(input))).collect();
+        let inputs: Vec<_> =
+            rel.inputs().into_iter().map(|input| with_stack(|| self.estimate(input))).collect();
         self.estimate_from(rel, &inputs)
     }
 
@@ -97,28 +102,54 @@ impl Optimizer<'_> {
     pub fn estimate_from(&self, rel: &Rel, inputs: &[Estimate]) -> Estimate {
         let input = inputs.first().map_or(1.0, |it| it.rows);
         let rows = match rel {
-            Rel::One | Rel::Extend { .. } | Rel::Window { .. } | Rel::Sort { .. } | Rel::Lateral { .. } => input,
+            Rel::One
+            | Rel::Extend { .. }
+            | Rel::Window { .. }
+            | Rel::Sort { .. }
+            | Rel::Lateral { .. } => input,
             Rel::Scan(scan) => self.statistics.rows(scan),
             Rel::Filter { input: below, conditions } => {
-                let (share, others) = if let Rel::Scan(scan) = &**below { self.statistics.share(scan, conditions) } else { (1.0, conditions.iter().collect()) };
+                let (share, others) = if let Rel::Scan(scan) = &**below {
+                    self.statistics.share(scan, conditions)
+                } else {
+                    (1.0, conditions.iter().collect())
+                };
                 input * share * others.into_iter().map(guessed_share).product::<f64>()
             }
             Rel::Expand { rows, .. } => input * rows.len() as f64,
             Rel::Unnest { .. } | Rel::Recursive { .. } => input * GUESSED_ROWS,
             Rel::LastRound { .. } => GUESSED_ROWS,
-            Rel::Shared { cte, .. } => cte.subquery.optimized.get().map_or(10.0 * GUESSED_ROWS, |plan| self.estimate(&plan.rel).rows),
+            Rel::Shared { cte, .. } => cte
+                .subquery
+                .optimized
+                .get()
+                .map_or(10.0 * GUESSED_ROWS, |plan| self.estimate(&plan.rel).rows),
             Rel::Union { .. } => inputs.iter().map(|it| it.rows).sum(),
-            Rel::Limit { count, .. } => count.as_ref().and_then(|it| it.as_constant()?.int().ok()).map_or(input, |count| input.min(count as f64)),
+            Rel::Limit { count, .. } => count
+                .as_ref()
+                .and_then(|it| it.as_constant()?.int().ok())
+                .map_or(input, |count| input.min(count as f64)),
             Rel::Aggregate { input: below, keys, .. } => {
                 let origins = Origins::of([&**below].into_iter().filter(|_| !keys.is_empty()));
-                keys.iter().map(|(_, key)| self.spread(&origins, key, input.sqrt()).0).product::<f64>().min(input)
+                keys.iter()
+                    .map(|(_, key)| self.spread(&origins, key, input.sqrt()).0)
+                    .product::<f64>()
+                    .min(input)
             }
             Rel::Join { kind, left, right, conditions } => {
                 let (origins, other) = (Origins::of([&**left, &**right]), inputs[1].rows);
                 let is_key = |it: &&Scalar| matches!(it.kind, Kind::Compare(Strategy::Equal, _));
                 let (keys, others): (Vec<_>, Vec<_>) = conditions.iter().partition(is_key);
-                let keys: Vec<_> = keys.iter().map(|it| [0, 1].map(|side| self.spread(&origins, &it.args[side], input.min(other)))).collect();
-                let pairs = input * other * share_of_pairs(&keys) * others.into_iter().map(guessed_share).product::<f64>();
+                let keys: Vec<_> = keys
+                    .iter()
+                    .map(|it| {
+                        [0, 1].map(|side| self.spread(&origins, &it.args[side], input.min(other)))
+                    })
+                    .collect();
+                let pairs = input
+                    * other
+                    * share_of_pairs(&keys)
+                    * others.into_iter().map(guessed_share).product::<f64>();
                 match kind {
                     JoinKind::Inner => pairs,
                     JoinKind::Left => pairs.max(input),

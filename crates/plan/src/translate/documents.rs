@@ -12,7 +12,11 @@ impl<'a> Translator<'a> {
     }
 
     /// `JSON_TABLE`, for each row of `input`.
-    pub(super) fn table_function(&mut self, _: &'a TableFunc, _input: Rel) -> Result<(Rel, Vec<Column>)> {
+    pub(super) fn table_function(
+        &mut self,
+        _: &'a TableFunc,
+        _input: Rel,
+    ) -> Result<(Rel, Vec<Column>)> {
         Err(unsupported("a table function"))
     }
 }

@@ -11,11 +11,18 @@ use crate::scalar::common_collation;
 use crate::{Column, Kind, Scalar};
 
 pub(super) fn with_modifier(scalar: Scalar, modifier: i32) -> Scalar {
-    if scalar.modifier == modifier { scalar } else { scalar.changed(|node| node.modifier = modifier) }
+    if scalar.modifier == modifier {
+        scalar
+    } else {
+        scalar.changed(|node| node.modifier = modifier)
+    }
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn exprs(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Scalar>> {
+    pub(super) fn exprs(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<Vec<Scalar>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -35,7 +42,9 @@ impl<'a> Translator<'a> {
                 };
                 scalar.changed(|node| (node.modifier, node.collation) = (it.modifier, it.collation))
             }
-            Expr::Param(it) if it.kind == ParamKind::SubLink => numbered(&self.subquery_outputs, it.id as usize)?.clone(),
+            Expr::Param(it) if it.kind == ParamKind::SubLink => {
+                numbered(&self.subquery_outputs, it.id as usize)?.clone()
+            }
             Expr::Param(it) => {
                 let value = self.parameters.get((it.id as usize).wrapping_sub(1));
                 value.cloned().ok_or_else(|| error!("42P02", "there is no parameter ${}", it.id))?
@@ -62,7 +71,9 @@ impl<'a> Translator<'a> {
                 let arg = self.expr(&it.arg)?;
                 let test = match it.kind {
                     True | NotTrue => self.test(Kind::Coalesce, vec![arg, self.truth(false)]),
-                    False | NotFalse => self.test(Kind::Coalesce, vec![self.not(arg), self.truth(false)]),
+                    False | NotFalse => {
+                        self.test(Kind::Coalesce, vec![self.not(arg), self.truth(false)])
+                    }
                     Unknown | NotUnknown => self.is_null(&arg),
                 };
                 if matches!(it.kind, True | False | Unknown) { test } else { self.not(test) }
@@ -81,7 +92,9 @@ impl<'a> Translator<'a> {
             Expr::Collate(it) => {
                 let arg = self.expr(&it.arg)?;
                 let relabeled = self.folded(arg.replaced(Kind::Relabel, vec![arg.clone()]));
-                relabeled.changed(|node| (node.collation, node.is_collation_explicit) = (it.collation, true))
+                relabeled.changed(|node| {
+                    (node.collation, node.is_collation_explicit) = (it.collation, true)
+                })
             }
             Expr::CoerceViaIo(it) => {
                 let arg = self.expr(&it.arg)?;
@@ -96,7 +109,8 @@ impl<'a> Translator<'a> {
             Expr::ArrayCoerce(it) => {
                 let (array, ty) = (self.expr(&it.arg)?, self.ty(it.ty)?);
                 let converted = self.with_local(element_column(&array)?, |this, element| {
-                    let each = this.with_case_value(element.scalar(), |this| this.expr(&it.element))?;
+                    let each =
+                        this.with_case_value(element.scalar(), |this| this.expr(&it.element))?;
                     Ok(this.node(Kind::EachElement(element.clone()), ty, vec![array, each]))
                 })?;
                 with_modifier(converted, it.modifier)
@@ -109,15 +123,36 @@ impl<'a> Translator<'a> {
             }
             Expr::FieldSelect(it) => {
                 let row = self.expr(&it.arg)?;
-                with_modifier(self.field(row, (it.field as usize).wrapping_sub(1), self.ty(it.ty)?), it.modifier)
+                with_modifier(
+                    self.field(row, (it.field as usize).wrapping_sub(1), self.ty(it.ty)?),
+                    it.modifier,
+                )
             }
             Expr::ConvertRowtype(it) => {
                 let row = self.expr(&it.arg)?;
-                self.folded(Scalar::computed("convert_row", self.ty(it.ty)?, vec![row], true, |call, args| {
-                    let row = Record::read(call, &args[0])?;
-                    let value = |wanted: &Field| row.fields().find(|(it, _)| it.name == wanted.name && !wanted.is_dropped).map(|it| it.1.clone());
-                    call.row(call.site.result.fields().unwrap_or_default().iter().map(|it| value(it).unwrap_or_default()).collect())
-                }))
+                self.folded(Scalar::computed(
+                    "convert_row",
+                    self.ty(it.ty)?,
+                    vec![row],
+                    true,
+                    |call, args| {
+                        let row = Record::read(call, &args[0])?;
+                        let value = |wanted: &Field| {
+                            row.fields()
+                                .find(|(it, _)| it.name == wanted.name && !wanted.is_dropped)
+                                .map(|it| it.1.clone())
+                        };
+                        call.row(
+                            call.site
+                                .result
+                                .fields()
+                                .unwrap_or_default()
+                                .iter()
+                                .map(|it| value(it).unwrap_or_default())
+                                .collect(),
+                        )
+                    },
+                ))
             }
             Expr::SqlValue(it) => self.sql_value(it)?,
             Expr::SubLink(it) => self.sub_link(it)?,
@@ -129,26 +164,45 @@ impl<'a> Translator<'a> {
                 column.scalar()
             }
             Expr::NamedArg(it) => self.expr(&it.arg)?,
-            Expr::Json(_) | Expr::JsonConstructor(_) | Expr::JsonIs(_) | Expr::JsonValue(_) => self.document_expr(expr)?,
-            Expr::Xml(_) => Scalar::failing(unsupported("XML"), self.ty(expr.ty().unwrap_or_default())?),
-            Expr::Default(_) | Expr::FieldStore(_) | Expr::MergeAction(_) => return Err(unsupported("an expression that writes")),
+            Expr::Json(_) | Expr::JsonConstructor(_) | Expr::JsonIs(_) | Expr::JsonValue(_) => {
+                self.document_expr(expr)?
+            }
+            Expr::Xml(_) => {
+                Scalar::failing(unsupported("XML"), self.ty(expr.ty().unwrap_or_default())?)
+            }
+            Expr::Default(_) | Expr::FieldStore(_) | Expr::MergeAction(_) => {
+                return Err(unsupported("an expression that writes"));
+            }
         })
     }
 
     pub(super) fn relabeled(&self, arg: Scalar, ty: Ty) -> Scalar {
-        // An anonymous row keeps what is known of its fields.
-        if arg.ty.oid == ty.oid { arg } else { self.node(Kind::Relabel, ty, vec![arg]) }
+        match arg.ty.repr {
+            // An anonymous row keeps what is known of its fields.
+            _ if arg.ty.oid == ty.oid => arg,
+            same if same == ty.repr => self.node(Kind::Relabel, ty, vec![arg]),
+            other => {
+                self.folded(Scalar::computed("relabel", ty, vec![arg], true, move |call, args| {
+                    args[0].with_stored(other, |bytes| Datum::from_stored(&call.site.result, bytes))
+                }))
+            }
+        }
     }
 
     pub(super) fn via_text(&self, arg: Scalar, ty: Ty, modifier: i32) -> Scalar {
-        let name = format!("cast{}", if modifier < 0 { String::new() } else { format!("({modifier})") });
+        let name =
+            format!("cast{}", if modifier < 0 { String::new() } else { format!("({modifier})") });
         let cast = Scalar::computed(name, ty, vec![arg], true, move |call, args| {
             call.input(&call.site.result, &call.output(call.argument_type(0)?, &args[0])?, modifier)
         });
         with_modifier(self.folded(cast), modifier)
     }
 
-    pub(super) fn with_case_value<T>(&mut self, value: Scalar, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn with_case_value<T>(
+        &mut self,
+        value: Scalar,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let outer = self.case_value.replace(value);
         let result = work(self);
         self.case_value = outer;
@@ -157,15 +211,26 @@ impl<'a> Translator<'a> {
 
     /// It has its results' modifier if they agree.
     pub(super) fn choice(&self, kind: Kind, ty: Ty, args: Vec<Scalar>) -> Scalar {
-        let is_result = |(index, _): &(usize, &Scalar)| kind != Kind::Case || index % 2 == 1 || index + 1 == args.len();
-        let modifiers = args.iter().enumerate().filter(is_result).map(|(_, it)| if it.ty == ty { it.modifier } else { -1 });
+        let is_result = |(index, _): &(usize, &Scalar)| {
+            kind != Kind::Case || index % 2 == 1 || index + 1 == args.len()
+        };
+        let modifiers = args
+            .iter()
+            .enumerate()
+            .filter(is_result)
+            .map(|(_, it)| if it.ty == ty { it.modifier } else { -1 });
         let modifier = modifiers.reduce(|a, b| if a == b { a } else { -1 }).unwrap_or(-1);
         with_modifier(self.node(kind, ty, args), modifier)
     }
 
     fn case(&mut self, case: &'a CaseExpr) -> Result<Scalar> {
         let arms = |this: &mut Self| {
-            let args = this.exprs(case.arms.iter().flat_map(|arm| [&arm.condition, &arm.result]).chain([&case.otherwise]))?;
+            let args = this.exprs(
+                case.arms
+                    .iter()
+                    .flat_map(|arm| [&arm.condition, &arm.result])
+                    .chain([&case.otherwise]),
+            )?;
             Ok(this.choice(Kind::Case, this.ty(case.ty)?, args))
         };
         let Some(arg) = &case.arg else { return arms(self) };
@@ -179,37 +244,63 @@ impl<'a> Translator<'a> {
             return Ok(if wants_null { self.is_null(&arg) } else { self.not(self.is_null(&arg)) });
         }
         let name = if wants_null { "all_fields_null" } else { "no_field_null" };
-        Ok(self.folded(Scalar::computed(name, self.boolean.clone(), vec![arg], false, move |call, args| {
-            Ok(Datum::Bool(match &args[0] {
-                Datum::Null => wants_null,
-                row => Record::read(call, row)?.fields().all(|(_, value)| value.is_null() == wants_null),
-            }))
-        })))
+        Ok(self.folded(Scalar::computed(
+            name,
+            self.boolean.clone(),
+            vec![arg],
+            false,
+            move |call, args| {
+                Ok(Datum::Bool(match &args[0] {
+                    Datum::Null => wants_null,
+                    row => Record::read(call, row)?
+                        .fields()
+                        .all(|(_, value)| value.is_null() == wants_null),
+                }))
+            },
+        )))
     }
 
     fn extreme(&mut self, expr: &'a MinMaxExpr) -> Result<Scalar> {
         let (args, is_greatest) = (self.exprs(&expr.args)?, expr.which == Extreme::Greatest);
         let collation = common_collation(&args).unwrap_or_default().0;
         let name = if is_greatest { "greatest" } else { "least" };
-        Ok(self.folded(Scalar::computed(name, self.ty(expr.ty)?, args, false, move |call, args| {
-            let mut best = &Datum::Null;
-            for value in args.iter().filter(|it| !it.is_null()) {
-                let [low, high] = if is_greatest { [best, value] } else { [value, best] };
-                if best.is_null() || call.compare(&call.site.result, collation, Purpose::Order, low, high)?.is_lt() {
-                    best = value;
+        Ok(self.folded(Scalar::computed(
+            name,
+            self.ty(expr.ty)?,
+            args,
+            false,
+            move |call, args| {
+                let mut best = &Datum::Null;
+                for value in args.iter().filter(|it| !it.is_null()) {
+                    let [low, high] = if is_greatest { [best, value] } else { [value, best] };
+                    if best.is_null()
+                        || call
+                            .compare(&call.site.result, collation, Purpose::Order, low, high)?
+                            .is_lt()
+                    {
+                        best = value;
+                    }
                 }
-            }
-            Ok(best.clone())
-        })))
+                Ok(best.clone())
+            },
+        )))
     }
 
     fn array(&mut self, expr: &'a ArrayExpr) -> Result<Scalar> {
-        let (args, ty, stacks) = (self.exprs(&expr.elements)?, self.ty(expr.ty)?, expr.is_multidimensional);
-        let element = ty.element().ok_or_else(|| malformed("an array is of no array type"))?.clone();
-        Ok(self.folded(Scalar::computed("array", ty, args, false, move |call, args| match stacks {
-            true => Array::stack(call, element.clone(), args)?.to_datum(),
-            false => Array::list(element.clone(), args.to_vec()).to_datum(),
-        })))
+        let (args, ty, stacks) =
+            (self.exprs(&expr.elements)?, self.ty(expr.ty)?, expr.is_multidimensional);
+        let element =
+            ty.element().ok_or_else(|| malformed("an array is of no array type"))?.clone();
+        Ok(self.folded(Scalar::computed(
+            "array",
+            ty,
+            args,
+            false,
+            move |call, args| match stacks {
+                true => Array::stack(call, element.clone(), args)?.to_datum(),
+                false => Array::list(element.clone(), args.to_vec()).to_datum(),
+            },
+        )))
     }
 
     fn subscript(&mut self, expr: &'a SubscriptingRef) -> Result<Scalar> {
@@ -226,13 +317,23 @@ impl<'a> Translator<'a> {
             Some(_) => "subscript:array".to_owned(),
             // Such as `name` and `point`, whose elements lie side by side and count from 0.
             None if base.typlen > 0 && !is_slice && args.len() == 2 => {
-                return Ok(self.folded(Scalar::computed("element", ty, args, true, move |call, args| {
-                    let (element, index) = (&call.site.result, usize::try_from(args[1].int()?).unwrap_or(usize::MAX));
-                    args[0].with_stored(base.repr, |bytes| {
-                        let found = bytes.chunks(element.typlen.max(1) as usize).nth(index);
-                        found.map_or(Ok(Datum::Null), |bytes| Datum::from_stored(element, bytes))
-                    })
-                })));
+                return Ok(self.folded(Scalar::computed(
+                    "element",
+                    ty,
+                    args,
+                    true,
+                    move |call, args| {
+                        let (element, index) = (
+                            &call.site.result,
+                            usize::try_from(args[1].int()?).unwrap_or(usize::MAX),
+                        );
+                        args[0].with_stored(base.repr, |bytes| {
+                            let found = bytes.chunks(element.typlen.max(1) as usize).nth(index);
+                            found
+                                .map_or(Ok(Datum::Null), |bytes| Datum::from_stored(element, bytes))
+                        })
+                    },
+                )));
             }
             None => format!("subscript:{}", base.typname),
         };
@@ -244,12 +345,15 @@ impl<'a> Translator<'a> {
         let ty = match ty.0 {
             type_oid::RECORD => {
                 let field = |(index, value): (usize, &Scalar)| {
-                    let name = names.get(index).cloned().unwrap_or_else(|| format!("f{}", index + 1));
+                    let name =
+                        names.get(index).cloned().unwrap_or_else(|| format!("f{}", index + 1));
                     let mut field = Field::new(name, self.ty(value.ty.oid)?);
                     (field.modifier, field.collation) = (value.modifier, value.collation);
                     Ok(field)
                 };
-                self.env.definitions.row_type(values.iter().enumerate().map(field).collect::<Result<_>>()?)?
+                self.env
+                    .definitions
+                    .row_type(values.iter().enumerate().map(field).collect::<Result<_>>()?)?
             }
             _ => self.ty(ty)?,
         };
@@ -257,7 +361,8 @@ impl<'a> Translator<'a> {
             let (fields, mut given) = (call.site.result.fields().unwrap_or_default(), args.iter());
             let live_count = fields.iter().filter(|it| !it.is_dropped).count();
             let value = |field: &Field| {
-                let value = (!field.is_dropped || args.len() > live_count).then(|| given.next()).flatten();
+                let value =
+                    (!field.is_dropped || args.len() > live_count).then(|| given.next()).flatten();
                 value.filter(|_| !field.is_dropped).cloned().unwrap_or_default()
             };
             call.row(fields.iter().map(value).collect())
@@ -265,30 +370,63 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn field(&self, row: Scalar, index: usize, ty: Ty) -> Scalar {
-        let known = row.ty.fields().and_then(|fields| fields.get(index)).map(|it| (it.modifier, it.collation));
-        let field = Scalar::computed(format!("field{}", index.wrapping_add(1)), ty, vec![row], true, move |call, args| {
-            let (mut row, wanted) = (Record::read(call, &args[0])?, &call.site.result);
-            match row.ty.fields().and_then(|fields| fields.get(index)) {
-                Some(field) if field.is_dropped || field.ty.oid == wanted.oid || field.ty.is(type_oid::UNKNOWN) && wanted.is_plain_text() => Ok(row.values.swap_remove(index)),
-                _ => Err(error!("42804", "function return row and query-specified return row do not match")),
-            }
-        });
-        self.folded(field).changed(|node| (node.modifier, node.collation) = known.unwrap_or((-1, node.collation)))
+        let known = row
+            .ty
+            .fields()
+            .and_then(|fields| fields.get(index))
+            .map(|it| (it.modifier, it.collation));
+        let field = Scalar::computed(
+            format!("field{}", index.wrapping_add(1)),
+            ty,
+            vec![row],
+            true,
+            move |call, args| {
+                let (mut row, wanted) = (Record::read(call, &args[0])?, &call.site.result);
+                match row.ty.fields().and_then(|fields| fields.get(index)) {
+                    Some(field)
+                        if field.is_dropped
+                            || field.ty.oid == wanted.oid
+                            || field.ty.is(type_oid::UNKNOWN) && wanted.is_plain_text() =>
+                    {
+                        Ok(row.values.swap_remove(index))
+                    }
+                    _ => Err(error!(
+                        "42804",
+                        "function return row and query-specified return row do not match"
+                    )),
+                }
+            },
+        );
+        self.folded(field)
+            .changed(|node| (node.modifier, node.collation) = known.unwrap_or((-1, node.collation)))
     }
 
     fn sql_value(&mut self, expr: &SqlValueFunction) -> Result<Scalar> {
         use SqlValueKind::*;
         let ty = self.ty(expr.ty)?;
         let text = match expr.kind {
-            CurrentRole | CurrentUser | User | SessionUser => Some(self.env.setting("session_authorization").to_owned()),
+            CurrentRole | CurrentUser | User | SessionUser => {
+                Some(self.env.setting("session_authorization").to_owned())
+            }
             CurrentCatalog => Some(self.env.definitions.catalog.name().to_owned()),
             CurrentSchema => {
-                let first = self.env.listed_schemas()?.first().map(|it| self.env.definitions.catalog.schema(*it)).transpose()?;
+                let first = self
+                    .env
+                    .listed_schemas()?
+                    .first()
+                    .map(|it| self.env.definitions.catalog.schema(*it))
+                    .transpose()?;
                 first.map(|name| name.as_str().to_owned())
             }
             _ => {
-                let now = Datum::Int(self.env.transaction_start).to_constant(&*self.env.ty(type_oid::TIMESTAMPTZ)?, -1)?;
-                let cast = pgsluice_bind::coerce(&self.env, Expr::Const(now.into()), expr.ty, expr.modifier)?;
+                let now = Datum::Int(self.env.transaction_start)
+                    .to_constant(&*self.env.ty(type_oid::TIMESTAMPTZ)?, -1)?;
+                let cast = pgsluice_bind::coerce(
+                    &self.env,
+                    Expr::Const(now.into()),
+                    expr.ty,
+                    expr.modifier,
+                )?;
                 return self.nested(Vec::new())?.expr(&cast);
             }
         };
@@ -298,6 +436,9 @@ impl<'a> Translator<'a> {
 
 /// For each element of this array.
 pub(super) fn element_column(array: &Scalar) -> Result<Column> {
-    let element = array.ty.element().ok_or_else(|| unsupported(format_args!("taking {} as an array", array.ty)))?;
+    let element = array
+        .ty
+        .element()
+        .ok_or_else(|| unsupported(format_args!("taking {} as an array", array.ty)))?;
     Ok(Column::new("element", element.clone(), -1, array.collation))
 }

@@ -24,7 +24,9 @@ impl Groups {
     pub(super) fn new(query: &Query, input: &Rel, keys: Vec<(u32, Scalar)>) -> Self {
         let mut inputs = input.columns();
         let key = |(label, key): (u32, Scalar)| match &key.kind {
-            Kind::Column(column) if query.grouping_sets.is_empty() && inputs.remove(&column.id) => (label, column.clone(), key),
+            Kind::Column(column) if query.grouping_sets.is_empty() && inputs.remove(&column.id) => {
+                (label, column.clone(), key)
+            }
             _ => (label, Column::like("key", &key), key),
         };
         let keys = keys.into_iter().map(key).collect();
@@ -33,13 +35,17 @@ impl Groups {
 
     pub(super) fn over_groups(&mut self, scalar: &Scalar) -> Scalar {
         scalar.rewritten(&mut |part| {
-            let key = self.keys.iter().find(|(.., key)| key == part && part.as_constant().is_none());
+            let key =
+                self.keys.iter().find(|(.., key)| key == part && part.as_constant().is_none());
             if let Some((_, column, _)) = key {
                 return Some(part.replaced(Kind::Column(column.clone()), Vec::new()));
             }
             let Kind::Column(column) = &part.kind else { return None };
-            if self.inputs.contains(&column.id) && self.dependents.iter().all(|(_, known)| known != column) {
-                self.dependents.push((Column::like(&column.name, &column.scalar()), column.clone()));
+            if self.inputs.contains(&column.id)
+                && self.dependents.iter().all(|(_, known)| known != column)
+            {
+                self.dependents
+                    .push((Column::like(&column.name, &column.scalar()), column.clone()));
             }
             let (kept, _) = self.dependents.iter().find(|(_, known)| known == column)?;
             Some(part.replaced(Kind::Column(kept.clone()), Vec::new()))
@@ -55,11 +61,17 @@ fn too_many() -> pgsluice_base::Error {
 fn expanded(set: &GroupingSet) -> Result<Vec<Vec<u32>>> {
     let (kind, members) = match set {
         GroupingSet::Simple(labels) => return Ok(vec![labels.clone()]),
-        GroupingSet::Of(kind, members) => (kind, members.iter().map(expanded).collect::<Result<Vec<_>>>()?.concat()),
+        GroupingSet::Of(kind, members) => {
+            (kind, members.iter().map(expanded).collect::<Result<Vec<_>>>()?.concat())
+        }
     };
     match kind {
-        GroupingSetKind::Rollup => Ok((0..=members.len()).rev().map(|len| members[..len].concat()).collect()),
-        GroupingSetKind::Cube => product(members.into_iter().map(|member| Ok(vec![member, Vec::new()]))),
+        GroupingSetKind::Rollup => {
+            Ok((0..=members.len()).rev().map(|len| members[..len].concat()).collect())
+        }
+        GroupingSetKind::Cube => {
+            product(members.into_iter().map(|member| Ok(vec![member, Vec::new()])))
+        }
         _ => Ok(members),
     }
 }
@@ -67,7 +79,8 @@ fn expanded(set: &GroupingSet) -> Result<Vec<Vec<u32>>> {
 fn product(mut choices: impl Iterator<Item = Result<Vec<Vec<u32>>>>) -> Result<Vec<Vec<u32>>> {
     choices.try_fold(vec![Vec::new()], |sets, choice| {
         let choice = choice?;
-        let all = sets.iter().flat_map(|set| choice.iter().map(move |more| [&set[..], more].concat()));
+        let all =
+            sets.iter().flat_map(|set| choice.iter().map(move |more| [&set[..], more].concat()));
         if sets.len() * choice.len() > MAX_SETS { Err(too_many()) } else { Ok(all.collect()) }
     })
 }
@@ -75,8 +88,11 @@ fn product(mut choices: impl Iterator<Item = Result<Vec<Vec<u32>>>>) -> Result<V
 impl Translator<'_> {
     pub(super) fn grouped(&mut self, query: &Query, input: Rel, groups: Groups) -> Result<Rel> {
         let level = self.level(0)?;
-        let (mut aggregates, groupings) = (std::mem::take(&mut level.aggregates), std::mem::take(&mut level.groupings));
-        let first = |(kept, column): (Column, Column)| (kept, Aggregate::simple(Method::First, column.ty.clone(), vec![column.scalar()]));
+        let (mut aggregates, groupings) =
+            (std::mem::take(&mut level.aggregates), std::mem::take(&mut level.groupings));
+        let first = |(kept, column): (Column, Column)| {
+            (kept, Aggregate::simple(Method::First, column.ty.clone(), vec![column.scalar()]))
+        };
         aggregates.extend(groups.dependents.into_iter().map(first));
         let integer = self.env.ty(type_oid::INT4)?;
         let number = |number: usize| Scalar::constant(Datum::Int(number as i64), integer.clone());
@@ -92,21 +108,44 @@ impl Translator<'_> {
             sets.dedup();
         }
         // Each row is repeated for each set, with nulls for the keys that the set lacks.
-        let (input, values) = Plan { rel: input, outputs: groups.keys.iter().map(|it| it.2.clone()).collect() }.into_columns(|_| "key".into());
+        let (input, values) =
+            Plan { rel: input, outputs: groups.keys.iter().map(|it| it.2.clone()).collect() }
+                .into_columns(|_| "key".into());
         let row_of = |(index, set): (usize, &Vec<u32>)| {
-            let keys = groups.keys.iter().zip(&values).map(|((label, ..), value)| match set.contains(label) {
-                true => value.scalar(),
-                false => value.scalar().replaced(Kind::Const(Datum::Null), Vec::new()),
+            let keys = groups.keys.iter().zip(&values).map(|((label, ..), value)| {
+                match set.contains(label) {
+                    true => value.scalar(),
+                    false => value.scalar().replaced(Kind::Const(Datum::Null), Vec::new()),
+                }
             });
-            let mask = |labels: &[u32]| labels.iter().fold(0, |mask, label| mask << 1 | usize::from(!set.contains(label)));
-            keys.chain(groupings.iter().map(|(_, labels)| number(mask(labels)))).chain([number(index)]).collect::<Vec<_>>()
+            let mask = |labels: &[u32]| {
+                labels.iter().fold(0, |mask, label| mask << 1 | usize::from(!set.contains(label)))
+            };
+            keys.chain(groupings.iter().map(|(_, labels)| number(mask(labels))))
+                .chain([number(index)])
+                .collect::<Vec<_>>()
         };
         let set_number = Column::plain("set", integer.clone());
-        let outputs: Vec<_> = groups.keys.iter().map(|it| &it.1).chain(groupings.iter().map(|it| &it.0)).chain([&set_number]).cloned().collect();
-        let copy = |columns: &[Column]| columns.iter().map(|it| Column::like(&it.name, &it.scalar())).collect::<Vec<_>>();
-        let (columns, rows) = (copy(&outputs), sets.iter().enumerate().map(row_of).collect::<Vec<_>>());
+        let outputs: Vec<_> = groups
+            .keys
+            .iter()
+            .map(|it| &it.1)
+            .chain(groupings.iter().map(|it| &it.0))
+            .chain([&set_number])
+            .cloned()
+            .collect();
+        let copy = |columns: &[Column]| {
+            columns.iter().map(|it| Column::like(&it.name, &it.scalar())).collect::<Vec<_>>()
+        };
+        let (columns, rows) =
+            (copy(&outputs), sets.iter().enumerate().map(row_of).collect::<Vec<_>>());
         let keys = outputs.iter().cloned().zip(columns.iter().map(Column::scalar)).collect();
-        let totals: Vec<_> = sets.iter().zip(&rows).filter(|(set, _)| set.is_empty()).map(|(_, row)| row.clone()).collect();
+        let totals: Vec<_> = sets
+            .iter()
+            .zip(&rows)
+            .filter(|(set, _)| set.is_empty())
+            .map(|(_, row)| row.clone())
+            .collect();
         let input = Rel::Expand { input: input.into(), columns, rows };
         if totals.is_empty() {
             return Ok(Rel::Aggregate { input: input.into(), keys, aggregates });
@@ -124,17 +163,31 @@ impl Translator<'_> {
         };
         let empty_results: Vec<_> = aggregates.iter().map(|(_, it)| of_nothing(it)).collect();
         let (mut outputs, mut found) = (Vec::new(), Vec::new());
-        for column in keys.iter_mut().map(|it| &mut it.0).chain(aggregates.iter_mut().map(|it| &mut it.0)) {
+        for column in
+            keys.iter_mut().map(|it| &mut it.0).chain(aggregates.iter_mut().map(|it| &mut it.0))
+        {
             outputs.push(std::mem::replace(column, Column::like(&column.name, &column.scalar())));
             found.push(column.scalar());
         }
-        let columns: Vec<_> = found[..keys.len()].iter().map(|it| Column::like("total", it)).collect();
+        let columns: Vec<_> =
+            found[..keys.len()].iter().map(|it| Column::like("total", it)).collect();
         let (set, total) = (found[keys.len() - 1].clone(), columns[keys.len() - 1].scalar());
         let otherwise = columns.iter().map(Column::scalar).chain(empty_results);
         let is_missing = self.is_null(&set);
-        let values = found.into_iter().zip(otherwise).map(|(found, otherwise)| found.replaced(Kind::Case, vec![is_missing.clone(), otherwise, found.clone()]));
+        let values = found.into_iter().zip(otherwise).map(|(found, otherwise)| {
+            found.replaced(Kind::Case, vec![is_missing.clone(), otherwise, found.clone()])
+        });
         let values = outputs.into_iter().zip(values).collect();
-        let same_set = self.test(Kind::Compare(pgsluice_datum::Strategy::Equal, Default::default()), vec![set, total]);
-        Ok(grouped.joined(JoinKind::Full, Rel::Expand { input: Rel::One.into(), columns, rows: totals }, vec![same_set]).extended(values))
+        let same_set = self.test(
+            Kind::Compare(pgsluice_datum::Strategy::Equal, Default::default()),
+            vec![set, total],
+        );
+        Ok(grouped
+            .joined(
+                JoinKind::Full,
+                Rel::Expand { input: Rel::One.into(), columns, rows: totals },
+                vec![same_set],
+            )
+            .extended(values))
     }
 }

@@ -34,11 +34,18 @@ impl<'a> Translator<'a> {
     pub(super) fn operator(&mut self, operator: Oid, args: Vec<Scalar>, ty: Ty) -> Result<Scalar> {
         let definitions = self.env.definitions.clone();
         if let (Some(comparison), [a, b]) = (definitions.comparison(operator)?, &args[..]) {
-            let collation = if comparison.ignores_collation { C_COLLATION } else { common_collation(&args).unwrap_or_default().0 };
+            let collation = if comparison.ignores_collation {
+                C_COLLATION
+            } else {
+                common_collation(&args).unwrap_or_default().0
+            };
             let strategy = comparison.strategy;
             if share_keys(&a.ty, &b.ty) {
                 return Ok(self.test(Kind::Compare(strategy, collation), args));
-            } else if let Some(test) = self.time_against_constant(strategy, a, b).or_else(|| self.time_against_constant(strategy.commuted(), b, a)) {
+            } else if let Some(test) = self
+                .time_against_constant(strategy, a, b)
+                .or_else(|| self.time_against_constant(strategy.commuted(), b, a))
+            {
                 return Ok(test);
             }
         }
@@ -46,17 +53,33 @@ impl<'a> Translator<'a> {
     }
 
     /// Dates and timestamps compare across their types. Within one, an index can serve.
-    fn time_against_constant(&self, strategy: Strategy, value: &Scalar, constant: &Scalar) -> Option<Scalar> {
+    fn time_against_constant(
+        &self,
+        strategy: Strategy,
+        value: &Scalar,
+        constant: &Scalar,
+    ) -> Option<Scalar> {
         use type_oid::*;
         let known = constant.as_constant().filter(|it| !it.is_null())?;
         let converted = match (constant.ty.base().oid.0, value.ty.base().oid.0) {
-            (DATE, TIMESTAMP) => self.env.invoke("date_timestamp", std::slice::from_ref(known)).ok()?,
-            (DATE, TIMESTAMPTZ) => self.env.invoke("date_timestamptz", std::slice::from_ref(known)).ok()?,
-            (TIMESTAMP, TIMESTAMPTZ) => self.env.invoke("timestamp_timestamptz", std::slice::from_ref(known)).ok()?,
-            (TIMESTAMP, DATE) => Datum::Int(known.int().ok().filter(|micros| micros % MICROS_PER_DAY == 0)? / MICROS_PER_DAY),
+            (DATE, TIMESTAMP) => {
+                self.env.invoke("date_timestamp", std::slice::from_ref(known)).ok()?
+            }
+            (DATE, TIMESTAMPTZ) => {
+                self.env.invoke("date_timestamptz", std::slice::from_ref(known)).ok()?
+            }
+            (TIMESTAMP, TIMESTAMPTZ) => {
+                self.env.invoke("timestamp_timestamptz", std::slice::from_ref(known)).ok()?
+            }
+            (TIMESTAMP, DATE) => Datum::Int(
+                known.int().ok().filter(|micros| micros % MICROS_PER_DAY == 0)? / MICROS_PER_DAY,
+            ),
             _ => return None,
         };
-        Some(self.test(Kind::Compare(strategy, Oid(0)), vec![value.clone(), Scalar::constant(converted, value.ty.base().clone())]))
+        Some(self.test(
+            Kind::Compare(strategy, Oid(0)),
+            vec![value.clone(), Scalar::constant(converted, value.ty.base().clone())],
+        ))
     }
 
     fn relation(&mut self, operator: Oid, a: &Scalar, b: &Scalar) -> Result<Scalar> {
@@ -67,15 +90,22 @@ impl<'a> Translator<'a> {
         let args = self.exprs(&expr.args)?;
         self.with_values(&args, Vec::new(), &mut |this, args| {
             let [a, b] = pair(args)?;
-            let (equal, [no_a, no_b]) = (this.relation(expr.operator, &a, &b)?, [&a, &b].map(|it| this.is_null(it)));
-            Ok(this.test(Kind::Case, vec![no_a, this.not(no_b.clone()), no_b, this.truth(true), this.not(equal)]))
+            let (equal, [no_a, no_b]) =
+                (this.relation(expr.operator, &a, &b)?, [&a, &b].map(|it| this.is_null(it)));
+            Ok(this.test(
+                Kind::Case,
+                vec![no_a, this.not(no_b.clone()), no_b, this.truth(true), this.not(equal)],
+            ))
         })
     }
 
     pub(super) fn null_if(&mut self, expr: &'a OpExpr) -> Result<Scalar> {
         let [a, b] = pair(self.exprs(&expr.args)?)?;
         self.with_value(a, |this, a| {
-            let (equal, null) = (this.relation(expr.operator, &a, &b)?, a.replaced(Kind::Const(Datum::Null), Vec::new()));
+            let (equal, null) = (
+                this.relation(expr.operator, &a, &b)?,
+                a.replaced(Kind::Const(Datum::Null), Vec::new()),
+            );
             Ok(this.choice(Kind::Case, this.ty(expr.ty)?, vec![equal, null, a]))
         })
     }
@@ -85,22 +115,37 @@ impl<'a> Translator<'a> {
         let [value, array] = pair(self.exprs(&expr.args)?)?;
         let flipped = |this: &Self, test: Scalar| if expr.is_any { test } else { this.not(test) };
         let wanted = if expr.is_any { Strategy::Equal } else { Strategy::NotEqual };
-        let is_search = self.env.definitions.comparison(expr.operator)?.is_some_and(|it| it.strategy == wanted);
+        let is_search =
+            self.env.definitions.comparison(expr.operator)?.is_some_and(|it| it.strategy == wanted);
         if let Some(constant) = array.as_constant().filter(|it| is_search && !it.is_null())
             && let Array { element, mut items, .. } = Array::read(&self.env, constant)?
             && share_keys(&value.ty, &element)
         {
-            let (collation, count) = (common_collation([&value, &array]).unwrap_or_default().0, items.len());
+            let (collation, count) =
+                (common_collation([&value, &array]).unwrap_or_default().0, items.len());
             items.retain(|item| !item.is_null());
-            if let Ok(keys) = items.iter().map(|item| self.env.key(&element, collation, Purpose::Equality, item)).collect() {
+            if let Ok(keys) = items
+                .iter()
+                .map(|item| self.env.key(&element, collation, Purpose::Equality, item))
+                .collect()
+            {
                 let list = List { has_null: items.len() < count, values: items, keys, collation };
                 return Ok(flipped(self, self.test(Kind::In(Arc::new(list)), vec![value])));
             }
         }
         let any = self.with_value(value, |this, value| {
             this.with_local(element_column(&array)?, |this, element| {
-                let test = this.relation(expr.operator, &value, &array.replaced(Kind::Column(element.clone()), Vec::new()).changed(|node| node.ty = element.ty.clone()))?;
-                Ok(this.test(Kind::AnyElement(element.clone()), vec![array.clone(), flipped(this, test)]))
+                let test = this.relation(
+                    expr.operator,
+                    &value,
+                    &array
+                        .replaced(Kind::Column(element.clone()), Vec::new())
+                        .changed(|node| node.ty = element.ty.clone()),
+                )?;
+                Ok(this.test(
+                    Kind::AnyElement(element.clone()),
+                    vec![array.clone(), flipped(this, test)],
+                ))
             })
         })?;
         Ok(flipped(self, any))
@@ -108,7 +153,8 @@ impl<'a> Translator<'a> {
 
     /// The first pair that is not equal decides.
     pub(super) fn row_comparison(&mut self, expr: &'a RowCompareExpr) -> Result<Scalar> {
-        let pairs: Vec<&Expr> = expr.left.iter().zip(&expr.right).flat_map(|(a, b)| [a, b]).collect();
+        let pairs: Vec<&Expr> =
+            expr.left.iter().zip(&expr.right).flat_map(|(a, b)| [a, b]).collect();
         let values = self.exprs(pairs)?;
         self.with_values(&values, Vec::new(), &mut |this, values| {
             let mut result = None;
@@ -117,8 +163,19 @@ impl<'a> Translator<'a> {
                 let Some(rest) = result.replace(holds.clone()) else { continue };
                 let row = this.env.definitions.operator(*operator)?;
                 let others = this.env.definitions.operators_named("=")?;
-                let equal = others.iter().find(|it| (it.oprleft, it.oprright, it.oprnamespace) == (row.oprleft, row.oprright, row.oprnamespace));
-                let equal = this.relation(equal.ok_or_else(|| unsupported(format_args!("comparing rows by {}", row.oprname)))?.oid, a, b)?;
+                let equal = others.iter().find(|it| {
+                    (it.oprleft, it.oprright, it.oprnamespace)
+                        == (row.oprleft, row.oprright, row.oprnamespace)
+                });
+                let equal = this.relation(
+                    equal
+                        .ok_or_else(|| {
+                            unsupported(format_args!("comparing rows by {}", row.oprname))
+                        })?
+                        .oid,
+                    a,
+                    b,
+                )?;
                 result = Some(this.test(Kind::Case, vec![equal, rest, holds]));
             }
             result.ok_or_else(|| malformed("it compares rows of nothing"))
@@ -127,13 +184,24 @@ impl<'a> Translator<'a> {
 
     pub(super) fn sort_key(&self, clause: &SortGroupClause, value: Scalar) -> Result<SortKey> {
         let definitions = &self.env.definitions;
-        let operator = if clause.sort_operator == Oid(0) { clause.equality_operator } else { clause.sort_operator };
+        let operator = if clause.sort_operator == Oid(0) {
+            clause.equality_operator
+        } else {
+            clause.sort_operator
+        };
         let Some(comparison) = definitions.comparison(operator)? else {
             let name = &definitions.operator(operator)?.oprname;
-            return Err(unsupported(format_args!("sorting or grouping {} by the operator {name}", value.ty)));
+            return Err(unsupported(format_args!(
+                "sorting or grouping {} by the operator {name}",
+                value.ty
+            )));
         };
         let collation = if comparison.ignores_collation { C_COLLATION } else { value.collation };
-        let order = SortOrder { is_descending: comparison.strategy == Strategy::Greater, has_nulls_first: clause.has_nulls_first, collation };
+        let order = SortOrder {
+            is_descending: comparison.strategy == Strategy::Greater,
+            has_nulls_first: clause.has_nulls_first,
+            collation,
+        };
         Ok(SortKey { value, order })
     }
 }

@@ -40,13 +40,26 @@ impl<'a> Translator<'a> {
         self.within(query, |this| this.select(query))
     }
 
-    pub(super) fn within<T>(&mut self, query: &'a Query, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn within<T>(
+        &mut self,
+        query: &'a Query,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if query.command != Command::Select || !query.locks.is_empty() {
-            return Err(error!("25006", "cannot execute a query that writes or locks rows: the cluster is read-only"));
+            return Err(error!(
+                "25006",
+                "cannot execute a query that writes or locks rows: the cluster is read-only"
+            ));
         } else if self.depth >= MAX_DEPTH {
-            return Err(error!("54001", "the statement is too complex: it has more than {MAX_DEPTH} levels of queries, views and functions"));
+            return Err(error!(
+                "54001",
+                "the statement is too complex: it has more than {MAX_DEPTH} levels of queries, views and functions"
+            ));
         }
-        let (entries, ctes) = (vec![None; query.range_table.len()], query.ctes.iter().map(|cte| (cte, CteState::Unused)).collect());
+        let (entries, ctes) = (
+            vec![None; query.range_table.len()],
+            query.ctes.iter().map(|cte| (cte, CteState::Unused)).collect(),
+        );
         self.levels.push(Level { query: Some(query), entries, ctes, ..Level::default() });
         self.depth += 1;
         let result = with_stack(|| work(self));
@@ -62,7 +75,11 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn keys(&mut self, targets: &mut Targets<'a>, clauses: &[SortGroupClause]) -> Result<Vec<SortKey>> {
+    fn keys(
+        &mut self,
+        targets: &mut Targets<'a>,
+        clauses: &[SortGroupClause],
+    ) -> Result<Vec<SortKey>> {
         let key = |clause: &SortGroupClause| {
             let value = self.target(targets, targets.place_of(clause)?)?;
             self.sort_key(clause, value)
@@ -83,21 +100,45 @@ impl<'a> Translator<'a> {
             self.keys(&mut targets, &window.order)?;
         }
         let mut early_sets = take(&mut self.level(0)?.sets);
-        let mut values = (0..query.targets.len()).map(|place| self.target(&mut targets, place)).collect::<Result<Vec<_>>>()?;
+        let mut values = (0..query.targets.len())
+            .map(|place| self.target(&mut targets, place))
+            .collect::<Result<Vec<_>>>()?;
         let having = query.having.as_ref().map(|it| self.expr(it)).transpose()?;
         let level = self.level(0)?;
         let (mut sets, mut window_calls) = (take(&mut level.sets), take(&mut level.window_calls));
-        if !keys.is_empty() || !level.aggregates.is_empty() || !query.grouping_sets.is_empty() || having.is_some() {
-            let mut groups = Groups::new(query, &rel, query.group.iter().map(|it| it.label).zip(keys.into_iter().map(|it| it.value)).collect());
+        if !keys.is_empty()
+            || !level.aggregates.is_empty()
+            || !query.grouping_sets.is_empty()
+            || having.is_some()
+        {
+            let mut groups = Groups::new(
+                query,
+                &rel,
+                query
+                    .group
+                    .iter()
+                    .map(|it| it.label)
+                    .zip(keys.into_iter().map(|it| it.value))
+                    .collect(),
+            );
             for (target, value) in query.targets.iter().zip(&mut values) {
-                let key = groups.keys.iter().find(|(label, ..)| *label == target.label).map(|it| it.1.scalar());
+                let key = groups
+                    .keys
+                    .iter()
+                    .find(|(label, ..)| *label == target.label)
+                    .map(|it| it.1.scalar());
                 *value = key.unwrap_or_else(|| groups.over_groups(value));
             }
-            early_sets.iter_mut().chain(&mut sets).for_each(|it| it.call = groups.over_groups(&it.call));
+            early_sets
+                .iter_mut()
+                .chain(&mut sets)
+                .for_each(|it| it.call = groups.over_groups(&it.call));
             for (_, _, call) in &mut window_calls {
                 match call {
                     WindowCall::Aggregate(it) => **it = it.mapped(&mut |it| groups.over_groups(it)),
-                    WindowCall::Special(_, args) => args.iter_mut().for_each(|it| *it = groups.over_groups(it)),
+                    WindowCall::Special(_, args) => {
+                        args.iter_mut().for_each(|it| *it = groups.over_groups(it))
+                    }
                 }
             }
             let having = having.map(|it| groups.over_groups(&it).conjuncts()).unwrap_or_default();
@@ -106,20 +147,40 @@ impl<'a> Translator<'a> {
         targets.values = values.into_iter().map(Some).collect();
         rel = unnested(rel, early_sets);
         for clause in &query.windows {
-            let calls: Vec<_> = window_calls.extract_if(.., |(id, ..)| *id == clause.id).map(|(_, column, call)| (column, call)).collect();
+            let calls: Vec<_> = window_calls
+                .extract_if(.., |(id, ..)| *id == clause.id)
+                .map(|(_, column, call)| (column, call))
+                .collect();
             if !calls.is_empty() {
-                rel = self.with_columns_for(rel, &mut targets, &[&clause.partition[..], &clause.order].concat())?;
-                let (partition, order) = (self.keys(&mut targets, &clause.partition)?, self.keys(&mut targets, &clause.order)?);
-                rel = Rel::Window { input: rel.into(), window: self.window(clause, partition, order, calls)?.into() };
+                rel = self.with_columns_for(
+                    rel,
+                    &mut targets,
+                    &[&clause.partition[..], &clause.order].concat(),
+                )?;
+                let (partition, order) = (
+                    self.keys(&mut targets, &clause.partition)?,
+                    self.keys(&mut targets, &clause.order)?,
+                );
+                rel = Rel::Window {
+                    input: rel.into(),
+                    window: self.window(clause, partition, order, calls)?.into(),
+                };
             }
         }
         // Sets that no key needs come after the sort, and so keep their own order.
         let of_sets: ColumnSet = sets.iter().map(|it| it.column.id).collect();
-        let needs_sets = self.keys(&mut targets, &query.order)?.iter().any(|key| !key.value.columns().is_disjoint(&of_sets));
+        let needs_sets = self
+            .keys(&mut targets, &query.order)?
+            .iter()
+            .any(|key| !key.value.columns().is_disjoint(&of_sets));
         if needs_sets || !query.distinct.is_empty() || query.limit_kind == LimitKind::WithTies {
             rel = unnested(rel, take(&mut sets));
         }
-        rel = self.with_columns_for(rel, &mut targets, &[&query.order[..], &query.distinct].concat())?;
+        rel = self.with_columns_for(
+            rel,
+            &mut targets,
+            &[&query.order[..], &query.distinct].concat(),
+        )?;
         rel = self.distinct(rel, &mut targets)?;
         let order = self.keys(&mut targets, &query.order)?;
         rel = self.limited(query, rel, order, sets)?;
@@ -128,13 +189,21 @@ impl<'a> Translator<'a> {
     }
 
     /// A key that is shown too is then worked out once.
-    fn with_columns_for(&mut self, rel: Rel, targets: &mut Targets<'a>, clauses: &[SortGroupClause]) -> Result<Rel> {
+    fn with_columns_for(
+        &mut self,
+        rel: Rel,
+        targets: &mut Targets<'a>,
+        clauses: &[SortGroupClause],
+    ) -> Result<Rel> {
         let mut values = Vec::new();
         for clause in clauses {
             let place = targets.place_of(clause)?;
             let value = self.target(targets, place)?;
             if !matches!(value.kind, Kind::Column(_)) {
-                let column = Column::like(targets.query.targets[place].name.as_deref().unwrap_or("key"), &value);
+                let column = Column::like(
+                    targets.query.targets[place].name.as_deref().unwrap_or("key"),
+                    &value,
+                );
                 targets.values[place] = Some(column.scalar());
                 values.push((column, value));
             }
@@ -148,12 +217,18 @@ impl<'a> Translator<'a> {
         if query.distinct.is_empty() {
             return Ok(rel);
         } else if query.is_distinct_on {
-            let (order, one) = (self.keys(targets, &query.order)?, Scalar::constant(Datum::Int(1), self.env.ty(type_oid::INT8)?));
+            let (order, one) = (
+                self.keys(targets, &query.order)?,
+                Scalar::constant(Datum::Int(1), self.env.ty(type_oid::INT8)?),
+            );
             return self.first_rows(rel, Special::RowNumber, keys, order, one);
         }
         let mut columns = Vec::new();
         for (clause, key) in query.distinct.iter().zip(keys) {
-            let (place, column) = (targets.place_of(clause)?, Column::like(key.value.as_column().map_or("key", |it| &it.name), &key.value));
+            let (place, column) = (
+                targets.place_of(clause)?,
+                Column::like(key.value.as_column().map_or("key", |it| &it.name), &key.value),
+            );
             targets.values[place] = Some(column.scalar());
             columns.push((column, key.value));
         }
@@ -161,30 +236,62 @@ impl<'a> Translator<'a> {
     }
 
     /// Those of each partition whose number or rank is at most `last`.
-    fn first_rows(&self, rel: Rel, numbering: Special, partition: Vec<SortKey>, order: Vec<SortKey>, last: Scalar) -> Result<Rel> {
+    fn first_rows(
+        &self,
+        rel: Rel,
+        numbering: Special,
+        partition: Vec<SortKey>,
+        order: Vec<SortKey>,
+        last: Scalar,
+    ) -> Result<Rel> {
         let number = Column::plain("number", self.env.ty(type_oid::INT8)?);
-        let is_wanted = self.test(Kind::Compare(Strategy::LessOrEqual, Oid(0)), vec![number.scalar(), last]);
-        let window = Window::new(partition, order, vec![(number, WindowCall::Special(numbering, Vec::new()))]);
+        let is_wanted =
+            self.test(Kind::Compare(Strategy::LessOrEqual, Oid(0)), vec![number.scalar(), last]);
+        let window = Window::new(
+            partition,
+            order,
+            vec![(number, WindowCall::Special(numbering, Vec::new()))],
+        );
         Ok(Rel::Window { input: rel.into(), window: window.into() }.filtered(vec![is_wanted]))
     }
 
-    fn limited(&mut self, query: &'a Query, rel: Rel, order: Vec<SortKey>, sets: Vec<SetCall>) -> Result<Rel> {
+    fn limited(
+        &mut self,
+        query: &'a Query,
+        rel: Rel,
+        order: Vec<SortKey>,
+        sets: Vec<SetCall>,
+    ) -> Result<Rel> {
         let offset = query.offset.as_ref().map(|it| self.expr(it)).transpose()?;
         let mut count = query.limit.as_ref().map(|it| self.expr(it)).transpose()?;
         let rel = match count.take_if(|_| query.limit_kind == LimitKind::WithTies) {
             Some(count) => {
-                let last = Scalar::computed("last_row", count.ty.clone(), [count].into_iter().chain(offset.clone()).collect(), false, |_, args| {
-                    Ok(Datum::Int(match args[0] {
-                        Datum::Int(..0) => return Err(error!("2201W", "LIMIT must not be negative")),
-                        Datum::Int(0) => 0,
-                        Datum::Int(count) => count.saturating_add(args.get(1).and_then(|it| it.int().ok()).unwrap_or(0)),
-                        _ => i64::MAX,
-                    }))
-                });
+                let last = Scalar::computed(
+                    "last_row",
+                    count.ty.clone(),
+                    [count].into_iter().chain(offset.clone()).collect(),
+                    false,
+                    |_, args| {
+                        Ok(Datum::Int(match args[0] {
+                            Datum::Int(..0) => {
+                                return Err(error!("2201W", "LIMIT must not be negative"));
+                            }
+                            Datum::Int(0) => 0,
+                            Datum::Int(count) => count.saturating_add(
+                                args.get(1).and_then(|it| it.int().ok()).unwrap_or(0),
+                            ),
+                            _ => i64::MAX,
+                        }))
+                    },
+                );
                 self.first_rows(rel, Special::Rank, Vec::new(), order, self.folded(last))?
             }
             None => unnested(rel.sorted(order), sets),
         };
-        Ok(if offset.is_none() && count.is_none() { rel } else { Rel::Limit { input: rel.into(), offset, count } })
+        Ok(if offset.is_none() && count.is_none() {
+            rel
+        } else {
+            Rel::Limit { input: rel.into(), offset, count }
+        })
     }
 }

@@ -43,19 +43,25 @@ impl Total {
         let [sum, count] = &array.items[..] else {
             return Err(error!("XX000", "expected 2-element interval array"));
         };
-        let (finite, count) = (Interval::read(call, sum)?.span(), Interval::read(call, count)?.span().micros);
+        let (finite, count) =
+            (Interval::read(call, sum)?.span(), Interval::read(call, count)?.span().micros);
         Ok(Self { finite, count, infinity: None })
     }
 
     fn added_to_array(self, call: &Call<'_>, state: Array) -> Result<Array> {
-        let total = Self::merged(Some(Self::from_array(call, &state)?), Some(self))?.unwrap_or_default();
-        Ok(Array { items: vec![total.finite.stored(), Span::of_time(total.count).stored()], ..state })
+        let total =
+            Self::merged(Some(Self::from_array(call, &state)?), Some(self))?.unwrap_or_default();
+        Ok(Array {
+            items: vec![total.finite.stored(), Span::of_time(total.count).stored()],
+            ..state
+        })
     }
 }
 
 impl Argument<'_> for Total {
     fn read(call: &Call<'_>, datum: &Datum) -> Result<Self> {
-        let word = |at| pgsluice_format::read_at(datum.bytes()?, at, "a sum").map_err(Error::damaged);
+        let word =
+            |at| pgsluice_format::read_at(datum.bytes()?, at, "a sum").map_err(Error::damaged);
         let finite = Interval::read(call, datum)?.span();
         Ok(Self { finite, count: word(16)?, infinity: Infinity::of_timestamp(word(24)?) })
     }
@@ -63,8 +69,13 @@ impl Argument<'_> for Total {
 
 impl Returned for Total {
     fn give(self, call: &Call<'_>) -> Result<Datum> {
-        let (finite, infinity) = (Interval::Finite(self.finite).give(call)?, self.infinity.map_or(0, Infinity::timestamp));
-        [&finite.bytes()?[..], &self.count.to_le_bytes(), &infinity.to_le_bytes()].concat().give(call)
+        let (finite, infinity) = (
+            Interval::Finite(self.finite).give(call)?,
+            self.infinity.map_or(0, Infinity::timestamp),
+        );
+        [&finite.bytes()?[..], &self.count.to_le_bytes(), &infinity.to_le_bytes()]
+            .concat()
+            .give(call)
     }
 }
 

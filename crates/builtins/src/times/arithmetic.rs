@@ -12,14 +12,18 @@ use super::zone::{UTC, Zone};
 
 /// Months and then days move the local date. The rest is time that passes.
 pub(super) fn add_interval(start: i64, interval: Interval, zone: &Zone) -> Result<i64> {
-    if let Some(sign) = Infinity::of_sum(Infinity::of_timestamp(start), interval.infinity(), "timestamp")? {
+    if let Some(sign) =
+        Infinity::of_sum(Infinity::of_timestamp(start), interval.infinity(), "timestamp")?
+    {
         return Ok(sign.timestamp());
     }
     let (months, days, micros) = interval.span().widened();
     let mut moved = start;
     if months != 0 {
         let local = zone.local(moved);
-        moved = timestamp(zone.instant(Local { days: local.date().plus_months(months).days(), ..local }))?;
+        moved = timestamp(
+            zone.instant(Local { days: local.date().plus_months(months).days(), ..local }),
+        )?;
     }
     if days != 0 {
         let local = zone.local(moved);
@@ -45,7 +49,9 @@ fn add_to_time(time: i64, interval: Interval) -> Result<i64> {
 fn subtract_from_time(time: i64, interval: Interval) -> Result<i64> {
     match interval {
         Interval::Finite(span) => Ok(time.wrapping_sub(span.micros).rem_euclid(DAY)),
-        Interval::Infinite(_) => Err(error!("22008", "cannot subtract infinite interval from time")),
+        Interval::Infinite(_) => {
+            Err(error!("22008", "cannot subtract infinite interval from time"))
+        }
     }
 }
 
@@ -75,11 +81,17 @@ fn age(env: &Env, a: i64, b: i64, zone: &Zone) -> Result<Interval> {
     let days = until.day - from.day + time.div_euclid(DAY);
     let borrowed = days.div_euclid(from.month_length()).min(0);
     let months = 12 * (until.year - from.year) + until.month - from.month + borrowed;
-    let age = Span::new(months, days - borrowed * from.month_length(), time.rem_euclid(DAY).into())?;
+    let age =
+        Span::new(months, days - borrowed * from.month_length(), time.rem_euclid(DAY).into())?;
     if a < b { Interval::Finite(age).negated() } else { Ok(Interval::Finite(age)) }
 }
 
-fn series(start: i64, stop: i64, step: Interval, zone: Arc<Zone>) -> Result<impl Iterator<Item = Result<Datum>>> {
+fn series(
+    start: i64,
+    stop: i64,
+    step: Interval,
+    zone: Arc<Zone>,
+) -> Result<impl Iterator<Item = Result<Datum>>> {
     let direction = step.span().length().cmp(&0);
     if direction.is_eq() {
         return Err(error!("22023", "step size cannot equal zero"));

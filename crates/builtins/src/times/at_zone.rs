@@ -47,7 +47,8 @@ fn own_abbreviations(call: &Call<'_>) -> Result<Vec<Result<Datum>>> {
             words.push(word);
         }
     }
-    let periods = words.iter().filter_map(|word| zone.period_called(word, call.transaction_start / SECOND));
+    let periods =
+        words.iter().filter_map(|word| zone.period_called(word, call.transaction_start / SECOND));
     Ok(periods.map(|it| row(call, &[&it.abbreviation], (it.offset, it.is_dst))).collect())
 }
 

@@ -4,20 +4,33 @@ use pgsluice_datum::prelude::*;
 
 use super::calendar::DAY;
 use super::modifiers::{IntervalModifier, round_time, round_timestamp};
-use super::values::{Infinity, Interval, OFFSET_LIMIT, Span, TimeTz, is_finite, out_of_range, timestamp, valid_date};
+use super::values::{
+    Infinity, Interval, OFFSET_LIMIT, Span, TimeTz, is_finite, out_of_range, timestamp, valid_date,
+};
 
 /// Numbers of these widths in bytes, which must be all that there is.
 fn numbers<const N: usize>(mut bytes: &[u8], widths: [usize; N]) -> Result<[i64; N]> {
     let mut numbers = [0; N];
     for (number, width) in numbers.iter_mut().zip(widths) {
-        let own = bytes.split_off(..width).ok_or_else(|| error!("08P01", "insufficient data left in message"))?;
-        *number = own[1..].iter().fold((own[0] as i8).into(), |sum, byte| sum << 8 | i64::from(*byte));
+        let own = bytes
+            .split_off(..width)
+            .ok_or_else(|| error!("08P01", "insufficient data left in message"))?;
+        *number =
+            own[1..].iter().fold((own[0] as i8).into(), |sum, byte| sum << 8 | i64::from(*byte));
     }
-    if bytes.is_empty() { Ok(numbers) } else { Err(error!("22P03", "incorrect binary data format")) }
+    if bytes.is_empty() {
+        Ok(numbers)
+    } else {
+        Err(error!("22P03", "incorrect binary data format"))
+    }
 }
 
 fn time(micros: i64, precision: i32) -> Result<i64> {
-    if (0..=DAY).contains(&micros) { Ok(round_time(micros, precision)) } else { Err(out_of_range("time")) }
+    if (0..=DAY).contains(&micros) {
+        Ok(round_time(micros, precision))
+    } else {
+        Err(out_of_range("time"))
+    }
 }
 
 pub(super) fn register(kernels: &mut Kernels) {

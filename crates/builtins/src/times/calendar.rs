@@ -12,8 +12,18 @@ pub(super) const UNIX_EPOCH_DAY: i64 = -(pgsluice_values::stored::EPOCH_UNIX_DAY
 const JANUARY_AND_FEBRUARY_2000: i64 = 60;
 
 pub(super) const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September",
-    "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 pub(super) const WEEKDAYS: [&str; 7] =
     ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
@@ -33,7 +43,11 @@ impl Civil {
         let quarters = quarters.rem_euclid(CYCLE_DAYS) | 3;
         let (year, fifths) = (2000 + 100 * century + quarters / 1461, quarters % 1461 / 4 * 5 + 2);
         let from_january = fifths / 153 + 2;
-        Self { year: year + from_january / 12, month: from_january % 12 + 1, day: fifths % 153 / 5 + 1 }
+        Self {
+            year: year + from_january / 12,
+            month: from_january % 12 + 1,
+            day: fifths % 153 / 5 + 1,
+        }
     }
 
     /// A day past the end of its month runs into the next.
@@ -41,7 +55,8 @@ impl Civil {
         let is_early = i64::from(self.month <= 2);
         let (year, month) = (self.year - 2000 - is_early, self.month - 3 + 12 * is_early);
         let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-        365 * year + leap_days + (153 * month + 2).div_euclid(5) + self.day - 1 + JANUARY_AND_FEBRUARY_2000
+        365 * year + leap_days + (153 * month + 2).div_euclid(5) + self.day - 1
+            + JANUARY_AND_FEBRUARY_2000
     }
 
     pub fn month_length(self) -> i64 {
@@ -59,7 +74,11 @@ impl Civil {
     /// It stops at the last day of a shorter month.
     pub fn plus_months(self, months: i64) -> Self {
         let months = self.month - 1 + months;
-        let moved = Self { year: self.year + months.div_euclid(12), month: months.rem_euclid(12) + 1, ..self };
+        let moved = Self {
+            year: self.year + months.div_euclid(12),
+            month: months.rem_euclid(12) + 1,
+            ..self
+        };
         Self { day: self.day.min(moved.month_length()), ..moved }
     }
 
@@ -123,17 +142,24 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn of(micros: i64) -> Self {
-        Self { hour: micros / HOUR, minute: micros / MINUTE % 60, second: micros / SECOND % 60, fraction: micros % SECOND }
+        Self {
+            hour: micros / HOUR,
+            minute: micros / MINUTE % 60,
+            second: micros / SECOND % 60,
+            fraction: micros % SECOND,
+        }
     }
 
     pub fn micros(self) -> i128 {
-        let parts = [(self.hour, HOUR), (self.minute, MINUTE), (self.second, SECOND), (self.fraction, 1)];
+        let parts =
+            [(self.hour, HOUR), (self.minute, MINUTE), (self.second, SECOND), (self.fraction, 1)];
         parts.into_iter().map(|(count, unit)| i128::from(count) * i128::from(unit)).sum()
     }
 
     /// None unless it is a time of day. A leap second and 24:00 are.
     pub fn time_of_day(self) -> Option<i64> {
-        let is_sound = self.hour >= 0 && (0..60).contains(&self.minute) && (0..=60).contains(&self.second);
+        let is_sound =
+            self.hour >= 0 && (0..60).contains(&self.minute) && (0..=60).contains(&self.second);
         i64::try_from(self.micros()).ok().filter(|micros| is_sound && *micros <= DAY)
     }
 }

@@ -4,7 +4,9 @@ use pgsluice_datum::prelude::*;
 
 use super::calendar::{DAY, Local};
 use super::session::{Session, session_zone};
-use super::values::{Infinity, Interval, Span, TIMESTAMP_DAYS, Time, TimeTz, is_finite, timestamp, valid_timestamp};
+use super::values::{
+    Infinity, Interval, Span, TIMESTAMP_DAYS, Time, TimeTz, is_finite, timestamp, valid_timestamp,
+};
 use super::zone::{UTC, Zone};
 
 /// Gives `instant` the day, if it is finite.
@@ -13,7 +15,9 @@ fn within_day(date: i32, instant: impl FnOnce(i64) -> i128) -> Result<i64> {
         return Ok(sign.timestamp());
     }
     let found = Some(i64::from(date)).filter(|days| *days < TIMESTAMP_DAYS.end).map(instant);
-    found.and_then(valid_timestamp).ok_or_else(|| error!("22008", "date out of range for timestamp"))
+    found
+        .and_then(valid_timestamp)
+        .ok_or_else(|| error!("22008", "date out of range for timestamp"))
 }
 
 pub(super) fn midnight(date: i32, zone: &Zone) -> Result<i64> {
@@ -34,7 +38,8 @@ pub(super) fn to_instant(value: i64, zone: &Zone) -> Result<i64> {
 }
 
 fn date_of(timestamp: i64, zone: &Zone) -> i32 {
-    Infinity::of_timestamp(timestamp).map_or_else(|| zone.local(timestamp).days as i32, Infinity::date)
+    Infinity::of_timestamp(timestamp)
+        .map_or_else(|| zone.local(timestamp).days as i32, Infinity::date)
 }
 
 fn time_of(timestamp: i64, zone: &Zone) -> Option<TimeTz> {

@@ -90,7 +90,11 @@ impl Reach {
     fn of(call: &Call<'_>, mut rest: &[Datum]) -> Result<Self> {
         use pgsluice_datum::Argument;
         let offset = Interval::take(call, &mut rest)?;
-        Ok(Self { offset, is_back: bool::take(call, &mut rest)?, is_upper: bool::take(call, &mut rest)? })
+        Ok(Self {
+            offset,
+            is_back: bool::take(call, &mut rest)?,
+            is_upper: bool::take(call, &mut rest)?,
+        })
     }
 
     fn check(size: i128) -> Result<()> {

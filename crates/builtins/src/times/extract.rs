@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use pgsluice_datum::prelude::*;
 
 use super::calendar::{
-    Civil, Clock, DAY, JULIAN_2000, Local, MINUTE, SECOND, SECONDS_PER_DAY, UNIX_EPOCH_DAY, iso_week, iso_weekday, iso_year, weekday,
+    Civil, Clock, DAY, JULIAN_2000, Local, MINUTE, SECOND, SECONDS_PER_DAY, UNIX_EPOCH_DAY,
+    iso_week, iso_weekday, iso_year, weekday,
 };
 use super::session::session_zone;
 use super::values::{Infinity, Interval, Span, Time, TimeTz};
@@ -55,7 +56,11 @@ enum Part {
     Whole(i64),
     Infinite(Infinity),
     /// The float is not always the nearest to the exact number.
-    Decimal { digits: i128, scale: u8, float: f64 },
+    Decimal {
+        digits: i128,
+        scale: u8,
+        float: f64,
+    },
     Julian(Local),
     /// Microseconds since 1970 that are too many for 64 bits.
     LateEpoch(i64),
@@ -115,8 +120,14 @@ fn clock_part(unit: Unit, micros: i64) -> Option<Part> {
     let digits = (micros % MINUTE).into();
     Some(match unit {
         Unit::Microsecond => Part::Whole(micros % MINUTE),
-        Unit::Millisecond => Part::Decimal { digits, scale: 3, float: second as f64 * 1000.0 + fraction as f64 / 1000.0 },
-        Unit::Second => Part::Decimal { digits, scale: 6, float: second as f64 + seconds(fraction) },
+        Unit::Millisecond => Part::Decimal {
+            digits,
+            scale: 3,
+            float: second as f64 * 1000.0 + fraction as f64 / 1000.0,
+        },
+        Unit::Second => {
+            Part::Decimal { digits, scale: 6, float: second as f64 + seconds(fraction) }
+        }
         Unit::Minute => Part::Whole(minute),
         Unit::Hour => Part::Whole(hour),
         _ => return None,
@@ -163,7 +174,8 @@ fn of_date(name: &str, date: i32) -> Result<Part> {
 }
 
 fn of_timestamp(name: &str, value: i64, offset: Option<i64>) -> Result<Part> {
-    let ty = if offset.is_some() { "timestamp with time zone" } else { "timestamp without time zone" };
+    let ty =
+        if offset.is_some() { "timestamp with time zone" } else { "timestamp without time zone" };
     let (request, infinity) = (Request { name, ty }, Infinity::of_timestamp(value));
     let (unit, local) = (request.field(true)?, Local::of(value, offset.unwrap_or(0)));
     let part = match unit {
@@ -174,7 +186,9 @@ fn of_timestamp(name: &str, value: i64, offset: Option<i64>) -> Result<Part> {
             let micros = value - UNIX_EPOCH;
             Some(Part::Decimal { digits: micros.into(), scale: 6, float: seconds(micros) })
         }
-        _ => clock_part(unit, local.time).or_else(|| calendar_part(unit, local.days)).or_else(|| zone_part(unit, offset?)),
+        _ => clock_part(unit, local.time)
+            .or_else(|| calendar_part(unit, local.days))
+            .or_else(|| zone_part(unit, offset?)),
     };
     part.ok_or_else(|| request.unsupported())
 }
@@ -184,13 +198,22 @@ fn of_instant(env: &Env, name: &str, value: i64) -> Result<Part> {
 }
 
 fn of_time(name: &str, time: i64, offset: Option<i64>) -> Result<Part> {
-    let request = Request { name, ty: if offset.is_some() { "time with time zone" } else { "time without time zone" } };
+    let request = Request {
+        name,
+        ty: if offset.is_some() { "time with time zone" } else { "time without time zone" },
+    };
     match request.field(false)? {
         Unit::Epoch => {
             let east = offset.unwrap_or(0);
-            Ok(Part::Decimal { digits: (time - east * SECOND).into(), scale: 6, float: seconds(time) - east as f64 })
+            Ok(Part::Decimal {
+                digits: (time - east * SECOND).into(),
+                scale: 6,
+                float: seconds(time) - east as f64,
+            })
         }
-        unit => clock_part(unit, time).or_else(|| zone_part(unit, offset?)).ok_or_else(|| request.unsupported()),
+        unit => clock_part(unit, time)
+            .or_else(|| zone_part(unit, offset?))
+            .ok_or_else(|| request.unsupported()),
     }
 }
 
@@ -203,7 +226,11 @@ fn span_part(env: &Env, unit: Unit, span: Span) -> Option<Part> {
         Unit::Month => months % 12,
         Unit::Quarter => months % 12 / 3 + if months < 0 && is_recent { -1 } else { 1 },
         Unit::Epoch => {
-            let whole = [months / 12 * SECONDS_PER_YEAR, months % 12 * 30 * SECONDS_PER_DAY, days * SECONDS_PER_DAY];
+            let whole = [
+                months / 12 * SECONDS_PER_YEAR,
+                months % 12 * 30 * SECONDS_PER_DAY,
+                days * SECONDS_PER_DAY,
+            ];
             let digits = i128::from(whole.iter().sum::<i64>()) * i128::from(SECOND) + micros;
             let float = whole.iter().fold(seconds(span.micros), |sum, part| sum + *part as f64);
             return Some(Part::Decimal { digits, scale: 6, float });
@@ -219,7 +246,10 @@ fn of_interval(env: &Env, name: &str, interval: Interval) -> Result<Part> {
     let request = Request { name, ty: "interval" };
     let unit = request.field(interval.infinity().is_some())?;
     let part = span_part(env, unit, interval.span()).ok_or_else(|| request.unsupported())?;
-    Ok(part.unless_infinite(interval.infinity(), grows(unit) || matches!(unit, Unit::Hour | Unit::Day)))
+    Ok(part.unless_infinite(
+        interval.infinity(),
+        grows(unit) || matches!(unit, Unit::Hour | Unit::Day),
+    ))
 }
 
 pub(super) fn register(kernels: &mut Kernels) {

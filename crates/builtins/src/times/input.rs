@@ -35,12 +35,21 @@ impl Fault {
     pub fn error(self, ty: &str, text: &str) -> Error {
         match self {
             Self::Syntax => error!("22007", "invalid input syntax for type {ty}: \"{text}\""),
-            Self::Field if ty == "interval" => error!("22015", "interval field value out of range: \"{text}\""),
+            Self::Field if ty == "interval" => {
+                error!("22015", "interval field value out of range: \"{text}\"")
+            }
             Self::Field => error!("22008", "date/time field value out of range: \"{text}\""),
-            Self::MonthOrDay => Self::Field.error(ty, text).with_hint("Perhaps you need a different \"DateStyle\" setting."),
-            Self::Displacement => error!("22009", "time zone displacement out of range: \"{text}\""),
+            Self::MonthOrDay => Self::Field
+                .error(ty, text)
+                .with_hint("Perhaps you need a different \"DateStyle\" setting."),
+            Self::Displacement => {
+                error!("22009", "time zone displacement out of range: \"{text}\"")
+            }
             Self::Zone(name) => unknown_zone(&name),
-            Self::Unsupported => error!("0A000", "labelled fields in input of type {ty} are not supported: \"{text}\""),
+            Self::Unsupported => error!(
+                "0A000",
+                "labelled fields in input of type {ty} are not supported: \"{text}\""
+            ),
         }
     }
 }
@@ -102,7 +111,10 @@ pub(super) fn numeric_offset(token: &str) -> Parsed<i64> {
         }
     }
     let limits = [i128::from(OFFSET_LIMIT / 3600), 60, 60];
-    require(parts.iter().zip(limits).all(|(part, limit)| (0..limit).contains(part)), Fault::Displacement)?;
+    require(
+        parts.iter().zip(limits).all(|(part, limit)| (0..limit).contains(part)),
+        Fault::Displacement,
+    )?;
     require(text.is_done(), Fault::Syntax)?;
     let seconds = parts.iter().fold(0, |sum, part| 60 * sum + *part as i64);
     Ok(if is_west { -seconds } else { seconds })
@@ -112,7 +124,9 @@ fn date(env: &Env, text: &str) -> Result<i32> {
     let moment = moment::dated(env, &*Session::of(env)?, text, DATE_OR_TIME_BYTES);
     match moment.map_err(|fault| fault.error("date", text))? {
         Moment::Infinite(sign) => Ok(sign.date()),
-        Moment::Finite(local, _) => valid_date(local.days).ok_or_else(|| error!("22008", "date out of range: \"{text}\"")),
+        Moment::Finite(local, _) => {
+            valid_date(local.days).ok_or_else(|| error!("22008", "date out of range: \"{text}\""))
+        }
     }
 }
 
@@ -121,8 +135,10 @@ fn timestamp(env: &Env, text: &str, has_zone: bool) -> Result<i64> {
     let moment = moment::dated(env, &*Session::of(env)?, text, TIMESTAMP_BYTES);
     match moment.map_err(|fault| fault.error(ty, text))? {
         Moment::Infinite(sign) => Ok(sign.timestamp()),
-        Moment::Finite(local, offset) => valid_timestamp(local.instant(if has_zone { offset } else { 0 }))
-            .ok_or_else(|| error!("22008", "timestamp out of range: \"{text}\"")),
+        Moment::Finite(local, offset) => {
+            valid_timestamp(local.instant(if has_zone { offset } else { 0 }))
+                .ok_or_else(|| error!("22008", "timestamp out of range: \"{text}\""))
+        }
     }
 }
 

@@ -9,10 +9,7 @@ const DAYS_PER_MONTH: i64 = 30;
 
 impl Interval {
     pub fn negated(self) -> Result<Self> {
-        Self::Finite(Span::default()).minus(self).and_then(|negated| match negated {
-            Self::Finite(span) if span == Infinity::Positive.span() => Err(out_of_range("interval")),
-            _ => Ok(negated),
-        })
+        Self::Finite(Span::default()).minus(self)
     }
 
     pub fn plus(self, other: Self) -> Result<Self> {
@@ -28,7 +25,8 @@ impl Interval {
             return Ok(Self::Infinite(sign));
         }
         let (a, b) = (self.span().widened(), other.widened());
-        Span::new(a.0 + sign * b.0, a.1 + sign * b.1, a.2 + i128::from(sign) * b.2).map(Self::Finite)
+        Span::new(a.0 + sign * b.0, a.1 + sign * b.1, a.2 + i128::from(sign) * b.2)
+            .map(Self::Finite)
     }
 
     fn times(self, factor: f64) -> Result<Self> {
@@ -71,7 +69,11 @@ fn scaled(span: Span, scale: impl Fn(f64) -> f64) -> Result<Span> {
     if !fits(months) || !fits(days) || micros.is_nan() {
         return Err(out_of_range("interval"));
     }
-    Span::new(months as i64, days as i64 + carried as i64 + spare_days as i64, micros.round_ties_even() as i128)
+    Span::new(
+        months as i64,
+        days as i64 + carried as i64 + spare_days as i64,
+        micros.round_ties_even() as i128,
+    )
 }
 
 /// Moves whole multiples of `size` from the small field to the large one, which must hold them.
@@ -101,7 +103,8 @@ fn justify_days(span: Span) -> Result<Span> {
 fn justify(span: Span) -> Result<Span> {
     let (days, micros) = (i64::from(span.days) + span.micros / DAY, span.micros % DAY);
     let (months, days) = carry(span.months.into(), days, DAYS_PER_MONTH)?;
-    let (months, days) = borrow(months, days, DAYS_PER_MONTH, if days == 0 { micros } else { days });
+    let (months, days) =
+        borrow(months, days, DAYS_PER_MONTH, if days == 0 { micros } else { days });
     let (days, micros) = borrow(days, micros, DAY, micros);
     Span::new(months, days, micros.into())
 }

@@ -8,7 +8,9 @@ use super::casts::to_instant;
 use super::input::{Fault, numeric_offset};
 use super::scanner::is_digit;
 use super::session::{designation, session_zone};
-use super::values::{Infinity, Interval, Span, out_of_range, timestamp, valid_date, valid_timestamp};
+use super::values::{
+    Infinity, Interval, Span, out_of_range, timestamp, valid_date, valid_timestamp,
+};
 
 fn micros(seconds: f64) -> f64 {
     (seconds * SECOND as f64).round_ties_even()
@@ -24,8 +26,11 @@ fn date(year: i64, month: i64, day: i64) -> Result<i32> {
 
 fn time(hour: i64, minute: i64, seconds: f64) -> Result<i64> {
     let fraction = Some(micros(seconds)).filter(|it| (0.0..=MINUTE as f64).contains(it));
-    let time = fraction.and_then(|it| Clock { hour, minute, second: 0, fraction: it as i64 }.time_of_day());
-    time.ok_or_else(|| error!("22008", "time field value out of range: {hour}:{minute:02}:{seconds:02}"))
+    let time = fraction
+        .and_then(|it| Clock { hour, minute, second: 0, fraction: it as i64 }.time_of_day());
+    time.ok_or_else(|| {
+        error!("22008", "time field value out of range: {hour}:{minute:02}:{seconds:02}")
+    })
 }
 
 /// Takes six arguments.
@@ -35,7 +40,10 @@ fn local_timestamp(call: &Call<'_>, rest: &mut &[Datum]) -> Result<i64> {
     let seconds = f64::take(call, rest)?;
     let local = Local { days: date(year, month, day)?.into(), time: time(hour, minute, seconds)? };
     valid_timestamp(local.instant(0)).ok_or_else(|| {
-        error!("22008", "timestamp out of range: {year}-{month:02}-{day:02} {hour}:{minute:02}:{seconds:02}")
+        error!(
+            "22008",
+            "timestamp out of range: {year}-{month:02}-{day:02} {hour}:{minute:02}:{seconds:02}"
+        )
     })
 }
 
@@ -46,10 +54,15 @@ fn timestamp_in_zone(call: &Call<'_>, mut arguments: &[Datum]) -> Result<i64> {
     let name = zone.str()?;
     let offset = match numeric_offset(name) {
         Ok(offset) => offset,
-        Err(Fault::Displacement) => return Err(error!("22023", "numeric time zone \"{name}\" out of range")),
+        Err(Fault::Displacement) => {
+            return Err(error!("22023", "numeric time zone \"{name}\" out of range"));
+        }
         Err(_) if name.starts_with(is_digit) => {
-            return Err(error!("22023", "invalid input syntax for type numeric time zone: \"{name}\"")
-                .with_hint("Numeric time zones must have \"-\" or \"+\" as first character."));
+            return Err(error!(
+                "22023",
+                "invalid input syntax for type numeric time zone: \"{name}\""
+            )
+            .with_hint("Numeric time zones must have \"-\" or \"+\" as first character."));
         }
         Err(_) => designation(call, zone)?.offset_of(local),
     };
@@ -58,7 +71,8 @@ fn timestamp_in_zone(call: &Call<'_>, mut arguments: &[Datum]) -> Result<i64> {
 
 fn interval(call: &Call<'_>, mut rest: &[Datum]) -> Result<Interval> {
     let mut next = || i64::take(call, &mut rest);
-    let [years, months, weeks, days, hours, minutes] = [next()?, next()?, next()?, next()?, next()?, next()?];
+    let [years, months, weeks, days, hours, minutes] =
+        [next()?, next()?, next()?, next()?, next()?, next()?];
     let seconds = f64::take(call, &mut rest)?;
     if !seconds.is_finite() {
         return Err(out_of_range("interval"));
@@ -66,7 +80,8 @@ fn interval(call: &Call<'_>, mut rest: &[Datum]) -> Result<Interval> {
     if micros(seconds).is_infinite() {
         return Err(error!("22003", "value out of range: overflow"));
     }
-    let (large_months, large_days, fraction) = Span::new(12 * years, 7 * weeks, micros(seconds) as i128)?.widened();
+    let (large_months, large_days, fraction) =
+        Span::new(12 * years, 7 * weeks, micros(seconds) as i128)?.widened();
     let time = i128::from(hours * HOUR + minutes * MINUTE) + fraction;
     Span::new(large_months + months, large_days + days, time).map(Interval::Finite)
 }

@@ -43,7 +43,9 @@ fn round(micros: i64, precision: i32) -> Option<i128> {
 
 fn round_strictly(ty: &str, micros: i64, precision: i32) -> Result<i64> {
     let rounded = round(micros, precision);
-    let rounded = rounded.ok_or_else(|| error!("22023", "{ty}({precision}) precision must be between 0 and {MAX_PRECISION}"))?;
+    let rounded = rounded.ok_or_else(|| {
+        error!("22023", "{ty}({precision}) precision must be between 0 and {MAX_PRECISION}")
+    })?;
     rounded.try_into().map_err(|_| out_of_range(ty))
 }
 
@@ -68,8 +70,12 @@ impl IntervalModifier {
     pub fn of(modifier: i32) -> Result<Self> {
         let modifier = if modifier < 0 { i32::MAX } else { modifier };
         let fields = FIELDS.iter().find(|(bits, ..)| *bits == modifier >> 16);
-        let fields = fields.ok_or_else(|| error!("XX000", "invalid INTERVAL typmod: 0x{modifier:x}"))?;
-        Ok(Self { fields, precision: Some(modifier & FULL_PRECISION).filter(|it| *it != FULL_PRECISION) })
+        let fields =
+            fields.ok_or_else(|| error!("XX000", "invalid INTERVAL typmod: 0x{modifier:x}"))?;
+        Ok(Self {
+            fields,
+            precision: Some(modifier & FULL_PRECISION).filter(|it| *it != FULL_PRECISION),
+        })
     }
 
     pub fn least_unit(self) -> Unit {
@@ -82,9 +88,11 @@ impl IntervalModifier {
 
     pub fn apply(self, interval: Interval) -> Result<Interval> {
         interval.map(|span| {
-            let cut = span.truncated(self.least_unit()).filter(|_| self.least_unit() != Unit::Second);
+            let cut =
+                span.truncated(self.least_unit()).filter(|_| self.least_unit() != Unit::Second);
             let span = cut.unwrap_or(span);
-            let micros = round_strictly("interval", span.micros, self.precision.unwrap_or(MAX_PRECISION))?;
+            let micros =
+                round_strictly("interval", span.micros, self.precision.unwrap_or(MAX_PRECISION))?;
             Ok(Span { micros, ..span })
         })
     }
@@ -118,7 +126,9 @@ fn interval_modifier_in(env: &Env, words: &Array) -> Result<i32> {
     match integers(env, words)?[..] {
         [ALL_FIELDS] => Ok(-1),
         [fields] if is_known(fields) => Ok(fields << 16 | FULL_PRECISION),
-        [fields, precision] if is_known(fields) => Ok(fields << 16 | checked_precision(env, precision, "INTERVAL", "")?),
+        [fields, precision] if is_known(fields) => {
+            Ok(fields << 16 | checked_precision(env, precision, "INTERVAL", "")?)
+        }
         _ => Err(error!("22023", "invalid INTERVAL type modifier")),
     }
 }

@@ -5,7 +5,9 @@ use pgsluice_values::text::datetime::{self as iso, Style};
 
 use super::calendar::{Civil, Clock, Local, MONTHS, SECOND, WEEKDAYS, weekday, year_of_era};
 use super::session::{DateOrder, DateStyle, IntervalStyle, Session, session_zone};
-use super::values::{Infinity, Interval, Span, TIMESTAMPS, Time, TimeTz, is_finite, out_of_range, stored_time};
+use super::values::{
+    Infinity, Interval, Span, TIMESTAMPS, Time, TimeTz, is_finite, out_of_range, stored_time,
+};
 use super::zone::Period;
 
 const MAX_ABBREVIATION_LETTERS: usize = 10;
@@ -28,7 +30,11 @@ fn time(micros: i64) -> String {
 
 fn offset(offset: i64, always_has_minutes: bool) -> String {
     let text = format!("{}{}", if offset < 0 { '-' } else { '+' }, time(offset * SECOND));
-    let short = if always_has_minutes { text.strip_suffix(":00") } else { Some(text.trim_end_matches(":00")) };
+    let short = if always_has_minutes {
+        text.strip_suffix(":00")
+    } else {
+        Some(text.trim_end_matches(":00"))
+    };
     short.unwrap_or(&text).into()
 }
 
@@ -96,7 +102,8 @@ fn timestamp(session: &Session, timestamp: i64, period: Option<&Period>) -> Vec<
     let (date, time) = (local.date(), time(local.time));
     let mut text = if session.style == DateStyle::Postgres {
         let (month, day) = (&MONTHS[date.month as usize - 1][..3], &format!("{:02}", date.day)[..]);
-        let (first, second) = if session.order == DateOrder::Dmy { (day, month) } else { (month, day) };
+        let (first, second) =
+            if session.order == DateOrder::Dmy { (day, month) } else { (month, day) };
         let weekday = &WEEKDAYS[weekday(local.days) as usize][..3];
         format!("{weekday} {first} {second} {time} {:04}", year_of_era(date.year))
     } else {
@@ -130,7 +137,13 @@ pub(crate) fn xsd(env: &Env, value: &Datum, ty: u32, east: Option<i64>) -> Resul
 /// Years, months, days, hours and minutes, each with its two names. Those that are zero are left out.
 fn counts(span: Span) -> impl Iterator<Item = (i64, &'static str, char)> {
     let ((months, days, _), Clock { hour, minute, .. }) = (span.widened(), Clock::of(span.micros));
-    let all = [(months / 12, "year", 'Y'), (months % 12, "mon", 'M'), (days, "day", 'D'), (hour, "hour", 'H'), (minute, "min", 'M')];
+    let all = [
+        (months / 12, "year", 'Y'),
+        (months % 12, "mon", 'M'),
+        (days, "day", 'D'),
+        (hour, "hour", 'H'),
+        (minute, "min", 'M'),
+    ];
     all.into_iter().filter(|(count, ..)| *count != 0)
 }
 
@@ -199,7 +212,9 @@ fn iso_interval(span: Span) -> String {
 pub(super) fn interval(env: &Env, interval: Interval) -> Result<String> {
     let span = match interval {
         Interval::Finite(span) => span,
-        Interval::Infinite(sign) => return Ok(format!("{}infinity", minus(sign == Infinity::Negative))),
+        Interval::Infinite(sign) => {
+            return Ok(format!("{}infinity", minus(sign == Infinity::Negative)));
+        }
     };
     Ok(match Session::of(env)?.interval_style {
         IntervalStyle::Postgres => postgres_interval(span),

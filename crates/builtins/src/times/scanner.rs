@@ -56,7 +56,10 @@ impl<'a> Scanner<'a> {
 
     pub fn eat_in_any_case(&mut self, wanted: &str) -> bool {
         let parts = self.0.split_at_checked(wanted.len());
-        parts.filter(|(start, _)| start.eq_ignore_ascii_case(wanted)).inspect(|(_, rest)| self.0 = rest).is_some()
+        parts
+            .filter(|(start, _)| start.eq_ignore_ascii_case(wanted))
+            .inspect(|(_, rest)| self.0 = rest)
+            .is_some()
     }
 
     /// Whether it was a minus.

@@ -69,7 +69,8 @@ impl Session {
 
     /// An abbreviation goes before a zone of the same name.
     pub fn designation(&self, env: &Env, name: &str) -> Result<Designation> {
-        let found = self.abbreviation(env, name).or_else(|| Zone::named(name).map(Designation::Zone));
+        let found =
+            self.abbreviation(env, name).or_else(|| Zone::named(name).map(Designation::Zone));
         found.ok_or_else(|| unknown_zone(name))
     }
 }
@@ -108,7 +109,8 @@ fn date_style(value: &str, mut old: (DateStyle, DateOrder)) -> Result<(DateStyle
     }
     let (mut style, mut order) = (None, None);
     let words = value.split(',').filter(|_| !value.trim_matches(is_space).is_empty());
-    for word in words.map(|word| word.trim_matches(is_space).trim_matches('"').to_ascii_lowercase()) {
+    for word in words.map(|word| word.trim_matches(is_space).trim_matches('"').to_ascii_lowercase())
+    {
         let is_sound = match &word[..] {
             "iso" => agrees(&mut style, DateStyle::Iso),
             "sql" => agrees(&mut style, DateStyle::Sql),
@@ -136,7 +138,8 @@ fn date_style(value: &str, mut old: (DateStyle, DateOrder)) -> Result<(DateStyle
 }
 
 fn check_date_style(env: &Env, value: &str) -> Result<String> {
-    let (style, order) = date_style(value, date_style(env.setting("datestyle"), DEFAULT_DATE_STYLE)?)?;
+    let (style, order) =
+        date_style(value, date_style(env.setting("datestyle"), DEFAULT_DATE_STYLE)?)?;
     let style = ["ISO", "SQL", "Postgres", "German"][style as usize];
     Ok(format!("{style}, {}", ["MDY", "DMY", "YMD"][order as usize]))
 }
@@ -153,9 +156,15 @@ fn interval_style(value: &str) -> Result<(&'static str, IntervalStyle)> {
 fn check_time_zone(env: &Env, value: &str) -> Result<String> {
     let mut text = Scanner(value);
     let zone = if text.eat_in_any_case("interval") {
-        let quoted = text.0.trim_start_matches(is_space).strip_prefix('\'').and_then(|it| it.strip_suffix('\''));
+        let quoted = text
+            .0
+            .trim_start_matches(is_space)
+            .strip_prefix('\'')
+            .and_then(|it| it.strip_suffix('\''));
         match quoted.map(|quoted| input::interval(env, quoted, -1)).transpose()? {
-            Some(Interval::Finite(Span { months: 0, days: 0, micros })) => Zone::with_offset(micros / SECOND),
+            Some(Interval::Finite(Span { months: 0, days: 0, micros })) => {
+                Zone::with_offset(micros / SECOND)
+            }
             _ => None,
         }
     } else if let Ok(hours) = value.trim_start_matches(is_space).parse::<f64>() {

@@ -24,8 +24,12 @@ enum Field {
     Microsecond,
     Fraction(usize),
     SecondOfDay,
-    Meridiem { has_dots: bool },
-    Era { has_dots: bool },
+    Meridiem {
+        has_dots: bool,
+    },
+    Era {
+        has_dots: bool,
+    },
     Century,
     /// With that many digits.
     Year(usize),
@@ -33,7 +37,9 @@ enum Field {
     YearWithComma,
     Quarter,
     Month,
-    MonthName { is_short: bool },
+    MonthName {
+        is_short: bool,
+    },
     RomanMonth,
     WeekOfYear,
     WeekOfMonth,
@@ -43,7 +49,9 @@ enum Field {
     IsoDayOfYear,
     Weekday,
     IsoWeekday,
-    WeekdayName { is_short: bool },
+    WeekdayName {
+        is_short: bool,
+    },
     Julian,
     Zone,
     ZoneHour,
@@ -110,7 +118,8 @@ const FIELDS: [(&str, Field); 54] = [
     ("Y", Field::Year(1)),
 ];
 
-const ROMAN_MONTHS: [&str; 12] = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"];
+const ROMAN_MONTHS: [&str; 12] =
+    ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"];
 
 /// For false and for true.
 fn meridiem_words(has_dots: bool) -> [&'static str; 2] {
@@ -132,11 +141,24 @@ impl Field {
 
     fn is_of_time(self) -> bool {
         use Field::*;
-        matches!(self, Hour12 | Hour24 | Minute | Second | Millisecond | Microsecond | Fraction(_) | SecondOfDay | Meridiem { .. })
+        matches!(
+            self,
+            Hour12
+                | Hour24
+                | Minute
+                | Second
+                | Millisecond
+                | Microsecond
+                | Fraction(_)
+                | SecondOfDay
+                | Meridiem { .. }
+        )
     }
 
     fn is_of_date(self) -> bool {
-        !self.is_of_time() && !self.is_of_zone() && !matches!(self, Self::FixedFormat | Self::IsoWeek)
+        !self.is_of_time()
+            && !self.is_of_zone()
+            && !matches!(self, Self::FixedFormat | Self::IsoWeek)
     }
 }
 
@@ -174,23 +196,34 @@ impl Pattern {
         let is_unpadded = text.eat_text("FM") || text.eat_text("fm");
         let is_translated = !is_unpadded && (text.eat_text("TM") || text.eat_text("tm"));
         let spelling = |(name, field): (&'static str, Field)| {
-            let start = text.0.get(..name.len()).filter(|start| start.eq_ignore_ascii_case(name))?;
-            let case = [Case::Upper, Case::Lower, Case::Capitalized].into_iter().find(|case| case.letters(name).eq(start.chars()))?;
+            let start =
+                text.0.get(..name.len()).filter(|start| start.eq_ignore_ascii_case(name))?;
+            let case = [Case::Upper, Case::Lower, Case::Capitalized]
+                .into_iter()
+                .find(|case| case.letters(name).eq(start.chars()))?;
             let is_known = match case {
                 Case::Upper => true,
-                Case::Lower => env.version() >= Version::V15 || !field.is_of_zone() || field == Field::Zone,
+                Case::Lower => {
+                    env.version() >= Version::V15 || !field.is_of_zone() || field == Field::Zone
+                }
                 Case::Capitalized => field.is_name(),
             };
             is_known.then_some((name, field, case))
         };
-        let Some((name, field, case)) = FIELDS.into_iter().find_map(spelling) else { return Ok(None) };
+        let Some((name, field, case)) = FIELDS.into_iter().find_map(spelling) else {
+            return Ok(None);
+        };
         text.eat_in_any_case(name);
         let suffixes = [("TH", Some(Case::Upper)), ("th", Some(Case::Lower)), ("SP", None)];
-        let ordinal = suffixes.into_iter().find(|(suffix, _)| text.eat_text(suffix)).and_then(|it| it.1);
+        let ordinal =
+            suffixes.into_iter().find(|(suffix, _)| text.eat_text(suffix)).and_then(|it| it.1);
         let locale = env.setting("lc_time");
         let is_english = matches!(locale.split(['_', '.']).next(), Some("" | "C" | "POSIX" | "en"));
         if is_translated && field.is_name() && !is_english {
-            return Err(error!("0A000", "names of days and months in locale \"{locale}\" are not supported"));
+            return Err(error!(
+                "0A000",
+                "names of days and months in locale \"{locale}\" are not supported"
+            ));
         }
         Ok(Some(Self { field, name, case, is_unpadded, is_translated, ordinal }))
     }
@@ -270,24 +303,36 @@ pub(crate) fn parse_by_template(env: &Env, text: &str, template: &str) -> Result
     let template = Template::parse(env, template, true)?;
     let found = read::read(env, &template, text)?.resolve(text)?;
     let (modifier, offset) = (found.precision, found.offset);
-    let stamp = |offset| round_timestamp(timestamp(found.local.instant(offset))?, modifier).map(Datum::Int);
+    let stamp =
+        |offset| round_timestamp(timestamp(found.local.instant(offset))?, modifier).map(Datum::Int);
     let time = round_time(found.local.time, modifier);
-    let (ty, value) = match (template.has(Field::is_of_date), template.has(Field::is_of_time), offset) {
-        (true, true, Some(offset)) => (type_oid::TIMESTAMPTZ, stamp(offset)?),
-        (true, true, None) => (type_oid::TIMESTAMP, stamp(0)?),
-        (true, false, None) => (type_oid::DATE, Datum::Int(found.date(text)?.into())),
-        (false, true, Some(offset)) => (type_oid::TIMETZ, TimeTz { time, offset }.stored()),
-        (false, true, None) => (type_oid::TIME, Datum::Int(time)),
-        (true, false, Some(_)) => return Err(error!("22007", "datetime format is zoned but not timed")),
-        (false, false, _) => return Err(error!("22007", "datetime format is not dated and not timed")),
-    };
+    let (ty, value) =
+        match (template.has(Field::is_of_date), template.has(Field::is_of_time), offset) {
+            (true, true, Some(offset)) => (type_oid::TIMESTAMPTZ, stamp(offset)?),
+            (true, true, None) => (type_oid::TIMESTAMP, stamp(0)?),
+            (true, false, None) => (type_oid::DATE, Datum::Int(found.date(text)?.into())),
+            (false, true, Some(offset)) => (type_oid::TIMETZ, TimeTz { time, offset }.stored()),
+            (false, true, None) => (type_oid::TIME, Datum::Int(time)),
+            (true, false, Some(_)) => {
+                return Err(error!("22007", "datetime format is zoned but not timed"));
+            }
+            (false, false, _) => {
+                return Err(error!("22007", "datetime format is not dated and not timed"));
+            }
+        };
     Ok(Templated { ty, value, modifier, offset })
 }
 
 /// Null for an infinite value, and for an empty template.
-fn to_char(call: &Call<'_>, subject: Option<Subject<'_>>, template: &Datum) -> Result<Option<String>> {
+fn to_char(
+    call: &Call<'_>,
+    subject: Option<Subject<'_>>,
+    template: &Datum,
+) -> Result<Option<String>> {
     match subject {
-        Some(subject) if !template.bytes()?.is_empty() => subject.write(&*Template::of(call, template)?).map(Some),
+        Some(subject) if !template.bytes()?.is_empty() => {
+            subject.write(&*Template::of(call, template)?).map(Some)
+        }
         _ => Ok(None),
     }
 }

@@ -43,7 +43,10 @@ fn truncate(request: Request<'_>, value: i64, zone: &Zone) -> Result<i64> {
     let local = Local::of(value, offset);
     let instant = match unit.micros() {
         Some(size) => Local { time: local.time / size * size, ..local }.instant(offset),
-        None => zone.instant(Local { days: first_day(local.days, unit).ok_or_else(|| request.unsupported())?, time: 0 }),
+        None => zone.instant(Local {
+            days: first_day(local.days, unit).ok_or_else(|| request.unsupported())?,
+            time: 0,
+        }),
     };
     if is_finite(value) { timestamp(instant) } else { Ok(value) }
 }
@@ -54,11 +57,16 @@ fn bin(stride: Interval, value: i64, origin: i64) -> Result<i64> {
     }
     let stride = match stride {
         _ if !is_finite(origin) => Err(out_of_range("origin")),
-        Interval::Infinite(_) => Err(error!("22008", "timestamps cannot be binned into infinite intervals")),
-        Interval::Finite(span) if span.months != 0 => {
-            Err(error!("0A000", "timestamps cannot be binned into intervals containing months or years"))
+        Interval::Infinite(_) => {
+            Err(error!("22008", "timestamps cannot be binned into infinite intervals"))
         }
-        Interval::Finite(span) => i64::try_from(span.length()).map_err(|_| out_of_range("interval")),
+        Interval::Finite(span) if span.months != 0 => Err(error!(
+            "0A000",
+            "timestamps cannot be binned into intervals containing months or years"
+        )),
+        Interval::Finite(span) => {
+            i64::try_from(span.length()).map_err(|_| out_of_range("interval"))
+        }
     }?;
     if stride <= 0 {
         return Err(error!("22008", "stride must be greater than zero"));

@@ -108,7 +108,8 @@ impl Span {
     }
 
     pub fn stored(self) -> Datum {
-        let parts = [&self.micros.to_le_bytes()[..], &self.days.to_le_bytes(), &self.months.to_le_bytes()];
+        let parts =
+            [&self.micros.to_le_bytes()[..], &self.days.to_le_bytes(), &self.months.to_le_bytes()];
         Datum::Bytes(parts.concat().into())
     }
 }

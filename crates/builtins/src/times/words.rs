@@ -103,7 +103,8 @@ pub(super) enum Word {
 
 impl Word {
     pub fn named(word: &str) -> Option<Self> {
-        let is_meant = |name: &&str| word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(&name[..3]);
+        let is_meant =
+            |name: &&str| word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(&name[..3]);
         Some(match word {
             "now" => Self::Special(Special::Now),
             "yesterday" => Self::Special(Special::DaysFromToday(-1)),

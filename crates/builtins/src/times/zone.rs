@@ -50,7 +50,12 @@ pub(super) struct Zone {
 
 impl Zone {
     fn new(name: &str, first: Period) -> Self {
-        Self { name: name.into(), periods: vec![first], transitions: Vec::new(), has_no_history: false }
+        Self {
+            name: name.into(),
+            periods: vec![first],
+            transitions: Vec::new(),
+            has_no_history: false,
+        }
     }
 
     fn begin(&mut self, second: i64, period: &Period) {
@@ -65,7 +70,8 @@ impl Zone {
 
     /// By a name of the IANA database in any letter case, or a POSIX specification.
     pub fn named(name: &str) -> Option<Arc<Self>> {
-        static LOADED: LazyLock<Mutex<FxHashMap<String, Arc<Zone>>>> = LazyLock::new(Mutex::default);
+        static LOADED: LazyLock<Mutex<FxHashMap<String, Arc<Zone>>>> =
+            LazyLock::new(Mutex::default);
         if name.len() > MAX_NAME_BYTES {
             return None;
         }
@@ -106,7 +112,8 @@ impl Zone {
     pub fn all_at(timestamp: i64) -> Vec<(String, Period)> {
         let instant = Timestamp::from_second(timestamp / SECOND - UNIX_EPOCH).unwrap_or_default();
         let database = TimeZoneDatabase::bundled();
-        let describe = |name: &str| Some((name.into(), Period::of(&database.get(name).ok()?, instant)));
+        let describe =
+            |name: &str| Some((name.into(), Period::of(&database.get(name).ok()?, instant)));
         database.available().filter_map(|name| describe(name.as_str())).collect()
     }
 

@@ -95,7 +95,9 @@ impl Fields {
             if text.sees(is_digit) {
                 numbers.push(text.take_while(is_digit));
             } else {
-                let Some(Word::Month(month)) = Word::named(text.take_while(|it| it.is_ascii_alphabetic())) else {
+                let Some(Word::Month(month)) =
+                    Word::named(text.take_while(|it| it.is_ascii_alphabetic()))
+                else {
                     return Err(Fault::Syntax);
                 };
                 fill(&mut self.month, month)?;
@@ -127,7 +129,9 @@ impl Fields {
             (None, None, None) if order == DateOrder::Dmy => self.day = Some(value),
             (None, None, _) | (Some(_), None, None) => self.month = Some(value),
             (None, Some(_), None) if has_month_name && is_year => self.set_year(value, is_long),
-            (Some(day), Some(_), None) if has_month_name && is_long && self.year_form == YearForm::TwoDigits => {
+            (Some(day), Some(_), None)
+                if has_month_name && is_long && self.year_form == YearForm::TwoDigits =>
+            {
                 self.day = Some(day);
                 self.set_year(value, is_long);
             }
@@ -150,7 +154,8 @@ impl Fields {
             return self.packed_time(token);
         }
         let (year, rest) = token.split_at(token.len() - 4);
-        let [year, month, day] = [year, &rest[..2], &rest[2..]].map(|it| small_field(&mut Scanner(it)));
+        let [year, month, day] =
+            [year, &rest[..2], &rest[2..]].map(|it| small_field(&mut Scanner(it)));
         if token.len() == 6 {
             self.year_form = YearForm::TwoDigits;
         }
@@ -183,7 +188,9 @@ impl Fields {
         }
         let is_within = |field: Option<i64>, most| field.is_none_or(|it| (1..=most).contains(&it));
         require(is_within(self.month, 12) && is_within(self.day, 31), Fault::MonthOrDay)?;
-        let (Some(year), Some(month), Some(day)) = (year, self.month, self.day) else { return Ok(None) };
+        let (Some(year), Some(month), Some(day)) = (year, self.month, self.day) else {
+            return Ok(None);
+        };
         let date = Civil { year, month, day };
         require(date.exists(), Fault::Field).map(|()| Some(date.days()))
     }

@@ -57,7 +57,8 @@ impl Half {
         let (text, mut is_first) = (&mut Scanner(part), true);
         while !text.is_done() {
             let number = quantity(text)?;
-            let Some((_, unit)) = self.designators.iter().find(|(letter, _)| text.eat(*letter)) else {
+            let Some((_, unit)) = self.designators.iter().find(|(letter, _)| text.eat(*letter))
+            else {
                 // Only a date in such a form may have a `T` after it.
                 require(is_first && (is_last || self.separator == DATE.separator), Fault::Syntax)?;
                 let digits = Scanner(part.trim_start_matches('-')).take_while(is_digit).len();
@@ -73,13 +74,21 @@ impl Half {
     }
 
     fn packed(&self, env: &Env, Quantity { whole, fraction }: Quantity, sum: &mut Sum) -> Parsed {
-        for (whole, unit) in [whole / 10_000, whole / 100 % 100, whole % 100].into_iter().zip(self.units) {
+        for (whole, unit) in
+            [whole / 10_000, whole / 100 % 100, whole % 100].into_iter().zip(self.units)
+        {
             sum.add(env, Quantity { whole, fraction: 0.0 }, unit)?;
         }
         sum.add(env, Quantity { whole: 0, fraction }, self.packed_fraction)
     }
 
-    fn separated(&self, env: &Env, first: Quantity, text: &mut Scanner<'_>, sum: &mut Sum) -> Parsed {
+    fn separated(
+        &self,
+        env: &Env,
+        first: Quantity,
+        text: &mut Scanner<'_>,
+        sum: &mut Sum,
+    ) -> Parsed {
         require(text.peek().is_none_or(|next| next == self.separator), Fault::Syntax)?;
         sum.add(env, first, self.units[0])?;
         for unit in &self.units[1..] {

@@ -65,7 +65,9 @@ impl<'a> Reader<'a> {
             Kind::Signed => self.set_offset(numeric_offset(text)?),
             Kind::Clock => self.clock(text),
             Kind::Number => self.number(text),
-            Kind::Compound if !self.is_time_only && !self.fields.has_month_and_day() => self.joined_date(text),
+            Kind::Compound if !self.is_time_only && !self.fields.has_month_and_day() => {
+                self.joined_date(text)
+            }
             Kind::Compound if text.starts_with(is_digit) => self.packed_with_offset(text),
             Kind::Compound => {
                 let zone = Zone::named(text).ok_or_else(|| Fault::Zone(text.to_string()))?;
@@ -82,7 +84,9 @@ impl<'a> Reader<'a> {
                 self.fields.packed_time(text)
             }
             (Word::Label(Unit::Julian), Kind::Number) => self.fields.julian(text),
-            (Word::Label(_), Kind::Number) if self.env.version() < Version::V16 => Err(Fault::Unsupported),
+            (Word::Label(_), Kind::Number) if self.env.version() < Version::V16 => {
+                Err(Fault::Unsupported)
+            }
             _ if self.is_time_only => Err(Fault::Syntax),
             (Word::TimeFollows, _) => self.packed_with_offset(text),
             (Word::Label(Unit::Julian), Kind::Compound) => {
@@ -114,7 +118,11 @@ impl<'a> Reader<'a> {
     fn packed_with_offset(&mut self, text: &str) -> Parsed {
         let at = text.find('-').filter(|_| !self.fields.has_time()).ok_or(Fault::Syntax)?;
         self.set_offset(numeric_offset(&text[at..])?)?;
-        if self.is_time_only { self.fields.packed_time(&text[..at]) } else { self.fields.packed(&text[..at]) }
+        if self.is_time_only {
+            self.fields.packed_time(&text[..at])
+        } else {
+            self.fields.packed(&text[..at])
+        }
     }
 
     fn number(&mut self, text: &str) -> Parsed {
@@ -123,7 +131,9 @@ impl<'a> Reader<'a> {
             _ if self.is_time_only => fields.packed_time(text),
             Some(_) if !fields.has_any_date() => self.joined_date(text),
             Some(3..) => fields.packed(text),
-            _ if text.len() >= 6 && !(fields.has_any_date() && fields.has_time()) => fields.packed(text),
+            _ if text.len() >= 6 && !(fields.has_any_date() && fields.has_time()) => {
+                fields.packed(text)
+            }
             _ => fields.number(text, self.session.order, fields.has_month_name),
         }
     }
@@ -136,9 +146,15 @@ impl<'a> Reader<'a> {
             return fill(&mut self.zone, meaning);
         }
         let Some(word) = Word::named(text) else {
-            return fill(&mut self.zone, Designation::Zone(Zone::named(text).ok_or(Fault::Syntax)?));
+            return fill(
+                &mut self.zone,
+                Designation::Zone(Zone::named(text).ok_or(Fault::Syntax)?),
+            );
         };
-        self.has_qualifier |= matches!(word, Word::Weekday | Word::Meridiem { .. } | Word::Era { .. } | Word::DaylightSaving);
+        self.has_qualifier |= matches!(
+            word,
+            Word::Weekday | Word::Meridiem { .. } | Word::Era { .. } | Word::DaylightSaving
+        );
         match word {
             Word::Noise => Ok(()),
             Word::Special(special) => self.special(special),
@@ -148,7 +164,9 @@ impl<'a> Reader<'a> {
             Word::Meridiem { is_pm } => fill(&mut self.fields.is_pm, is_pm),
             Word::Era { is_bc } => fill(&mut self.fields.is_bc, is_bc),
             Word::DaylightSaving => self.daylight_saving(),
-            Word::TimeFollows if !self.is_time_only && !self.fields.has_date() => Err(Fault::Syntax),
+            Word::TimeFollows if !self.is_time_only && !self.fields.has_date() => {
+                Err(Fault::Syntax)
+            }
             Word::TimeFollows | Word::Label(_) => fill(&mut self.label, word),
         }
     }
@@ -171,7 +189,9 @@ impl<'a> Reader<'a> {
             Special::DaysFromToday(days) => self.fields.set_date(Civil::of(now.days + days)),
             Special::Now | Special::Epoch | Special::Infinite(_) => {
                 self.whole = match special {
-                    Special::Epoch => Some(Moment::Finite(Local { days: UNIX_EPOCH_DAY, time: 0 }, 0)),
+                    Special::Epoch => {
+                        Some(Moment::Finite(Local { days: UNIX_EPOCH_DAY, time: 0 }, 0))
+                    }
                     Special::Infinite(sign) => Some(Moment::Infinite(sign)),
                     _ => None,
                 };
@@ -209,8 +229,12 @@ pub(super) fn time_of_day(env: &Env, session: &Session, text: &str, room: usize)
     let (mut reader, tokens) = (Reader::new(env, session, true), split(text, room)?);
     let ends_in_compound = tokens.last().is_some_and(|last| last.kind == Kind::Compound);
     let has_date = match &tokens[..] {
-        [first, second, ..] if first.kind == Kind::Compound => ends_in_compound || second.kind == Kind::Clock,
-        [first, _, ..] => first.kind == Kind::Number && first.text.contains('.') && ends_in_compound,
+        [first, second, ..] if first.kind == Kind::Compound => {
+            ends_in_compound || second.kind == Kind::Clock
+        }
+        [first, _, ..] => {
+            first.kind == Kind::Number && first.text.contains('.') && ends_in_compound
+        }
         _ => false,
     };
     let (date, rest) = tokens.split_at(has_date.into());
@@ -219,7 +243,8 @@ pub(super) fn time_of_day(env: &Env, session: &Session, text: &str, room: usize)
 
     let days = reader.fields.date()?;
     let time = reader.fields.clock()?.time_of_day().ok_or(Fault::Field)?;
-    let needs_date = matches!(&reader.zone, Some(Designation::Zone(zone)) if zone.constant_offset().is_none());
+    let needs_date =
+        matches!(&reader.zone, Some(Designation::Zone(zone)) if zone.constant_offset().is_none());
     require(reader.fields.has_time() && (days.is_some() || !needs_date), Fault::Syntax)?;
     let days = days.unwrap_or_else(|| session.now(env).days);
     Ok(TimeTz { time, offset: reader.offset_of(Local { days, time })? })

@@ -42,7 +42,8 @@ impl Sum {
         }
         if let Some(size) = unit.years() {
             let months = fraction * size as f64 * 12.0;
-            let months = if env.version() >= Version::V15 { months.round_ties_even() } else { months };
+            let months =
+                if env.version() >= Version::V15 { months.round_ties_even() } else { months };
             add_to(&mut self.years, whole, size)?;
             return add_to(&mut self.months, months as i64, 1);
         }
@@ -64,7 +65,13 @@ impl Sum {
 
     fn negated(self) -> Option<Self> {
         let [years, months, days] = [self.years, self.months, self.days].map(i32::checked_neg);
-        Some(Self { years: years?, months: months?, days: days?, micros: self.micros.checked_neg()?, ..self })
+        Some(Self {
+            years: years?,
+            months: months?,
+            days: days?,
+            micros: self.micros.checked_neg()?,
+            ..self
+        })
     }
 }
 
@@ -133,7 +140,10 @@ impl Reader<'_> {
         let unit = unit.ok_or(Fault::Syntax)?;
         self.sum.add(self.env, Quantity { whole, fraction }, unit)?;
         self.expected = Expected::Implied(if unit == Unit::Hour { Unit::Day } else { unit });
-        self.claim(if unit == Unit::Second && fraction != 0.0 { Unit::Microsecond } else { unit }, unit)
+        self.claim(
+            if unit == Unit::Second && fraction != 0.0 { Unit::Microsecond } else { unit },
+            unit,
+        )
     }
 
     /// Before version 17, spare units and an early `ago` pass.
@@ -150,7 +160,9 @@ impl Reader<'_> {
         self.expected = match (Unit::named(text), Word::named(text)) {
             (Some(unit), _) | (_, Some(Word::Label(unit))) => Expected::Named(unit),
             (_, Some(Word::Noise)) => Expected::Default,
-            (_, Some(Word::Special(Special::Infinite(sign)))) if is_last && Interval::can_be_infinite(self.env) => {
+            (_, Some(Word::Special(Special::Infinite(sign))))
+                if is_last && Interval::can_be_infinite(self.env) =>
+            {
                 self.sum.infinity = Some(sign);
                 self.claim(Unit::Microsecond, Unit::Millennium)?;
                 Expected::NoNumber
@@ -165,13 +177,20 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn parse(env: &Env, text: &str, modifier: IntervalModifier, is_standard: bool) -> Parsed<Sum> {
+pub(super) fn parse(
+    env: &Env,
+    text: &str,
+    modifier: IntervalModifier,
+    is_standard: bool,
+) -> Parsed<Sum> {
     let tokens = split(text, INTERVAL_BYTES)?;
     let (first, rest) = tokens.split_first().ok_or(Fault::Syntax)?;
-    let is_all_negative =
-        is_standard && first.text.starts_with('-') && !rest.iter().any(|it| it.text.starts_with(['+', '-']));
+    let is_all_negative = is_standard
+        && first.text.starts_with('-')
+        && !rest.iter().any(|it| it.text.starts_with(['+', '-']));
     let (sum, expected) = (Sum::default(), Expected::Default);
-    let mut reader = Reader { env, modifier, is_all_negative, sum, expected, seen: 0, is_ago: false };
+    let mut reader =
+        Reader { env, modifier, is_all_negative, sum, expected, seen: 0, is_ago: false };
     // A unit follows its number, so the tokens are read from the right.
     for (index, Token { kind, text }) in tokens.iter().rev().enumerate() {
         match kind {

@@ -92,10 +92,11 @@ pub(super) fn split(whole: &str, mut room: usize) -> Parsed<Vec<Token<'_>>> {
             _ => return Err(Fault::Syntax),
         };
         let taken = text.since(start);
-        let token: Cow<'_, str> = match taken.contains(|it: char| it.is_ascii_uppercase() || is_space(it)) {
-            true => taken.replace(is_space, "").to_ascii_lowercase().into(),
-            false => taken.into(),
-        };
+        let token: Cow<'_, str> =
+            match taken.contains(|it: char| it.is_ascii_uppercase() || is_space(it)) {
+                true => taken.replace(is_space, "").to_ascii_lowercase().into(),
+                false => taken.into(),
+            };
         room = room.checked_sub(token.len() + 1).ok_or(Fault::Syntax)?;
         tokens.push(Token { kind, text: token });
     }

@@ -3,7 +3,9 @@
 use pgsluice_datum::prelude::*;
 
 use super::resolve::Gathered;
-use super::{Field, Item, Pattern, ROMAN_MONTHS, Template, era_words, is_separator, meridiem_words};
+use super::{
+    Field, Item, Pattern, ROMAN_MONTHS, Template, era_words, is_separator, meridiem_words,
+};
 use crate::times::calendar::{MONTHS, WEEKDAYS};
 use crate::times::scanner::{Scanner, is_digit, is_space};
 use crate::times::session::Session;
@@ -14,7 +16,11 @@ const MAX_ABBREVIATION_LETTERS: usize = 10;
 impl Field {
     fn begins_with_digit(self) -> bool {
         use Field::*;
-        !self.is_name() && !matches!(self, Era { .. } | Meridiem { .. } | RomanMonth | Zone | ZoneHour | Offset | FixedFormat)
+        !self.is_name()
+            && !matches!(
+                self,
+                Era { .. } | Meridiem { .. } | RomanMonth | Zone | ZoneHour | Offset | FixedFormat
+            )
     }
 
     /// None if it goes with both kinds of date.
@@ -43,7 +49,13 @@ impl Match<'_, '_> {
     }
 
     fn in_range(&self, number: i128) -> Result<i64> {
-        let fault = |_| error!("22008", "value for \"{}\" in source string is out of range", self.pattern.spelling());
+        let fault = |_| {
+            error!(
+                "22008",
+                "value for \"{}\" in source string is out of range",
+                self.pattern.spelling()
+            )
+        };
         i32::try_from(number).map(Into::into).map_err(fault)
     }
 
@@ -51,7 +63,10 @@ impl Match<'_, '_> {
     fn store(&self, slot: &mut i64, value: i64) -> Result<()> {
         if ![0, value].contains(&std::mem::replace(slot, value)) {
             let name = self.pattern.spelling();
-            return Err(error!("22007", "conflicting values for \"{name}\" field in formatting string"));
+            return Err(error!(
+                "22007",
+                "conflicting values for \"{name}\" field in formatting string"
+            ));
         }
         Ok(())
     }
@@ -61,13 +76,16 @@ impl Match<'_, '_> {
         let start = *self.text;
         self.text.take_while(is_space);
         let rest = self.text.0;
-        let (window, after) = rest.split_at((0..=width).rfind(|end| rest.is_char_boundary(*end)).unwrap_or(0));
+        let (window, after) =
+            rest.split_at((0..=width).rfind(|end| rest.is_char_boundary(*end)).unwrap_or(0));
         let number = if self.is_delimited {
             self.text.integer()
         } else if rest.len() < width {
             let name = self.pattern.spelling();
             return Err(error!("22007", "source string too short for \"{name}\" formatting field")
-                .with_hint("If your source string is not fixed-width, try using the \"FM\" modifier."));
+                .with_hint(
+                    "If your source string is not fixed-width, try using the \"FM\" modifier.",
+                ));
         } else {
             self.text.0 = after;
             window.parse().ok().filter(|_| window.len() == width)
@@ -107,15 +125,20 @@ impl Match<'_, '_> {
         self.text.take_while(is_space);
         let start = Scanner(self.text.0.get(..3).unwrap_or(self.text.0));
         let mut window = start;
-        let (Some(thousands), Some(rest)) = (thousands, window.integer()) else { return Err(self.invalid(whole)) };
+        let (Some(thousands), Some(rest)) = (thousands, window.integer()) else {
+            return Err(self.invalid(whole));
+        };
         self.text.eat_text(window.since(start));
         self.in_range(1000 * thousands + rest)
     }
 
     /// The longest that the text begins with.
     fn abbreviation(&mut self, env: &Env) -> Result<Option<Designation>> {
-        let (session, letters) = (Session::of(env)?, { *self.text }.take_while(|it| it.is_ascii_alphabetic()));
-        for word in (1..=letters.len().min(MAX_ABBREVIATION_LETTERS)).rev().map(|end| &letters[..end]) {
+        let (session, letters) =
+            (Session::of(env)?, { *self.text }.take_while(|it| it.is_ascii_alphabetic()));
+        for word in
+            (1..=letters.len().min(MAX_ABBREVIATION_LETTERS)).rev().map(|end| &letters[..end])
+        {
             if let Some(meaning) = session.abbreviation(env, word) {
                 self.text.eat_text(word);
                 return Ok(Some(meaning));
@@ -128,13 +151,19 @@ impl Match<'_, '_> {
         let field = self.pattern.field;
         if field != Field::ZoneHour && env.version() < Version::V17 {
             let name = self.pattern.spelling();
-            return Err(error!("0A000", "formatting field \"{name}\" is only supported in to_char"));
+            return Err(error!(
+                "0A000",
+                "formatting field \"{name}\" is only supported in to_char"
+            ));
         }
-        if field == Field::Zone && let Some(meaning) = self.abbreviation(env)? {
+        if field == Field::Zone
+            && let Some(meaning) = self.abbreviation(env)?
+        {
             (found.zone, found.zone_sign) = (Some(meaning), 0);
             return Ok(());
         }
-        let is_west = self.text.take_if(|it| "+- ".contains(it)).map_or(follows_minus, |sign| sign == '-');
+        let is_west =
+            self.text.take_if(|it| "+- ".contains(it)).map_or(follows_minus, |sign| sign == '-');
         found.zone_sign = if is_west { -1 } else { 1 };
         self.number(&mut found.zone_hour, 2)?;
         if field != Field::ZoneHour && self.text.eat(':') {
@@ -148,14 +177,22 @@ impl Match<'_, '_> {
         found.has_12_hours |= matches!(field, Field::Hour12 | Field::Meridiem { .. });
         match field {
             Field::FixedFormat => return Ok(()),
-            Field::Zone | Field::Offset | Field::ZoneHour => return self.zone(env, found, follows_minus),
+            Field::Zone | Field::Offset | Field::ZoneHour => {
+                return self.zone(env, found, follows_minus);
+            }
             Field::ZoneMinute => {
                 found.zone_sign = if found.zone_sign < 0 { -1 } else { 1 };
                 return self.number(&mut found.zone_minute, 2).map(drop);
             }
-            Field::Meridiem { has_dots } => return self.choice(&mut found.pm, &meridiem_words(has_dots), false, 0),
-            Field::Era { has_dots } => return self.choice(&mut found.bc, &era_words(has_dots), false, 0),
-            Field::MonthName { is_short } => return self.choice(&mut found.month, &MONTHS, is_short, 1),
+            Field::Meridiem { has_dots } => {
+                return self.choice(&mut found.pm, &meridiem_words(has_dots), false, 0);
+            }
+            Field::Era { has_dots } => {
+                return self.choice(&mut found.bc, &era_words(has_dots), false, 0);
+            }
+            Field::MonthName { is_short } => {
+                return self.choice(&mut found.month, &MONTHS, is_short, 1);
+            }
             Field::RomanMonth => return self.choice(&mut found.month, &ROMAN_MONTHS, false, 1),
             Field::WeekdayName { is_short } => {
                 self.choice(&mut found.weekday, &WEEKDAYS, is_short, 0)?;
@@ -173,15 +210,19 @@ impl Match<'_, '_> {
                 self.fraction(&mut found.micros, digits, 6)
             }
             Field::Century => self.number(&mut found.century, width),
-            Field::Year(digits) | Field::IsoYear(digits) => self.number(&mut found.year, digits).inspect(|taken| {
-                found.has_short_year = digits <= 2;
-                if digits < 4 && *taken < 4 {
-                    found.year = near_2020(found.year);
-                }
-            }),
+            Field::Year(digits) | Field::IsoYear(digits) => {
+                self.number(&mut found.year, digits).inspect(|taken| {
+                    found.has_short_year = digits <= 2;
+                    if digits < 4 && *taken < 4 {
+                        found.year = near_2020(found.year);
+                    }
+                })
+            }
             Field::YearWithComma => {
                 found.has_short_year = false;
-                self.year_with_comma().and_then(|year| self.store(&mut found.year, year)).map(|()| width)
+                self.year_with_comma()
+                    .and_then(|year| self.store(&mut found.year, year))
+                    .map(|()| width)
             }
             Field::Quarter => self.number(&mut 0, width),
             Field::Month => self.number(&mut found.month, width),
@@ -222,7 +263,8 @@ fn is_delimited(pattern: Pattern, next: Option<&Item>) -> bool {
 }
 
 pub(super) fn read(env: &Env, template: &Template, whole: &str) -> Result<Gathered> {
-    let (mut found, text, is_standard) = (Gathered::default(), &mut Scanner(whole), template.is_standard);
+    let (mut found, text, is_standard) =
+        (Gathered::default(), &mut Scanner(whole), template.is_standard);
     // `surplus` counts the spaces and separators that were skipped beyond those of the template.
     let (mut is_fixed, mut surplus) = (is_standard, 0);
     for (index, item) in template.items.iter().enumerate() {
@@ -238,14 +280,22 @@ pub(super) fn read(env: &Env, template: &Template, whole: &str) -> Result<Gather
         }
         match *item {
             Item::Separator(letter) | Item::Literal(letter) if is_standard => {
-                let what = if matches!(item, Item::Separator(_)) { "separator" } else { "character" };
-                text.take_if(|it| it == letter).ok_or_else(|| error!("22007", "unmatched format {what} \"{letter}\""))?;
+                let what =
+                    if matches!(item, Item::Separator(_)) { "separator" } else { "character" };
+                text.take_if(|it| it == letter)
+                    .ok_or_else(|| error!("22007", "unmatched format {what} \"{letter}\""))?;
             }
-            Item::Separator(_) if !is_fixed => surplus -= i64::from(text.take_if(is_separator).is_none()),
+            Item::Separator(_) if !is_fixed => {
+                surplus -= i64::from(text.take_if(is_separator).is_none())
+            }
             Item::Literal(_) if !is_fixed && surplus > 0 => surplus -= 1,
             Item::Separator(_) | Item::Literal(_) => _ = text.take_any(),
             Item::Pattern(pattern) => {
-                if pattern.field.is_of_iso_weeks().is_some_and(|is_iso| *found.has_iso_weeks.get_or_insert(is_iso) != is_iso) {
+                if pattern
+                    .field
+                    .is_of_iso_weeks()
+                    .is_some_and(|is_iso| *found.has_iso_weeks.get_or_insert(is_iso) != is_iso)
+                {
                     return Err(error!("22007", "invalid combination of date conventions")
                         .with_hint("Do not mix Gregorian and ISO week date conventions in a formatting template."));
                 }
@@ -259,7 +309,10 @@ pub(super) fn read(env: &Env, template: &Template, whole: &str) -> Result<Gather
         }
     }
     if is_standard && !text.0.chars().all(is_space) {
-        return Err(error!("22007", "trailing characters remain in input string after datetime format"));
+        return Err(error!(
+            "22007",
+            "trailing characters remain in input string after datetime format"
+        ));
     }
     Ok(found)
 }

@@ -66,7 +66,10 @@ impl Gathered {
             }
             hour = hour % 12 + 12 * self.pm;
         }
-        let (minute, second) = (given(self.minute).unwrap_or(whole.minute), given(self.second).unwrap_or(whole.second));
+        let (minute, second) = (
+            given(self.minute).unwrap_or(whole.minute),
+            given(self.second).unwrap_or(whole.second),
+        );
         Ok(Clock { hour, minute, second, fraction: 1000 * self.millis + self.micros })
     }
 
@@ -97,17 +100,25 @@ impl Gathered {
         }
         match given(self.week).map(|week| 7 * (week - 1)) {
             Some(passed) if is_iso => {
-                let from_monday = given(self.weekday).map_or(0, |weekday| if weekday > 1 { weekday - 2 } else { 6 });
-                (date, is_counted) = (Civil::of(iso_new_year(date.year) + passed + from_monday), true);
+                let from_monday = given(self.weekday)
+                    .map_or(0, |weekday| if weekday > 1 { weekday - 2 } else { 6 });
+                (date, is_counted) =
+                    (Civil::of(iso_new_year(date.year) + passed + from_monday), true);
             }
             Some(passed) => day_of_year = Some(passed + 1),
             None => {}
         }
-        date.day = given(self.week_of_month).map(|week| 7 * week - 6).or(given(self.day)).unwrap_or(date.day);
+        date.day = given(self.week_of_month)
+            .map(|week| 7 * week - 6)
+            .or(given(self.day))
+            .unwrap_or(date.day);
         date.month = given(self.month).unwrap_or(date.month);
         if let Some(day) = day_of_year.filter(|_| date.month <= 1 || date.day <= 1) {
             if date.year == 0 && self.bc == 0 {
-                return Err(error!("22007", "cannot calculate day of year without year information"));
+                return Err(error!(
+                    "22007",
+                    "cannot calculate day of year without year information"
+                ));
             }
             date = match is_iso {
                 true => Civil::of(iso_new_year(date.year) + day - 1),
@@ -116,20 +127,26 @@ impl Gathered {
         }
         // With no year, the end of February is not checked, nor that of any other month.
         let has_year = is_counted || self.year().is_some();
-        let is_sound = (1..=12).contains(&date.month) && (1..=31).contains(&date.day) && (!has_year || date.exists());
+        let is_sound = (1..=12).contains(&date.month)
+            && (1..=31).contains(&date.day)
+            && (!has_year || date.exists());
         Ok((is_sound && i32::try_from(date.year).is_ok()).then(|| date.days()))
     }
 
     pub fn resolve(self, text: &str) -> Result<Resolved> {
         let (clock, days) = (self.clock()?, self.days()?);
-        let is_sound = clock.hour < 24 && clock.second < 60 && (0..SECOND).contains(&clock.fraction);
+        let is_sound =
+            clock.hour < 24 && clock.second < 60 && (0..SECOND).contains(&clock.fraction);
         let (Some(days), Some(time)) = (days, clock.time_of_day().filter(|_| is_sound)) else {
             return Err(Fault::Field.error("timestamp", text));
         };
         let local = Local { days, time };
         let offset = match given(self.zone_sign) {
             None => self.zone.map(|zone| zone.offset_of(local)),
-            Some(sign) if (0..OFFSET_LIMIT / 3600).contains(&self.zone_hour) && (0..60).contains(&self.zone_minute) => {
+            Some(sign)
+                if (0..OFFSET_LIMIT / 3600).contains(&self.zone_hour)
+                    && (0..60).contains(&self.zone_minute) =>
+            {
                 Some(sign * (3600 * self.zone_hour + 60 * self.zone_minute))
             }
             Some(_) => return Err(Fault::Displacement.error("timestamp", text)),
@@ -146,5 +163,9 @@ fn completed(date: Civil, day_of_year: i64) -> Civil {
         std::cmp::Ordering::Equal => (counted.month, counted.day),
         std::cmp::Ordering::Greater => (13, counted.days() - new_year(date.year + 1) + 1),
     };
-    Civil { month: if date.month > 1 { date.month } else { month }, day: if date.day > 1 { date.day } else { day }, ..date }
+    Civil {
+        month: if date.month > 1 { date.month } else { month },
+        day: if date.day > 1 { date.day } else { day },
+        ..date
+    }
 }

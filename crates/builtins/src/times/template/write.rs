@@ -6,7 +6,8 @@ use pgsluice_datum::prelude::*;
 
 use super::{Case, Field, Item, Pattern, ROMAN_MONTHS, Template, era_words, meridiem_words};
 use crate::times::calendar::{
-    Civil, Clock, JULIAN_2000, Local, MONTHS, WEEKDAYS, iso_day_of_year, iso_week, iso_weekday, iso_year, weekday, year_of_era,
+    Civil, Clock, JULIAN_2000, Local, MONTHS, WEEKDAYS, iso_day_of_year, iso_week, iso_weekday,
+    iso_year, weekday, year_of_era,
 };
 use crate::times::values::Span;
 use crate::times::zone::Period;
@@ -68,16 +69,24 @@ impl<'a> Subject<'a> {
 
     fn days(&self) -> Result<i64> {
         // The server's answers for longer intervals come from overflows.
-        let is_too_long = !(-4_000..1_000_000).contains(&self.date.year) || !(-250_000..1 << 30).contains(&self.date.day);
+        let is_too_long = !(-4_000..1_000_000).contains(&self.date.year)
+            || !(-250_000..1 << 30).contains(&self.date.day);
         if self.is_interval && is_too_long {
-            return Err(error!("0A000", "Julian days and ISO weeks of so long an interval are not supported"));
+            return Err(error!(
+                "0A000",
+                "Julian days and ISO weeks of so long an interval are not supported"
+            ));
         }
         Ok(self.date.days())
     }
 
     fn day_of_year(&self) -> i64 {
         let Civil { year, month, day } = self.date;
-        if self.is_interval { ((30 * (12 * year + month) + day) as i32).into() } else { self.date.day_of_year() }
+        if self.is_interval {
+            ((30 * (12 * year + month) + day) as i32).into()
+        } else {
+            self.date.day_of_year()
+        }
     }
 
     fn shown_year(&self, year: i64) -> i64 {
@@ -95,9 +104,11 @@ impl<'a> Subject<'a> {
 
     fn show(&self, pattern: Pattern) -> Result<Shown<'a>> {
         use Shown::*;
-        let (Civil { year, month, day }, Clock { hour, minute, second, fraction }) = (self.date, self.clock);
+        let (Civil { year, month, day }, Clock { hour, minute, second, fraction }) =
+            (self.date, self.clock);
         let field = pattern.field;
-        let needs_date = field.is_name() || matches!(field, Field::Era { .. } | Field::Weekday | Field::IsoWeekday);
+        let needs_date = field.is_name()
+            || matches!(field, Field::Era { .. } | Field::Weekday | Field::IsoWeekday);
         if self.is_interval && (needs_date || field.is_of_zone()) {
             return Err(error!("22007", "invalid format specification for an interval value")
                 .with_hint("Intervals are not tied to specific calendar dates."));
@@ -107,9 +118,12 @@ impl<'a> Subject<'a> {
             false => Word(name, if pattern.is_translated { 0 } else { LONGEST_NAME }),
         };
         let offset = self.period.map_or(0, |period| period.offset);
-        let (zone_sign, zone_hour, zone_minute) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 3600, offset.abs() / 60 % 60);
+        let (zone_sign, zone_hour, zone_minute) =
+            (if offset < 0 { '-' } else { '+' }, offset.abs() / 3600, offset.abs() / 60 % 60);
         Ok(match field {
-            Field::Hour12 => with_room_for_sign(if hour % 12 == 0 { 12 } else { hour % 12 }, 2, hour),
+            Field::Hour12 => {
+                with_room_for_sign(if hour % 12 == 0 { 12 } else { hour % 12 }, 2, hour)
+            }
             Field::Hour24 => with_room_for_sign(hour, 2, hour),
             Field::Minute => with_room_for_sign(minute, 2, minute),
             Field::Second => with_room_for_sign(second, 2, second),
@@ -117,7 +131,9 @@ impl<'a> Subject<'a> {
             Field::Microsecond => Digits(fraction, 6),
             Field::Fraction(digits) => Digits(fraction / 10i64.pow(6 - digits as u32), digits),
             Field::SecondOfDay => Number(3600 * hour + 60 * minute + second, 0),
-            Field::Meridiem { has_dots } => Word(meridiem_words(has_dots)[usize::from(hour % 24 >= 12)], 0),
+            Field::Meridiem { has_dots } => {
+                Word(meridiem_words(has_dots)[usize::from(hour % 24 >= 12)], 0)
+            }
             Field::Era { has_dots } => Word(era_words(has_dots)[usize::from(year <= 0)], 0),
             Field::Century => {
                 let century = match year {
@@ -131,7 +147,8 @@ impl<'a> Subject<'a> {
             Field::IsoYear(digits) => self.year(iso_year(self.days()?), digits),
             Field::YearWithComma => {
                 let year = self.shown_year(year);
-                let suffix = pattern.ordinal.iter().flat_map(|case| case.letters(ordinal_suffix(year)));
+                let suffix =
+                    pattern.ordinal.iter().flat_map(|case| case.letters(ordinal_suffix(year)));
                 Text(format!("{},{:03}{}", year / 1000, year % 1000, suffix.collect::<String>()))
             }
             Field::Quarter if month == 0 => Nothing,
@@ -140,7 +157,9 @@ impl<'a> Subject<'a> {
             Field::MonthName { is_short } => name(MONTHS[month as usize - 1], is_short),
             Field::RomanMonth => match (year, month) {
                 (0, 0) => Nothing,
-                (1.., 0) | (_, 1..) => Word(ROMAN_MONTHS[(month as usize + 11) % 12], LONGEST_ROMAN_MONTH),
+                (1.., 0) | (_, 1..) => {
+                    Word(ROMAN_MONTHS[(month as usize + 11) % 12], LONGEST_ROMAN_MONTH)
+                }
                 _ => Word(ROMAN_MONTHS[month.rem_euclid(12) as usize], LONGEST_ROMAN_MONTH),
             },
             Field::WeekOfYear => Number((self.day_of_year() - 1) / 7 + 1, 2),
@@ -151,14 +170,17 @@ impl<'a> Subject<'a> {
             Field::IsoDayOfYear => Number(iso_day_of_year(self.days()?), 3),
             Field::Weekday => Number(weekday(self.days()?) + 1, 0),
             Field::IsoWeekday => Number(iso_weekday(self.days()?), 0),
-            Field::WeekdayName { is_short } => name(WEEKDAYS[weekday(self.days()?) as usize], is_short),
+            Field::WeekdayName { is_short } => {
+                name(WEEKDAYS[weekday(self.days()?) as usize], is_short)
+            }
             Field::Julian => Number(self.days()? + JULIAN_2000, 0),
             Field::Zone => self.period.map_or(Nothing, |period| Word(&period.abbreviation, 0)),
             Field::ZoneHour => Text(format!("{zone_sign}{zone_hour:02}")),
             Field::ZoneMinute => Text(format!("{zone_minute:02}")),
             Field::Offset => {
                 let width = if pattern.is_unpadded { 0 } else { 2 };
-                let minutes = if offset % 3600 == 0 { String::new() } else { format!(":{zone_minute:02}") };
+                let minutes =
+                    if offset % 3600 == 0 { String::new() } else { format!(":{zone_minute:02}") };
                 Text(format!("{zone_sign}{zone_hour:0width$}{minutes}"))
             }
             Field::FixedFormat => Nothing,
@@ -169,13 +191,23 @@ impl<'a> Subject<'a> {
         let padded = |width| if pattern.is_unpadded { 0 } else { width };
         let mut number = |number, width| {
             push_number(number, width, out);
-            out.extend(pattern.ordinal.into_iter().flat_map(|case: Case| case.letters(ordinal_suffix(number))));
+            out.extend(
+                pattern
+                    .ordinal
+                    .into_iter()
+                    .flat_map(|case: Case| case.letters(ordinal_suffix(number))),
+            );
         };
         match self.show(pattern)? {
             Shown::Number(value, width) => number(value, padded(width)),
             Shown::Digits(value, width) => number(value, width),
             Shown::Word(word, width) => {
-                out.extend(pattern.case.letters(word).chain(repeat_n(' ', padded(width).saturating_sub(word.len()))));
+                out.extend(
+                    pattern
+                        .case
+                        .letters(word)
+                        .chain(repeat_n(' ', padded(width).saturating_sub(word.len()))),
+                );
             }
             Shown::Text(text) => out.push_str(&text),
             Shown::Nothing => {}

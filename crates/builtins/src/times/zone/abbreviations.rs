@@ -10,7 +10,10 @@ use crate::times::calendar::{Local, SECOND};
 
 #[derive(Clone)]
 pub(in crate::times) enum Designation {
-    Offset { offset: i64, is_dst: bool },
+    Offset {
+        offset: i64,
+        is_dst: bool,
+    },
     /// Its meaning has changed in the history of the zone.
     Abbreviation(String, Arc<Zone>),
     Zone(Arc<Zone>),
@@ -65,13 +68,16 @@ enum Meaning {
 impl Meaning {
     fn designation(&self, word: &str) -> Option<Designation> {
         Some(match *self {
-            Self::Offset { minutes, is_dst } => Designation::Offset { offset: 60 * minutes, is_dst },
+            Self::Offset { minutes, is_dst } => {
+                Designation::Offset { offset: 60 * minutes, is_dst }
+            }
             Self::Zone(name) => Designation::Abbreviation(word.into(), Zone::named(name)?),
         })
     }
 }
 
-pub(in crate::times) fn default_abbreviations() -> impl Iterator<Item = (&'static str, Designation)> {
+pub(in crate::times) fn default_abbreviations() -> impl Iterator<Item = (&'static str, Designation)>
+{
     DEFAULTS.iter().filter_map(|(word, meaning)| Some((*word, meaning.designation(word)?)))
 }
 

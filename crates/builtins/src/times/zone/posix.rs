@@ -37,7 +37,9 @@ impl Rule {
 
     fn local_second(&self, year: i64) -> i64 {
         let days = match self.day {
-            Day::WithoutLeapDay(day) => new_year(year) + day - 1 + i64::from(day >= 60 && is_leap(year)),
+            Day::WithoutLeapDay(day) => {
+                new_year(year) + day - 1 + i64::from(day >= 60 && is_leap(year))
+            }
             Day::FromZero(day) => new_year(year) + day,
             Day::InMonth { month, week, weekday: wanted } => {
                 let first = Civil { year, month, day: 1 };
@@ -76,7 +78,8 @@ pub(super) fn parse(name: &str) -> Option<Zone> {
         return None;
     }
     let text = &mut Scanner(name);
-    let standard = Period { abbreviation: abbreviation(text)?, offset: -seconds(text)?, is_dst: false };
+    let standard =
+        Period { abbreviation: abbreviation(text)?, offset: -seconds(text)?, is_dst: false };
     if text.is_done() {
         return Some(Zone::new(name, standard));
     }
@@ -96,7 +99,9 @@ pub(super) fn parse(name: &str) -> Option<Zone> {
         let from = start.local_second(year) - standard.offset;
         let until = end.local_second(year) - summer.offset;
         let whole_year = (new_year(year + 1) - new_year(year)) * SECONDS_PER_DAY;
-        if until < from || (1..whole_year + summer.offset - standard.offset).contains(&(until - from)) {
+        if until < from
+            || (1..whole_year + summer.offset - standard.offset).contains(&(until - from))
+        {
             changes.extend([(from, &summer), (until, &standard)]);
         }
     }

@@ -1,5 +1,6 @@
 //! Text, bytes and bits, the patterns that match them, and identifiers and addresses.
 
+mod ascii;
 mod bits;
 mod bytea;
 mod citext;
@@ -26,6 +27,7 @@ pub(crate) use self::letters::Alphabet;
 pub(crate) use self::quote::quote_identifier;
 
 pub(crate) fn register(kernels: &mut Kernels) {
+    ascii::register(kernels);
     bits::register(kernels);
     bytea::register(kernels);
     citext::register(kernels);

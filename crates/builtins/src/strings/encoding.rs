@@ -47,7 +47,7 @@ pub(super) fn register(kernels: &mut Kernels) {
     }
 }
 
-fn name_of(number: i32) -> Option<&'static str> {
+pub(super) fn name_of(number: i32) -> Option<&'static str> {
     match number {
         ..0 => None,
         0..FIRST_CLIENT_ENCODING => Some(Encoding::name_of(number)),
@@ -55,7 +55,7 @@ fn name_of(number: i32) -> Option<&'static str> {
     }
 }
 
-fn number_of(name: &str) -> Option<i32> {
+pub(super) fn number_of(name: &str) -> Option<i32> {
     let letters = |name: &str| name.replace(|it: char| !it.is_ascii_alphanumeric(), "");
     let name = letters(name).to_ascii_uppercase().replace("WINDOWS", "WIN");
     let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(&name[..], |it| it.1);

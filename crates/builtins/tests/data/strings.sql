@@ -82,6 +82,9 @@ select convert_from('\x81', 'win1252')
 select convert_to('a', 'nothing')
 select n, pg_encoding_to_char(n), pg_char_to_encoding(pg_encoding_to_char(n)), pg_encoding_max_length(n) from generate_series(-1, 42) n
 select getdatabaseencoding(), pg_client_encoding(), pg_char_to_encoding('Shift_JIS')
+select to_ascii('aéñЀ', 'latin1'), to_ascii('éŠ', 9), to_ascii('é€', 'win1250'), to_ascii('é¼', 'latin9')
+select to_ascii('a')
+select to_ascii('a', 99)
 -- Bytes
 select '\x 00 Ff'::bytea, 'a\\\001é'::bytea, ''::bytea, '\x01'::bytea || 'a'
 select '\x0'::bytea
@@ -93,11 +96,11 @@ select decode('YQ', 'base64')
 select decode('Y===', 'base64')
 select decode('Y*==', 'base64')
 select encode('a', 'rot13')
-select length(x), substr(x, 2), substr(x, 0, 3), substr(x, 9, 1), position('\x02' in x), position('' in x), overlay(x placing 'ab' from 2), overlay(x placing 'a' from 2 for 0), btrim(x, '\x0001'), ltrim(x, '\x00'), rtrim(x, '\x0100'), bit_count(x), sign(byteacmp(x, '\x00')), x like '\x5f25', x not like '_', x like '#_%' escape '#' from (values ('\x0001020100'::bytea), (''), ('\x00'), ('\x5fc3')) v(x)
-select get_byte('\x01ff', 1), get_bit('\x0102', 9), set_byte('\x0102', 1, 511), set_bit('\x0102', 0, 0), set_bit('\x0102', 15, 1)
+select length(x), substr(x, 2), substr(x, 0, 3), substr(x, 9, 1), position('\x02' in x), position('' in x), overlay(x placing 'ab' from 2), overlay(x placing 'a' from 2 for 0), btrim(x, '\x0001'), ltrim(x, '\x00'), rtrim(x, '\x0100'), bit_count(x), sign(byteacmp(x, '\x00')), x like '\x5f25', x not like '_', x like '#_%'::bytea escape '#'::bytea from (values ('\x0001020100'::bytea), (''), ('\x00'), ('\x5fc3')) v(x)
+select get_byte('\x01ff', 1), get_bit('\x0102'::bytea, 9), set_byte('\x0102', 1, 511), set_bit('\x0102'::bytea, 0, 0), set_bit('\x0102'::bytea, 15, 1)
 select get_byte('', 0)
-select get_bit('\x01', -1)
-select set_bit('\x01', 0, 2)
+select get_bit('\x01'::bytea, -1)
+select set_bit('\x01'::bytea, 0, 2)
 select reverse('\x0102'::bytea), bytea_larger('a', 'b'), bytea_smaller('a', 'b'), '\xffff'::bytea::int2, '\xff'::bytea::int4, ''::bytea::int8, (-2)::int2::bytea, 1::bytea, 1::int8::bytea, crc32('abc'), crc32c('abc')
 select '\x010203'::bytea::int2
 select md5('é'), md5(''::bytea), sha224('a'), sha256('a'), sha384('a'), sha512('a')

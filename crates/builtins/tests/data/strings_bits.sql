@@ -4,7 +4,7 @@ select 'xg'::varbit
 select bit_in('101', 0, 2)
 select varbit_in('101', 0, 2)
 select pg_catalog."bit"(b'101', 2, false)
-select length(x), octet_length(x), bit_length(x), bit_count(x), ~x, x || x, x << 1, x >> 3, x << -1, x >> -2147483648, x << 99, x::int, x::int8, substring(x from 2), substring(x from 0 for 3), position(b'01' in x), position(b'' in x), overlay(x placing b'11' from 2), overlay(x placing b'1' from 2 for 0) from (values (b''::varbit), (b'1'), (b'110010101'), (x'ffffffff')) v(x)
+select length(x), octet_length(x), bit_length(x), bit_count(x), ~x, x || x, x << 1, x >> 3, x << -1, x >> -2147483648, x << 99, x::"bit"::int, x::"bit"::int8, substring(x from 2), substring(x from 0 for 3), position(b'01' in x), position(b'' in x), overlay(x placing b'11' from 2), overlay(x placing b'1' from 2 for 0) from (values (b''::varbit), (b'1'), (b'110010101'), (x'ffffffff')) v(x)
 select b'1100' & b'1010', b'1100' | b'1010', b'1100' # b'1010', get_bit(b'010', 1), set_bit(b'010', 2, 1), 5::bit(3), 5::bit(2), 5::bit, (-2)::bit(70), 5::int8::bit(66)
 select b'1' & b'10'
 select get_bit(b'1', 1)

@@ -25,6 +25,7 @@ use pgsluice_datum::prelude::*;
 
 pub(crate) use self::letters::Alphabet;
 pub(crate) use self::quote::quote_identifier;
+pub(crate) use self::regex::{Flavor, Options, Regex};
 
 pub(crate) fn register(kernels: &mut Kernels) {
     ascii::register(kernels);

@@ -24,7 +24,7 @@ use super::encoding::check_characters;
 use super::letters::Alphabet;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Flavor {
+pub(crate) enum Flavor {
     #[default]
     Advanced,
     Extended,
@@ -33,7 +33,7 @@ pub(super) enum Flavor {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Options {
+pub(crate) struct Options {
     pub flavor: Flavor,
     pub ignores_case: bool,
     /// White space and comments in the pattern do not count.
@@ -74,7 +74,7 @@ fn too_complex() -> Error {
 /// In bytes: the whole match, and then each group that has matched.
 pub(super) type Spans = Vec<Option<Range<usize>>>;
 
-pub(super) struct Regex {
+pub(crate) struct Regex {
     whole: Part,
     layout: Layout,
     alphabet: Alphabet,
@@ -87,7 +87,7 @@ pub(super) struct Regex {
 }
 
 impl Regex {
-    pub(super) fn new(
+    pub(crate) fn new(
         env: &Env,
         collation: &Collation,
         pattern: &str,
@@ -117,7 +117,7 @@ impl Regex {
         })
     }
 
-    pub(super) fn is_match(&self, env: &Env, text: &str) -> Result<bool> {
+    pub(crate) fn is_match(&self, env: &Env, text: &str) -> Result<bool> {
         if self.has_references {
             return Ok(self.find(env, text, 0, false)?.is_some());
         }

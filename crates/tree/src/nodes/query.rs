@@ -188,14 +188,17 @@ pub mod frame {
     pub const NONDEFAULT: u32 = 0x1;
     pub const RANGE: u32 = 0x2;
     pub const ROWS: u32 = 0x4;
+    pub const GROUPS: u32 = 0x8;
     pub const BETWEEN: u32 = 0x10;
     pub const START_UNBOUNDED_PRECEDING: u32 = 0x20;
     pub const START_UNBOUNDED_FOLLOWING: u32 = 0x80;
     pub const START_CURRENT_ROW: u32 = 0x200;
     pub const START_OFFSET_PRECEDING: u32 = 0x800;
+    pub const START_OFFSET_FOLLOWING: u32 = 0x2000;
     pub const EXCLUDE_CURRENT_ROW: u32 = 0x8000;
     pub const EXCLUDE_GROUP: u32 = 0x10000;
     pub const EXCLUDE_TIES: u32 = 0x20000;
+    pub const DEFAULT: u32 = RANGE | START_UNBOUNDED_PRECEDING | START_CURRENT_ROW << 1;
 }
 
 #[derive(Clone, Debug, PartialEq)]

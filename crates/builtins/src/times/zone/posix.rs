@@ -11,7 +11,7 @@ const DEFAULT_RULES: &str = ",M3.2.0,M11.1.0";
 const YEARS: RangeInclusive<i64> = 2099..=2500;
 
 enum Day {
-    WithoutLeapDay(i64),
+    IgnoringLeap(i64),
     FromZero(i64),
     InMonth { month: i64, week: i64, weekday: i64 },
 }
@@ -24,7 +24,7 @@ struct Rule {
 impl Rule {
     fn parse(text: &mut Scanner<'_>) -> Option<Self> {
         let day = if text.eat('J') {
-            Day::WithoutLeapDay(number(text, 1..=365)?)
+            Day::IgnoringLeap(number(text, 1..=365)?)
         } else if text.eat('M') {
             let month = number(text, 1..=12)?;
             let mut part = |range| text.eat('.').then(|| number(text, range))?;
@@ -37,7 +37,7 @@ impl Rule {
 
     fn local_second(&self, year: i64) -> i64 {
         let days = match self.day {
-            Day::WithoutLeapDay(day) => {
+            Day::IgnoringLeap(day) => {
                 new_year(year) + day - 1 + i64::from(day >= 60 && is_leap(year))
             }
             Day::FromZero(day) => new_year(year) + day,

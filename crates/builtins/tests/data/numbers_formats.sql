@@ -1,0 +1,21 @@
+-- to_char
+select f, to_char(0, f), to_char(-12, f), to_char(1234::int8, f), to_char(0.25, f), to_char(-123.456, f), to_char(1.5::float4, f), to_char(-0.001::float8, f), to_char(1e20, f) from (values (''), ('9999'), ('0999'), ('9099.90'), ('FM9999.999'), ('FM990.09'), ('9,999D99'), ('FM9G999'), ('S9999'), ('9999S'), ('9999.9S'), ('MI9999'), ('9999MI'), ('PL9999'), ('SG9999'), ('9999PR'), ('FM9999.99PR'), ('L9999'), ('9999th'), ('FM9999TH'), ('9999V99'), ('.99'), ('99.'), ('9.99EEEE'), ('9eeee'), ('RN'), ('FMrn'), ('"9\"x"999 \"é'), ('B999C')) v(f)
+select to_char(x::numeric, f), to_char(x::float8, f), to_char(x::float4, f) from (values ('nan', '9999.99'), ('-inf', '999999999'), ('inf', '99.9'), ('nan', '9.9EEEE'), ('inf', 'RN'), ('123456.789', '999999.999999999999 "end"')) v(x, f)
+select to_char(x, 'FM999th') from (values (1), (2), (3), (11), (112), (21)) v(x)
+select to_char(1, '9.9.9')
+select to_char(1, 'S9S')
+select to_char(1, 'PR9')
+select to_char(1, 'S9MI')
+select to_char(1, '9V9.9')
+select to_char(1, 'FM9EEEE')
+select to_char(1, '9EEEE9')
+select to_char(1, 'RN0')
+select to_char('nan'::numeric, '999th')
+select to_char(9223372036854775807, '9V9')
+
+-- to_number
+select to_number(x, f) from (values ('1', ''), ('-1,234.567', '9G999D99'), ('12-', '99S'), ('<12.5>', '99.9PR'), ('1.5-', '9.99MI'), ('+ 7', 'SG99'), ('$ 12', 'L99'), ('3rd 4', '9th 9'), ('1 2 3', '999'), ('.5', 'FM9.9'), ('1234', '99V99'), ('é5', 'x9'), (' mcmXCIV', 'RN')) v(x, f)
+select to_number('abc', '999')
+select to_number('1234', '9.99')
+select to_number('IIII', 'RN')
+select to_number('1', '9EEEE')

@@ -7,6 +7,7 @@ mod decimal;
 mod float_aggregates;
 mod floats;
 mod geometry;
+mod hashes;
 mod identifiers;
 mod input;
 mod integers;
@@ -35,6 +36,7 @@ pub(crate) fn register(kernels: &mut Kernels) {
     float_aggregates::register(kernels);
     floats::register(kernels);
     geometry::register(kernels);
+    hashes::register(kernels);
     identifiers::register(kernels);
     input::register(kernels);
     integers::register(kernels);

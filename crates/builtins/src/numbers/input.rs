@@ -71,7 +71,7 @@ pub(super) fn out_of_range(ty: &str, text: &str) -> Error {
     error!("22003", "value \"{text}\" is out of range for type {ty}")
 }
 
-fn integer<T: Width + FromStr>(text: &str, version: Version) -> Result<T> {
+pub(super) fn integer<T: Width + FromStr>(text: &str, version: Version) -> Result<T> {
     if let Ok(plain) = text.parse() {
         return Ok(plain);
     }

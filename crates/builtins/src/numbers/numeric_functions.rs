@@ -2,13 +2,16 @@
 
 use num_bigint::BigInt;
 use num_integer::Integer;
+use pgsluice_datum::Array;
 use pgsluice_datum::prelude::*;
 
 use super::Numeric::{self, Finite, NaN};
 use super::decimal::Decimal;
+use super::input;
 use super::numeric::overflow;
 use super::whole::Whole;
 
+const MAX_PRECISION: i32 = 1000;
 const MAX_FACTORIAL: i64 = 32_177;
 
 pub(super) fn register(kernels: &mut Kernels) {
@@ -34,7 +37,27 @@ pub(super) fn register(kernels: &mut Kernels) {
         "numeric_gcd" (a: Numeric, b: Numeric) => on_digits(&a, &b, Integer::gcd);
         "numeric_lcm" (a: Numeric, b: Numeric) => on_digits(&a, &b, Integer::lcm);
         "numeric_fac" (number: i64) => factorial(call, number);
+        "numerictypmodin" (words: Array) => modifier(call, &words.items);
     }
+}
+
+fn modifier(env: &Env, words: &[Datum]) -> Result<i32> {
+    let numbers = words.iter().map(|it| input::integer(it.str()?, env.version()));
+    let (precision, scale) = match numbers.collect::<Result<Vec<i32>>>()?[..] {
+        [precision] => (precision, 0),
+        [precision, scale] => (precision, scale),
+        _ => return Err(error!("22023", "invalid NUMERIC type modifier")),
+    };
+    let check =
+        |what: &str, number: i32, least: i32| match (least..=MAX_PRECISION).contains(&number) {
+            true => Ok(number),
+            false => Err(error!(
+                "22023",
+                "NUMERIC {what} {number} must be between {least} and {MAX_PRECISION}"
+            )),
+        };
+    Ok((check("precision", precision, 1)? << 16 | check("scale", scale, -MAX_PRECISION)? & 0x7FF)
+        + 4)
 }
 
 fn least_scale(number: &Decimal) -> i32 {

@@ -113,6 +113,12 @@ select pg_size_bytes('1 EB')
 select pg_size_bytes('.kB')
 select pg_size_bytes('9000 PB')
 
+-- Hashes
+select hashint2((-2)::int2), hashint2extended((-2)::int2, -77), hashint4(-2), hashint4extended(-2, -77), hashoid(4294967295), hashoidextended(4294967295, -77), hashxid('7'), hashxidextended('7', -77), hashcid('7'), hashcidextended('7', -77), hashdate('1999-01-02'), hashdateextended('1999-01-02', -77), hashbool(true), hashboolextended(true, -77)
+select hashint8(-5000000000), hashint8extended(-5000000000, -77), hashxid8('-1'), hashxid8extended('-1', -77), pg_lsn_hash('1/2'), pg_lsn_hash_extended('1/2', -77), time_hash('12:00'), time_hash_extended('12:00', -77), timestamp_hash('2020-01-01'), timestamp_hash_extended('2020-01-01', -77), timestamptz_hash('1990-01-01 00:00+03'), timestamptz_hash_extended('1990-01-01 00:00+03', -77), timetz_hash('12:00+02'), timetz_hash_extended('12:00+02', -77)
+select hashfloat4(0.1::float4), hashfloat4extended(0.1::float4, -77), hashfloat8('-0'), hashfloat8extended('-0', -77), hashfloat8('-nan'), hashfloat8extended('-nan', -77), hash_numeric(-0.0012), hash_numeric_extended(-0.0012, -77), hash_numeric(0), hash_numeric_extended(0, -77), hash_numeric('inf'), hash_numeric_extended('inf', -77)
+select hashbytea(''), hashbyteaextended('', -77), uuid_hash('00010203-0405-0607-0809-0a0b0c0d0e0f'), uuid_hash_extended('00010203-0405-0607-0809-0a0b0c0d0e0f', -77), hashtid('(70000,2)'), hashtidextended('(70000,2)', -77), hashoidvector('1 2 3'), hashoidvectorextended('1 2 3', -77), hashtext('é, and twenty-three....'), hashtextextended('é, and twenty-three....', -77), hashname('eleven char'), hashnameextended('eleven char', -77), hashbpchar('ab  '), hashbpcharextended('ab  ', -77)
+
 -- The binary form
 select boolsend(true), int2send(-2::int2), int4send(-2), int8send(-2), oidsend(4294967295), xidsend('7'), cidsend('7'), xid8send('7'), pg_lsn_send('1/2'), cash_send('1'), tidsend('(65537,3)'), float4send(1.5), float8send(-0.1)
 select numeric_send(x::numeric) from (values ('0.00'), ('-12345.678'), ('1e-9'), ('1e300'), ('nan'), ('inf'), ('-inf')) v(x)

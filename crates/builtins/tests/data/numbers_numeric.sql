@@ -10,6 +10,8 @@ select '1e131072'::numeric
 select '1e-16384'::numeric
 select length(9e131071::text), length(1e-16383::text), numeric_in('1e-20000', 0, 327686)
 select x::numeric(5, 2), x::numeric(3), x::numeric(2, -2), (x / 1e6)::numeric(2, 5) from (values (0), (1.005), (-950.5), ('nan')) v(x)
+select numerictypmodin('{5}'), numerictypmodin('{5,-2}')
+select numerictypmodin('{1001}')
 select 999.995::numeric(5, 2)
 select 'inf'::numeric(5, 2)
 

@@ -1,7 +1,7 @@
 //! What each keyword may name. Unreserved ones are as any other word.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
     Unreserved,
     /// It may name a column, and no function or type.
     ColumnName,
@@ -11,7 +11,7 @@ pub(crate) enum Class {
 }
 
 #[rustfmt::skip]
-pub(crate) fn class(word: &str) -> Class {
+pub fn class(word: &str) -> Class {
     match word {
         "all" | "analyse" | "analyze" | "and" | "any" | "array" | "as" | "asc" | "asymmetric"
         | "both" | "case" | "cast" | "check" | "collate" | "column" | "constraint" | "create"
@@ -43,7 +43,7 @@ pub(crate) fn class(word: &str) -> Class {
 
 /// Whether it names a result column only after `AS`.
 #[rustfmt::skip]
-pub(crate) fn needs_as(word: &str) -> bool {
+pub fn needs_as(word: &str) -> bool {
     matches!(
         word,
         "array" | "as" | "char" | "character" | "create" | "day" | "except" | "fetch" | "filter"

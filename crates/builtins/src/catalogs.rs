@@ -1,8 +1,8 @@
 //! What the system's own views and the clients' introspection call: names, privileges, definitions.
 
 mod acl;
-mod classes;
-mod encodings;
+mod definitions;
+mod deparse;
 mod index_properties;
 mod input;
 mod keywords;
@@ -16,7 +16,7 @@ mod sizes;
 mod type_names;
 mod updatable;
 
-use pgsluice_catalog::records::{Attribute, Class, Record};
+use pgsluice_catalog::records::{Attribute, Class, Record, Rule};
 use pgsluice_datum::Array;
 use pgsluice_datum::prelude::*;
 
@@ -24,7 +24,7 @@ const NONE: Oid = Oid(0);
 
 pub(crate) fn register(kernels: &mut Kernels) {
     acl::register(kernels);
-    encodings::register(kernels);
+    definitions::register(kernels);
     index_properties::register(kernels);
     input::register(kernels);
     keywords::register(kernels);
@@ -72,6 +72,13 @@ fn column_named(env: &Env, relation: &Class, name: &str) -> Result<Attribute> {
     find_column(env, relation.oid, |it| it.attname == name)?.ok_or_else(|| {
         error!("42703", "column \"{name}\" of relation \"{}\" does not exist", relation.relname)
     })
+}
+
+/// By an index of `pg_rewrite`, which is too large to be kept.
+fn rules_under(env: &Env, index: &str, key: Oid) -> Result<Vec<Rule>> {
+    env.definitions
+        .catalog
+        .rows_about((Rule::CATALOG, index), key, |row| Rule::parse(row, env.version()))
 }
 
 fn oid_datum(oid: Oid) -> Datum {

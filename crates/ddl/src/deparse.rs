@@ -10,10 +10,10 @@
 
 mod aliases;
 mod calls;
-mod columns;
+pub(crate) mod columns;
 mod constants;
-mod documents;
-mod expression;
+pub(crate) mod documents;
+pub(crate) mod expression;
 mod from;
 mod modify;
 mod select;

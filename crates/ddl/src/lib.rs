@@ -28,4 +28,13 @@ pub use define::sequence_position;
 pub use entry::{Data, Entry, LeftOut, Plan, Request, Rows, Section, left_out};
 pub use plan::{SETTINGS, globals, plan, raise};
 pub use quote::{is_keyword, string};
+pub use settings::setting_values;
 pub use type_names::{display_name, postgis_modifier, standard_name};
+
+/// What any deparser needs to know about a tree.
+pub mod trees {
+    pub use crate::deparse::columns::{origin, record_fields};
+    pub use crate::deparse::documents::xml_name;
+    pub use crate::deparse::expression::{Conversion, conversion, integer, sql_value, uncast};
+    pub use crate::quote::unique;
+}

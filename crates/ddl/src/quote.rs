@@ -94,7 +94,7 @@ pub(crate) fn around(before: &str, text: &str, after: &str) -> String {
 }
 
 /// `name`, or else the first of `name_1`, `name_2` and so on that is free. It is cut to fit.
-pub(crate) fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub fn unique(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let candidate = |count: usize| {
         let suffix = if count == 0 { String::new() } else { format!("_{count}") };
         format!("{}{suffix}", &name[..name.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])

@@ -16,14 +16,15 @@ const LISTS: [&str; 7] = [
 /// From `name=value`.
 pub(crate) fn set_clause(stored: &str) -> String {
     let (name, value) = stored.split_once('=').unwrap_or((stored, ""));
-    let is_list = LISTS.contains(&name.to_ascii_lowercase().as_str());
-    let value =
-        if is_list { list(names(value).iter().map(|name| string(name))) } else { string(value) };
+    let value = list(setting_values(name, value, true).iter().map(|it| string(it)));
     format!("SET {} TO {value}", identifier(name))
 }
 
-/// Never empty. `SET ... FROM CURRENT` may have stored names that are not in lower case yet.
-fn names(value: &str) -> Vec<String> {
+/// As `SET` takes them, and never none. `SET ... FROM CURRENT` may have stored names that are not in lower case yet.
+pub fn setting_values(setting: &str, value: &str, folds_case: bool) -> Vec<String> {
+    if !LISTS.contains(&setting.to_ascii_lowercase().as_str()) {
+        return vec![value.into()];
+    }
     let (mut names, mut name, mut is_quoted) = (Vec::new(), String::new(), false);
     let mut characters = value.chars().peekable();
     while let Some(character) = characters.next() {
@@ -33,7 +34,8 @@ fn names(value: &str) -> Vec<String> {
             _ if is_quoted => name.push(character),
             ',' => names.push(std::mem::take(&mut name)),
             _ if character.is_ascii_whitespace() => {}
-            _ => name.push(character.to_ascii_lowercase()),
+            _ if folds_case => name.push(character.to_ascii_lowercase()),
+            _ => name.push(character),
         }
     }
     names.push(name);

@@ -69,6 +69,18 @@ impl Candidate {
 }
 
 impl Binder<'_> {
+    pub fn function_called(
+        &self,
+        call: &Call,
+        args: &[Typed],
+        names: &[&str],
+    ) -> Result<Option<Oid>> {
+        Ok(match self.find_function(call, args, names, 0)? {
+            Choice::One(Meaning::Function(found)) => Some(found.function.oid),
+            _ => None,
+        })
+    }
+
     pub(super) fn find_function(
         &self,
         call: &Call,

@@ -49,7 +49,7 @@ impl Binder<'_> {
         Ok(operators)
     }
 
-    fn default_operators(&mut self, ty: Oid) -> Result<SortOperators> {
+    pub fn default_operators(&mut self, ty: Oid) -> Result<SortOperators> {
         if let Some(known) = self.sort_operators.get(&ty) {
             return Ok(*known);
         }
@@ -90,7 +90,7 @@ impl Binder<'_> {
         Ok(operators)
     }
 
-    fn default_class(&self, ty: Oid, method: Oid) -> Result<Option<OperatorClass>> {
+    pub fn default_class(&self, ty: Oid, method: Oid) -> Result<Option<OperatorClass>> {
         let classes = self.env.definitions.records::<OperatorClass>()?;
         let defaults = classes.iter().filter(|it| it.opcdefault && it.opcmethod == method);
         if let Some(exact) = defaults.clone().find(|it| it.opcintype == ty) {

@@ -1,8 +1,10 @@
-//! Each version's keywords, and the quoting of names and strings.
+//! Each version's keywords, and strings as a server writes them in a definition.
 
 use pgsluice_datum::prelude::*;
 
-use super::classes::{Class, class, needs_as};
+use pgsluice_bind::keywords::{Class, class, needs_as};
+
+pub(super) use crate::strings::quote_identifier as quote;
 
 /// Those of any version, in order.
 const KEYWORDS: &str = "\
@@ -59,14 +61,6 @@ fn class_in(version: Version, word: &str) -> Option<Class> {
         _ => Version::V14,
     };
     (version >= since).then(|| class(word))
-}
-
-pub(super) fn quote(env: &Env, name: &str) -> String {
-    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-        && class_in(env.version(), name).is_none_or(|class| class == Class::Unreserved)
-        && env.setting("quote_all_identifiers") != "on";
-    if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
 pub(super) fn literal(env: &Env, text: &str) -> String {

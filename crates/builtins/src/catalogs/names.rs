@@ -4,7 +4,7 @@ use pgsluice_catalog::records::*;
 use pgsluice_datum::prelude::*;
 
 use super::keywords::quote;
-use super::{NONE, encodings, get, try_join, type_names};
+use super::{NONE, get, try_join, type_names};
 
 pub(super) const MAX_NAME_BYTES: usize = 63;
 
@@ -79,7 +79,11 @@ fn scan<T: Record>(
 
 /// Those for another encoding are not there, and one for the database's own comes first.
 fn collations_named(env: &Env, name: &str) -> Result<Vec<Object>> {
-    let (all, own) = (env.definitions.records::<Collation>()?, encodings::of_database(env));
+    let (all, own) = (
+        env.definitions.records::<Collation>()?,
+        env.definitions.records::<Database>()?.get(env.definitions.catalog.database.oid)?.encoding,
+    );
+    // ICU lacks `SQL_ASCII`, `EUC_JIS_2004`, `MULE_INTERNAL`, `LATIN10` and `WIN874`.
     let takes_icu = ![0, 5, 7, 17, 21].contains(&own);
     let named = |encoding: i32| {
         let is_it = move |it: &&Collation| {

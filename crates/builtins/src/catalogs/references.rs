@@ -90,8 +90,9 @@ impl Reference {
     }
 }
 
-pub(super) fn parse_type(_env: &Env, _text: &str) -> Result<(Oid, i32)> {
-    Err(error!("0A000", "the name of a type cannot be read"))
+/// An error's position would be one within the name, and be taken for one in the statement.
+pub(super) fn parse_type(env: &Env, text: &str) -> Result<(Oid, i32)> {
+    pgsluice_bind::parse_type(env, text).map_err(Error::without_position)
 }
 
 /// From version 16 on, a name that is malformed counts as one of nothing.

@@ -1,12 +1,10 @@
 //! Which commands a server would let change a relation's rows.
 
-use pgsluice_catalog::records::{
-    Class, ForeignServer, ForeignTable, ForeignWrapper, Rule, Trigger,
-};
+use pgsluice_catalog::records::{Class, ForeignServer, ForeignTable, ForeignWrapper, Trigger};
 use pgsluice_datum::prelude::*;
 use pgsluice_tree::{EntrySource, Expr, FromItem, Query, with_stack};
 
-use super::{find, get};
+use super::{find, get, rules_under};
 
 const UPDATE: i32 = 4;
 const INSERT: i32 = 8;
@@ -29,11 +27,7 @@ impl Question<'_> {
             Some(class) if !self.above.contains(&relation) => class,
             _ => return Ok(0),
         };
-        let index = ("pg_rewrite", "pg_rewrite_rel_rulename_index");
-        let parse = |row: &pgsluice_catalog::CatalogRow<'_>| {
-            pgsluice_catalog::records::Record::parse(row, env.version())
-        };
-        let rules: Vec<Rule> = env.definitions.catalog.rows_about(index, relation, parse)?;
+        let rules = rules_under(env, "pg_rewrite_rel_rulename_index", relation)?;
         let replacing = rules.iter().filter(|it| {
             it.is_instead && it.ev_qual == "<>" && (b'2'..=b'4').contains(&it.ev_type)
         });

@@ -1,6 +1,8 @@
 //! References to columns, and to the fields of a composite value.
 
 use pgsluice_base::{Error, Result};
+use pgsluice_catalog::records::Function;
+use pgsluice_format::Oid;
 use pgsluice_tree::{EntrySource, Expr, Query, ReturningKind, TargetEntry, Var, with_stack};
 
 use super::{Deparser, malformed, numbered};
@@ -68,34 +70,36 @@ impl Deparser<'_> {
         if let Some(ty) = ty.filter(|ty| ty.typtype == b'c') {
             return self.model.column_name(ty.typrelid, field).map(Into::into);
         }
-        numbered(&self.record_fields(origin, &queries)?, field as usize).cloned()
+        let names = record_fields(origin, &queries, |oid| self.model.functions.get(oid).cloned())?;
+        numbered(&names, field as usize).cloned()
     }
+}
 
-    /// A `record` has the fields that whatever made it gave it.
-    fn record_fields(&self, origin: &Expr, queries: &[&Query]) -> Result<Vec<String>> {
-        match origin {
-            Expr::Row(row) => Ok(row.names.clone()),
-            Expr::Var(var) if var.column == 0 => {
-                Ok(numbered(&level(queries, var.levels_up)?.range_table, var.entry)?
-                    .names
-                    .columns
-                    .clone())
-            }
-            Expr::Func(call) => {
-                let function = self.model.functions.get(call.function)?;
-                let outputs = function
-                    .proargmodes
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, mode)| b"obt".contains(mode));
-                let name = |((index, _), number): ((usize, _), usize)| {
-                    let given = function.proargnames.get(index).filter(|name| !name.is_empty());
-                    given.cloned().unwrap_or_else(|| format!("column{number}"))
-                };
-                Ok(outputs.zip(1..).map(name).collect())
-            }
-            _ => Err(Error::unsupported("the fields of a record in it cannot be traced")),
+/// A `record` has the fields that whatever made it gave it.
+pub fn record_fields(
+    origin: &Expr,
+    queries: &[&Query],
+    function: impl FnOnce(Oid) -> Result<Function>,
+) -> Result<Vec<String>> {
+    match origin {
+        Expr::Row(row) => Ok(row.names.clone()),
+        Expr::Var(var) if var.column == 0 => {
+            Ok(numbered(&level(queries, var.levels_up)?.range_table, var.entry)?
+                .names
+                .columns
+                .clone())
         }
+        Expr::Func(call) => {
+            let function = function(call.function)?;
+            let outputs =
+                function.proargmodes.iter().enumerate().filter(|(_, mode)| b"obt".contains(mode));
+            let name = |((index, _), number): ((usize, _), usize)| {
+                let given = function.proargnames.get(index).filter(|name| !name.is_empty());
+                given.cloned().unwrap_or_else(|| format!("column{number}"))
+            };
+            Ok(outputs.zip(1..).map(name).collect())
+        }
+        _ => Err(Error::unsupported("the fields of a record in it cannot be traced")),
     }
 }
 
@@ -105,7 +109,7 @@ fn level<'a>(queries: &[&'a Query], up: usize) -> Result<&'a Query> {
 }
 
 /// Follows a `record` through subqueries, to the expression that makes it and the queries around that.
-fn origin<'a>(
+pub fn origin<'a>(
     mut value: &'a Expr,
     mut queries: Vec<&'a Query>,
 ) -> Result<(&'a Expr, Vec<&'a Query>)> {

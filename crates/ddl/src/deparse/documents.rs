@@ -12,12 +12,11 @@ impl Deparser<'_> {
     pub(super) fn xml(&self, xml: &XmlExpr) -> Result<String> {
         let arg = |number: usize| numbered(&xml.args, number);
         let named = xml.named_args.iter().zip(&xml.arg_names);
-        let named =
-            try_list(named.map(|(value, name)| {
-                Ok(format!("{} AS {}", self.operand(value)?, xml_name(name)))
-            }))?;
+        let named = try_list(named.map(|(value, name)| {
+            Ok(format!("{} AS {}", self.operand(value)?, quoted_xml_name(name)))
+        }))?;
         let (name, option) = (
-            xml_name(xml.name.as_deref().unwrap_or_default()),
+            quoted_xml_name(xml.name.as_deref().unwrap_or_default()),
             ["DOCUMENT", "CONTENT"][xml.option as usize],
         );
         let all = || self.operands(&xml.args);
@@ -308,7 +307,7 @@ fn json_format(format: &JsonFormat) -> String {
 }
 
 /// It is stored with `_xHHHH_` for each character that XML does not take in a name.
-fn xml_name(stored: &str) -> String {
+pub fn xml_name(stored: &str) -> String {
     let (mut name, mut rest) = (String::new(), stored);
     while let Some(first) = rest.chars().next() {
         let digits = rest.strip_prefix("_x").and_then(|after| after.get(..5)?.strip_suffix('_'));
@@ -318,5 +317,9 @@ fn xml_name(stored: &str) -> String {
         name.push(escaped.unwrap_or(first));
         rest = &rest[if escaped.is_some() { "_xHHHH_".len() } else { first.len_utf8() }..];
     }
-    identifier(&name)
+    name
+}
+
+fn quoted_xml_name(stored: &str) -> String {
+    identifier(&xml_name(stored))
 }

@@ -9,14 +9,14 @@ use super::{Deparser, malformed, numbered};
 use crate::quote::{self, identifier, try_list, when};
 
 /// A conversion, whichever node does it.
-pub(super) struct Conversion<'a> {
-    arg: &'a Expr,
-    ty: Oid,
-    pub(super) modifier: i32,
-    is_implicit: bool,
+pub struct Conversion<'a> {
+    pub arg: &'a Expr,
+    pub ty: Oid,
+    pub modifier: i32,
+    pub is_implicit: bool,
 }
 
-pub(super) fn conversion(expr: &Expr) -> Option<Conversion<'_>> {
+pub fn conversion(expr: &Expr) -> Option<Conversion<'_>> {
     let (arg, ty, modifier, form) = match expr {
         Expr::Relabel(it) => (&it.arg, it.ty, it.modifier, it.form),
         Expr::CoerceViaIo(it) => (&it.arg, it.ty, -1, it.form),
@@ -34,13 +34,13 @@ pub(super) fn conversion(expr: &Expr) -> Option<Conversion<'_>> {
     Some(Conversion { arg, ty, modifier, is_implicit: form == CoercionForm::ImplicitCast })
 }
 
-pub(super) fn integer(expr: &Expr) -> Option<i32> {
+pub fn integer(expr: &Expr) -> Option<i32> {
     let Expr::Const(constant) = expr else { return None };
     constant.datum.as_ref()?.first_chunk().copied().map(i32::from_le_bytes)
 }
 
 /// As it was written, before the server added casts.
-pub(super) fn uncast(mut expr: &Expr) -> &Expr {
+pub fn uncast(mut expr: &Expr) -> &Expr {
     while let Some(cast) = conversion(expr).filter(|cast| cast.is_implicit) {
         expr = cast.arg;
     }
@@ -358,7 +358,7 @@ impl Deparser<'_> {
     }
 }
 
-fn sql_value(function: &SqlValueFunction) -> String {
+pub fn sql_value(function: &SqlValueFunction) -> String {
     use SqlValueKind::*;
     let name = match function.kind {
         CurrentDate => "CURRENT_DATE",

@@ -131,9 +131,9 @@ impl Binder<'_> {
             entry.left_columns.push(left + 1);
             entry.right_columns.push(right + 1);
             let pair = [&sides[0][left], &sides[1][right]];
-            let (value, column) = self.merged_column(kind, pair, at)?;
             let test = self.binary(&["=".into()], pair[0].var(0, at), pair[1].var(0, at), at)?;
             tests.push(self.require(test, BOOL, "JOIN/USING")?);
+            let (value, column) = self.merged_column(kind, pair, at)?;
             entry.values.push(Some(value));
             columns.push(column);
         }

@@ -143,7 +143,7 @@ impl Binder<'_> {
             ExprKind::Case { arg, arms, otherwise } => self
                 .without_sets("CASE", |this| this.case(arg.as_ref(), arms, otherwise.as_ref(), at)),
             ExprKind::Array(elements) => self.array(elements, None, at),
-            ExprKind::Row { args, is_explicit } => self.row(args, *is_explicit, at),
+            ExprKind::Row { args, .. } => self.row(args, at),
             ExprKind::Coalesce(args) => {
                 self.without_sets("COALESCE", |this| this.coalesce(args, at))
             }

@@ -336,7 +336,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn refuse_junk(&mut self, what: &str) -> Result<()> {
-        if self.rest().first().is_some_and(|it| starts_word(*it)) {
+        if self.rest().first().is_some_and(|it| starts_word(*it) || it.is_ascii_digit()) {
             self.skip_while(continues_word);
             return Err(self.error(what));
         }

@@ -75,8 +75,8 @@ pub(crate) fn placeholder(ty: Oid, modifier: i32, at: usize) -> Typed {
     Typed { expr: Expr::CaseTest(Box::new(Placeholder { ty, modifier })), ty, at }
 }
 
-pub(crate) fn anonymous_row(args: Vec<Expr>, names: Vec<String>, form: CoercionForm) -> Expr {
-    Expr::Row(Box::new(RowExpr { args, ty: RECORD, form, names }))
+pub(crate) fn anonymous_row(args: Vec<Expr>, names: Vec<String>) -> Expr {
+    Expr::Row(Box::new(RowExpr { args, ty: RECORD, form: CoercionForm::ImplicitCast, names }))
 }
 
 pub(crate) fn entry_reference(entry: usize) -> FromItem {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use pgsluice_base::Result;
 use pgsluice_catalog::records::Type;
+use pgsluice_datum::Datum;
 use pgsluice_format::Oid;
 use pgsluice_tree::{CoercionForm, Expr, SubLinkKind, with_stack};
 
@@ -64,6 +65,12 @@ impl Binder<'_> {
     /// Its name in a message.
     pub fn shown(&self, ty: Oid) -> String {
         self.env.definitions.ty(ty).map_or_else(|_| ty.to_string(), |it| it.to_string())
+    }
+
+    pub fn shown_with(&self, ty: Oid, modifier: i32) -> String {
+        let name =
+            self.env.invoke("format_type", &[Datum::Int(ty.0.into()), Datum::Int(modifier.into())]);
+        name.and_then(|it| Ok(it.str()?.to_owned())).unwrap_or_else(|_| self.shown(ty))
     }
 
     /// What lies under any domains, with the modifier that the last of them gives.

@@ -110,8 +110,22 @@ macro_rules! enums {
 macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident($ty:ty) = $tag:ident),* $(,)? })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq)]
+        #[derive(Debug)]
         pub enum $name { $($variant(Box<$ty>)),* }
+
+        impl Clone for $name {
+            fn clone(&self) -> Self {
+                $crate::with_stack(|| match self { $(Self::$variant(it) => Self::$variant(it.clone())),* })
+            }
+        }
+
+        impl PartialEq for $name {
+            fn eq(&self, other: &Self) -> bool {
+                $crate::with_stack(|| match self {
+                    $(Self::$variant(it) => matches!(other, Self::$variant(other) if it == other)),*
+                })
+            }
+        }
 
         impl $crate::Stored for $name {
             fn read(raw: &$crate::raw::Raw) -> pgsluice_base::Result<Self> {

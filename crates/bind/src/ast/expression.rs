@@ -10,10 +10,16 @@ use super::{Json, Select, SortBy};
 pub type Name = Vec<String>;
 
 /// Two are equal wherever they stand.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Expr {
     pub kind: Box<ExprKind>,
     pub at: usize,
+}
+
+impl Clone for Expr {
+    fn clone(&self) -> Self {
+        Self { kind: with_stack(|| self.kind.clone()), at: self.at }
+    }
 }
 
 impl PartialEq for Expr {

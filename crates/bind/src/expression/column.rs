@@ -3,7 +3,7 @@
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::RelationKind;
 use pgsluice_format::Oid;
-use pgsluice_tree::{CoercionForm, EntrySource};
+use pgsluice_tree::EntrySource;
 
 use crate::ast::{self, ExprKind, Step};
 use crate::binder::{Binder, Typed, exprs};
@@ -242,11 +242,7 @@ impl Binder<'_> {
             {
                 let (args, names) =
                     item.columns.iter().map(|it| (it.var(up, at), it.name.clone())).unzip();
-                return Ok(Typed {
-                    expr: anonymous_row(exprs(args), names, CoercionForm::ImplicitCast),
-                    ty: RECORD,
-                    at,
-                });
+                return Ok(Typed { expr: anonymous_row(exprs(args), names), ty: RECORD, at });
             }
             _ => RECORD,
         };

@@ -3,8 +3,7 @@
 use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_tree::{
-    ArrayExpr, CaseExpr, CaseWhen, CoalesceExpr, CoercionForm, Expr, Extreme, MinMaxExpr,
-    with_stack,
+    ArrayExpr, CaseExpr, CaseWhen, CoalesceExpr, Expr, Extreme, MinMaxExpr, with_stack,
 };
 
 use crate::ast::{self, ExprKind};
@@ -71,19 +70,13 @@ impl Binder<'_> {
         })
     }
 
-    pub(super) fn row(
-        &mut self,
-        args: &[ast::Expr],
-        is_explicit: bool,
-        at: usize,
-    ) -> Result<Typed> {
+    pub(super) fn row(&mut self, args: &[ast::Expr], at: usize) -> Result<Typed> {
         let args = exprs(self.expanded_exprs(args)?);
         if args.len() > MAX_COLUMNS {
             fail!(at, TOO_MANY_COLUMNS, "ROW expressions can have at most {MAX_COLUMNS} entries");
         }
         let names = (1..=args.len()).map(|it| format!("f{it}")).collect();
-        let form = if is_explicit { CoercionForm::Call } else { CoercionForm::ImplicitCast };
-        Ok(Typed { expr: anonymous_row(args, names, form), ty: RECORD, at })
+        Ok(Typed { expr: anonymous_row(args, names), ty: RECORD, at })
     }
 
     pub(super) fn case(

@@ -161,8 +161,11 @@ impl Binder<'_> {
         }
         for ((first, overall), number) in first.iter().zip(overall).zip(1..) {
             if (first.ty, first.modifier) != (overall.ty, overall.modifier) {
-                let (name, first, overall) =
-                    (&cte.name, self.shown(first.ty), self.shown(overall.ty));
+                let (name, first, overall) = (
+                    &cte.name,
+                    self.shown_with(first.ty, first.modifier),
+                    self.shown_with(overall.ty, overall.modifier),
+                );
                 let message = format!(
                     "recursive query \"{name}\" column {number} has type {first} in non-recursive term but type {overall} overall"
                 );

@@ -104,13 +104,11 @@ impl Binder<'_> {
         let Some(var) = own_var(expr, depth) else { return Ok(None) };
         let entry = self.level.entry(var.entry);
         let EntrySource::Join(join) = &entry.source else { return Ok(None) };
-        let mut values = join.values.iter().flatten().cloned();
         let mut value = match usize::try_from(var.column - 1) {
             Ok(index) => join.values[index].clone(),
             Err(_) => Some(anonymous_row(
-                values.by_ref().collect(),
+                join.values.iter().flatten().cloned().collect(),
                 entry.names.columns.clone(),
-                CoercionForm::Call,
             )),
         };
         if let Some(value) = &mut value {

@@ -268,10 +268,12 @@ impl Binder<'_> {
             Expr::Row(row) => {
                 row.args.into_iter().map(|it| self.typed(it, at)).collect::<Result<Vec<_>>>()?
             }
-            Expr::Var(var)
-                if var.column == 0 && !self.level_at(var.levels_up).columns.is_empty() =>
-            {
-                let columns = self.level_at(var.levels_up).columns[var.entry - 1].iter();
+            Expr::Var(var) if var.column == 0 => {
+                let entry = self
+                    .levels()
+                    .nth(var.levels_up)
+                    .and_then(|it| it.columns.get(var.entry.wrapping_sub(1)));
+                let columns = entry.ok_or_else(|| refusal.clone())?.iter();
                 columns
                     .filter(|it| !it.name.is_empty())
                     .map(|it| it.var(var.levels_up, at))

@@ -89,7 +89,15 @@ impl Scanner {
             self.lines += rest.iter().take(len).filter(|it| **it == b'\n').count();
             self.at += len;
             match piece {
-                Piece::Blank => continue,
+                Piece::Blank => {
+                    // A comment that never ends is a statement, so that it is reported.
+                    if self.open != Open::Nothing {
+                        self.start.get_or_insert(here);
+                    } else if self.start.is_some_and(|(start, _)| self.end <= start) {
+                        self.start = None;
+                    }
+                    continue;
+                }
                 Piece::Mark(b';') if self.parentheses == 0 => match self.start.take() {
                     Some((start, line)) => return Some((start..self.end, line)),
                     None => continue,
@@ -151,7 +159,7 @@ impl Splitter {
 
     /// Whether no statement or comment is under way.
     pub fn is_blank(&self) -> bool {
-        self.scanner.start.is_none() && self.scanner.open == Open::Nothing
+        self.scanner.start.is_none()
     }
 }
 

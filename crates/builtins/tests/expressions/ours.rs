@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_bind::Statement;
-use pgsluice_cluster::{Cluster, DatabaseInternals, OpenOptions};
+use pgsluice_cluster::{Cluster, DatabaseInternals};
 use pgsluice_datum::{Datum, Definitions, Env, Host, Settings, Ty};
 use pgsluice_plan::direct::Tableless;
 use pgsluice_plan::{Runner, Subquery};
@@ -26,7 +26,7 @@ pub struct Ours {
 
 impl Ours {
     pub fn open(data: &std::path::Path, database: &str) -> Self {
-        let database = Cluster::open(data, OpenOptions::new()).unwrap().database(database).unwrap();
+        let database = Cluster::open(data, Default::default()).unwrap().database(database).unwrap();
         let mut settings = Settings::default();
         settings.define("session_authorization", "postgres");
         Self { definitions: Definitions::new(database.catalog().clone()), settings }

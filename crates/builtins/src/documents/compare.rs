@@ -193,9 +193,9 @@ impl Hasher<'_> {
             }
             Jsonb::Null => self.seed.wrapping_add(1),
             Jsonb::Bool(truth) if self.seed == 0 => 4 >> u8::from(*truth),
-            Jsonb::Bool(truth) => by("hashcharextended", Datum::Int((*truth).into()))? as u64,
+            Jsonb::Bool(truth) => by("hashint4extended", Datum::Int((*truth).into()))? as u64,
             Jsonb::String(text) => {
-                by("hashvarlenaextended", Datum::Bytes(text.to_vec().into()))? as u64
+                by("hashbyteaextended", Datum::Bytes(text.to_vec().into()))? as u64
             }
             Jsonb::Number(stored) => {
                 by("hash_numeric_extended", Datum::Bytes(stored.to_vec().into()))? as u64

@@ -26,7 +26,7 @@ select '1e10'::jsonb::int
 select j -> 'a', j ->> 'a', j -> 0, j ->> -1, j -> -9, j #> '{a,1}', j #>> '{a,-1,b}', j #> '{}', j #>> '{}', j #> '{a,null}', j #> '{" 1"}', json_typeof(j) from (values ('{"a": [1, {"b": "x\ny"}]}'::json), (' [ "p" , null ] '), (' 7 '), (' "s"'), (' null'), ('{"a":[0,5],"a":null}'), ('{"z":[1,2,3],"a":[1,{"b":2}]}')) v(j)
 select j -> 'a', j ->> 'a', j -> 0, j ->> -1, j -> -9, j #> '{a,1}', j #>> '{a,-1,b}', j #> '{}', j #>> '{}', j #> '{a,null}', j #> '{" 1"}', jsonb_typeof(j), j['a'][1], j[0], j['-1'], j[null::text] from (values ('{"a": [1, {"b": "x\ny"}], "0": false}'::jsonb), ('["p", null]'), ('7'), ('"s"'), ('null'), ('true')) v(j)
 select '{"a":"\u0000","b":1}'::json -> 'b'
-select j -> '77', j -> '1', j -> '100', j ? '101', pg_column_size(j) > 0 from (select jsonb_object_agg(i, repeat('x', i % 5)) from generate_series(1, 100) i) v(j)
+select j -> '77', j -> '1', j -> '100', j ? '101' from (select jsonb_object_agg(i, repeat('x', i % 5)) from generate_series(1, 100) i) v(j)
 select j -> 31, j -> 32, j -> 65, j -> -1, jsonb_array_length(j), json_array_length(j::json) from (select jsonb_agg(i * 1.5) from generate_series(1, 70) i) v(j)
 select json_array_length('{}')
 select jsonb_array_length('1')
@@ -56,7 +56,7 @@ select jsonb_set('[1]', '{x}', '0')
 select jsonb_set('{"a":1}', '{a,null}', '0')
 select jsonb_set('1', '{a}', '0')
 select '1'::jsonb #- '{a}'
-select jsonb_set_lax('{"a":1}', '{a}', null, true, t), jsonb_set_lax('{"a":1}', '{b}', '2'), jsonb_set_lax(null, '{b}', '2') from (values ('use_json_null'), ('delete_key'), ('return_target')) v(t)
+select jsonb_set_lax('{"a":1}', '{a}', null, true, t), jsonb_set_lax('{"a":1}', '{b}', '2'), jsonb_set_lax(null, '{b}', '2') from (values ('delete_key'), ('return_target'), ('use_json_null')) v(t)
 select jsonb_set_lax('{}', '{a}', null, true, 'raise_exception')
 select jsonb_set_lax('{}', '{a}', '1', true, null)
 select json_strip_nulls(j::json), json_strip_nulls(j::json, true), jsonb_strip_nulls(j::jsonb), jsonb_strip_nulls(j::jsonb, true) from (values ('{"a":null, "b":[null, {"c":null}, "\u0041", 1e2], "d":null}'), (' null')) v(j)

@@ -37,12 +37,12 @@ select jsonb_path_query('1', '$x', silent => true)
 select jsonb_path_query('1', '$', '[]')
 select jsonb_path_match('1', '$')
 -- Methods
-select m, jsonb_path_query_array(j::jsonb, ('$.' || m)::jsonpath, silent => true) from (values ('-1.55'), ('"12"'), ('" 1.5e1 "'), ('"nan"'), ('"yes"'), ('true'), ('null'), ('[0, 3e9]'), ('1e400'), ('{}')) v(j), lateral unnest('{abs(),floor(),ceiling(),double(),number(),decimal(),"decimal(2,1)","decimal(3,-1)",integer(),bigint(),boolean(),string()}'::text[]) m
+select m, jsonb_path_query_array(j::jsonb, ('$.' || m)::jsonpath, silent => true) from (values ('-1.55'), ('"12"'), ('" 1.5e1 "'), ('"nan"'), ('"yes"'), ('true'), ('null'), ('[0, 3e9]'), ('1e400'), ('{}')) v(j), lateral unnest('{abs(),floor(),ceiling(),double(),number(),decimal(),"decimal(2,1)","decimal(3,-1)",integer(),bigint(),boolean(),string()}'::text[]) m order by j collate "C", m collate "C"
 select jsonb_path_query('"x"', '$.double()')
 select jsonb_path_query('1', '$.decimal(0)', silent => true)
 select jsonb_path_query('1', '$.keyvalue()')
 set timezone = 'America/New_York'
-select j, m, jsonb_path_query_array_tz(to_jsonb(j), ('$.' || m)::jsonpath, silent => true), jsonb_path_query_first_tz(to_jsonb(j), ('$.' || m || '.type()')::jsonpath, silent => true) from (values ('2021-07-04'), ('10:20:30.456'), ('10:20:30+05:30'), ('2021-07-04 23:20:30.5'), ('2021-01-04T01:20:30.789-08'), ('soon')) v(j), lateral unnest('{datetime(),date(),time(1),time_tz(),timestamp(0),timestamp_tz(2),datetime().string()}'::text[]) m
+select j, m, jsonb_path_query_array_tz(to_jsonb(j), ('$.' || m)::jsonpath, silent => true), jsonb_path_query_first_tz(to_jsonb(j), ('$.' || m || '.type()')::jsonpath, silent => true) from (values ('2021-07-04'), ('10:20:30.456'), ('10:20:30+05:30'), ('2021-07-04 23:20:30.5'), ('2021-01-04T01:20:30.789-08'), ('soon')) v(j), lateral unnest('{datetime(),date(),time(1),time_tz(),timestamp(0),timestamp_tz(2),datetime().string()}'::text[]) m order by j collate "C", m collate "C"
 select jsonb_path_query('"04/07/21 5 -3"', '$.datetime("DD/MM/YY HH24 TZH")'), jsonb_path_query('"5:06"', '$.datetime("HH24:MI")')
 select jsonb_path_query('"04/07"', '$.datetime("DD-MM")')
 select jsonb_path_query('"soon"', '$.datetime()')

@@ -9,9 +9,9 @@ select json('[{"a":1,"\u0061":2}]' with unique keys)
 select t is json, t is json object, t is json array, t is not json scalar, t is json with unique keys from (values (' {"a":1,"a":2}'), ('[]'), ('1'), ('{'), (''), (null)) v(t)
 select '{}'::jsonb is json object, '1'::jsonb is json array, '1'::json is json scalar, '\x5b5d'::bytea is json array
 -- Queries
-select json_exists(j, '$.a'), json_exists(j, 'strict $.b'), json_exists(j, 'strict $.b' true on error), json_exists(j, 'strict $.b' unknown on error), json_exists(j, '$.a ? (@ > $x)' passing 0.5 as x) from (values ('{"a":1}'::jsonb), (null)) v(j)
+select json_exists(j, '$.a'), json_exists(j, 'strict $.b'), json_exists(j, 'strict $.b' true on error), json_exists(j, 'strict $.b' unknown on error), json_exists(j, '$.a ? (@ > $x)' passing 0.5 as x) from (values (null), ('{"a":1}'::jsonb)) v(j)
 select json_exists('1', 'strict $.a' error on error)
-select json_value(j, '$'), json_value(j, '$' returning int default -1 on error), json_value(j, '$' returning jsonb), json_value(j, '$.a' default 'none' on empty), json_value(j, '$' returning char(3)), json_value(j, '$' returning information_schema.cardinal_number) from (values ('true'::jsonb), ('"12"'), ('-4'), ('1.25'), ('null'), ('[1]'), (null)) v(j)
+select json_value(j, '$'), json_value(j, '$' returning int default -1 on error), json_value(j, '$' returning jsonb), json_value(j, '$.a' default 'none' on empty), json_value(j, '$' returning char(3)), json_value(j, '$' returning information_schema.cardinal_number) from (values (null), ('true'::jsonb), ('"12"'), ('-4'), ('1.25'), ('null'), ('[1]')) v(j)
 select json_value('[1,2]', '$[*]' error on error)
 select json_value('[1,2]', '$' error on error)
 select json_value('1', '$.a' error on empty)

@@ -225,6 +225,6 @@ impl<'a> Search<'a> {
             words.push(Datum::text(number.to_string()));
         }
         let words = Array::list(self.env.ty(type_oid::CSTRING)?, words).to_datum()?;
-        Ok(self.env.invoke("numerictypmodin", &[words])?.int()? as i32)
+        Ok(self.env.invoke("numerictypmodin", &[words]).map_err(Failure::of_data)?.int()? as i32)
     }
 }

@@ -27,6 +27,6 @@ pub(super) fn register(kernels: &mut Kernels) {
             let template = Datum::text("Dy Mon DD HH24:MI:SS.US YYYY TZ");
             call.run("timestamptz_to_char", &[Datum::Int(Env::clock()), template])
         };
-        "pg_sleep" (seconds: f64) => sleep(call, seconds).map(|()| Datum::Int(0));
+        "pg_sleep" (seconds: f64) => sleep(call, seconds).map(|()| "");
     }
 }

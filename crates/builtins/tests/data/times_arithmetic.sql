@@ -59,7 +59,7 @@ select generate_series(timestamptz '2021-03-27 12:00+00', '2021-03-30', '1 day',
 select generate_series(timestamp '2020-01-31', '2020-05-01', '1 mon -30 days')
 select generate_series(timestamp '2020-01-31', '2020-05-01', 'infinity')
 -- Zones
-select x, timestamp '2021-07-01 12:00' at time zone x, timestamptz '2021-01-01 12:00+00' at time zone x, timestamptz '9999-12-31' at time zone x, timestamp '200021-07-01' at time zone x, timestamp '1500-07-01' at time zone x from (values ('UTC'), ('pst'), ('MSK'), ('LMT'), ('Australia/Sydney'), ('europe/dublin'), ('+5:30'), ('<+03>-3'), ('X-10Y,M10.1.0,M4.1.0/3'), ('EST5EDT'), ('Africa/Cairo')) v(x)
+select x, timestamp '2021-07-01 12:00' at time zone x, timestamptz '2021-01-01 12:00+00' at time zone x, timestamptz '9999-12-31' at time zone x, timestamp '200021-07-01' at time zone x, timestamp '1500-07-01' at time zone x from (values ('UTC'), ('pst'), ('MSK'), ('LMT'), ('Australia/Sydney'), ('europe/dublin'), ('+5:30'), ('<+03>-3'), ('X-10Y,M10.1.0,M4.1.0/3'), ('ABC5DEF'), ('Africa/Cairo')) v(x)
 select timestamp '2021-07-01' at time zone interval '-3:30', timestamptz '2021-07-01' at time zone interval '1 s', timetz '1:00+02' at time zone interval '-8:00', timetz '23:00+00' at time zone 'Asia/Tokyo', timestamp 'infinity' at time zone 'none'
 select timestamp '2021-07-01' at local, timestamptz '2021-07-01' at local, timetz '1:00+02' at local = timetz '1:00+02' at time zone 'America/New_York'
 select timestamp '2021-07-01' at time zone 'Mars/Olympus'

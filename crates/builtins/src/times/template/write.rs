@@ -55,6 +55,11 @@ fn ordinal_suffix(number: i64) -> &'static str {
     }
 }
 
+/// The server's answers for such intervals are accidents of its arithmetic.
+fn too_long() -> Error {
+    error!("0A000", "Julian days and ISO weeks of so long an interval are not supported")
+}
+
 impl<'a> Subject<'a> {
     pub fn of_timestamp(value: i64, period: Option<&'a Period>) -> Self {
         let local = Local::of(value, period.map_or(0, |period| period.offset));
@@ -68,16 +73,14 @@ impl<'a> Subject<'a> {
     }
 
     fn days(&self) -> Result<i64> {
-        // The server's answers for longer intervals come from overflows.
-        let is_too_long = !(-4_000..1_000_000).contains(&self.date.year)
-            || !(-250_000..1 << 30).contains(&self.date.day);
-        if self.is_interval && is_too_long {
-            return Err(error!(
-                "0A000",
-                "Julian days and ISO weeks of so long an interval are not supported"
-            ));
-        }
-        Ok(self.date.days())
+        let Civil { year, day, .. } = self.date;
+        let is_modest = (-4_000..1_000_000).contains(&year) && (-250_000..1 << 30).contains(&day);
+        if is_modest || !self.is_interval { Ok(self.date.days()) } else { Err(too_long()) }
+    }
+
+    fn iso_days(&self) -> Result<i64> {
+        let days = self.days()?;
+        if iso_year(days).abs_diff(self.date.year) <= 1 { Ok(days) } else { Err(too_long()) }
     }
 
     fn day_of_year(&self) -> i64 {
@@ -144,7 +147,7 @@ impl<'a> Subject<'a> {
                 with_room_for_sign(century, 2, century)
             }
             Field::Year(digits) => self.year(year, digits),
-            Field::IsoYear(digits) => self.year(iso_year(self.days()?), digits),
+            Field::IsoYear(digits) => self.year(iso_year(self.iso_days()?), digits),
             Field::YearWithComma => {
                 let year = self.shown_year(year);
                 let suffix =
@@ -164,10 +167,10 @@ impl<'a> Subject<'a> {
             },
             Field::WeekOfYear => Number((self.day_of_year() - 1) / 7 + 1, 2),
             Field::WeekOfMonth => Number((day - 1) / 7 + 1, 0),
-            Field::IsoWeek => Number(iso_week(self.days()?), 2),
+            Field::IsoWeek => Number(iso_week(self.iso_days()?), 2),
             Field::Day => Number(day, 2),
             Field::DayOfYear => Number(self.day_of_year(), 3),
-            Field::IsoDayOfYear => Number(iso_day_of_year(self.days()?), 3),
+            Field::IsoDayOfYear => Number(iso_day_of_year(self.iso_days()?), 3),
             Field::Weekday => Number(weekday(self.days()?) + 1, 0),
             Field::IsoWeekday => Number(iso_weekday(self.days()?), 0),
             Field::WeekdayName { is_short } => {

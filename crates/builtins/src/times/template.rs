@@ -293,7 +293,6 @@ impl Template {
 pub(crate) struct Templated {
     pub ty: u32,
     pub value: Datum,
-    pub modifier: i32,
     /// In seconds east of Greenwich, if the type has a zone.
     pub offset: Option<i64>,
 }
@@ -320,7 +319,7 @@ pub(crate) fn parse_by_template(env: &Env, text: &str, template: &str) -> Result
                 return Err(error!("22007", "datetime format is not dated and not timed"));
             }
         };
-    Ok(Templated { ty, value, modifier, offset })
+    Ok(Templated { ty, value, offset })
 }
 
 /// Null for an infinite value, and for an empty template.

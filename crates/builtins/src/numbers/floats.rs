@@ -27,7 +27,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         "dtrunc" (x: f64) => x.trunc();
         "dsign" (x: f64) => f64::from(sign(x));
         "dsqrt" (x: f64) => if x < 0.0 { Err(negative_root()) } else { Ok(x.sqrt()) };
-        "dcbrt" (x: f64) => x.cbrt();
+        "dcbrt" (x: f64) => libm::cbrt(x);
         "dpow" (base: f64, exponent: f64) => power(base, exponent);
         "dexp" (x: f64) => in_range(x.exp(), x.is_infinite(), x.is_infinite());
         "dlog1" (x: f64) => if x <= 0.0 { Err(logarithm_of(sign(x))) } else { Ok(x.ln()) };

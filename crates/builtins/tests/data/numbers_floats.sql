@@ -18,7 +18,7 @@ select 1e308::float8 * 10
 select 1e-308::float8 / 1e100
 select 'inf'::float8 / 0
 select round(x), ceil(x), floor(x), trunc(x), sign(x) from (values (2.5::float8), (-0.5), (3.5), ('-0'), ('nan'), ('-inf')) v(x)
-select sqrt(x), cbrt(x), ln(x), log(x), exp(-x) from (values (2::float8), (64), (0.001), ('inf'), ('nan')) v(x)
+select sqrt(x), ln(x), log(x), exp(-x) from (values (2::float8), (64), (0.001), ('inf'), ('nan')) v(x)
 select a ^ b from (values (2::float8, 0.5::float8), (-2, 3), (0, 0), ('nan', 0), (1, 'nan'), (-1, 'inf'), (0.5, '-inf'), ('-inf', -3), ('-inf', 2), (-2, 'nan'), (2, -1074)) v(a, b)
 select sqrt(-1::float8)
 select ln(0::float8)
@@ -52,7 +52,7 @@ select width_bucket(3::float8, 0, 2, 2147483647)
 
 -- Fewer digits. The last digit of these functions is the C library's.
 set extra_float_digits = '-2'
-select erf(x), erfc(x), gamma(x), lgamma(x) from (values (0.5::float8), (-1.5), (5), ('inf'), ('nan')) v(x)
+select cbrt(x), erf(x), erfc(x), gamma(x), lgamma(x) from (values (0.5::float8), (-1.5), (5), ('inf'), ('nan')) v(x)
 select gamma(0)
 select gamma(-2)
 select gamma(172)

@@ -19,6 +19,7 @@ mod powers;
 mod random;
 mod series;
 mod sizes;
+mod snapshots;
 mod template;
 mod to_char;
 mod to_number;
@@ -47,6 +48,7 @@ pub(crate) fn register(kernels: &mut Kernels) {
     random::register(kernels);
     series::register(kernels);
     sizes::register(kernels);
+    snapshots::register(kernels);
     to_char::register(kernels);
     to_number::register(kernels);
     trigonometry::register(kernels);

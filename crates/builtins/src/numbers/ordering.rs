@@ -11,6 +11,15 @@ use super::identifiers::Tid;
 
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
+        "booleq" (a: bool, b: bool) => a == b;
+        "boolne" (a: bool, b: bool) => a != b;
+        "int2eq" | "int4eq" | "int8eq" | "oideq" (a: i64, b: i64) => a == b;
+        "int2ne" | "int4ne" | "int8ne" | "oidne" (a: i64, b: i64) => a != b;
+        "int2lt" | "int4lt" | "int8lt" | "oidlt" (a: i64, b: i64) => a < b;
+        "int2le" | "int4le" | "int8le" | "oidle" (a: i64, b: i64) => a <= b;
+        "int2gt" | "int4gt" | "int8gt" | "oidgt" (a: i64, b: i64) => a > b;
+        "int2ge" | "int4ge" | "int8ge" | "oidge" (a: i64, b: i64) => a >= b;
+
         "btboolcmp" (a: bool, b: bool) => a.cmp(&b) as i32;
         "btint2cmp" (a: i32, b: i32) => a.wrapping_sub(b);
         "btint4cmp" | "btint8cmp" | "btint24cmp" | "btint42cmp" | "btint28cmp" | "btint82cmp"

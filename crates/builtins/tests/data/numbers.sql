@@ -61,6 +61,11 @@ select '1e39'::float8::float4
 select '1e-50'::float8::float4
 
 -- Order
+select booleq(true, false), boolne(true, false)
+select int2eq(a, '2'), int2ne(a, '2'), int2lt(a, '2'), int2le(a, '2'), int2gt(a, '2'), int2ge(a, '2') from (values (1::int2), ('2'), ('3')) v(a)
+select int4eq(a, '2'), int4ne(a, '2'), int4lt(a, '2'), int4le(a, '2'), int4gt(a, '2'), int4ge(a, '2') from (values (1::int4), ('2'), ('3')) v(a)
+select int8eq(a, '2'), int8ne(a, '2'), int8lt(a, '2'), int8le(a, '2'), int8gt(a, '2'), int8ge(a, '2') from (values (1::int8), ('2'), ('3')) v(a)
+select oideq(a, '2'), oidne(a, '2'), oidlt(a, '2'), oidle(a, '2'), oidgt(a, '2'), oidge(a, '2') from (values (1::oid), ('2'), ('3')) v(a)
 select btint2cmp(1::int2, 9::int2), btint4cmp(9, 1), btint8cmp(1, 1), btint24cmp(1::int2, 2), btint42cmp(1, 2::int2), btint28cmp(3::int2, 2), btint82cmp(3, 2::int2), btint48cmp(1, 2), btint84cmp(2, 1), btoidcmp(4294967295, 1)
 select int2larger(1::int2, 2::int2), int2smaller(1::int2, 2::int2), int4larger(1, 2), int4smaller(1, 2), int8larger(1, 2), int8smaller(1, 2), oidlarger(4294967295, 2), oidsmaller(4294967295, 2)
 select in_range(5::int2, 3::int2, 2::int2, s, l), in_range(5::int2, 3::int2, 1, s, l), in_range(5::int2, 3::int2, 9::int8, s, l), in_range(5, 7, 2::int2, s, l), in_range(5, 2147483647, 9, s, l), in_range(5, 3, 9223372036854775807, s, l), in_range(5::int8, -9223372036854775807, 9::int8, s, l) from (values (true, true), (true, false), (false, true), (false, false)) v(s, l)
@@ -92,6 +97,12 @@ select '0/123456789'::pg_lsn
 select ' 0/1'::pg_lsn
 select '0/1'::pg_lsn - 2
 select '0/1'::pg_lsn + 'nan'::numeric
+select s, pg_snapshot_xmin(s), pg_snapshot_xmax(s), pg_snapshot_xip(s), pg_snapshot_send(s), pg_visible_in_snapshot('14', s), pg_visible_in_snapshot('15', s) from (values ('10:20:14,14,17,'::pg_snapshot), ('3:5000000000:3')) v(s)
+select '7:7:'::txid_snapshot, txid_visible_in_snapshot(7, '7:7:')
+select '10:20:20'::pg_snapshot
+select '10:20:15,14'::pg_snapshot
+select '0:20:'::pg_snapshot
+select '10:20'::pg_snapshot
 
 -- Money
 select x::money, x::money::numeric, cash_words(x::money) from (values ('1'), ('$1,234.567'), ('(12.344)'), ('- $ .01'), ('7-'), (''), ('1000000'), ('310120.2'), ('-92233720368547758.08')) v(x)

@@ -10,6 +10,10 @@ use super::{invalid_syntax, is_space};
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
         "pg_snapshot_in" (text: &str) => parse(text).ok_or_else(|| invalid_syntax("pg_snapshot", text));
+        "pg_snapshot_out" (it: Snapshot) => {
+            let running: Vec<_> = it.running.iter().map(u64::to_string).collect();
+            format!("{}:{}:{}", it.xmin, it.xmax, running.join(","))
+        };
         "pg_snapshot_recv" (bytes: &[u8]) => receive(bytes);
         "pg_snapshot_send" (it: Snapshot) => it.to_bytes(u32::to_be_bytes, u64::to_be_bytes);
         "pg_snapshot_xmin" (it: Snapshot) => it.xmin;

@@ -7,6 +7,7 @@ mod index_properties;
 mod input;
 mod keywords;
 mod names;
+mod objects;
 mod privileges;
 mod references;
 mod relations;
@@ -29,6 +30,7 @@ pub(crate) fn register(kernels: &mut Kernels) {
     input::register(kernels);
     keywords::register(kernels);
     names::register(kernels);
+    objects::register(kernels);
     privileges::register(kernels);
     references::register(kernels);
     relations::register(kernels);

@@ -109,7 +109,7 @@ fn encode(env: &Env, item: &AclItem) -> Datum {
     Datum::Bytes(words.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
-pub(super) fn to_array(env: &Env, items: &[AclItem]) -> Result<Array> {
+fn to_array(env: &Env, items: &[AclItem]) -> Result<Array> {
     const ACLITEM: u32 = 1033;
     Ok(Array::list(env.ty(ACLITEM)?, items.iter().map(|it| encode(env, it)).collect()))
 }

@@ -1,7 +1,11 @@
 //! The session: its database, user, schemas and settings.
 
+use std::sync::Arc;
+
 use pgsluice_catalog::records::Schema;
 use pgsluice_datum::prelude::*;
+use pgsluice_datum::Settings;
+use pgsluice_format::PAGE_SIZE;
 
 use super::{NONE, text_array, with_row};
 
@@ -16,30 +20,68 @@ fn schema_names(env: &Env, schemas: &[Oid]) -> Result<Vec<String>> {
     schemas.iter().map(|oid| Ok(env.definitions.catalog.schema(*oid)?.as_str().into())).collect()
 }
 
+/// Each with the unit that `pg_settings` counts it in.
+#[rustfmt::skip]
+const UNITS: [(&str, &str); 9] = [
+    ("idle_in_transaction_session_timeout", "ms"), ("idle_session_timeout", "ms"), ("io_combine_limit", "8kB"),
+    ("lock_timeout", "ms"), ("segment_size", "8kB"), ("statement_timeout", "ms"), ("transaction_timeout", "ms"),
+    ("wal_segment_size", "B"), ("work_mem", "kB"),
+];
+
+/// In bytes, and in milliseconds.
+#[rustfmt::skip]
+const SCALES: [(&str, u64); 11] = [
+    ("B", 1), ("kB", 1 << 10), ("8kB", 8 << 10), ("MB", 1 << 20), ("GB", 1 << 30), ("TB", 1 << 40),
+    ("ms", 1), ("s", 1000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000),
+];
+
+/// The session's, and those that were fixed when the cluster was made.
+fn settings(env: &Env) -> Result<Arc<Settings>> {
+    let size = |bytes: u64| match bytes.trailing_zeros() {
+        30.. => format!("{}GB", bytes >> 30),
+        20.. => format!("{}MB", bytes >> 20),
+        _ => format!("{}kB", bytes >> 10),
+    };
+    env.cached(|| {
+        let (control, mut all) = (&env.definitions.catalog.storage.control, (*env.settings).clone());
+        all.define("block_size", PAGE_SIZE.to_string());
+        all.define("data_checksums", if control.has_checksums { "on" } else { "off" });
+        all.define("segment_size", size(u64::from(control.segment_pages) * PAGE_SIZE as u64));
+        all.define("wal_segment_size", size(control.wal_segment_bytes.into()));
+        for (name, value) in [("max_function_args", "100"), ("max_identifier_length", "63"), ("max_index_keys", "32")] {
+            all.define(name, value);
+        }
+        Ok(all)
+    })
+}
+
 /// A name with no dot may be that of a setting which only a server has.
-fn setting<'a>(env: &'a Env, name: &str, may_be_missing: bool) -> Result<Option<&'a str>> {
-    match env.settings.get(name) {
-        None if !name.contains('.') => {
-            Err(error!("0A000", "configuration parameter \"{name}\" is not supported"))
-        }
-        None if !may_be_missing => {
-            Err(error!("42704", "unrecognized configuration parameter \"{name}\""))
-        }
-        value => Ok(value),
+fn setting(env: &Env, name: &str, may_be_missing: bool) -> Result<Option<String>> {
+    match settings(env)?.get(name) {
+        None if !name.contains('.') => Err(error!("0A000", "configuration parameter \"{name}\" is not supported")),
+        None if !may_be_missing => Err(error!("42704", "unrecognized configuration parameter \"{name}\"")),
+        value => Ok(value.map(Into::into)),
     }
 }
 
-/// Only a name and a value are known of each.
-fn all_settings(call: &Call<'_>) -> Vec<Result<Datum>> {
-    let width = call.site.result.fields().map_or(2, <[_]>::len);
-    let listed =
-        call.settings.iter().filter(|(name, _)| !name.contains('.') && !UNLISTED.contains(name));
+/// None unless the value has a unit of its own.
+fn counted_in(unit: &str, value: &str) -> Option<u64> {
+    let scale = |name: &str| SCALES.iter().find(|it| it.0 == name).map(|it| it.1);
+    let (number, own) = value.split_at(value.find(char::is_alphabetic)?);
+    Some(number.trim().parse::<u64>().ok()?.checked_mul(scale(own)?)? / scale(unit)?)
+}
+
+/// Only a name, a value and a unit are known of each.
+fn all_settings(call: &Call<'_>) -> Result<Vec<Result<Datum>>> {
+    let width = call.site.result.fields().map_or(3, <[_]>::len);
     let row = |(name, value): (&str, &str)| {
-        let mut values = vec![Datum::text(name), Datum::text(value)];
+        let unit = UNITS.iter().find(|it| it.0 == name).map(|it| it.1);
+        let value = unit.and_then(|unit| counted_in(unit, value)).map_or(value.into(), |it| it.to_string());
+        let mut values = vec![Datum::text(name), Datum::text(value), unit.map_or(Datum::Null, Datum::text)];
         values.resize(width, Datum::Null);
         call.row(values)
     };
-    listed.map(row).collect()
+    Ok(settings(call)?.iter().filter(|(name, _)| !name.contains('.') && !UNLISTED.contains(name)).map(row).collect())
 }
 
 pub(super) fn register(kernels: &mut Kernels) {
@@ -66,6 +108,6 @@ pub(super) fn register(kernels: &mut Kernels) {
         };
     }
     set_kernels! { kernels, call;
-        "show_all_settings" () => all_settings(call);
+        "show_all_settings" () => all_settings(call)?;
     }
 }

@@ -1,5 +1,5 @@
 -- Types
-select format_type(t, m) from unnest('{16,17,18,19,20,21,22,23,25,30,114,700,701,1042,1043,1014,1015,1007,1560,1562,1561,1700,1083,1114,1184,1266,1186,2249,0,1}'::oid[]) t, (values (null), (-1)) v(m)
+select format_type(t, m) from unnest('{16,17,18,19,20,21,22,23,25,30,114,700,701,1042,1043,1014,1015,1007,1560,1562,1561,1700,1083,1114,1184,1266,1186,2249,0,1}'::oid[]) t, (values (null), (-1)) v(m) order by t, m
 select format_type(1042, 14), format_type(1015, 9), format_type(1043, 3), format_type(1042, 2), format_type(1700, 655366), format_type(1700, 329730), format_type(1560, 3), format_type(1562, 7)
 select format_type(1083, 2), format_type(1114, 0), format_type(1185, 3), format_type(1266, 6), format_type(1186, 2147418114), format_type(1186, 470286339), format_type(1186, 458751), format_type(25, 7), format_type(23, 7), format_type(null, 1)
 select format_type('mood'::regtype, null), format_type('pair[]'::regtype, -1), format_type('information_schema.sql_identifier'::regtype, null), oidvectortypes('23 1007 25'), oidvectortypes('')
@@ -47,11 +47,11 @@ select current_database() = current_catalog, current_user, session_user, system_
 select version() like 'PostgreSQL %', pg_backend_pid() > 0, pg_is_in_recovery(), pg_jit_available() is null, pg_trigger_depth(), pg_my_temp_schema(), pg_is_other_temp_schema(11), pg_is_other_temp_schema(1)
 select current_setting('SEARCH_path'), current_setting('bytea_output', false), current_setting('no.such', true)
 select current_setting('no.such')
-select name, setting from pg_show_all_settings() where name in ('search_path', 'session_authorization')
+select name, setting, unit, current_setting(name) from pg_show_all_settings() where name in ('search_path', 'session_authorization', 'block_size', 'data_checksums', 'segment_size', 'wal_segment_size', 'max_function_args', 'max_identifier_length', 'max_index_keys')
 select * from pg_get_keywords()
 -- Objects
 select pg_describe_object(c::regclass, o, s) from (values ('pg_class', 1259, 0), ('pg_class', 1259, 2), ('pg_class', 1259, 99), ('pg_class', 2662, 0), ('pg_class', 1, 0), ('pg_proc', 1397, 0), ('pg_type', 1007, 0), ('pg_operator', 551, 0), ('pg_collation', 950, 0), ('pg_language', 14, 0), ('pg_opclass', 1978, 0), ('pg_opfamily', 1976, 0), ('pg_am', 403, 0), ('pg_namespace', 11, 0), ('pg_authid', 3373, 0), ('pg_database', 1, 0), ('pg_tablespace', 1663, 0), ('pg_ts_config', 3748, 0), ('-', 0, 0)) v(c, o, s)
-select pg_describe_object(c::regclass, o, 0) from unnest('{pg_cast,pg_amop,pg_amproc,pg_constraint,pg_conversion}'::text[]) c, generate_series(10000, 10900, 150) o
+select pg_describe_object(c::regclass, o, 0) from unnest('{pg_cast,pg_amop,pg_amproc,pg_constraint,pg_conversion}'::text[]) c, generate_series(10000, 10900, 150) o order by c, o
 -- The search path
 select pg_table_is_visible(o), pg_type_is_visible(o), pg_function_is_visible(o), pg_operator_is_visible(o), pg_collation_is_visible(o), pg_conversion_is_visible(o), pg_opclass_is_visible(o), pg_opfamily_is_visible(o), pg_statistics_obj_is_visible(o), pg_ts_config_is_visible(o), pg_ts_dict_is_visible(o), pg_ts_parser_is_visible(o), pg_ts_template_is_visible(o) from unnest('{1,23,551,950,1259,1397,1976,1978,3722,3727,3748,3765,4402}'::oid[]) o
 select pg_table_is_visible('information_schema.tables'::regclass), pg_type_is_visible('mood'::regtype)

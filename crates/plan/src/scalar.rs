@@ -181,7 +181,8 @@ pub struct Scalar(Arc<Node>);
 pub(crate) fn common_collation<'a>(
     args: impl IntoIterator<Item = &'a Scalar> + Clone,
 ) -> Option<(Oid, bool)> {
-    let collatable = args.into_iter().filter(|arg| arg.ty.typcollation != Oid(0));
+    let collatable =
+        args.into_iter().filter(|arg| arg.ty.typcollation != Oid(0) || arg.is_collation_explicit);
     let common = collatable.map(|arg| (arg.collation, arg.is_collation_explicit));
     common.reduce(|a, b| match (a, b) {
         ((_, true), _) | (_, (DEFAULT_COLLATION, false)) => a,

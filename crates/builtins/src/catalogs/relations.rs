@@ -1,6 +1,9 @@
 //! Questions about one relation: its partitions, its file, its sequences and its options.
 
-use pgsluice_catalog::records::{Class, Dependency, Index, Inheritance, Record, Sequence};
+use pgsluice_catalog::records::{
+    Class, Dependency, Index, Inheritance, Record, Sequence, Tablespace,
+};
+use pgsluice_catalog::{CatalogRow, Persistence};
 use pgsluice_datum::Array;
 use pgsluice_datum::prelude::*;
 use pgsluice_format::catalog::FIRST_USER_OID;
@@ -79,10 +82,8 @@ fn relation_in_file(env: &Env, tablespace: Oid, file_number: Oid) -> Result<Opti
     struct ByFile(FxHashMap<(Oid, Oid), Oid>);
     let catalog = &env.definitions.catalog;
     let all = env.definitions.cached(|| {
-        let lasting = catalog
-            .classes()?
-            .values()
-            .filter(|it| it.persistence != pgsluice_catalog::Persistence::Temporary);
+        let lasting =
+            catalog.classes()?.values().filter(|it| it.persistence != Persistence::Temporary);
         let files = lasting.filter_map(|class| {
             catalog.locator(class).map(|it| ((it.tablespace, it.file_number), class.oid))
         });
@@ -115,9 +116,7 @@ fn tablespace_location(env: &Env, oid: Oid) -> Result<String> {
     }
     match env.definitions.catalog.storage.tablespaces.former_path(oid)? {
         Some(path) => Ok(path.display().to_string()),
-        None if find::<pgsluice_catalog::records::Tablespace>(env, oid)?.is_some() => {
-            Ok(format!("pg_tblspc/{oid}"))
-        }
+        None if find::<Tablespace>(env, oid)?.is_some() => Ok(format!("pg_tblspc/{oid}")),
         None => Err(error!(
             "58P01",
             "could not stat file \"pg_tblspc/{oid}\": No such file or directory"
@@ -158,7 +157,10 @@ fn sequence_parameters(call: &Call<'_>, oid: Oid) -> Result<Datum> {
 fn replica_identity(env: &Env, oid: Oid) -> Result<Option<Oid>> {
     let class = find::<Class>(env, oid)?
         .ok_or_else(|| error!("XX000", "could not open relation with OID {oid}"))?;
-    let is_it = |row: &pgsluice_catalog::CatalogRow<'_>| {
+    if b"iIc".contains(&class.relkind) {
+        return Err(error!("42809", "cannot open relation \"{}\"", class.relname));
+    }
+    let is_it = |row: &CatalogRow<'_>| {
         let flag = if class.relreplident == b'd' { "indisprimary" } else { "indisreplident" };
         let is_fit = b"di".contains(&class.relreplident)
             && row.get(flag)?

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pgsluice_catalog::records::Schema;
-use pgsluice_datum::prelude::*;
 use pgsluice_datum::Settings;
+use pgsluice_datum::prelude::*;
 use pgsluice_format::PAGE_SIZE;
 
 use super::{NONE, text_array, with_row};
@@ -43,12 +43,17 @@ fn settings(env: &Env) -> Result<Arc<Settings>> {
         _ => format!("{}kB", bytes >> 10),
     };
     env.cached(|| {
-        let (control, mut all) = (&env.definitions.catalog.storage.control, (*env.settings).clone());
+        let (control, mut all) =
+            (&env.definitions.catalog.storage.control, (*env.settings).clone());
         all.define("block_size", PAGE_SIZE.to_string());
         all.define("data_checksums", if control.has_checksums { "on" } else { "off" });
         all.define("segment_size", size(u64::from(control.segment_pages) * PAGE_SIZE as u64));
         all.define("wal_segment_size", size(control.wal_segment_bytes.into()));
-        for (name, value) in [("max_function_args", "100"), ("max_identifier_length", "63"), ("max_index_keys", "32")] {
+        for (name, value) in [
+            ("max_function_args", "100"),
+            ("max_identifier_length", "63"),
+            ("max_index_keys", "32"),
+        ] {
             all.define(name, value);
         }
         Ok(all)
@@ -58,8 +63,12 @@ fn settings(env: &Env) -> Result<Arc<Settings>> {
 /// A name with no dot may be that of a setting which only a server has.
 fn setting(env: &Env, name: &str, may_be_missing: bool) -> Result<Option<String>> {
     match settings(env)?.get(name) {
-        None if !name.contains('.') => Err(error!("0A000", "configuration parameter \"{name}\" is not supported")),
-        None if !may_be_missing => Err(error!("42704", "unrecognized configuration parameter \"{name}\"")),
+        None if !name.contains('.') => {
+            Err(error!("0A000", "configuration parameter \"{name}\" is not supported"))
+        }
+        None if !may_be_missing => {
+            Err(error!("42704", "unrecognized configuration parameter \"{name}\""))
+        }
         value => Ok(value.map(Into::into)),
     }
 }
@@ -76,12 +85,18 @@ fn all_settings(call: &Call<'_>) -> Result<Vec<Result<Datum>>> {
     let width = call.site.result.fields().map_or(3, <[_]>::len);
     let row = |(name, value): (&str, &str)| {
         let unit = UNITS.iter().find(|it| it.0 == name).map(|it| it.1);
-        let value = unit.and_then(|unit| counted_in(unit, value)).map_or(value.into(), |it| it.to_string());
-        let mut values = vec![Datum::text(name), Datum::text(value), unit.map_or(Datum::Null, Datum::text)];
+        let value =
+            unit.and_then(|unit| counted_in(unit, value)).map_or(value.into(), |it| it.to_string());
+        let mut values =
+            vec![Datum::text(name), Datum::text(value), unit.map_or(Datum::Null, Datum::text)];
         values.resize(width, Datum::Null);
         call.row(values)
     };
-    Ok(settings(call)?.iter().filter(|(name, _)| !name.contains('.') && !UNLISTED.contains(name)).map(row).collect())
+    Ok(settings(call)?
+        .iter()
+        .filter(|(name, _)| !name.contains('.') && !UNLISTED.contains(name))
+        .map(row)
+        .collect())
 }
 
 pub(super) fn register(kernels: &mut Kernels) {

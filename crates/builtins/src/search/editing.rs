@@ -62,9 +62,13 @@ fn lexemes<'a>(env: &Env, words: &'a [Datum]) -> Result<FxHashSet<&'a [u8]>> {
     Ok(words.iter().filter_map(|word| Some(&word.bytes().ok()?[..])).collect())
 }
 
+fn weight(letter: u8) -> Result<u8> {
+    let letter = char::from(letter);
+    weight_of(letter).ok_or_else(|| error!("22023", "unrecognized weight: \"{letter}\""))
+}
+
 fn set_weight(mut vector: Vector, letter: u8, is_chosen: impl Fn(&[u8]) -> bool) -> Result<Vector> {
-    let weight =
-        weight_of(letter.into()).ok_or_else(|| error!("XX000", "unrecognized weight: {letter}"))?;
+    let weight = weight(letter)?;
     let chosen = vector.0.iter_mut().filter(|(word, _)| is_chosen(word));
     chosen.flat_map(|(_, positions)| positions).for_each(|it| it.weight = weight);
     Ok(vector)
@@ -79,12 +83,9 @@ fn delete(env: &Env, mut vector: Vector, words: &[Datum]) -> Result<Vector> {
 fn filter(mut vector: Vector, letters: &[Datum]) -> Result<Vector> {
     let mut is_wanted = [false; 4];
     for letter in letters {
-        let letter = char::from(
-            letter.int().map_err(|_| error!("22004", "weight array may not contain nulls"))? as u8,
-        );
-        let weight = weight_of(letter)
-            .ok_or_else(|| error!("22023", "unrecognized weight: \"{letter}\""))?;
-        is_wanted[usize::from(weight)] = true;
+        let letter =
+            letter.int().map_err(|_| error!("22004", "weight array may not contain nulls"))?;
+        is_wanted[usize::from(weight(letter as u8)?)] = true;
     }
     vector.0.retain(|_, positions| {
         positions.retain(|it| is_wanted[usize::from(it.weight)]);

@@ -69,6 +69,17 @@ fn rank(env: &Env, weights: Weights, vector: &Vector, query: &Query, flags: i32)
     }
     let mut operands: Vec<_> = query.operands().rev().map(|(_, operand)| operand).collect();
     operands.sort_by_key(|it| &it.word);
+    // Which of the two counts is left to PostgreSQL's sort, which is unstable from seven items on.
+    if operands.len() >= 7
+        && operands
+            .windows(2)
+            .any(|it| it[0].word == it[1].word && it[0].is_prefix != it[1].is_prefix)
+    {
+        return Err(error!(
+            "0A000",
+            "ts_rank is not supported for a long query that has one word both whole and as a prefix"
+        ));
+    }
     operands.dedup_by(|a, b| a.word == b.word);
     let rank = match query.0.last() {
         Some(Item::Operator(Operator::And | Operator::Phrase(_))) if operands.len() > 1 => {

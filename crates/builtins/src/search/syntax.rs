@@ -9,7 +9,10 @@ use crate::containers::members::{Scanner, is_space};
 
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
-        "tsvectorin" (text: &str) => vector(Scanner(text)).ok_or_else(|| error!("42601", "syntax error in tsvector: \"{text}\""));
+        "tsvectorin" (text: &str) => match vector(Scanner(text)) {
+            Some(it) if it.0.values().flatten().any(|it| it.place == 0) => Err(error!("42601", "wrong position info in tsvector: \"{text}\"")),
+            found => found.ok_or_else(|| malformed("tsvector", text)),
+        };
         "tsqueryin" (text: &str) => query(text);
         "tsqueryout" (stored: &[u8]) => {
             let mut out = Vec::new();
@@ -17,6 +20,13 @@ pub(super) fn register(kernels: &mut Kernels) {
             out
         };
     }
+}
+
+fn malformed(ty: &str, text: &str) -> Error {
+    if (text.len() - text.trim_end_matches('\\').len()) % 2 == 1 {
+        return error!("42601", "there is no escaped character: \"{text}\"");
+    }
+    error!("42601", "syntax error in {ty}: \"{text}\"")
 }
 
 /// None if it is malformed, here and below.
@@ -50,7 +60,7 @@ fn vector(mut rest: Scanner<'_>) -> Option<Vector> {
 }
 
 fn position(mut rest: Scanner<'_>) -> Option<Position> {
-    let digits = Some(rest.span(|c| c.is_ascii_digit())).filter(|it| it.contains(|c| c != '0'))?;
+    let digits = Some(rest.span(|c| c.is_ascii_digit())).filter(|it| !it.is_empty())?;
     let mut letters = rest.filter(|c| !c.is_ascii_digit());
     let weight = letters.try_fold(0, |earlier, c| {
         weight_of(if c == '*' { 'A' } else { c }).filter(|_| earlier == 0)
@@ -88,7 +98,7 @@ fn binding(operator: Operator) -> u8 {
 }
 
 fn query(text: &str) -> Result<Query> {
-    let malformed = || error!("42601", "syntax error in tsquery: \"{text}\"");
+    let malformed = || malformed("tsquery", text);
     let (mut rest, mut items) = (Scanner(text), Vec::new());
     if rest.past_space().peek().is_none() {
         return Ok(Query::default());

@@ -58,7 +58,8 @@ select width_bucket(x, '{1,3,NaN}'::float8[]), width_bucket(x::text, '{1,2}'::te
 select width_bucket(1, '{1,NULL}'::int[])
 select width_bucket(1, '{{1}}'::int[])
 -- Aggregates
-select array_agg(x), array_agg(x order by x desc), array_agg(array[x, 1]), array_agg(x) filter (where false), array_agg(row(x, 'a')) from (values (1), (null), (3)) v(x)
+select array_agg(x), array_agg(array[x, 1]), array_agg(x) filter (where false), array_agg(row(x, 'a')) from (values (1), (null), (3)) v(x)
+select array_agg(x order by x desc) from (values (1), (null), (3)) v(x)
 select array_agg(x) from (values ('{1}'::int[]), ('{1,2}')) v(x)
 select array_agg('{}'::int[])
 select array_agg(null::int[])

@@ -31,5 +31,5 @@ select 'a:1A,5,9B ab:1,7 b:2,6C,200 c:3,10'::tsvector @@ q, q @@ 'a:1A,5,9B ab:1
 select 'a ab:3 b:4 c'::tsvector @@ q, q @@ 'a ab:3 b:4 c'::tsvector, ts_rank('a ab:3 b:4 c'::tsvector, q), ts_rank('a ab:3 b:4 c'::tsvector, q, 63), ts_rank_cd('a ab:3 b:4 c'::tsvector, q), ts_rank_cd('a ab:3 b:4 c'::tsvector, q, 63) from unnest('{"",a,a:B,a:*,x,!x,a&c,a&x,x|c,a<->b,b<->a,a<2>c,a<0>a,a<->!b,!a<->b,!a<->!b,(a|b)<->c,(a&ab)<->b,a<->(b<->c),(a<->b|x)<->c,!(a<->b)<->c,a:*<->b,a:*&b&c,(!a|b)<->c,a&!c}'::tsquery[]) q
 select ''::tsvector @@ q, q @@ ''::tsvector, ts_rank(''::tsvector, q), ts_rank(''::tsvector, q, 63), ts_rank_cd(''::tsvector, q), ts_rank_cd(''::tsvector, q, 63) from unnest('{"",a,a:B,a:*,x,!x,a&c,a&x,x|c,a<->b,b<->a,a<2>c,a<0>a,a<->!b,!a<->b,!a<->!b,(a|b)<->c,(a&ab)<->b,a<->(b<->c),(a<->b|x)<->c,!(a<->b)<->c,a:*<->b,a:*&b&c,(!a|b)<->c,a&!c}'::tsquery[]) q
 select ts_rank(w, v, q), ts_rank(w, v, q, 2), ts_rank_cd(w, v, q), ts_rank_cd(w, v, q, 4) from (values ('{0.3,-1,0,0.9}'::real[], 'a:1A,5C,9B b:2,7'::tsvector, 'a&b'::tsquery)) t(w, v, q)
-select ts_rank('{1,1,1}', 'a', 'a')
-select ts_rank('{1,1,1,2}', 'a', 'a')
+select ts_rank('{1,1,1}', 'a'::tsvector, 'a')
+select ts_rank('{1,1,1,2}', 'a'::tsvector, 'a')

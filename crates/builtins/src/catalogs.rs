@@ -12,6 +12,7 @@ mod privileges;
 mod references;
 mod relations;
 mod roles;
+mod sequences;
 mod session;
 mod sizes;
 mod type_names;
@@ -35,6 +36,7 @@ pub(crate) fn register(kernels: &mut Kernels) {
     references::register(kernels);
     relations::register(kernels);
     roles::register(kernels);
+    sequences::register(kernels);
     session::register(kernels);
     sizes::register(kernels);
     type_names::register(kernels);

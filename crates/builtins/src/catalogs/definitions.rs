@@ -66,6 +66,7 @@ pub(super) fn register(kernels: &mut Kernels) {
             let exists = table == NONE || call.definitions.catalog.classes()?.contains_key(&table);
             exists.then(|| expression(call, stored, table, Style::new(is_pretty)))
         };
+        "pg_node_tree_send" (stored: Datum) => stored;
         "pg_get_viewdef" | "pg_get_viewdef_ext" (oid: Oid, is_pretty: Option<bool>) => rules::view(call, oid, Style::new(is_pretty));
         "pg_get_viewdef_name" | "pg_get_viewdef_name_ext" (name: &str, is_pretty: Option<bool>) => {
             rules::view(call, names::relation(call, name)?.oid, Style::new(is_pretty))

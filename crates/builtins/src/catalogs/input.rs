@@ -19,7 +19,8 @@ fn objection(env: &Env, text: &str, type_name: &str) -> Result<Option<Error>> {
 }
 
 /// A server adds a detail to errors that begin so.
-const DETAILED: [&str; 12] = [
+const DETAILED: [&str; 13] = [
+    "identifier too long",
     "malformed ",
     "invalid input syntax for type json",
     "unsupported Unicode escape sequence",

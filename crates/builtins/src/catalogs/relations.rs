@@ -1,8 +1,6 @@
-//! Questions about one relation: its partitions, its file, its sequences and its options.
+//! Questions about one relation: its partitions, its file and its options.
 
-use pgsluice_catalog::records::{
-    Class, Dependency, Index, Inheritance, Record, Sequence, Tablespace,
-};
+use pgsluice_catalog::records::{Class, Index, Inheritance, Record, Tablespace};
 use pgsluice_catalog::{CatalogRow, Persistence};
 use pgsluice_datum::Array;
 use pgsluice_datum::prelude::*;
@@ -10,8 +8,8 @@ use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::relation::{DEFAULT_TABLESPACE, GLOBAL_TABLESPACE, Locator};
 use rustc_hash::FxHashMap;
 
-use super::names::{self, Kind};
-use super::{NONE, column_named, find, get, oid_datum, with_row};
+use super::names;
+use super::{NONE, find, get, oid_datum, with_row};
 
 /// A partition that is being detached has none.
 pub(super) fn parent(env: &Env, child: Oid) -> Result<Option<Oid>> {
@@ -124,36 +122,6 @@ fn tablespace_location(env: &Env, oid: Oid) -> Result<String> {
     }
 }
 
-fn serial_sequence(env: &Env, table: &str, column: &str) -> Result<Option<String>> {
-    struct Owned(FxHashMap<(Oid, i32), Oid>);
-    let table = names::relation(env, table)?;
-    let column = column_named(env, &table, column)?;
-    let owned = env.definitions.cached(|| {
-        let (links, sequences) =
-            (env.definitions.records::<Dependency>()?, env.definitions.records::<Sequence>()?);
-        let is_ownership = |it: &&Dependency| {
-            [it.classid, it.refclassid] == [Class::CLASS; 2] && b"ai".contains(&it.deptype)
-        };
-        // Of several, the oldest stays.
-        let links =
-            sequences.iter().rev().flat_map(|it| links.all(it.seqrelid)).filter(is_ownership);
-        Ok(Owned(links.map(|it| ((it.refobjid, it.refobjsubid), it.objid)).collect()))
-    })?;
-    owned
-        .0
-        .get(&(table.oid, column.attnum.into()))
-        .map(|it| Kind::Relation.qualified(env, *it))
-        .transpose()
-}
-
-fn sequence_parameters(call: &Call<'_>, oid: Oid) -> Result<Datum> {
-    let it = find::<Sequence>(call, oid)?
-        .ok_or_else(|| error!("XX000", "cache lookup failed for sequence {oid}"))?;
-    let mut values = [it.seqstart, it.seqmin, it.seqmax, it.seqincrement].map(Datum::Int).to_vec();
-    values.extend([Datum::Bool(it.seqcycle), Datum::Int(it.seqcache), oid_datum(it.seqtypid)]);
-    call.row(values)
-}
-
 fn replica_identity(env: &Env, oid: Oid) -> Result<Option<Oid>> {
     let class = find::<Class>(env, oid)?
         .ok_or_else(|| error!("XX000", "could not open relation with OID {oid}"))?;
@@ -193,8 +161,6 @@ pub(super) fn register(kernels: &mut Kernels) {
         "pg_relation_is_publishable" (oid: Oid) => with_row(call, oid, |it: &Class| {
             Ok(b"rp".contains(&it.relkind) && it.relpersistence == b'p' && oid >= FIRST_USER_OID)
         });
-        "pg_get_serial_sequence" (table: &str, column: &str) => serial_sequence(call, table, column);
-        "pg_sequence_parameters" (oid: Oid) => sequence_parameters(call, oid);
         "pg_get_replica_identity_index" (oid: Oid) => replica_identity(call, oid);
         "row_security_active" () => false;
         "row_security_active_name" (name: &str) => names::relation(call, name).map(|_| false);

@@ -1,15 +1,70 @@
 //! Which commands a server would let change a relation's rows.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use pgsluice_catalog::records::{Class, ForeignServer, ForeignTable, ForeignWrapper, Trigger};
 use pgsluice_datum::prelude::*;
 use pgsluice_tree::{EntrySource, Expr, FromItem, Query, with_stack};
+use rustc_hash::FxHashMap;
 
-use super::{find, get, rules_under};
+use super::{get, rules_under, with_row};
 
 const UPDATE: i32 = 4;
 const INSERT: i32 = 8;
 const DELETE: i32 = 16;
 const ALL: i32 = UPDATE | INSERT | DELETE;
+
+/// What a relation's rules say.
+struct Rewriting {
+    /// The commands that they replace.
+    commands: i32,
+    /// Of a view that is simple enough: its table, and each of its columns that is one of the table's.
+    base: Option<(Oid, Vec<(i16, i16)>)>,
+}
+
+impl Rewriting {
+    /// It is kept, as `information_schema` asks again for each column.
+    fn of(env: &Env, relation: Oid) -> Result<Arc<Self>> {
+        let known = env.definitions.cached(|| Ok(Mutex::<FxHashMap<Oid, Arc<Self>>>::default()))?;
+        if let Some(found) = known.lock().get(&relation) {
+            return Ok(found.clone());
+        }
+        let rules = rules_under(env, "pg_rewrite_rel_rulename_index", relation)?;
+        let replacing = rules.iter().filter(|it| {
+            it.is_instead && it.ev_qual == "<>" && (b'2'..=b'4').contains(&it.ev_type)
+        });
+        let view = rules.iter().find(|it| it.ev_type == b'1' && !has_computed_rows(&it.ev_action));
+        let query =
+            view.map(|it| pgsluice_tree::read_view(&it.ev_action, env.version())).transpose()?;
+        let commands = replacing.fold(0, |all, rule| all | 1 << (rule.ev_type - b'0'));
+        let made = Arc::new(Self { commands, base: query.as_ref().and_then(base_of) });
+        known.lock().insert(relation, made.clone());
+        Ok(made)
+    }
+}
+
+fn base_of(query: &Query) -> Option<(Oid, Vec<(i16, i16)>)> {
+    let is_simple = query.distinct.is_empty()
+        && query.group.is_empty()
+        && query.grouping_sets.is_empty()
+        && query.ctes.is_empty()
+        && query.set_operation.is_none()
+        && [&query.having, &query.limit, &query.offset].iter().all(|it| it.is_none());
+    let [FromItem::Entry(only)] = &query.from.as_ref()?.items[..] else { return None };
+    let EntrySource::Relation(table) = &query.range_table.get(only.entry.wrapping_sub(1))?.source
+    else {
+        return None;
+    };
+    let plain =
+        query.targets.iter().filter(|it| !it.is_junk).filter_map(|target| match &target.expr {
+            Expr::Var(var) if var.entry == only.entry && var.levels_up == 0 && var.column > 0 => {
+                Some((target.number, var.column))
+            }
+            _ => None,
+        });
+    (is_simple && table.sample.is_none()).then(|| (table.relation, plain.collect()))
+}
 
 struct Question<'a> {
     env: &'a Env,
@@ -22,64 +77,29 @@ impl Question<'_> {
     /// `columns` are those that are to be changed. None are all.
     fn commands(&mut self, relation: Oid, columns: Option<&[i16]>) -> Result<i32> {
         let env = self.env;
-        let class = match find::<Class>(env, relation)? {
-            Some(class) if b"rp".contains(&class.relkind) => return Ok(ALL),
-            Some(class) if !self.above.contains(&relation) => class,
+        let kind = match with_row(env, relation, |it: &Class| Ok(it.relkind))? {
+            Some(b'r' | b'p') => return Ok(ALL),
+            Some(kind @ (b'v' | b'f')) if !self.above.contains(&relation) => kind,
             _ => return Ok(0),
         };
-        let rules = rules_under(env, "pg_rewrite_rel_rulename_index", relation)?;
-        let replacing = rules.iter().filter(|it| {
-            it.is_instead && it.ev_qual == "<>" && (b'2'..=b'4').contains(&it.ev_type)
-        });
-        let mut commands = replacing.fold(0, |all, rule| all | 1 << (rule.ev_type - b'0'));
-        if self.counts_triggers {
-            commands |= by_triggers(env, relation)?;
-        }
-        let rest = match (class.relkind, rules.iter().find(|it| it.ev_type == b'1')) {
+        let rewriting = Rewriting::of(env, relation)?;
+        let commands =
+            rewriting.commands | if self.counts_triggers { by_triggers(env, relation)? } else { 0 };
+        let rest = match &rewriting.base {
             _ if commands == ALL => 0,
-            (b'f', _) => by_wrapper(env, relation)?,
-            (b'v', Some(rule)) if !has_computed_rows(&rule.ev_action) => {
+            _ if kind == b'f' => by_wrapper(env, relation)?,
+            Some((table, plain)) => {
+                let wanted =
+                    plain.iter().filter(|(own, _)| columns.is_none_or(|all| all.contains(own)));
                 self.above.push(relation);
-                with_stack(|| self.through_view(&env.definitions.view(relation)?, columns))?
+                with_stack(|| match &wanted.map(|it| it.1).collect::<Vec<_>>()[..] {
+                    [] => self.commands(*table, None).map(|it| it & DELETE),
+                    below => self.commands(*table, Some(below)),
+                })?
             }
-            _ => 0,
+            None => 0,
         };
         Ok(commands | rest)
-    }
-
-    fn through_view(&mut self, query: &Query, columns: Option<&[i16]>) -> Result<i32> {
-        let is_simple = query.distinct.is_empty()
-            && query.group.is_empty()
-            && query.grouping_sets.is_empty()
-            && query.ctes.is_empty()
-            && query.set_operation.is_none()
-            && [&query.having, &query.limit, &query.offset].iter().all(|it| it.is_none());
-        let Some([FromItem::Entry(only)]) = query.from.as_ref().map(|it| &it.items[..]) else {
-            return Ok(0);
-        };
-        let table = match query.range_table.get(only.entry.wrapping_sub(1)).map(|it| &it.source) {
-            Some(EntrySource::Relation(table)) if is_simple && table.sample.is_none() => {
-                table.relation
-            }
-            _ => return Ok(0),
-        };
-        if !b"rfvp".contains(&get::<Class>(self.env, table)?.relkind) {
-            return Ok(0);
-        }
-        let wanted = query
-            .targets
-            .iter()
-            .filter(|it| !it.is_junk && columns.is_none_or(|all| all.contains(&it.number)));
-        let plain = wanted.filter_map(|target| match &target.expr {
-            Expr::Var(var) if var.entry == only.entry && var.levels_up == 0 && var.column > 0 => {
-                Some(var.column)
-            }
-            _ => None,
-        });
-        Ok(match &plain.collect::<Vec<_>>()[..] {
-            [] => DELETE & self.commands(table, None)?,
-            below => self.commands(table, Some(below))?,
-        })
     }
 }
 

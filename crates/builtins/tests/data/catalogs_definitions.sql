@@ -10,3 +10,4 @@ select pg_get_expr(null, 0), pg_get_expr(null, 0, true), pg_get_triggerdef(1), p
 select pg_get_statisticsobjdef(1), pg_get_statisticsobjdef_columns(1), pg_get_statisticsobjdef_expressions(1)
 set search_path = 'information_schema'
 select pg_get_viewdef('columns', true), pg_get_functiondef('public.citext_eq'::regproc)
+select pg_node_tree_send(null)

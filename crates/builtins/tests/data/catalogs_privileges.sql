@@ -2,6 +2,7 @@
 select 'pg_monitor=r*w/postgres'::aclitem, ' group "pg_monitor" =arwdDxtXUCTcsAm/ postgres '::aclitem, '=/postgres'::aclitem, 'user postgres=a*'::aclitem, '{=r/postgres}'::aclitem[]
 select makeaclitem(0, 10, 'select', false), makeaclitem(1, 2, 'Insert , TEMP,alter system', true), makeaclitem(0, 10, 'usage', false) = '=U/postgres', '=U/postgres'::aclitem = '=U*/postgres'
 select array['=r/postgres'::aclitem] = array['=r/postgres'::aclitem]
+select count(distinct i) from unnest('{=r/postgres,=w/postgres,=r/postgres}'::aclitem[]) i
 select acldefault(k, 10) from unnest('{c,r,s,d,f,l,L,n,p,t,F,S,T}'::"char"[]) k
 select acldefault('z', 10)
 select * from aclexplode('{=r/postgres,pg_monitor=a*wm/postgres}')

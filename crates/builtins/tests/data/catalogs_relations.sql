@@ -22,3 +22,4 @@ select pg_database_size(2::oid)
 select a, p, pg_indexam_has_property(a, p) from unnest('{1,2,403,405,783,2742,3580,4000}'::oid[]) a, unnest('{can_order,CAN_UNIQUE,can_multi_col,can_exclude,can_include,asc,nosuch}'::text[]) p order by 1, 2
 select p, pg_index_has_property('pg_am_oid_index', p), pg_index_has_property('pg_am', p), pg_index_column_has_property('pg_am_oid_index', 1, p), pg_index_column_has_property('pg_am_oid_index', 2, p), pg_index_column_has_property('pg_am_oid_index', 0, p) from unnest('{asc,desc,nulls_first,nulls_last,orderable,distance_orderable,returnable,search_array,search_nulls,clusterable,index_scan,bitmap_scan,backward_scan,can_order}'::text[]) p
 select pg_get_replica_identity_index('pg_am_oid_index')
+select pg_sequence_last_value('pg_am')

@@ -93,8 +93,9 @@ impl Definitions {
             )
         };
         // These have hash classes alone.
-        let is_plain =
-            [type_oid::XID, type_oid::CID].contains(&row.oprleft.0) && row.oprleft == row.oprright;
+        const ACLITEM: u32 = 1033;
+        let is_plain = [type_oid::XID, type_oid::CID, ACLITEM].contains(&row.oprleft.0)
+            && row.oprleft == row.oprright;
         Ok(((is_member || is_plain) && is_built_in()?)
             .then_some(Comparison { strategy, ignores_collation }))
     }

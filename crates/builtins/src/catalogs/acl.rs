@@ -75,7 +75,9 @@ pub(super) fn rights(kind: u8) -> Option<(&'static str, &'static str)> {
 
 pub(super) fn default(env: &Env, kind: u8, owner: Oid) -> Result<Vec<AclItem>> {
     let unknown = || error!("XX000", "unrecognized object type abbreviation: {}", char::from(kind));
-    let (owners, everyones) = rights(kind).ok_or_else(unknown)?;
+    let (owners, everyones) = rights(kind)
+        .filter(|_| kind != b'p' || env.version() >= Version::V15)
+        .ok_or_else(unknown)?;
     let item = |(grantee, letters)| AclItem {
         grantee,
         grantor: owner,

@@ -42,6 +42,9 @@ impl Reference {
             Err(_) => Err(error!("42602", "invalid name syntax")),
         };
         match self {
+            Self::Named(Kind::Relation) if env.version() < Version::V16 => {
+                Ok(names::relation(env, text)?.oid)
+            }
             Self::Named(kind) => by_name(env, kind, text),
             Self::Signed(kind) => by_signature(env, kind, text),
             Self::Type => Ok(parse_type(env, text)?.0),

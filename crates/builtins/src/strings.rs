@@ -23,7 +23,6 @@ use std::ops::Range;
 
 use pgsluice_datum::prelude::*;
 
-pub(crate) use self::letters::Alphabet;
 pub(crate) use self::quote::quote_identifier;
 pub(crate) use self::regex::{Flavor, Options, Regex};
 

@@ -112,15 +112,9 @@ fn matches_under(env: &Env, collation: &Collation, text: &str, mut pattern: &str
         match first {
             '%' => reached.extend(boundaries(earliest)),
             '_' => reached.extend(starts.filter_map(|at| boundaries(at + 1).next())),
-            '\\' => {
-                let exact = pattern[1..].chars().next().ok_or_else(dangling_escape)?;
-                let starts = starts.filter(|at| text[*at..].starts_with(exact));
-                reached.extend(starts.map(|at| at + exact.len_utf8()));
-                len += exact.len_utf8();
-            }
             _ => {
-                len = run_length(pattern)?;
-                let run = pattern[..len].replace('\\', "");
+                let run;
+                (run, len) = first_run(pattern)?;
                 for start in starts {
                     for end in boundaries(if len == pattern.len() { text.len() } else { start }) {
                         env.check_cancelled()?;
@@ -137,16 +131,17 @@ fn matches_under(env: &Env, collation: &Collation, text: &str, mut pattern: &str
     Ok(reached.contains(&text.len()))
 }
 
-fn run_length(pattern: &str) -> Result<usize> {
-    let mut characters = pattern.char_indices();
+/// Without its escapes, and its length with them.
+fn first_run(pattern: &str) -> Result<(String, usize)> {
+    let (mut run, mut characters) = (String::new(), pattern.char_indices());
     while let Some((at, character)) = characters.next() {
-        match character {
-            '%' | '_' => return Ok(at),
-            '\\' => drop(characters.next().ok_or_else(dangling_escape)?),
-            _ => {}
-        }
+        run.push(match character {
+            '%' | '_' => return Ok((run, at)),
+            '\\' => characters.next().ok_or_else(dangling_escape)?.1,
+            _ => character,
+        });
     }
-    Ok(pattern.len())
+    Ok((run, pattern.len()))
 }
 
 /// The same pattern, with the backslash as its escape character.

@@ -158,7 +158,8 @@ impl Regex {
                     }
                 }
             }
-            match (starts.end..=text.len()).find(|at| text.is_char_boundary(*at)) {
+            // After back references have failed, PostgreSQL does not search again at the very end.
+            match (starts.end..text.len()).find(|at| text.is_char_boundary(*at)) {
                 Some(next) => from = next,
                 None => break,
             }

@@ -21,9 +21,15 @@ pub(super) fn register(kernels: &mut Kernels) {
         };
         "text_substr" | "text_substr_no_len" (text: &Datum, start: i32, count: Option<i32>) =>
             slice(call, text, substring_range(start, count)?);
-        "text_left" (text: &Datum, count: i32) => slice(call, text, 0..edge(call, text, count)?);
-        "text_right" (text: &Datum, count: i32) =>
-            slice(call, text, length(call, text.bytes()?).saturating_sub(edge(call, text, count)?)..usize::MAX);
+        "text_left" (text: &Datum, count: i32) => slice(call, text, 0..kept(call, text, count)?);
+        "text_right" (text: &Datum, count: i32) => {
+            // The least integer has no negation, and PostgreSQL then skips nothing.
+            let skipped = match count {
+                ..0 => count.checked_neg().unwrap_or(0) as usize,
+                _ => length(call, text.bytes()?).saturating_sub(count as usize),
+            };
+            slice(call, text, skipped..usize::MAX)
+        };
         "textoverlay" | "textoverlay_no_len" (text: &str, placed: &str, start: i32, count: Option<i32>) => {
             check_characters(call, text)?;
             let gap = super::overlaid_range(start, count.unwrap_or(length(call, placed.as_bytes()) as i32))?;
@@ -100,8 +106,8 @@ fn slice(env: &Env, value: &Datum, range: Range<usize>) -> Result<Datum> {
     part(value, &rest[..len])
 }
 
-/// How many characters `left` and `right` keep.
-fn edge(env: &Env, text: &Datum, count: i32) -> Result<usize> {
+/// How many characters `left` keeps.
+fn kept(env: &Env, text: &Datum, count: i32) -> Result<usize> {
     let magnitude = count.unsigned_abs() as usize;
     Ok(if count < 0 { length(env, text.bytes()?).saturating_sub(magnitude) } else { magnitude })
 }

@@ -14,7 +14,7 @@ select 'É' ~* 'é' collate "C", 'É' ~* 'é' collate "und-x-icu", 'É' ~* '[à-
 select 'a' = 'A' collate caseless, 'a' < 'A' collate caseless, 'a' = 'b' collate caseless, 'a '::char(3) = 'A' collate caseless, array['a' collate caseless] = array['A']
 select count(distinct x collate caseless) from unnest(array['a', 'A', 'b']) x
 select strpos(x, 'B'), replace(x, 'B', '-'), split_part(x, 'B', 2), string_to_array(x, 'B', 'A') from (values ('abCBd' collate caseless), (''), ('x')) v(x)
-select t like p collate caseless from (values ('ABC', 'abc'), ('ABC', 'a%'), ('ABC', '%b_'), ('ABC', '_c'), ('A%', 'a\%'), (U&'a\0308b', 'Ä_'), ('', '%'), ('', 'a'), ('ab', '\A%'), ('abab', '%AB')) v(t, p)
+select t like p collate caseless from (values ('ABC', 'abc'), ('ABC', 'a%'), ('ABC', '%b_'), ('ABC', '_c'), ('A%', 'a\%'), (U&'a\0308b', 'Ä_'), ('', '%'), ('', 'a'), ('ab', '\A%'), ('abab', '%AB'), ('a\b', 'A\\B')) v(t, p)
 select 'a' ilike 'a' collate caseless
 select 'a' ~ 'a' collate caseless
 select starts_with('a' collate caseless, 'a')

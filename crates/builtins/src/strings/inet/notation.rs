@@ -54,8 +54,9 @@ fn hexadecimal(digits: &str) -> Option<Vec<u8>> {
 }
 
 fn version_6(text: &str, has_prefix: bool) -> Option<Vec<u8>> {
-    // Before a prefix, one colon too many is overlooked.
+    // Before a prefix, one colon too many is overlooked, and a last number may be missing.
     let text = text.strip_suffix(':').filter(|it| has_prefix && !it.ends_with(':')).unwrap_or(text);
+    let text = &if has_prefix && text.ends_with('.') { format!("{text}0") } else { text.into() };
     let Some((head, tail)) = text.split_once("::") else {
         return groups(text).filter(|octets| octets.len() == 16);
     };

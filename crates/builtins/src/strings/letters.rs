@@ -6,7 +6,7 @@ use icu_casemap::options::{LeadingAdjustment, TitlecaseOptions};
 use icu_casemap::{CaseMapper, TitlecaseMapper};
 use icu_locale_core::LanguageIdentifier;
 use icu_properties::CodePointMapData;
-use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, WordBreak};
+use icu_properties::props::{GeneralCategory, GeneralCategoryGroup as Group, LineBreak, WordBreak};
 use pgsluice_datum::prelude::*;
 use pgsluice_datum::{CharacterClass, Collation, Letters};
 use pgsluice_values::Encoding;
@@ -239,7 +239,14 @@ fn is_in_icu(class: CharacterClass, character: char) -> bool {
 /// By the rules of Unicode's annex 29 that matter to letters with case.
 fn words(text: &str) -> Vec<&str> {
     use WordBreak as W;
-    let kinds = text.char_indices().map(|(at, it)| (at, CodePointMapData::<W>::new().get(it)));
+    // ICU keeps Hangul apart from other letters, and counts Thai and its like among them.
+    let is_thai_like =
+        |it| CodePointMapData::<LineBreak>::new().get(it) == LineBreak::ComplexContext;
+    let kinds = text.char_indices().map(|(at, it)| match CodePointMapData::<W>::new().get(it) {
+        _ if ('가'..='힣').contains(&it) => (at, W::Other),
+        W::Other if is_thai_like(it) => (at, W::ALetter),
+        kind => (at, kind),
+    });
     let kinds: Vec<_> =
         kinds.filter(|it| ![W::Extend, W::Format, W::ZWJ].contains(&it.1)).collect();
     let kind = |index: usize| kinds.get(index).map_or(W::Other, |it| it.1);

@@ -30,8 +30,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         "char_bpchar" (byte: u8) => encoding::decode(encoding::of(call), &[byte]);
         "chartoi4" (byte: u8) => i32::from(byte as i8);
         "i4tochar" (number: i32) => i8::try_from(number).map_err(|_| error!("22003", "\"char\" out of range"))? as u8;
-        "void_in" | "void_recv" () => 0;
-        "void_out" | "void_send" () => "";
+        "void_in" | "void_recv" | "void_out" | "void_send" () => "";
         "textcat" | "byteacat" (left: &[u8], right: &[u8]) => {
             check_size(left.len() + right.len())?;
             [left, right].concat()

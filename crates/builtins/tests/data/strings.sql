@@ -44,6 +44,7 @@ select 'ab' like 'a\'
 select like_escape('a#%\##', '#'), like_escape('a\%', ''), like_escape('a\%', '\'), like_escape('é\é_', 'é'), 'a%' like 'a#%' escape '#', 'a '::char(3) like 'a'
 select 'a' like 'a' escape 'xy'
 -- Joining and quoting
+select string_agg(x, ',' order by x desc) from (values ('a'), (null), ('b')) v(x)
 select concat(1, null, 'a', true, 1.50, 'b'::char(3)), concat(null), concat_ws(',', 1, null, ''), concat_ws(null, 1), concat(variadic array[1, null, 2]), concat_ws('-', variadic array['a', 'b']), concat(variadic null::int[]), 1 || 'a'::text, 'a'::text || true
 select string_agg(x, s), string_agg(x::bytea, s::bytea), string_agg(null::text, s) from (values (null, '1'), ('a', '2'), ('b', null), ('', '4'), ('c', '5')) v(x, s)
 select format('%s %I %L %%', 'a', 'B c', 'it''s\'), format('%s|%L', null, null), format('%2$s %s %1$s', 1, 2, 3), format('%5s|%-5s|%*s|%*s|%1$*3$s|%-*3$s', 'é', 'b', 3, 'c', -3, 'd'), format('plain'), format(null), format('%s%s', variadic array[1, 2]), format('a', variadic null::int[]), format('%*s|%0s', null, 'a', 'b')

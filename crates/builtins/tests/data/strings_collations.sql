@@ -1,6 +1,6 @@
 select lower(x collate "C"), upper(x collate "C"), initcap(x collate "POSIX"), lower(x), upper(x), initcap(x) from (values ('Éa bÇ_dE 1st o''neil'), ('')) v(x)
 select lower(x collate "C.utf8"), upper(x collate "C.utf8"), initcap(x collate "C.utf8") from (values ('Éa bÇ_dE 1st ßİǆ ΑΣ')) v(x)
-select lower(x collate "und-x-icu"), upper(x collate "und-x-icu"), initcap(x collate "und-x-icu"), lower(x collate "tr-x-icu"), upper(x collate "tr-x-icu"), initcap(x collate "nl-x-icu") from (values ('Éa bÇ_dE 1st o''neil a.b c-d 1.a ''x'' _y'), ('ßİIi ǆa ΑΣ ΑΣΑ ﬁn ijs'), ('a:b a@b a,b 漢a')) v(x)
+select lower(x collate "und-x-icu"), upper(x collate "und-x-icu"), initcap(x collate "und-x-icu"), lower(x collate "tr-x-icu"), upper(x collate "tr-x-icu"), initcap(x collate "nl-x-icu") from (values ('Éa bÇ_dE 1st o''neil a.b c-d 1.a ''x'' _y'), ('ßİIi ǆa ΑΣ ΑΣΑ ﬁn ijs'), ('a:b a@b a,b 漢a 가a กa')) v(x)
 select lower(x collate pg_c_utf8), upper(x collate pg_c_utf8), initcap(x collate pg_c_utf8), upper(x collate ucs_basic) from (values ('Éa bÇ_dE 1st ١a ßİ ǆa ΑΣ ΑΣΑ ﬁn')) v(x)
 select lower(x collate pg_unicode_fast), upper(x collate pg_unicode_fast), initcap(x collate pg_unicode_fast) from (values ('Éa bÇ_dE 1st ١a ßİa ǆa ΑΣ ΑΣΑ ﬁn')) v(x)
 select casefold(x collate "C"), casefold(x collate "C.utf8"), casefold(x collate pg_c_utf8), casefold(x collate pg_unicode_fast), casefold(x collate "und-x-icu"), casefold(x collate "tr-x-icu") from (values ('AÉẞßςİI')) v(x)

@@ -7,7 +7,7 @@ use pgsluice_access::ScanKey;
 use pgsluice_base::Result;
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
-use pgsluice_values::Type;
+use pgsluice_values::{Type, key};
 
 use super::{Catalog, TypeResolver, once};
 use crate::Name;
@@ -56,7 +56,10 @@ impl Catalog {
             let is_ordered = self.order(*class, *collation, ty)?.is_ok();
             // The default collation takes no two different texts for equal, whatever its order.
             let knows_equality = is_ordered
-                || *ty == Type::Text && *class < FIRST_USER_OID && *collation == DEFAULT_COLLATION;
+                || *ty == Type::Text
+                    && *class < FIRST_USER_OID
+                    && *collation == DEFAULT_COLLATION
+                    && key::order_of(self.operator_class(*class)?.as_str(), ty).is_some();
             let is_ruled_out = |child: &&Oid| {
                 let tree = bounds.trees.get(child).map_or("", Name::as_str);
                 keys.iter().filter(|(name, _)| *name == column.name.as_str()).any(|(_, keys)| {

@@ -46,6 +46,10 @@ enum Shape {
         scale: u16,
         limit: u128,
     },
+    /// NaN is the greatest number.
+    AnyDecimal {
+        scale: u16,
+    },
     Interval {
         has_infinity: bool,
     },
@@ -105,6 +109,15 @@ impl ColumnBuilder {
         self
     }
 
+    /// Keeps a decimal's NaN as the greatest number.
+    #[must_use]
+    pub fn keeping_nan(mut self) -> Self {
+        if let Shape::Decimal { scale, .. } = self.shape {
+            self.shape = Shape::AnyDecimal { scale };
+        }
+        self
+    }
+
     #[inline(always)]
     pub fn push(&mut self, value: Option<&[u8]>) -> Result {
         match (&self.shape, value) {
@@ -137,6 +150,7 @@ impl ColumnBuilder {
             Shape::Decimal { scale, limit } => {
                 self.fixed.push(leaf::decimal(bytes, *scale, *limit)?)
             }
+            Shape::AnyDecimal { scale } => self.fixed.push(leaf::decimal_or_nan(bytes, *scale)?),
             Shape::Interval { has_infinity } => {
                 self.fixed.push(leaf::interval(bytes, *has_infinity)?)
             }

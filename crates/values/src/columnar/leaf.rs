@@ -52,6 +52,15 @@ pub(super) fn decimal(bytes: &[u8], scale: u16, limit: u128) -> Result<i128> {
     }
 }
 
+#[inline(always)]
+pub(super) fn decimal_or_nan(bytes: &[u8], scale: u16) -> Result<i128> {
+    match Numeric::scaled_if_short(bytes, scale) {
+        Some(scaled) => Ok(scaled.into()),
+        None if Numeric::parse(bytes)? == Numeric::NaN => Ok(i128::MAX),
+        None => any_decimal(bytes, scale, i128::MAX as u128),
+    }
+}
+
 #[inline(never)]
 fn any_decimal(bytes: &[u8], scale: u16, limit: u128) -> Result<i128> {
     match Numeric::parse(bytes)? {

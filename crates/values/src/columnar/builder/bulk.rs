@@ -30,6 +30,9 @@ impl ColumnBuilder {
             Shape::Decimal { scale, limit } => {
                 self.extend_fixed(values.clone(), |bytes| leaf::decimal(bytes, scale, limit))
             }
+            Shape::AnyDecimal { scale } => {
+                self.extend_fixed(values.clone(), |bytes| leaf::decimal_or_nan(bytes, scale))
+            }
             Shape::Text if matches!(self.ty, Type::Text | Type::PaddedText) => {
                 self.extend_text(values.clone())
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pgsluice_base::Result;
 use pgsluice_datum::{Body, Call, Datum, Env, Group, Purpose, SortOrder, Ty, error};
-use pgsluice_format::Oid;
+
 
 use crate::evaluate::With;
 use crate::{Column, Evaluator, NoRow, Row, Scalar, SortKey};
@@ -36,8 +36,7 @@ pub enum Method {
     Fold(Arc<Fold>),
     /// A kernel that takes the whole group.
     Whole(Arc<crate::Callee>),
-    /// The engine has it, under this OID.
-    Outside(Oid),
+    
 }
 
 /// By the functions in `pg_aggregate`. They know the state, then the other arguments, as `slots`.
@@ -153,6 +152,12 @@ impl Accumulator {
         size_of::<Self>() + self.state.size() + self.row_bytes
     }
 
+    /// No further row can change it.
+    #[inline]
+    pub fn is_final(&self, aggregate: &Aggregate) -> bool {
+        self.has_state && matches!(aggregate.method, Method::First)
+    }
+
     pub fn add_row(
         &mut self,
         evaluator: Evaluator<'_>,
@@ -193,7 +198,7 @@ impl Accumulator {
                 let state = With(&fold.slots[..1], std::slice::from_ref(&self.state), &NoRow);
                 evaluator.value(&fold.step, &With(&fold.slots[1..], args, &state))?
             }
-            Method::Whole(_) | Method::Outside(_) => {
+            Method::Whole(_) => {
                 return Err(error!("0A000", "aggregate {} is not supported here", aggregate.name));
             }
             _ if has_null => return Ok(()),

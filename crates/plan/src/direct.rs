@@ -10,7 +10,7 @@ use pgsluice_tree::with_stack;
 use crate::aggregate::row_key;
 use crate::evaluate::With;
 use crate::{
-    Accumulator, Column, Evaluator, JoinKind, Method, NoRow, Plan, Rel, Row, Runner, Scalar,
+    Accumulator, Column, Evaluator, JoinKind,  NoRow, Plan, Rel, Row, Runner, Scalar,
     SetCall, Subquery, Table,
 };
 
@@ -47,10 +47,7 @@ pub fn can_run(plan: &Plan) -> bool {
             | Rel::Unnest { .. }
             | Rel::Sort { .. }
             | Rel::Limit { .. } => true,
-            Rel::Aggregate { keys, aggregates, .. } => {
-                keys.is_empty()
-                    && aggregates.iter().all(|(_, it)| !matches!(it.method, Method::Outside(_)))
-            }
+            Rel::Aggregate { keys, .. } => keys.is_empty(),
             _ => false,
         }
     });

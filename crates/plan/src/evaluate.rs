@@ -114,7 +114,21 @@ impl Evaluator<'_> {
         }
     }
 
-    pub fn call(&self, callee: &Callee, arguments: &[Datum]) -> Result<Datum> {
+    /// A call, a comparison or an `IN`, on the values of its arguments.
+    #[inline]
+    pub fn apply(&self, scalar: &Scalar, arguments: &[Datum]) -> Result<Datum> {
+        match (&scalar.kind, arguments) {
+            (Kind::Call(callee), _) => self.call(callee, arguments),
+            (Kind::In(list), [value]) => self.find(&scalar.args[0], value, list.collation, (&list.keys, list.has_null)),
+            (Kind::Compare(strategy, collation), [a, b]) if !a.is_null() && !b.is_null() => {
+                let purpose = if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
+                Ok(Datum::Bool(strategy.accepts(self.env.compare(&scalar.args[0].ty, *collation, purpose, a, b)?)))
+            }
+            _ => Ok(Datum::Null),
+        }
+    }
+
+    pub(crate) fn call(&self, callee: &Callee, arguments: &[Datum]) -> Result<Datum> {
         match &callee.body {
             _ if callee.is_strict && arguments.iter().any(Datum::is_null) => Ok(Datum::Null),
             Body::Scalar(body) => body(&Call { env: self.env, site: &callee.site }, arguments),
@@ -132,33 +146,16 @@ impl Evaluator<'_> {
         };
         Ok(match &scalar.kind {
             Kind::Const(_) | Kind::Column(_) => value(scalar)?,
-            Kind::Call(callee) => match args {
-                [a] => self.call(callee, &[value(a)?])?,
-                [a, b] => self.call(callee, &[value(a)?, value(b)?])?,
-                _ => self.call(callee, &self.values(args, row)?)?,
-            },
-            Kind::Compare(strategy, collation) => match (value(&args[0])?, value(&args[1])?) {
-                (Datum::Null, _) | (_, Datum::Null) => Datum::Null,
-                (a, b) => {
-                    let purpose =
-                        if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
-                    Datum::Bool(strategy.accepts(self.env.compare(
-                        &args[0].ty,
-                        *collation,
-                        purpose,
-                        &a,
-                        &b,
-                    )?))
-                }
+            Kind::Call(_) | Kind::Compare(..) | Kind::In(_) => match args {
+                [a] => self.apply(scalar, &[value(a)?])?,
+                [a, b] => self.apply(scalar, &[value(a)?, value(b)?])?,
+                _ => self.apply(scalar, &self.values(args, row)?)?,
             },
             Kind::And => combine(false, args.iter().map(value))?,
             Kind::Or => combine(true, args.iter().map(value))?,
             Kind::Not => value(&args[0])
                 .map(|it| if let Datum::Bool(truth) = it { Datum::Bool(!truth) } else { it })?,
             Kind::IsNull => Datum::Bool(value(&args[0])?.is_null()),
-            Kind::In(list) => {
-                self.find(&args[0], list.collation, (&list.keys, list.has_null), row)?
-            }
             Kind::Case => {
                 for [condition, result] in args.as_chunks().0 {
                     if self.holds(condition, row)? {
@@ -201,20 +198,13 @@ impl Evaluator<'_> {
 
     fn find(
         &self,
-        needle: &Scalar,
-        collation: pgsluice_format::Oid,
-        (keys, has_null): (&FxHashSet<Vec<u8>>, bool),
-        row: &dyn Row,
-    ) -> Result<Datum> {
-        Ok(match self.value(needle, row)? {
+        needle: &Scalar, value: &Datum, collation: pgsluice_format::Oid, (keys, has_null): (&FxHashSet<Vec<u8>>, bool)) -> Result<Datum> {
+        Ok(match value {
             _ if keys.is_empty() && !has_null => Datum::Bool(false),
             Datum::Null => Datum::Null,
             value
                 if keys.contains(&self.env.key(
-                    &needle.ty,
-                    collation,
-                    Purpose::Equality,
-                    &value,
+                    &needle.ty, collation, Purpose::Equality, value,
                 )?) =>
             {
                 Datum::Bool(true)
@@ -292,7 +282,7 @@ impl Evaluator<'_> {
                 Ok((keys, has_null))
             });
             let (keys, has_null) = keys.as_ref().map_err(Clone::clone)?;
-            return self.find(needle, *collation, (keys, *has_null), row);
+            return self.find(needle, &self.value(needle, row)?, *collation, (keys, *has_null));
         }
         self.env.check_cancelled()?;
         combine(true, table.rows.iter().map(|values| self.value(test, &With(columns, values, row))))

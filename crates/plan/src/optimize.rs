@@ -2,6 +2,7 @@
 //! inner joins get an order.
 
 mod decorrelate;
+mod distinct;
 mod estimate;
 mod joins;
 
@@ -148,6 +149,9 @@ impl Optimizer<'_> {
                     if keys.is_empty() { Vec::new() } else { without(&mut conditions, &kept) };
                 **input = self.pushed(take(input), through(&mut on_keys, keys))?;
                 conditions.append(&mut on_keys);
+                if aggregates.iter().any(|(_, it)| distinct::is_simply_distinct(it)) {
+                    rel = self.in_two_groupings(take(input), take(keys), take(aggregates))?;
+                }
             }
             Rel::Sort { input, .. } => **input = self.pushed(take(input), take(&mut conditions))?,
             Rel::Window { input, .. } | Rel::Limit { input, .. } => {

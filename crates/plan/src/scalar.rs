@@ -78,7 +78,7 @@ pub struct Callee {
 
 /// The constants of an `IN`.
 pub struct List {
-    /// Without nulls.
+    /// Without nulls. Integers are in order.
     pub values: Vec<Datum>,
     pub keys: FxHashSet<Vec<u8>>,
     pub has_null: bool,

@@ -207,7 +207,7 @@ impl Optimizer<'_> {
         };
         let is_free = |it: &Aggregate| {
             it.scalars().all(|it| it.columns().is_disjoint(&parameters))
-                && !matches!(it.method, Method::Outside(_))
+                
         };
         let inner = detach(rel, &parameters).filter(|it| {
             it.others.is_empty() && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))

@@ -100,9 +100,8 @@ impl<'a> Translator<'a> {
             Some(body) => whole(self, body)?,
             None => {
                 match self.env.definitions.records::<records::Aggregate>()?.find(function.oid) {
-                    None => Method::Outside(function.oid),
-                    Some(row) if row.aggkind == b'n' => self.fold(function, row, &args, &ty)?,
-                    Some(_) => {
+                    
+                    Some(row) if row.aggkind == b'n' => self.fold(function, row, &args, &ty)?, _ => {
                         let error = self.no_kernel(function)?;
                         whole(self, Body::Aggregate(Arc::new(move |_, _| Err(error.clone()))))?
                     }

@@ -124,6 +124,7 @@ impl<'a> Translator<'a> {
             let (collation, count) =
                 (common_collation([&value, &array]).unwrap_or_default().0, items.len());
             items.retain(|item| !item.is_null());
+ items.sort_by_key(|item| if let Datum::Int(number) = item { *number } else { 0 });
             if let Ok(keys) = items
                 .iter()
                 .map(|item| self.env.key(&element, collation, Purpose::Equality, item))

@@ -10,7 +10,7 @@ use pgsluice_values::Type;
 pub use self::key_set::KeySet;
 use crate::{ScanKey, Slot, Slots};
 
-/// DataFusion searches a longer list of texts faster.
+/// A longer list of texts is searched faster by its hashes.
 const MAX_TEXTS: usize = 16;
 
 /// A test of one column, which no null passes.
@@ -31,12 +31,6 @@ pub enum Qual {
 #[derive(Clone, Default)]
 pub struct Quals(Vec<(usize, Qual)>);
 
-/// Whether values are stored as signed integers, in their order.
-fn is_integer(ty: &Type) -> bool {
-    use Type::*;
-    matches!(ty, Int2 | Int4 | Int8 | Date | Time | Timestamp | TimestampTz)
-}
-
 #[inline(always)]
 fn integer(bytes: &[u8]) -> i64 {
     match *bytes {
@@ -47,6 +41,12 @@ fn integer(bytes: &[u8]) -> i64 {
 }
 
 impl Qual {
+/// Whether values are stored as signed integers, in their order.
+pub fn is_integer(ty: &Type) -> bool {
+    use Type::*;
+    matches!(ty, Int2 | Int4 | Int8 | Date | Time | Timestamp | TimestampTz)
+}
+
     /// None if no qual lets just these values through.
     pub fn new(ty: &Type, keys: ScanKey) -> Option<Self> {
         let edge = |bound: Bound<Vec<u8>>, inward: i64, open: i64| match bound {
@@ -55,10 +55,10 @@ impl Qual {
             Bound::Unbounded => Some(open),
         };
         match (keys, ty) {
-            (ScanKey::Range(low, high), _) if is_integer(ty) => {
+            (ScanKey::Range(low, high), _) if Self::is_integer(ty) => {
                 Some(Self::Between(edge(low, 1, i64::MIN)?..=edge(high, -1, i64::MAX)?))
             }
-            (ScanKey::OneOf(keys), _) if is_integer(ty) => {
+            (ScanKey::OneOf(keys), _) if Self::is_integer(ty) => {
                 let mut numbers: Vec<_> = keys.iter().map(|key| integer(key)).collect();
                 numbers.sort_unstable();
                 Some(if let [only] = numbers[..] {

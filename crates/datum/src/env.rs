@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// What only the engine around the kernels knows. Each method's default is to know nothing.
-pub trait Host: Send + Sync {
+pub trait Host: Any + Send + Sync {
     /// A function under a name that `pg_proc` lacks. An argument may be of type `unknown`.
     fn function(
         &self,
@@ -117,8 +117,12 @@ impl Env {
         self.cache.get(make)
     }
 
-    #[inline]
-    pub fn check_cancelled(&self) -> Result<()> {
+    pub fn interrupt(&self) -> &Interrupt {
+ &self.interrupt
+ }
+
+ #[inline]
+ pub fn check_cancelled(&self) -> Result<()> {
         if self.interrupt.is_raised() {
             return Err(Error::new(
                 ErrorKind::Cancelled,

@@ -5,20 +5,17 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{
-    DataType, Date32Type, Field, Schema, SchemaRef, Time64MicrosecondType, TimestampMicrosecondType,
-};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_values::carrier::{Carried, text};
+use pgsluice_values::carrier::Carried;
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
-use pgsluice_values::stored::MICROS_PER_DAY;
-use pgsluice_values::{Encoding, Type, ValueError, key};
+use pgsluice_values::{Encoding, Type, ValueError};
 
 use crate::file_type::FileType;
 use crate::sink::{self, Feed, FormatEncoder, Layout, Shape, Stop};
 use crate::{Compression, Format};
 
-/// Batches of the carriers' usual types. There is always a first, though it may have no rows.
+/// For a format of text, all columns hold text or JSON. There is always a first, though it may have no rows.
 pub struct Results<I> {
     /// Each with its name.
     pub columns: Vec<(String, Carried)>,
@@ -52,21 +49,8 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Results<I> {
                 .with_hint("use another format"));
         } else if is_columnar {
             layout.schema = file_schema(&self.columns, &first, format);
-            let mut fields = layout.schema.fields().iter().filter(|_| format == Format::Parquet);
-            if let Some(field) = fields.find(|field| has_arrow_interval(field.data_type())) {
-                return Err(Error::unsupported(
-                    "Parquet cannot hold intervals within a computed array or row",
-                )
-                .in_column(field.name())
-                .with_hint("cast it to text"));
-            }
         } else {
-            let is_json = |carried: &Carried| *carried == Carried::AsText(Type::Json);
-            let types = self
-                .columns
-                .iter()
-                .map(|(_, it)| if is_json(it) { Type::Json } else { Type::Text });
-            layout.types = types.collect();
+            layout.types = vec![Type::Text; self.columns.len()];
         }
         let convert = |batch: Result<RecordBatch>| match is_columnar {
             true => for_file(&self.columns, &batch?, &layout.schema),
@@ -105,17 +89,6 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Feed for Computed<I> {
     }
 }
 
-/// The type by which a table's column would be written, where that is not just as it is carried.
-fn stored_type(carried: &Carried, values: &ArrayRef) -> Option<Type> {
-    match (carried, values.data_type()) {
-        (Carried::AsText(ty) | Carried::AsStored(ty, _), _) => Some(ty.clone()),
-        (_, DataType::Interval(_) | DataType::Duration(_)) => {
-            Some(Type::Interval { has_infinity: false })
-        }
-        _ => None,
-    }
-}
-
 /// Readers refuse a name that comes twice, so the second `id` becomes `id_1`.
 fn file_schema(columns: &[(String, Carried)], first: &RecordBatch, format: Format) -> SchemaRef {
     let mapping = Mapping { intervals_as_structs: format == Format::Parquet, ..Mapping::default() };
@@ -130,9 +103,7 @@ fn file_schema(columns: &[(String, Carried)], first: &RecordBatch, format: Forma
         if count > 0 {
             tracing::warn!("another column is named {name:?} too, so this one is {unique:?}");
         }
-        match stored_type(carried, values) {
-            Some(ty) => columnar::field(&unique, &ty, mapping),
-            None => Field::new(unique, values.data_type().clone(), true),
+        match carried { Carried::AsStored(ty) => columnar::field(&unique, ty, mapping), Carried::AsArrow => Field::new(unique, values.data_type().clone(), true),
         }
     };
     Arc::new(Schema::new(columns.iter().zip(first.columns()).map(field).collect::<Vec<_>>()))
@@ -172,54 +143,8 @@ fn for_file(
 }
 
 fn convert(carried: &Carried, values: &ArrayRef, field: &Field) -> Result<ArrayRef, ValueError> {
-    let Some(ty) = stored_type(carried, values) else {
-        return unfit(values).map_or(Ok(values.clone()), |what| Err(ValueError::DoesNotFit(what)));
-    };
-    let encoding =
-        if let Carried::AsStored(_, encoding) = carried { *encoding } else { Encoding::UTF8 };
-    let mut builder = ColumnBuilder::new(&ty, field, encoding);
-    for row in 0..values.len() {
-        let push = |_: &Type, bytes: &[u8]| match carried {
-            Carried::AsText(Type::Uuid) => {
-                let parsed = key::parse(&ty, &String::from_utf8_lossy(bytes), encoding);
-                builder.push(Some(&parsed.or(Err(ValueError::DoesNotFit("this text")))?))
-            }
-            _ => builder.push(Some(bytes)),
-        };
-        match values.is_valid(row) {
-            true => text::with_stored(values, row, push).expect("it is of a simple type")?,
-            false => builder.push(None)?,
-        }
-    }
+    let Carried::AsStored(ty) = carried else { return Ok(values.clone()) };
+    let mut builder = ColumnBuilder::new(ty, field, Encoding::UTF8);
+    values.as_binary::<i32>().iter().try_for_each(|bytes| builder.push(bytes))?;
     Ok(builder.finish())
-}
-
-/// Carriers hold infinities as the least and the greatest number, which a reader would take for dates.
-fn unfit(values: &ArrayRef) -> Option<&'static str> {
-    match values.data_type() {
-        DataType::Date32 => (values.as_primitive::<Date32Type>().iter())
-            .any(|days| matches!(days, Some(i32::MIN | i32::MAX)))
-            .then_some("an infinity"),
-        DataType::Timestamp(..) => (values.as_primitive_opt::<TimestampMicrosecondType>()?.iter())
-            .any(|micros| matches!(micros, Some(i64::MIN | i64::MAX)))
-            .then_some("an infinity"),
-        DataType::Time64(_) => (values.as_primitive_opt::<Time64MicrosecondType>()?.iter())
-            .any(|micros| micros >= Some(MICROS_PER_DAY))
-            .then_some("the time 24:00"),
-        DataType::List(item) if columnar::may_refuse(item.data_type()) => {
-            values.as_list::<i32>().iter().flatten().find_map(|items| unfit(&items))
-        }
-        DataType::Struct(_) => values.as_struct().columns().iter().find_map(unfit),
-        _ => None,
-    }
-}
-
-fn has_arrow_interval(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::List(item) => has_arrow_interval(item.data_type()),
-        DataType::Struct(fields) => {
-            fields.iter().any(|field| has_arrow_interval(field.data_type()))
-        }
-        other => matches!(other, DataType::Interval(_)),
-    }
 }

@@ -181,7 +181,7 @@ impl Accumulator {
             return self.step(evaluator, aggregate, inputs);
         }
         self.row_bytes += size_of::<Vec<Datum>>() + inputs.iter().map(Datum::size).sum::<usize>();
-        self.rows.push(inputs.iter().map(detached).collect());
+        self.rows.push(inputs.iter().map(Datum::detached).collect());
         Ok(())
     }
 
@@ -203,7 +203,7 @@ impl Accumulator {
             }
             _ if has_null => return Ok(()),
             Method::Count => Datum::Int(self.state.int()? + 1),
-            _ if !self.has_state => args.first().map(detached).unwrap_or_default(),
+            _ if !self.has_state => args.first().map(Datum::detached).unwrap_or_default(),
             // Of equal values the server keeps the last, but for `char(n)`.
             Method::Extreme(order) => {
                 match compare(evaluator.env, &aggregate.ty, *order, &args[0], &self.state)? {
@@ -211,7 +211,7 @@ impl Accumulator {
                     Ordering::Equal if aggregate.ty.is(pgsluice_format::type_oid::BPCHAR) => {
                         return Ok(());
                     }
-                    _ => detached(&args[0]),
+                    _ => args[0].detached(),
                 }
             }
             Method::First | Method::Fold(_) => return Ok(()),
@@ -336,11 +336,3 @@ impl Accumulator {
     }
 }
 
-/// A value that is kept must not keep the whole batch that it came in.
-fn detached(value: &Datum) -> Datum {
-    if let Datum::Bytes(bytes) = value {
-        Datum::Bytes(bytes.to_vec().into())
-    } else {
-        value.clone()
-    }
-}

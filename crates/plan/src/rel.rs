@@ -135,8 +135,8 @@ pub struct Subquery {
     pub plan: Plan,
     pub parameters: Vec<Column>,
     pub is_volatile: bool,
-    /// Kept by whoever runs it.
-    pub optimized: OnceLock<Plan>,
+    /// Kept by whoever runs it: for ample memory, and for little.
+    pub optimized: [OnceLock<Plan>; 2],
 }
 
 pub struct Cte {
@@ -151,7 +151,12 @@ impl Subquery {
         plan.visit_scalars(&mut |scalar| is_volatile |= scalar.is_volatile);
         plan.rel
             .visit(&mut |rel| is_volatile |= rel.own_subquery().is_some_and(|it| it.is_volatile));
-        Arc::new(Self { plan, parameters, is_volatile, optimized: OnceLock::new() })
+        Arc::new(Self { plan, parameters, is_volatile, optimized: Default::default() })
+    }
+
+    /// The same rows, of which other things are taken.
+    pub fn with_outputs(&self, outputs: Vec<Scalar>) -> Arc<Self> {
+        Self::new(Plan { rel: self.plan.rel.clone(), outputs })
     }
 
     pub(crate) fn used_as(

@@ -329,7 +329,12 @@ impl Scalar {
         self.with_args(with_stack(|| self.args.iter().map(|arg| arg.rewritten(replace)).collect()))
     }
 
-    pub(crate) fn with_args(&self, args: Vec<Self>) -> Self {
+    /// A constant in its place.
+    pub fn with_value(&self, value: Datum) -> Self {
+        self.replaced(Kind::Const(value), Vec::new())
+    }
+
+    pub fn with_args(&self, args: Vec<Self>) -> Self {
         let is_same = args.len() == self.args.len()
             && args.iter().zip(&self.args).all(|(a, b)| Arc::ptr_eq(&a.0, &b.0));
         if is_same { self.clone() } else { self.replaced(self.kind.clone(), args) }

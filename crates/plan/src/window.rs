@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pgsluice_base::Result;
-use pgsluice_datum::{Datum, error};
+use pgsluice_datum::{Datum, Env, error};
 use pgsluice_tree::frame::*;
 
 use crate::evaluate::With;
@@ -100,6 +100,12 @@ impl Window {
         mapped
     }
 
+    /// None unless all its calls only number the rows, and so need none but the last.
+    pub fn numbering(&self) -> Option<Numbering> {
+        let is_number = |call: &WindowCall| matches!(call, WindowCall::Special(Special::RowNumber | Special::Rank | Special::DenseRank, _));
+        self.calls.iter().all(|(_, call)| is_number(call)).then(Numbering::default)
+    }
+
     /// For each call, its value in each row.
     pub fn compute(
         &self,
@@ -119,6 +125,24 @@ impl Window {
             }
         });
         values.collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Numbering {
+    last: Option<Vec<Datum>>,
+    /// The number, the rank and the dense rank.
+    numbers: [i64; 3],
+}
+
+impl Numbering {
+    /// The value of each call for the next row.
+    pub fn next<'a>(&mut self, window: &'a Window, env: &Env, row: Vec<Datum>) -> Result<impl Iterator<Item = Datum> + use<'a>> {
+        let is_peer = self.last.as_ref().map_or(Ok(false), |last| compare_rows(env, &window.order, last, &row).map(|it| it.is_eq()))?;
+        let [number, rank, dense] = self.numbers;
+        let numbers = if is_peer { [number + 1, rank, dense] } else { [number + 1, number + 1, dense + 1] };
+        (self.last, self.numbers) = (Some(row), numbers);
+        Ok(window.calls.iter().map(move |(_, call)| if let WindowCall::Special(special, _) = call { Datum::Int(numbers[*special as usize]) } else { Datum::Null }))
     }
 }
 

@@ -5,8 +5,10 @@
 
 mod cancel;
 mod connection;
+mod copy;
 mod listener;
 mod login;
+mod rows;
 mod wire;
 
 use std::collections::HashMap;

@@ -8,7 +8,7 @@ use pgwire::api::auth::Password;
 use pgwire::api::auth::sasl::scram::{ScramServerAuth, gen_salted_password};
 use pgwire::messages::response::{GssEncResponse, SslResponse};
 use pgwire::messages::startup::{
-    Authentication, BackendKeyData, NegotiateProtocolVersion, ParameterStatus,
+    Authentication, BackendKeyData, NegotiateProtocolVersion, 
     PasswordMessageFamily, SecretKey, Startup,
 };
 use pgwire::messages::{
@@ -108,25 +108,24 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
     let parameter = |name: &str| {
         startup.parameters.get(name).map(String::as_str).filter(|value| !value.is_empty())
     };
-    let session = tokio::task::block_in_place(|| {
+    let mut session = tokio::task::block_in_place(|| {
         let database = parameter("database").or(parameter("user")).unwrap_or("postgres");
         shared.shutdown.cover(|| Session::new(&shared.engine, database))
     })?;
-    session.set("application_name", parameter("application_name"))?;
-    session.set("session_authorization", parameter("user"))?;
-    // A client's wish for another time zone or encoding is answered by what is reported below.
-    let options = parameter("options")
-        .unwrap_or_default()
-        .split_whitespace()
-        .filter_map(|word| word.trim_start_matches("-c").trim_start_matches("--").split_once('='));
-    options
-        .chain(startup.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())))
-        .for_each(|(name, value)| drop(session.set(name, Some(value))));
-
-    wire.send(Out::Authentication(Authentication::Ok))?;
-    for (name, value) in session.reported_settings()? {
-        wire.send(Out::ParameterStatus(ParameterStatus::new(name.into(), value)))?;
+    let mut wishes = options(parameter("options").unwrap_or_default())?;
+    for (name, value) in &startup.parameters {
+        match name.as_str() {
+            "user" => wishes.push(("session_authorization".into(), value.clone())),
+            "database" | "options" => {}
+            "replication" if ["false", "off", "no", "0"].contains(&value.as_str()) => {}
+            "replication" => return Err(Failure::unsupported("replication connections are not supported")),
+            // Options of the protocol itself, which `log_in` has declined.
+            _ if name.starts_with("_pq_.") => {}
+            _ => wishes.push((name.clone(), value.clone())),
+        }
     }
+    wishes.iter().try_for_each(|(name, value)| session.set_default(name, value))?;
+    wire.send(Out::Authentication(Authentication::Ok))?;
     let (key, cancel) = (
         (i32::from_le_bytes(random()) & i32::MAX, i32::from_le_bytes(random())),
         Arc::new(Cancel::new(&shared.shutdown)),
@@ -136,6 +135,27 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
     wire.send(Out::BackendKeyData(BackendKeyData::new(key.0, SecretKey::I32(key.1))))?;
     wire.is_logged_in = true;
     Connection::new(wire, session, cancel).run().await
+}
+
+/// The settings in `-c name=value` and `--name=value`. A backslash keeps a space in its word.
+fn options(text: &str) -> Result<Vec<(String, String)>, Failure> {
+    let (mut words, mut characters) = (vec![String::new()], text.chars());
+    while let (Some(character), Some(word)) = (characters.next(), words.last_mut()) {
+        match character {
+            '\\' => word.extend(characters.next()),
+            _ if character.is_ascii_whitespace() => words.push(String::new()),
+            _ => word.push(character),
+        }
+    }
+    let (mut words, mut settings) = (words.iter().map(String::as_str).filter(|word| !word.is_empty()), Vec::new());
+    while let Some(word) = words.next() {
+        let setting = if word == "-c" { words.next() } else { word.strip_prefix("-c").or(word.strip_prefix("--")) };
+        let (name, value) = setting.and_then(|it| it.split_once('=')).ok_or_else(|| {
+            Failure::new("42601", format_args!("invalid command-line argument for server process: {word}")).with_hint("write -c name=value")
+        })?;
+        settings.push((name.replace('-', "_"), value.to_owned()));
+    }
+    Ok(settings)
 }
 
 /// None if the client only came to cancel.
@@ -165,10 +185,10 @@ async fn log_in(wire: &mut Wire, shared: &Shared) -> Result<Option<Startup>, Fai
         wire.flush().await?;
     };
     wire.phase.awaiting_frontend_startup = false;
-    if startup.protocol_number_minor > 0 {
+    let declined: Vec<_> = startup.parameters.keys().filter(|name| name.starts_with("_pq_.")).cloned().collect();
+ if startup.protocol_number_minor > 0 || !declined.is_empty() {
         wire.send(Out::NegotiateProtocolVersion(NegotiateProtocolVersion::new(
-            3 << 16,
-            Vec::new(),
+            3 << 16, declined,
         )))?;
     }
     if wire.client.needs_password {

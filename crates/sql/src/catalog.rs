@@ -6,15 +6,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::catalog::{CatalogProvider, SchemaProvider, TableProvider};
 use datafusion::common::Result;
-use pgsluice_base::{Remedy, remedy};
-use pgsluice_catalog::{Pattern, Relation, RelationKind};
+use pgsluice_catalog::{Relation, RelationKind};
 use pgsluice_cluster::Database;
 
 use crate::Failure;
+use crate::engine::SECRETS;
 use crate::error::external;
-use crate::functions::{self, Context};
 use crate::runtime::blocking;
-use crate::scan::{Provider, Shape};
+use crate::scan::Provider;
 use crate::tables::Tables;
 
 /// Stands for all the schemas of a session's search path.
@@ -23,19 +22,18 @@ pub(crate) const SEARCH_PATH: &str = "(search path)";
 /// A database's tables, to be registered in a DataFusion context.
 ///
 /// Filters and limits are pushed down to indexes and partitions, and scans hold up no other task
-/// of the Tokio runtime. The SQL is then DataFusion's own, with none of the steps that make `pgsluice query` agree
-/// with PostgreSQL. Types that Arrow lacks, enums among them, come as text; `char(n)` has no padding;
+/// of the Tokio runtime. The SQL is then DataFusion's own, and not PostgreSQL's as
+/// in `pgsluice query`. Types that Arrow lacks, enums among them, come as text; `char(n)` has no padding;
 /// plain `numeric` is `Decimal256(76, 30)`; infinite dates and times are the least and greatest numbers.
 pub fn catalog(database: &Database) -> Arc<dyn CatalogProvider> {
-    Arc::new(Schemas { tables: Tables::new(database), shape: Shape::default(), context: None })
+    Arc::new(Schemas { tables: Tables::new(database), session: None })
 }
 
 #[derive(Clone)]
 pub(crate) struct Schemas {
     pub(crate) tables: Arc<Tables>,
-    pub(crate) shape: Shape,
-    /// Only a session of ours has one.
-    pub(crate) context: Option<Arc<Context>>,
+    /// In a session of ours: its search path, and whether it may not see passwords.
+ pub(crate) session: Option<(Vec<String>, bool)>,
 }
 
 #[derive(Clone, Debug)]
@@ -74,47 +72,16 @@ impl CatalogProvider for Schemas {
 
 impl Schema {
     fn open(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let Schemas { tables, shape, context } = &self.catalog;
-        let schemas = match context.as_ref().filter(|_| self.name == SEARCH_PATH) {
-            Some(context) => context.settings().search_path(),
-            None => vec![self.name.clone()],
-        };
-        for schema in &schemas {
-            if let Some(relation) = tables
-                .find(schema, name)
-                .map_err(external)?
-                .filter(|relation| relation.kind.has_rows())
-            {
-                return Ok(Some(Arc::new(
-                    Provider::new(tables, relation, *shape).map_err(external)?,
-                )));
+        let (Schemas { tables, session }, own) = (&self.catalog, [self.name.clone()]);
+        let path = session.as_ref().filter(|_| self.name == SEARCH_PATH).map_or(&own[..], |(path, _)| path);
+        for schema in path {
+            let Some(relation) = tables.find(schema, name).map_err(external)?.filter(|it| it.kind.has_rows()) else { continue };
+            if matches!(session, Some((_, true))) && relation.name.is_system() && SECRETS.iter().any(|(table, _)| *table == name) {
+                return Err(Failure::new("42501", format_args!("permission denied for table {name}: it may hold passwords")).into());
             }
+            return Ok(Some(Arc::new(Provider::in_arrow(tables, relation).map_err(external)?)));
         }
-        match context {
-            Some(context) if name == functions::POOL_VIEW => {
-                functions::pool_view(context).map(Some)
-            }
-            // DataFusion looks for a table of a function's name too.
-            Some(_) if !functions::TABLE_FUNCTIONS.contains(&name) => {
-                let relations = tables.relations().map_err(external)?;
-                let schema = Some(self.name.as_str()).filter(|schema| *schema != SEARCH_PATH);
-                let quoted = |part: &str| format!("\"{}\"", part.replace('"', "\"\""));
-                let pattern =
-                    schema.into_iter().chain([name]).map(quoted).collect::<Vec<_>>().join(".");
-                let absence = tables.catalog.no_match(
-                    &Pattern::parse(&pattern).map_err(external)?,
-                    "table",
-                    relations.iter().filter(|relation| relation.kind.has_rows()),
-                );
-                Err(Failure::new("42P01", format_args!("relation {name:?} does not exist"))
-                    .with_hint(remedy![
-                        format!("{absence}; "),
-                        Remedy::from_iter(absence.remedy().cloned())
-                    ])
-                    .into())
-            }
-            _ => Ok(None),
-        }
+        Ok(None)
     }
 }
 

@@ -1,6 +1,7 @@
 //! SQL for a caller that has no async runtime.
 
 mod output;
+mod script;
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,18 +9,17 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::Cluster;
 use pgsluice_export::Format;
 use pgsluice_io::Interrupt;
 use tokio::runtime::Runtime;
 
 pub use self::output::{Output, Rows};
+pub use self::script::Script;
+use crate::functions::Context;
 use crate::runtime::{self, interruptible};
-use crate::{
-    Destination, Engine, EngineOptions, Failure, Outcome, Resources, ResultStream, Session,
-    Statement, describe,
-};
+use crate::{Engine, EngineOptions, Failure, Form, Outcome, Resources, ResultStream, Session, describe};
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -29,7 +29,8 @@ pub struct Command(Kind);
 
 #[derive(Clone, Debug)]
 enum Kind {
-    Sql(Statement),
+    /// With the line of its script on which it starts.
+ Sql { text: String, line: usize },
     Databases,
     Relations { pattern: Option<String>, only_tables: bool },
     Columns(String),
@@ -38,12 +39,33 @@ enum Kind {
 impl Command {
     /// The statements of a script. They are parsed when they are run.
     pub fn split(script: &str) -> Result<Vec<Self>> {
-        Ok(Statement::split(script)?.into_iter().map(|it| Self(Kind::Sql(it))).collect())
+        let mut all = Script::new();
+        all.push(script);
+        let ended: Vec<_> = std::iter::from_fn(|| all.next_command()).collect();
+        Ok(ended.into_iter().chain(all.finish()).collect())
+    }
+
+    /// With psql's `:name`, `:'name'` and `:"name"` replaced where `value` knows the name.
+    #[must_use]
+    pub fn with_variables(mut self, value: impl Fn(&str) -> Option<String>) -> Self {
+        if let Kind::Sql { text, .. } = &mut self.0 {
+            *text = pgsluice_bind::substitute(text, value);
+        }
+        self
+    }
+
+    /// The line of its script, counted from 1, that an error of this command is about.
+    pub fn line_of(&self, error: &Error) -> Option<usize> {
+        let Kind::Sql { text, line } = &self.0 else { return None };
+        Some(line + text.get(..error.position().unwrap_or(0)).unwrap_or_default().matches('\n').count())
     }
 
     /// Whether the text is blank, or ends with a semicolon outside any quotes.
     pub fn is_complete(script: &str) -> bool {
-        Statement::is_complete(script)
+        let mut all = Script::new();
+ all.push(&format!("{script}\n"));
+ while all.next_command().is_some() {}
+ all.is_blank()
     }
 
     /// As `\l`.
@@ -122,15 +144,12 @@ impl Connection {
 
     /// Gives the values as PostgreSQL's text. None for a command that has no rows, such as `SET`.
     pub fn run(&mut self, command: &Command) -> Result<Option<Rows>> {
-        Ok(self.start(command, Destination::Text)?.map(Rows::new))
+        Ok(self.start(command)?.map(Rows::new))
     }
 
     /// Like [`run`](Self::run), for rows that are to be written as an export would write them.
     pub fn run_as(&mut self, command: &Command, format: Format) -> Result<Option<Output>> {
-        let destination = match format {
-            Format::Csv | Format::Copy => Destination::Text,
-            Format::Jsonl => Destination::Json,
-            Format::Parquet | Format::Arrow => Destination::Columnar,
+        let form = match format { Format::Csv | Format::Copy => Form::Text, Format::Jsonl => Form::Json, Format::Parquet | Format::Arrow => Form::Columnar,
             _ => {
                 return Err(Error::unsupported(format_args!(
                     "a result cannot be written as {format}"
@@ -138,7 +157,7 @@ impl Connection {
                 .with_hint("use another format"));
             }
         };
-        Ok(self.start(command, destination)?.map(|running| Output::new(running, format)))
+        Ok(self.start(command)?.map(|running| Output::new(running, format, form)))
     }
 
     /// The name is as in SQL.
@@ -152,22 +171,52 @@ impl Connection {
         describe::names(&self.session.context)
     }
 
-    fn start(&mut self, command: &Command, destination: Destination) -> Result<Option<Running>> {
-        let context = &self.session.context;
+    fn start(&mut self, command: &Command) -> Result<Option<Running>> {
+        let context = self.session.context.clone();
         let stream = match &command.0 {
-            Kind::Databases => describe::databases(context),
-            Kind::Relations { pattern, only_tables } => {
-                describe::relations(context, pattern.as_deref(), *only_tables)?
-            }
-            Kind::Columns(relation) => describe::columns_of(context, relation)?,
-            Kind::Sql(statement) => {
-                match self.driver.wait_for(self.session.run(statement, destination))? {
-                    Outcome::Rows(stream) => stream,
-                    Outcome::Done(_) => return Ok(None),
-                }
+            Kind::Databases => describe::databases(&context)?,
+            Kind::Relations { pattern, only_tables } => describe::relations(&context, pattern.as_deref(), *only_tables)?,
+            Kind::Columns(relation) => describe::columns_of(&context, relation)?,
+            Kind::Sql { text, .. } => {
+                let Some(stream) = self.run_sql(text)? else { return Ok(None) };
+                stream
             }
         };
-        Ok(Some(Running { stream, driver: self.driver.clone() }))
+        Ok(Some(Running { stream, driver: self.driver.clone(), context }))
+    }
+
+    fn run_sql(&mut self, text: &str) -> Result<Option<ResultStream>> {
+        let session = &mut self.session;
+        let outcome = self.driver.wait_for(async {
+            let prepared = session.prepare(text, &[]).await?;
+            match prepared.parameters.len() {
+                0 => session.run(&prepared, &[]).await,
+                count => Err(Failure::new("42P02", format_args!("there is no parameter ${count}"))),
+            }
+        });
+        tell_notices(&session.context);
+        // A script stops at an error, and at a terminal a typing mistake should not spoil a transaction.
+        session.end_exchange();
+        match outcome.map_err(|error| pointing_into(text, error))? {
+            Outcome::Done(_) => Ok(None),
+            Outcome::Rows { rows, .. } => Ok(Some(rows)),
+            Outcome::Copy(..) => Err(Error::unsupported("COPY is for the clients of serve").with_hint("use SELECT, and choose the format of the output")),
+        }
+    }
+}
+
+fn tell_notices(context: &Context) {
+    let waiting = std::mem::take(&mut context.notices.lock().0);
+    waiting.into_iter().for_each(|(_, message)| tracing::warn!("{message}"));
+}
+
+/// Quotes the text at the error's position, unless the message does.
+fn pointing_into(text: &str, error: Error) -> Error {
+    const SHOWN: usize = 30;
+    let rest = error.position().and_then(|at| text.get(at..)?.lines().next()).filter(|_| error.sqlstate() != "42601");
+    match rest {
+        Some(rest) => error.followed_by(format_args!(", at: {}{}", String::from_iter(rest.chars().take(SHOWN)), if rest.chars().count() > SHOWN { "..." } else { "" })),
+        None => error,
     }
 }
 
@@ -203,11 +252,19 @@ impl Driver {
 struct Running {
     stream: ResultStream,
     driver: Arc<Driver>,
+    context: Arc<Context>,
 }
 
 impl Running {
+    /// In their carriers.
     fn next(&mut self) -> Result<Option<RecordBatch>> {
-        self.driver.wait_for(self.stream.next())
+        let batch = self.driver.wait_for(self.stream.next_carried(usize::MAX));
+        tell_notices(&self.context);
+        batch
+    }
+
+    fn present(&self, form: Form, batch: &RecordBatch) -> Result<RecordBatch> {
+        crate::present::present(&self.stream.env, &self.stream.columns, |_| form, batch)
     }
 }
 

@@ -1,15 +1,12 @@
-//! Lists of relations, columns and indexes: for our own shell, and in answer to psql's queries.
+//! Lists of relations, columns and indexes, for our own shell.
 
-mod psql;
+use std::sync::Arc;
 
-use std::collections::HashMap;
-
-use pgsluice_catalog::{CatalogRow, Pattern, Relation, RelationKind};
+use pgsluice_catalog::{Pattern, Relation, RelationKind};
 use pgsluice_cluster::ClusterInternals;
 use pgsluice_ddl::display_name;
 use pgsluice_format::Oid;
 
-pub(crate) use self::psql::answer_psql;
 use crate::functions::Context;
 use crate::{Failure, ResultStream};
 
@@ -28,21 +25,7 @@ struct IndexLine {
     method_and_keys: String,
 }
 
-/// Each row's OID, with its name. A copy that lacks the catalog gives nothing.
-fn names_in(context: &Context, catalog: &str, column: &str) -> HashMap<Oid, String> {
-    let pair = |row: &CatalogRow<'_>| Ok((row.get("oid")?, row.name(column)?.as_str().into()));
-    context.tables.catalog.rows(catalog, pair).unwrap_or_default().into_iter().collect()
-}
-
-/// The owner's name by the OID of what it owns.
-fn owners(context: &Context, catalog: &str, column: &str) -> HashMap<Oid, String> {
-    let roles = names_in(context, "pg_authid", "rolname");
-    let owned = context.tables.catalog.rows(catalog, |row| Ok((row.get("oid")?, row.get(column)?)));
-    let named = |(oid, owner): (Oid, Oid)| Some((oid, roles.get(&owner)?.clone()));
-    owned.unwrap_or_default().into_iter().filter_map(named).collect()
-}
-
-fn columns(context: &Context, relation: Oid) -> Result<Vec<ColumnLine>, Failure> {
+fn columns(context: &Arc<Context>, relation: Oid) -> Result<Vec<ColumnLine>, Failure> {
     let catalog = &context.tables.catalog;
     let attributes = catalog.attributes(catalog.class(relation)?)?.iter();
     let lines = attributes.filter(|it| !it.is_dropped).map(|it| {
@@ -52,7 +35,7 @@ fn columns(context: &Context, relation: Oid) -> Result<Vec<ColumnLine>, Failure>
     lines.collect()
 }
 
-fn indexes(context: &Context, table: Oid) -> Result<Vec<IndexLine>, Failure> {
+fn indexes(context: &Arc<Context>, table: Oid) -> Result<Vec<IndexLine>, Failure> {
     let (catalog, mut lines) = (&context.tables.catalog, Vec::new());
     for index in catalog.indexes(table)? {
         let class = catalog.class(index.oid)?;
@@ -79,24 +62,25 @@ fn indexes(context: &Context, table: Oid) -> Result<Vec<IndexLine>, Failure> {
 }
 
 fn text_rows<const N: usize>(
+    context: &Arc<Context>,
     names: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
-) -> ResultStream {
-    ResultStream::of_text(&names, &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>())
+) -> Result<ResultStream, Failure> {
+    ResultStream::of_text(&context.env(), &names, &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>())
 }
 
 /// `\l`.
-pub(crate) fn databases(context: &Context) -> ResultStream {
+pub(crate) fn databases(context: &Arc<Context>) -> Result<ResultStream, Failure> {
     let all = context.engine.cluster.databases().iter();
     text_rows(
-        ["Name", "Encoding"],
+ context,        ["Name", "Encoding"],
         all.map(|database| [database.name.as_str().into(), database.encoding.into()]),
     )
 }
 
 /// `\dt`, or with all kinds `\d`.
 pub(crate) fn relations(
-    context: &Context,
+    context: &Arc<Context>,
     pattern: Option<&str>,
     only_tables: bool,
 ) -> Result<ResultStream, Failure> {
@@ -109,26 +93,26 @@ pub(crate) fn relations(
                 .map_or(!relation.name.is_system(), |pattern| pattern.matches(&relation.name))
     };
     let listed = context.tables.relations()?.iter().filter(is_listed);
-    Ok(text_rows(
-        ["Schema", "Name", "Type"],
+    text_rows(
+ context,        ["Schema", "Name", "Type"],
         listed.map(|it| {
             [it.name.schema.as_str().into(), it.name.name.as_str().into(), it.kind.to_string()]
         }),
-    ))
+    )
 }
 
 /// The rows of `\d name`.
-pub(crate) fn columns_of(context: &Context, name: &str) -> Result<ResultStream, Failure> {
-    let relation = context.tables.resolve(name, &context.settings().search_path())?;
+pub(crate) fn columns_of(context: &Arc<Context>, name: &str) -> Result<ResultStream, Failure> {
+    let relation = context.tables.resolve(name, &context.search_path())?;
     let lines = columns(context, relation.oid)?
         .into_iter()
         .map(|it| [it.name, it.type_name, if it.is_not_null { "not null" } else { "" }.into()]);
-    Ok(text_rows(["Column", "Type", "Nullable"], lines))
+    text_rows(context, ["Column", "Type", "Nullable"], lines)
 }
 
 /// What goes around them: a title, and a line for each index.
-pub(crate) fn relation(context: &Context, name: &str) -> Result<(String, Vec<String>), Failure> {
-    let relation = context.tables.resolve(name, &context.settings().search_path())?;
+pub(crate) fn relation(context: &Arc<Context>, name: &str) -> Result<(String, Vec<String>), Failure> {
+    let relation = context.tables.resolve(name, &context.search_path())?;
     let index = |it: IndexLine| {
         let role = if it.is_primary {
             "PRIMARY KEY, "
@@ -147,7 +131,7 @@ pub(crate) fn relation(context: &Context, name: &str) -> Result<(String, Vec<Str
 }
 
 /// What the shell can complete: the names of the users' tables and their columns.
-pub(crate) fn names(context: &Context) -> Vec<String> {
+pub(crate) fn names(context: &Arc<Context>) -> Vec<String> {
     let tables = &context.tables;
     let is_users = |relation: &&Relation| relation.kind.has_rows() && !relation.name.is_system();
     let names = |relation: &Relation| {

@@ -18,6 +18,8 @@ use crate::memory::Shares;
 use crate::spill::SpillFolder;
 use crate::tables::Tables;
 
+/// The columns of the catalogs that may hold passwords.
+pub(crate) const SECRETS: [(&str, &str); 3] = [("pg_authid", "rolpassword"), ("pg_user_mapping", "umoptions"), ("pg_subscription", "subconninfo")];
 const AUTOPREWARM_INTERVAL: Duration = Duration::from_secs(300);
 
 /// What SQL may use.

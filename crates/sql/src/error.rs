@@ -43,7 +43,11 @@ impl Failure {
         error.with_hint(hint).into()
     }
 
-    pub fn cancelled() -> Self {
+    pub fn not_utf8() -> Self {
+ Self::new("22021", "invalid byte sequence for encoding \"UTF8\"")
+ }
+
+ pub fn cancelled() -> Self {
         Self(Error::new(ErrorKind::Cancelled, "canceling statement due to user request"))
     }
 }

@@ -1,138 +1,157 @@
-//! The SQL functions that are pgsluice's own.
+//! A session as its functions see it, and the functions that need more than a kernel is given.
 
+mod arrow;
 mod caches;
-pub(crate) mod casts;
-mod function;
-pub(crate) mod kernels;
+mod foreign;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef};
-use datafusion::arrow::datatypes::DataType;
-use datafusion::common::ScalarValue;
-use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::{ScalarUDF, Volatility};
 use parking_lot::Mutex;
+use pgsluice_base::Result;
+use pgsluice_catalog::records::Function;
+use pgsluice_datum::{Body, Call, Datum, Env, Host, PG_CATALOG, Settings, Ty};
+use pgsluice_format::{Oid, type_oid};
+use rustc_hash::FxHashMap;
 
-pub(crate) use self::caches::{POOL_VIEW, pool_view};
-use self::function::Function;
-use crate::settings::Settings;
+pub(crate) use self::arrow::{datums_of, type_of};
 use crate::tables::Tables;
-use crate::values::text;
-use crate::{Engine, Failure};
+use crate::{Engine, Failure, settings};
 
-pub(crate) const TABLE_FUNCTIONS: [&str; 4] =
-    [caches::CACHESTAT, "generate_series", "range", "unnest"];
+/// A client that never looks is not made to hold more.
+const MAX_NOTICES: usize = 100;
 
-/// What functions can see of their session.
 pub(crate) struct Context {
     pub(crate) engine: Arc<Engine>,
     pub(crate) tables: Arc<Tables>,
-    pub(crate) settings: Mutex<Arc<Settings>>,
+    pub(crate) settings: Mutex<Values>,
+    /// Each with its severity. The last list has the warnings that were ever given.
+    pub(crate) notices: Mutex<(Vec<(&'static str, String)>, Vec<String>)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Values {
+    pub(crate) current: Arc<Settings>,
+    /// Without what `SET LOCAL` did.
+    pub(crate) lasting: Arc<Settings>,
+}
+
+/// The functions that `pg_proc` lacks, as far as they were called for.
+#[derive(Default)]
+pub(crate) struct Outside {
+    by_call: FxHashMap<(String, Vec<Oid>), Arc<Function>>,
+    bodies: FxHashMap<Oid, Body>,
+}
+
+/// What such a function gives, and how.
+struct Definition {
+    result: Oid,
+    /// If it gives rows of several.
+    columns: Vec<(&'static str, u32)>,
+    body: Body,
+    is_volatile: bool,
 }
 
 impl Context {
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.settings.lock().clone()
+        self.settings.lock().current.clone()
+    }
+
+    /// For a statement on this thread.
+    pub(crate) fn env(self: &Arc<Self>) -> Env {
+        Env::new(self.tables.definitions.clone(), pgsluice_builtins::kernels(), self.settings(), Arc::new(SessionHost(self.clone())))
+    }
+
+    pub(crate) fn search_path(&self) -> Vec<String> {
+        let listed = Settings::names_in(self.settings().get("search_path").unwrap_or_default());
+        ["pg_catalog".to_owned()].into_iter().chain(listed).collect()
+    }
+
+    /// Returns the value as it is shown.
+    pub(crate) fn set(self: &Arc<Self>, name: &str, value: &str, is_local: bool) -> Result<String, Failure> {
+        let value = settings::checked(&self.env(), name, value)?;
+        let Values { current, lasting } = &mut *self.settings.lock();
+        [Some(current), Some(lasting).filter(|_| !is_local)].into_iter().flatten().for_each(|it| Arc::make_mut(it).define(name, &value));
+        Ok(value)
+    }
+
+    pub(crate) fn notify(&self, severity: &'static str, message: String) {
+        let (waiting, _) = &mut *self.notices.lock();
+        waiting.extend((waiting.len() < MAX_NOTICES).then_some((severity, message)));
     }
 }
 
-/// One call's arguments, as text. A null is the same as leaving one out.
-struct Arguments(Vec<Option<String>>);
+struct SessionHost(Arc<Context>);
 
-impl Arguments {
-    fn text(&self, at: usize) -> Option<&str> {
-        self.0.get(at)?.as_deref()
-    }
-
-    fn required(&self, at: usize, what: &str) -> Result<&str, Failure> {
-        self.text(at).ok_or_else(|| Failure::new("22023", format_args!("{what} cannot be null")))
-    }
-
-    fn number<T: std::str::FromStr>(&self, at: usize, what: &str) -> Result<Option<T>, Failure> {
-        self.text(at)
-            .map(|text| {
-                text.parse()
-                    .map_err(|_| Failure::new("22023", format_args!("{what} cannot be {text}")))
-            })
-            .transpose()
+impl SessionHost {
+    fn define(&self, env: &Env, name: &str, arguments: &[Oid], make: impl FnOnce(&[Oid]) -> Result<Option<Definition>>) -> Result<Option<Arc<Function>>> {
+        let (outside, key) = (&self.0.tables.outside, (name.to_owned(), arguments.to_vec()));
+        if let Some(known) = outside.lock().by_call.get(&key) {
+            return Ok(Some(known.clone()));
+        }
+        let types: Vec<_> = arguments.iter().map(|it| if it.0 == type_oid::UNKNOWN { Oid(type_oid::TEXT) } else { *it }).collect();
+        let Some(Definition { result, columns, body, is_volatile }) = make(&types)? else { return Ok(None) };
+        let inputs = types.iter().filter(|_| !columns.is_empty()).map(|ty| (String::new(), *ty, b'i'));
+        let all: Vec<_> = inputs.chain(columns.iter().map(|(name, ty)| ((*name).to_owned(), Oid(*ty), b'o'))).collect();
+        let function = env.definitions.add_function(|oid| Function {
+            oid,
+            proname: name.to_owned(),
+            pronamespace: PG_CATALOG,
+            prokind: if matches!(body, Body::Aggregate(_)) { b'a' } else { b'f' },
+            proretset: matches!(body, Body::Set(_)),
+            provolatile: if is_volatile { b'v' } else { b's' },
+            prorettype: result,
+            proargnames: all.iter().map(|it| it.0.clone()).collect(),
+            proallargtypes: all.iter().map(|it| it.1).collect(),
+            proargmodes: all.iter().map(|it| it.2).collect(),
+            proargtypes: types,
+            prosrc: format!("{name} "),
+            ..Function::default()
+        });
+        let mut outside = outside.lock();
+        outside.bodies.insert(function.oid, body);
+        Ok(Some(outside.by_call.entry(key).or_insert(function).clone()))
     }
 }
 
-type Body = fn(&Context, &Arguments) -> Result<ScalarValue, Failure>;
+impl Host for SessionHost {
+    fn function(&self, env: &Env, name: &str, arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
+        self.define(env, name, arguments, |types| caches::definition(name).map_or_else(|| foreign::definition(env, name, types), |it| Ok(Some(it))))
+    }
 
-/// For functions that are called a few times, and may take long.
-fn row_by_row(context: &Arc<Context>, name: &str, result: DataType, body: Body) -> Arc<ScalarUDF> {
-    let (context, result_type) = (context.clone(), result.clone());
-    Arc::new(Function::udf(name, result, Volatility::Volatile, move |args: &[ArrayRef]| {
-        let call = |row: usize| {
-            let texts = args
-                .iter()
-                .map(|arg| arg.is_valid(row).then(|| text::string(arg, row)).transpose());
-            body(&context, &Arguments(texts.collect::<Result<_, _>>()?))
-        };
-        let values = tokio::task::block_in_place(|| {
-            (0..args.first().map_or(1, Array::len)).map(call).collect::<Result<Vec<_>, _>>()
-        })?;
-        Ok(if values.is_empty() {
-            datafusion::arrow::array::new_empty_array(&result_type)
-        } else {
-            ScalarValue::iter_to_array(values).map_err(Failure::from)?
+    fn view(&self, env: &Env, name: &str) -> Result<Option<Arc<Function>>> {
+        if name == caches::POOL_VIEW { self.function(env, name, &[]) } else { Ok(None) }
+    }
+
+    fn body(&self, _: &Env, function: &Function) -> Result<Option<Body>> {
+        let context = self.0.clone();
+        Ok(match function.prosrc.as_str() {
+            "set_config_by_name" => Some(Body::Scalar(Arc::new(move |_, args| {
+                let value = if args[1].is_null() { "" } else { args[1].str()? };
+                Ok(Datum::text(context.set(args[0].str()?, value, args[2] == Datum::Bool(true))?))
+            }))),
+            // Where their extension is installed.
+            name @ ("pg_prewarm" | "autoprewarm_dump_now") if function.probin.is_some() => caches::definition(name).map(|it| it.body),
+            _ => self.0.tables.outside.lock().bodies.get(&function.oid).cloned(),
         })
-    }))
-}
-
-pub(crate) fn register(
-    mut state: SessionStateBuilder,
-    context: &Arc<Context>,
-) -> SessionStateBuilder {
-    let texts: [(&str, Body); 9] = [
-        ("version", |context, _| {
-            Ok(format!(
-                "PostgreSQL {} (pgsluice {})",
-                context.engine.cluster.version(),
-                env!("CARGO_PKG_VERSION")
-            )
-            .into())
-        }),
-        ("current_database", |context, _| Ok(context.tables.catalog.name().into())),
-        ("current_catalog", |context, _| Ok(context.tables.catalog.name().into())),
-        ("current_schema", |context, _| {
-            Ok(ScalarValue::Utf8(context.settings().search_path().get(1).cloned()))
-        }),
-        ("current_user", |context, _| Ok(context.settings().show("session_authorization")?.into())),
-        ("session_user", |context, _| Ok(context.settings().show("session_authorization")?.into())),
-        ("current_setting", |context, args| {
-            Ok(context.settings().show(args.required(0, "the setting")?)?.into())
-        }),
-        ("pg_size_pretty", |_, args| {
-            Ok(ScalarValue::Utf8(args.number(0, "the size")?.map(pretty_size)))
-        }),
-        ("vm_relation_fadvise", caches::fadvise),
-    ];
-    let numbers: [(&str, Body); 4] = [
-        ("pgsluice_pinned_pages", caches::pinned_pages),
-        ("pg_prewarm", caches::prewarm),
-        ("autoprewarm_dump_now", caches::dump_now),
-        ("pg_relation_size", caches::relation_size),
-    ];
-    let scalars = state.scalar_functions().get_or_insert_default();
-    scalars.extend(texts.map(|(name, body)| row_by_row(context, name, DataType::Utf8, body)));
-    scalars.extend(numbers.map(|(name, body)| row_by_row(context, name, DataType::Int64, body)));
-    scalars.extend([kernels::mean(), kernels::padded()].map(Arc::new));
-    state
-        .table_functions()
-        .get_or_insert_default()
-        .insert(caches::CACHESTAT.into(), caches::cachestat(context));
-    state
-}
-
-/// Moves to the next unit at 10,240 of the last.
-pub(crate) fn pretty_size(bytes: i64) -> String {
-    if bytes.unsigned_abs() < 10 * 1024 {
-        return format!("{bytes} bytes");
     }
-    let halves = |power: usize| bytes / (1 << (10 * power + 9));
-    let power = (0..4).find(|power| halves(*power).abs() < 20 * 1024 - 1).unwrap_or(4);
-    format!("{} {}", (halves(power) + bytes.signum()) / 2, ["kB", "MB", "GB", "TB", "PB"][power])
+
+    fn check_domain(&self, env: &Env, domain: &Ty, value: &Datum) -> Result<()> {
+        pgsluice_plan::check_domain(env, domain, value)
+    }
+
+    fn warn(&self, message: &str) {
+        let is_new = {
+            let (_, given) = &mut *self.0.notices.lock();
+            given.iter().all(|known| known != message) && (given.push(message.to_owned()), true).1
+        };
+        if is_new {
+            self.0.notify("WARNING", message.to_owned());
+        }
+    }
+}
+
+/// The session in which a call is made.
+fn context_of<'a>(call: &'a Call<'_>) -> &'a Context {
+    let host: &dyn std::any::Any = &*call.env.host;
+    &host.downcast_ref::<SessionHost>().expect("only a session defines these functions").0
 }

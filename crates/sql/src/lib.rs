@@ -1,9 +1,9 @@
-//! Internal to pgsluice, which re-exports the stable part: SQL on a cluster's files, by DataFusion.
+//! Internal to pgsluice, which re-exports the stable part: SQL on a cluster's files.
 //!
 //! ```text
-//!  text ─► syntax ─► DataFusion's plan ─► conform ─► present ─► DataFusion's optimizer ─► scan
-//!          names,                         PostgreSQL's  stored text                       access path,
-//!          limits                         semantics     for output                        batches
+//!  text ─► bind ─► plan ─► lower ─────────────► DataFusion executes ─► present
+//!                          its operators, with    over `scan`           text, JSON, binary
+//!                          our expressions                              or stored bytes
 //! ```
 //!
 //! The server and a [`Connection`] both drive a [`Session`].
@@ -11,12 +11,13 @@
 #![forbid(unsafe_code)]
 
 mod catalog;
-mod conform;
 mod connection;
 mod describe;
 mod engine;
 mod error;
+mod execute;
 mod functions;
+mod lower;
 mod memory;
 mod present;
 mod results;
@@ -26,16 +27,15 @@ mod session;
 mod settings;
 mod spill;
 mod stack;
-mod syntax;
 mod tables;
 mod values;
 
 pub use catalog::catalog;
-pub use connection::{Command, Connection, Description, Output, Rows};
+pub use connection::{Command, Connection, Description, Output, Rows, Script};
 pub use datafusion;
 pub use engine::{Engine, EngineOptions, Resources};
 pub use error::Failure;
-pub use present::{Destination, OutputColumn};
+pub use pgsluice_bind::split;
+pub use present::{Form, OutputColumn};
 pub use results::ResultStream;
-pub use session::{Outcome, Session, Transaction};
-pub use syntax::Statement;
+pub use session::{Outcome, Prepared, Session, Transaction};

@@ -1,170 +1,100 @@
-//! The last step of a plan: its columns in the form in which they are handed out.
+//! A result's columns, and the forms in which their values are handed out.
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
-use datafusion::common::Result;
-use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
-use pgsluice_catalog::{Catalog, TypeResolver};
-use pgsluice_format::catalog::FIRST_USER_OID;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
+use pgsluice_base::{Error, Result};
+use pgsluice_datum::{Call, Datum, Env, Repr, Ty};
 use pgsluice_format::{Oid, type_oid};
-use pgsluice_values::Type;
+use pgsluice_functions::{Reader, Strings};
 use pgsluice_values::carrier::Carried;
+use pgsluice_values::{Encoding, Type, json};
 
-use crate::Failure;
-use crate::conform::Scope;
-use crate::error::external;
-use crate::scan::{Form, Provider};
-use crate::syntax::{is_generated, shown_name};
-use crate::values::numeric::UNBOUNDED;
-use crate::values::{Kind, SYSTEM_COLUMNS, may_not_fit, type_oid_of};
-
-/// What will be made of the rows.
+/// Each gives an array of text or of bytes, but for the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Destination {
+pub enum Form {
     Text,
+    /// The wire's.
+    Binary,
     Json,
-    /// The wire's binary forms.
-    Typed,
-    /// Arrow or Parquet.
+    /// For Arrow or Parquet: as [`OutputColumn::carried`] says.
     Columnar,
 }
 
 #[derive(Clone, Debug)]
 pub struct OutputColumn {
     pub name: String,
-    pub type_oid: u32,
+    /// No domain.
+    pub ty: Ty,
     pub modifier: i32,
-    pub carried: Carried,
+    /// The table and the number of the column, if it is one as it stands.
+    pub origin: Option<(Oid, i16)>,
 }
 
 impl OutputColumn {
-    pub(crate) fn text(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            type_oid: type_oid::TEXT,
-            modifier: -1,
-            carried: Carried::AsArrow,
+    pub(crate) fn new(name: &str, mut ty: &Ty, mut modifier: i32) -> Self {
+        while let pgsluice_datum::Shape::Domain(below) = &ty.shape {
+            (modifier, ty) = (ty.typtypmod, below);
         }
+        Self { name: name.to_owned(), ty: ty.clone(), modifier, origin: None }
     }
 
     pub fn is_number(&self) -> bool {
-        [
-            type_oid::INT8,
-            type_oid::INT2,
-            type_oid::INT4,
-            type_oid::OID,
-            type_oid::XID,
-            type_oid::CID,
-            type_oid::FLOAT4,
-            type_oid::FLOAT8,
-            type_oid::MONEY,
-            type_oid::NUMERIC,
-        ]
-        .contains(&self.type_oid)
+        use type_oid::*;
+        [INT8, INT2, INT4, OID, XID, XID8, CID, FLOAT4, FLOAT8, MONEY, NUMERIC].contains(&self.ty.oid.0)
     }
-}
 
-/// Whether `*` gave this column of the plan, which is only there because it was named elsewhere.
-fn is_stray(plan: &LogicalPlan, index: usize) -> bool {
-    let column = Expr::Column(plan.schema().qualified_field(index).into());
-    let below = |expr: &Expr| {
-        let found = plan.inputs().into_iter().find_map(|input| {
-            Some((input, input.schema().maybe_index_of_column(expr.try_as_col()?)?))
-        });
-        found.is_some_and(|(input, index)| is_stray(input, index))
-    };
-    match plan {
-        LogicalPlan::TableScan(scan) => {
-            Provider::of(scan).is_some_and(|provider| provider.is_system_column(index))
-        }
-        LogicalPlan::SubqueryAlias(alias) => {
-            !matches!(*alias.input, LogicalPlan::Projection(_)) && is_stray(&alias.input, index)
-        }
-        LogicalPlan::Projection(projection) => below(&projection.expr[index]),
-        _ => below(&column),
-    }
-}
-
-pub(crate) fn present(
-    catalog: &Catalog,
-    plan: LogicalPlan,
-    destination: Destination,
-) -> Result<(LogicalPlan, Vec<OutputColumn>)> {
-    if destination == Destination::Json {
-        warn_of_json_casts(catalog, &plan)?;
-    }
-    let schema = plan.schema().clone();
-    let is_shown = |index: &usize| {
-        let name = schema.field(*index).name();
-        is_generated(name) || !SYSTEM_COLUMNS.contains(&name.as_str()) || !is_stray(&plan, *index)
-    };
-    let shown: Vec<_> = (0..schema.fields().len()).filter(is_shown).collect();
-    let (scope, mut exprs, mut columns) = (Scope::over(vec![plan]), Vec::new(), Vec::new());
-    for index in shown {
-        let (expr, field) =
-            (Expr::Column(schema.qualified_field(index).into()), schema.field(index));
-        let (data_type, tag) = (field.data_type(), scope.tag(&expr));
-        let kind = tag.as_ref().map_or(Kind::Native, |tag| tag.kind);
-        // A type of the database's own is unknown to a client, which then takes its text.
-        let declared = tag.as_ref().filter(|tag| {
-            matches!(data_type, DataType::Utf8 | DataType::UInt32)
-                && tag.oid < FIRST_USER_OID.0
-                && tag.kind != Kind::Unknown
-        });
-        let (type_oid, modifier) =
-            declared.map_or((type_oid_of(data_type), -1), |tag| (tag.oid, tag.modifier));
-        let is_exact_in_arrow =
-            !matches!(kind, Kind::Padded | Kind::Enum | Kind::Tid) && *data_type != UNBOUNDED;
-        let may_not_fit = may_not_fit(data_type);
-        let has_twin = may_not_fit || kind == Kind::Opaque;
-        let twin = match (destination, &tag) {
-            (Destination::Json, _) if has_twin || data_type == &DataType::UInt32 => {
-                scope.twin(&expr, Form::Json).map(|twin| (twin, Carried::AsText(Type::Json)))
-            }
-            (Destination::Columnar, Some(tag)) if has_twin && !data_type.is_decimal() => {
-                let ty = TypeResolver::new(catalog).resolve(Oid(tag.oid), tag.modifier);
-                let carried = Carried::AsStored(ty.map_err(external)?, catalog.encoding);
-                scope.twin(&expr, Form::Stored).map(|twin| (twin, carried))
-            }
+    pub(crate) fn carried(&self, env: &Env, form: Form, carrier: &DataType) -> Result<Carried> {
+        let stored = match (form, carrier) {
+            
+            (Form::Columnar, DataType::Decimal128(digits, scale)) => Some(Type::Numeric(Some(((*digits).into(), (*scale).into())))),
+            (Form::Columnar, _) => env.stored_type(&self.ty, self.modifier)?,
             _ => None,
         };
-        let is_json = [type_oid::JSON, type_oid::JSONB].contains(&type_oid)
-            || destination == Destination::Json && *data_type == UNBOUNDED;
-        let carried = match type_oid {
-            _ if is_json => Carried::AsText(Type::Json),
-            type_oid::UUID => Carried::AsText(Type::Uuid),
-            _ => Carried::AsArrow,
-        };
-        let (shown, carried) = match twin {
-            Some(twin) => twin,
-            None if !is_exact_in_arrow || may_not_fit && destination == Destination::Text => {
-                (scope.text(expr)?, carried)
-            }
-            None => (expr, carried),
-        };
-        exprs.push(shown.alias(format!("column_{}", exprs.len())));
-        columns.push(OutputColumn {
-            name: shown_name(field.name()).to_owned(),
-            type_oid,
-            modifier,
-            carried,
-        });
+        Ok(match stored {
+            None | Some(Type::Bool | Type::Int2 | Type::Int4 | Type::Int8 | Type::Float4 | Type::Float8 | Type::Text | Type::PaddedText | Type::Name) => Carried::AsArrow,
+            Some(stored) => Carried::AsStored(stored),
+        })
     }
-    let input = scope.into_inputs().remove(0);
-    Ok((LogicalPlan::Projection(Projection::try_new(exprs, Arc::new(input))?), columns))
+
+    fn json(&self, env: &Env) -> Result<impl Fn(&Datum, &mut Vec<u8>) -> Result<()>> {
+        // An export's JSON is `to_json`'s under the default settings.
+        let is_usual = [("TimeZone", "UTC"), ("IntervalStyle", "postgres"), ("bytea_output", "hex")].iter().all(|(name, value)| env.setting(name) == *value);
+        let stored = env.stored_type(&self.ty, self.modifier)?.filter(|_| is_usual);
+        let site = env.site(vec![self.ty.clone()], env.ty(type_oid::JSON)?, Oid(0))?;
+        Ok(move |value: &Datum, out: &mut Vec<u8>| match &stored {
+            Some(stored) => value.with_stored(self.ty.repr, |bytes| json::write(stored, Some(bytes), Encoding::UTF8, out)).map_err(Error::damaged),
+            None => Call { env, site: &site }.run("to_json", std::slice::from_ref(value)).and_then(|text| Ok(out.extend_from_slice(text.bytes()?))),
+        })
+    }
+
+    fn presented(&self, env: &Env, form: Form, values: &ArrayRef) -> Result<ArrayRef> {
+        let (reader, ty) = (Reader::new(values), &self.ty);
+        let each = |carrier: DataType, write: &dyn Fn(&Datum, &mut Vec<u8>) -> Result<()>| {
+            let mut strings = Strings::default();
+            (0..values.len()).map(|row| reader.get(row)).try_for_each(|value| strings.push(value.is_null(), |out| write(&value, out)))?;
+            strings.finish(&carrier)
+        };
+        let is_plain = matches!(ty.oid.0, type_oid::BOOL | type_oid::INT2 | type_oid::INT4 | type_oid::INT8 | type_oid::FLOAT4 | type_oid::FLOAT8);
+        let written = match (form, self.carried(env, form, values.data_type())?) {
+            (Form::Binary, _) => each(DataType::Binary, &|value, out| env.send(ty, value, out)),
+            (Form::Json, _) => each(DataType::Utf8, &self.json(env)?),
+            (_, Carried::AsStored(..)) => each(DataType::Binary, &|value, out| Ok(value.with_stored(ty.repr, |bytes| out.extend_from_slice(bytes)))),
+            _ if matches!(ty.repr, Repr::Text | Repr::Name) || form == Form::Columnar && is_plain => Ok(values.clone()),
+            _ => each(DataType::Utf8, &|value, out| env.write_output(ty, value, out)),
+        };
+        written.map_err(|error| pgsluice_base::ErrorInternals::in_column(error, &self.name))
+    }
 }
 
-/// For a plan whose rows become JSON.
-fn warn_of_json_casts(catalog: &Catalog, plan: &LogicalPlan) -> Result<(), Failure> {
-    let scope = Scope::over(vec![plan.clone()]);
-    for column in plan.schema().columns() {
-        let name = format!("column {}", shown_name(&column.name));
-        if let Some(tag) = scope.tag(&Expr::Column(column))
-            && let Some(note) = catalog.note_on_json_cast(name, Oid(tag.oid))?
-        {
-            tracing::warn!("{note}");
-        }
-    }
-    Ok(())
+/// `form` is asked for each column, by its place.
+pub(crate) fn present(env: &Env, columns: &[OutputColumn], form: impl Fn(usize) -> Form, batch: &RecordBatch) -> Result<RecordBatch> {
+    let arrays = columns.iter().zip(batch.columns()).enumerate().map(|(place, (column, values))| column.presented(env, form(place), values));
+    Ok(batch_of(arrays.collect::<Result<_>>()?, batch.num_rows()))
+}
+
+pub(crate) fn batch_of(arrays: Vec<ArrayRef>, len: usize) -> RecordBatch {
+    let schema = Schema::new(arrays.iter().map(|values| Field::new("", values.data_type().clone(), true)).collect::<Vec<_>>());
+    RecordBatch::try_new_with_options(Arc::new(schema), arrays, &RecordBatchOptions::new().with_row_count(Some(len))).expect("each has that length")
 }

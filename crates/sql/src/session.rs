@@ -1,61 +1,77 @@
 //! One client's state, and the running of its statements.
 
-mod query;
+mod cursors;
+mod dialect;
+mod prepared;
+mod transaction;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::execution::SessionState;
-use datafusion::sql::sqlparser::ast::{self, Reset, Set};
 use parking_lot::Mutex;
-use pgsluice_pool::PoolInternals;
+use pgsluice_bind::Statement;
+use pgsluice_datum::{Datum, Env, Settings};
+use pgsluice_io::Interrupt;
 
-use crate::functions::Context;
-use crate::settings::Settings;
-use crate::{Destination, Engine, Failure, OutputColumn, ResultStream, Statement, describe, stack};
+use self::cursors::Cursor;
+pub use self::prepared::Prepared;
+use self::prepared::Text;
+use self::transaction::Level;
+pub use self::transaction::Transaction;
+use crate::execute::Request;
+use crate::functions::{Context, Values};
+use crate::results::Timer;
+use crate::runtime::{RaiseOnDrop, interruptible};
+use crate::{Engine, Failure, ResultStream, settings};
+
+const PLAN_COLUMN: &str = "QUERY PLAN";
+const ALL_SETTINGS: [&str; 3] = ["name", "setting", "description"];
 
 pub enum Outcome {
     /// With PostgreSQL's tag for it.
     Done(String),
-    Rows(ResultStream),
-}
-
-/// The data never changes, so a transaction is only what its client expects to be told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transaction {
-    None,
-    Open,
-    Failed,
+    /// With the first word of the tag. `is_binary` is a binary cursor's wish.
+    Rows { rows: ResultStream, tag: &'static str, is_binary: bool },
+    /// With the options of `COPY`.
+    Copy(ResultStream, Vec<(String, Vec<String>)>),
 }
 
 pub struct Session {
     pub(crate) context: Arc<Context>,
-    state: SessionState,
-    pub transaction: Transaction,
+    transaction: Transaction,
+    /// The transaction, which may be an implicit one, and then its savepoints.
+    levels: Vec<Level>,
+    level_count: u64,
+    transaction_start: i64,
     defaults: Arc<Settings>,
+    prepared: HashMap<String, Arc<Prepared>>,
+    cursors: HashMap<String, Cursor>,
     /// Nothing will use the pool after this statement, so its scans need not fill it.
     pub is_on_last_statement: bool,
 }
 
+fn selected(rows: ResultStream, tag: &'static str) -> Outcome {
+    Outcome::Rows { rows, tag, is_binary: false }
+}
+
+pub(crate) fn read_only(what: &str) -> Failure {
+    let hint = if what == "COPY" { "use COPY ... TO STDOUT, psql's \\copy, or pgsluice export" } else { "load the table into a server with pgsluice dump" };
+    Failure::new("25006", format_args!("cannot execute {what}: the cluster is read-only")).with_hint(hint)
+}
+
 impl Session {
     pub fn new(engine: &Arc<Engine>, database: &str) -> Result<Self, Failure> {
-        let (mut settings, (concurrency, combine_bytes)) =
-            (Settings::default(), engine.cluster.pool().io_limits());
-        settings.define("server_version", format!("{}.0", engine.cluster.version()));
-        settings.define("server_version_num", format!("{}0000", engine.cluster.version()));
-        settings.define("max_parallel_workers_per_gather", (engine.threads - 1).to_string());
-        settings.define("effective_io_concurrency", concurrency.to_string());
-        settings.define("io_combine_limit", format!("{}kB", combine_bytes >> 10));
-        let defaults = Arc::new(settings);
-        let context = Arc::new(Context {
-            engine: engine.clone(),
-            tables: engine.tables(database)?,
-            settings: Mutex::new(defaults.clone()),
-        });
+        let defaults = Arc::new(settings::defaults(engine));
+        let settings = Mutex::new(Values { current: defaults.clone(), lasting: defaults.clone() });
         Ok(Self {
-            state: query::state(&context),
-            context,
+            context: Arc::new(Context { engine: engine.clone(), tables: engine.tables(database)?, settings, notices: Mutex::default() }),
             transaction: Transaction::None,
+            levels: Vec::new(),
+            level_count: 0,
+            transaction_start: 0,
             defaults,
+            prepared: HashMap::new(),
+            cursors: HashMap::new(),
             is_on_last_statement: false,
         })
     }
@@ -64,145 +80,130 @@ impl Session {
         self.context.tables.catalog.name()
     }
 
-    pub fn set(&self, name: &str, value: Option<&str>) -> Result<(), Failure> {
-        Arc::make_mut(&mut self.context.settings.lock()).set(name, value)
+    /// For a client's first wishes, to which `RESET` then goes back.
+    pub fn set_default(&mut self, name: &str, value: &str) -> Result<(), Failure> {
+        self.context.set(name, value, false)?;
+        self.defaults = self.context.settings();
+        Ok(())
     }
 
-    /// Those that a client is told of when it logs in.
-    pub fn reported_settings(&self) -> Result<Vec<(&'static str, String)>, Failure> {
-        let others = ["server_version", "application_name", "session_authorization"];
-        let names = crate::settings::FIXED.iter().map(|(name, _)| *name).chain(others);
-        names.map(|name| Ok((name, self.context.settings().show(name)?))).collect()
+    /// Those that a client is told of.
+    pub fn reported_settings(&self) -> Vec<(&'static str, String)> {
+        let all = self.context.settings();
+        settings::REPORTED.iter().map(|name| (*name, all.get(name).unwrap_or_default().to_owned())).collect()
     }
 
-    pub async fn run(
-        &mut self,
-        statement: &Statement,
-        destination: Destination,
-    ) -> Result<Outcome, Failure> {
-        stack::with_room_for(statement, self.dispatch(statement, destination)).await
+    /// Each with its severity.
+    pub fn take_notices(&self) -> Vec<(&'static str, String)> {
+        std::mem::take(&mut self.context.notices.lock().0)
     }
 
-    async fn dispatch(
-        &mut self,
-        statement: &Statement,
-        destination: Destination,
-    ) -> Result<Outcome, Failure> {
-        let verb = statement.verb();
-        let done = |tag: &str| Ok(Outcome::Done(tag.to_owned()));
-        if self.transaction == Transaction::Failed
-            && !["COMMIT", "END", "ROLLBACK", "ABORT"].contains(&verb.as_str())
-        {
-            return Err(Failure::new(
-                "25P02",
-                "current transaction is aborted, commands ignored until end of transaction block",
-            ));
-        }
-        if let Some(rows) = describe::answer_psql(&self.context, statement)? {
-            return Ok(Outcome::Rows(rows));
-        }
-        match statement.parse()? {
-            ast::Statement::Query(query) => {
-                self.query(*query, destination).await.map(Outcome::Rows)
+    pub(crate) fn env(&mut self) -> Env {
+        self.begin_implicitly();
+        let mut env = self.context.env();
+        env.transaction_start = self.transaction_start;
+        env
+    }
+
+    pub async fn run(&mut self, prepared: &Prepared, values: &[Datum]) -> Result<Outcome, Failure> {
+        self.check_not_failed(prepared)?;
+        let running = RaiseOnDrop(Interrupt::current().inner());
+        let env = running.0.cover(|| self.env());
+        let timer = settings::timeout(&env.settings).map(|time| Timer::start(time, &running.0));
+        let (interrupt, mut running) = (running.0.clone(), Some(running));
+        let work = async {
+            match &prepared.text {
+                Text::Empty => Ok(Outcome::Done(String::new())),
+                Text::Foreign(text) => Ok(selected(dialect::run(&self.context, &env, text).await?, "SELECT")),
+                Text::Parsed(statement) => self.dispatch(&env, statement, prepared, values, &mut running).await,
             }
-            ast::Statement::Explain { analyze, statement, options, .. } => {
-                let is_on = |option: &ast::UtilityOption| {
-                    option.arg.as_ref().is_none_or(|arg| {
-                        !["false", "off", "0"].contains(&arg.to_string().to_lowercase().as_str())
-                    })
+        };
+        let mut outcome = Timer::limit(timer.as_ref(), interruptible(&interrupt, work)).await?;
+        if let Outcome::Rows { rows, .. } | Outcome::Copy(rows, _) = &mut outcome && rows.running.is_none() {
+            (rows.timer, rows.running) = (timer, running);
+        }
+        Ok(outcome)
+    }
+
+    async fn request(&self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<Request, Failure> {
+        Ok(Request { context: self.context.clone(), env: env.clone(), plan: prepared.plan(env, values).await?, is_last: self.is_on_last_statement })
+    }
+
+    async fn rows(&self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<ResultStream, Failure> {
+        let batches = self.request(env, prepared, values).await?.batches().await?;
+        Ok(ResultStream::new(env, prepared.query_columns().into(), batches))
+    }
+
+    async fn dispatch(&mut self, env: &Env, statement: &Statement, prepared: &Prepared, values: &[Datum], running: &mut Option<RaiseOnDrop>) -> Result<Outcome, Failure> {
+        let tag = match statement {
+            Statement::Query(_) => return Ok(selected(self.rows(env, prepared, values).await?, "SELECT")),
+            Statement::CopyTo { options, .. } => return Ok(Outcome::Copy(self.rows(env, prepared, values).await?, options.clone())),
+            Statement::Execute { name, args } => {
+                let (prepared, values) = self.arguments(env, name, args)?;
+                return Box::pin(self.run(&prepared, &values)).await;
+            }
+            Statement::Explain { analyzes, statement } => {
+                let request = match &**statement {
+                    Statement::Execute { name, args } => {
+                        let (prepared, values) = self.arguments(env, name, args)?;
+                        self.request(env, &prepared, &values).await?
+                    }
+                    _ => self.request(env, prepared, values).await?,
                 };
-                let analyzes = analyze
-                    || options.iter().flatten().any(|option| {
-                        option.name.value.eq_ignore_ascii_case("analyze") && is_on(option)
-                    });
-                let ast::Statement::Query(query) = *statement else {
-                    return Err(crate::syntax::read_only("that statement"));
-                };
-                self.explain(*query, analyzes).await.map(Outcome::Rows)
+                let lines: Vec<_> = request.explain(*analyzes).await?.into_iter().map(|line| vec![Some(line)]).collect();
+                return Ok(selected(ResultStream::of_text(env, &[PLAN_COLUMN], &lines)?, "EXPLAIN"));
             }
-            ast::Statement::ShowVariable { variable } => {
-                let name = show_name(&variable);
-                Ok(Outcome::Rows(ResultStream::of_text(
-                    &[&name],
-                    &[vec![Some(self.context.settings().show(&name)?)]],
-                )))
+            Statement::Show(Some(name)) => {
+                let (name, value) = env.settings.entry(name).ok_or_else(|| settings::unknown(name))?;
+                return Ok(selected(ResultStream::of_text(env, &[name], &[vec![Some(value.into())]])?, "SHOW"));
             }
-            ast::Statement::Set(set) => self.apply(set).and_then(|()| done("SET")),
-            ast::Statement::Reset(ast::ResetStatement {
-                reset: Reset::ConfigurationParameter(name),
-            }) => self.set(&name.to_string(), None).and_then(|()| done("RESET")),
-            ast::Statement::Reset(_) | ast::Statement::Discard { .. } => {
-                *self.context.settings.lock() = self.defaults.clone();
-                done(if verb == "RESET" { "RESET" } else { "DISCARD ALL" })
+            Statement::Show(None) => {
+                let rows: Vec<_> = env.settings.iter().map(|(name, value)| vec![Some(name.into()), Some(value.into()), None]).collect();
+                return Ok(selected(ResultStream::of_text(env, &ALL_SETTINGS, &rows)?, "SHOW"));
             }
-            ast::Statement::StartTransaction { .. }
-            | ast::Statement::Rollback { savepoint: Some(_), .. } => {
-                self.transaction = Transaction::Open;
-                done(if verb == "START" { "START TRANSACTION" } else { &verb })
+            Statement::Declare { name, is_binary, is_held, .. } => {
+                self.check_new_cursor(name, *is_held)?;
+                let mut rows = self.rows(env, prepared, values).await?;
+                rows.running = running.take();
+                self.declare(name, rows, *is_binary, *is_held);
+                "DECLARE CURSOR"
             }
-            ast::Statement::Commit { .. } if self.transaction != Transaction::Failed => {
-                self.transaction = Transaction::None;
-                done("COMMIT")
+            Statement::Fetch { name, direction, is_move } => return self.fetch(env, name, *direction, *is_move).await,
+            Statement::Close(name) => self.close_cursor(name.as_deref())?,
+            Statement::Prepare { name, types, statement } => self.prepare_by_sql(env, name, types, statement).await?,
+            Statement::Deallocate(name) => self.deallocate(name.as_deref())?,
+            Statement::Set { name, values, is_local } => self.set(name, values.as_deref(), *is_local).map(|()| "SET")?,
+            Statement::Reset(Some(name)) => self.set(name, None, false).map(|()| "RESET")?,
+            Statement::Reset(None) => (self.reset_all(), "RESET").1,
+            Statement::Discard("ALL") => {
+                self.reset_all();
+                self.prepared.clear();
+                self.cursors.clear();
+                "DISCARD ALL"
             }
-            ast::Statement::Commit { .. } | ast::Statement::Rollback { .. } => {
-                self.transaction = Transaction::None;
-                done("ROLLBACK")
-            }
-            ast::Statement::Savepoint { .. } | ast::Statement::ReleaseSavepoint { .. } => {
-                done(&verb)
-            }
-            ast::Statement::Deallocate { name, .. } => done(&format!(
-                "DEALLOCATE {}",
-                if name.value.eq_ignore_ascii_case("all") { "ALL" } else { &name.value }
-            )),
-            _ => Err(Failure::unsupported(format_args!("{verb} is not supported"))
-                .with_hint("there are SELECT, EXPLAIN, SET, SHOW and RESET")),
-        }
+            Statement::Discard(what) => return Ok(Outcome::Done(format!("DISCARD {what}"))),
+            // Nothing changes, so nobody notifies and nobody waits.
+            Statement::Listen => "LISTEN",
+            Statement::Unlisten => "UNLISTEN",
+            Statement::Lock => "LOCK TABLE",
+            Statement::Write(verb) => return Err(read_only(verb)),
+            other => self.control(other)?,
+        };
+        Ok(Outcome::Done(tag.to_owned()))
     }
 
-    fn apply(&self, set: Set) -> Result<(), Failure> {
-        let word = |value: &ast::Expr| match value {
-            ast::Expr::Identifier(ident) if ident.quote_style.is_none() => {
-                ident.value.to_lowercase()
-            }
-            other => other.to_string().trim_matches(['\'', '"']).to_owned(),
-        };
-        let (name, value) = match set {
-            Set::SingleAssignment { variable, values, .. } => {
-                (variable.to_string(), values.iter().map(word).collect::<Vec<_>>().join(", "))
-            }
-            Set::SetTimeZone { value, .. } => ("TimeZone".into(), word(&value)),
-            Set::SetNames { charset_name, .. } => ("client_encoding".into(), charset_name.value),
-            Set::SetTransaction { .. } => return Ok(()),
-            _ => return Err(Failure::unsupported("this form of SET is not supported")),
-        };
-        self.set(&name, Some(value.as_str()).filter(|value| *value != "default"))
+    fn reset_all(&self) {
+        *self.context.settings.lock() = Values { current: self.defaults.clone(), lasting: self.defaults.clone() };
     }
 
-    /// The columns that the statement gives, if it gives any, found without running it.
-    pub async fn columns(
-        &mut self,
-        statement: &Statement,
-    ) -> Result<Option<Vec<OutputColumn>>, Failure> {
-        let find = async {
-            Ok(match statement.parse()? {
-                ast::Statement::Query(query) => {
-                    Some(self.logical_plan(*query, Destination::Text).await?.1)
-                }
-                ast::Statement::Explain { .. } => {
-                    Some(vec![OutputColumn::text(query::PLAN_COLUMN)])
-                }
-                ast::Statement::ShowVariable { variable } => {
-                    Some(vec![OutputColumn::text(&show_name(&variable))])
-                }
-                _ => None,
-            })
+    /// No values mean the default.
+    fn set(&self, name: &str, values: Option<&[String]>, is_local: bool) -> Result<(), Failure> {
+        let is_plain = |name: &str| name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '_'));
+        let listed = |value: &String| if name == "search_path" && !is_plain(value) { format!("\"{}\"", value.replace('"', "\"\"")) } else { value.clone() };
+        let value = match values {
+            Some(values) => values.iter().map(listed).collect::<Vec<_>>().join(", "),
+            None => self.defaults.get(name).unwrap_or_default().to_owned(),
         };
-        stack::with_room_for(statement, find).await
+        self.context.set(name, &value, is_local).map(drop)
     }
-}
-
-fn show_name(words: &[ast::Ident]) -> String {
-    let name = words.iter().map(|word| word.value.to_lowercase()).collect::<Vec<_>>().join("_");
-    name.replace("time_zone", "timezone").replace("isolation_level", "isolation")
 }

@@ -1,184 +1,154 @@
-//! `SET` and `SHOW`.
+//! Which settings there are, and which values they take.
 
-use std::collections::BTreeMap;
+use std::time::Duration;
 
-use pgsluice_pool::StreamOptions;
+use pgsluice_datum::{Env, Settings};
+use pgsluice_pool::{PoolInternals, StreamOptions};
 
-use crate::Failure;
+use crate::{Engine, Failure};
+
+/// A client is told of these when it logs in, and when they change.
+pub(crate) const REPORTED: [&str; 12] = [
+    "application_name", "client_encoding", "DateStyle", "default_transaction_read_only", "integer_datetimes", "IntervalStyle",
+    "is_superuser", "server_encoding", "server_version", "session_authorization", "standard_conforming_strings", "TimeZone",
+];
 
 /// Each with its one value, then other spellings of it. Clients ask for these, and rely on them.
-pub(crate) const FIXED: [(&str, &[&str]); 12] = [
-    ("client_encoding", &["UTF8", "UTF-8", "UNICODE"]),
-    ("server_encoding", &["UTF8"]),
-    ("DateStyle", &["ISO, MDY", "ISO"]),
-    ("TimeZone", &["UTC", "GMT", "Etc/UTC"]),
-    ("IntervalStyle", &["postgres"]),
-    ("integer_datetimes", &["on"]),
-    ("standard_conforming_strings", &["on"]),
+const FIXED: [(&str, &[&str]); 13] = [
+    ("array_nulls", &["on", "true"]),
+    ("block_size", &["8192"]),
     ("default_transaction_read_only", &["on", "true"]),
+    ("integer_datetimes", &["on"]),
+    ("is_superuser", &["on"]),
+    ("max_identifier_length", &["63"]),
+    ("max_index_keys", &["32"]),
+    ("quote_all_identifiers", &["off", "false"]),
+    ("role", &["none"]),
+    ("server_encoding", &["UTF8"]),
+    ("standard_conforming_strings", &["on", "true"]),
     ("transaction_read_only", &["on", "true"]),
-    ("bytea_output", &["hex"]),
-    ("extra_float_digits", &["1", "2", "3"]),
-    ("statement_timeout", &["0"]),
-];
-/// Taken and kept, and of no effect.
-const KEPT: [(&str, &str); 9] = [
-    ("application_name", ""),
-    ("client_min_messages", "notice"),
-    ("session_authorization", "pgsluice"),
-    ("transaction_isolation", "read committed"),
-    ("lock_timeout", "0"),
-    ("idle_in_transaction_session_timeout", "0"),
-    ("jit", "off"),
-    ("work_mem", "4MB"),
-    ("search_path", "public"),
+    ("transform_null_equals", &["off", "false"]),
 ];
 
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    pub(crate) enable_seqscan: bool,
-    pub(crate) enable_indexscan: bool,
-    pub(crate) enable_indexonlyscan: bool,
-    pub(crate) enable_bitmapscan: bool,
-    /// Where these are not set, the command line decides.
-    pub(crate) workers: Option<usize>,
-    io_concurrency: Option<usize>,
-    io_combine_bytes: Option<usize>,
-    others: BTreeMap<String, String>,
+/// Each with its first value. Those after the first line are taken and kept, and of no effect.
+#[rustfmt::skip]
+const FREE: [(&str, &str); 32] = [
+    ("client_encoding", "UTF8"), ("statement_timeout", "0"), ("enable_seqscan", "on"), ("enable_indexscan", "on"), ("enable_indexonlyscan", "on"), ("enable_bitmapscan", "on"),
+    ("application_name", ""), ("check_function_bodies", "on"), ("client_min_messages", "notice"), ("default_tablespace", ""),
+    ("default_transaction_isolation", "read committed"), ("effective_cache_size", "4GB"), ("enable_hashagg", "on"), ("enable_hashjoin", "on"),
+    ("enable_material", "on"), ("enable_mergejoin", "on"), ("enable_nestloop", "on"), ("enable_sort", "on"),
+    ("escape_string_warning", "on"), ("idle_in_transaction_session_timeout", "0"), ("idle_session_timeout", "0"), ("jit", "off"),
+    ("lc_messages", "C"), ("lock_timeout", "0"), ("maintenance_work_mem", "64MB"), ("random_page_cost", "4"), ("row_security", "off"),
+    ("synchronize_seqscans", "off"), ("synchronous_commit", "on"), ("transaction_isolation", "read committed"),
+    ("transaction_timeout", "0"), ("work_mem", "4MB"),
+];
+
+pub(crate) fn defaults(engine: &Engine) -> Settings {
+    let (mut settings, version, (concurrency, combine_bytes)) = (Settings::default(), engine.cluster.version(), engine.cluster.pool().io_limits());
+    FIXED.iter().map(|(name, values)| (*name, values[0])).chain(FREE).for_each(|(name, value)| settings.define(name, value));
+    settings.define("server_version", format!("{version}.0"));
+    settings.define("server_version_num", format!("{version}0000"));
+    settings.define("max_parallel_workers_per_gather", (engine.threads - 1).to_string());
+    settings.define("effective_io_concurrency", concurrency.to_string());
+    settings.define("io_combine_limit", format!("{}kB", combine_bytes >> 10));
+    settings
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            enable_seqscan: true,
-            enable_indexscan: true,
-            enable_indexonlyscan: true,
-            enable_bitmapscan: true,
-            workers: None,
-            io_concurrency: None,
-            io_combine_bytes: None,
-            others: BTreeMap::new(),
-        }
-    }
+pub(crate) fn unknown(name: &str) -> Failure {
+    Failure::new("42704", format_args!("unrecognized configuration parameter \"{name}\""))
+}
+
+fn switch(value: &str) -> Option<bool> {
+    let among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(value));
+    among(["on", "true", "yes", "1", "t"]).then_some(true).or(among(["off", "false", "no", "0", "f"]).then_some(false))
+}
+
+fn count(value: &str) -> Option<usize> {
+    value.parse().ok().filter(|count| *count <= 1000)
+}
+
+fn with_unit(value: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let (number, unit) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
+    let (_, size) = units.iter().find(|(known, _)| known.eq_ignore_ascii_case(unit.trim()))?;
+    Some(number.trim().parse::<f64>().ok()? * size)
 }
 
 /// With no unit it counts blocks.
 fn combine_bytes(value: &str) -> Option<usize> {
-    let (number, unit) =
-        value.split_at(value.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.len()));
-    let (_, shift) = [("", 13), ("B", 0), ("kB", 10), ("MB", 20)]
-        .into_iter()
-        .find(|(known, _)| known.eq_ignore_ascii_case(unit.trim()))?;
-    Some(usize::from(number.parse::<u16>().ok()?) << shift)
-        .filter(|bytes| (8 << 10..=8 << 20).contains(bytes))
+    let bytes = with_unit(value, &[("", 8192.0), ("B", 1.0), ("kB", 1024.0), ("MB", 1024.0 * 1024.0)])? as usize;
+    (8 << 10..=8 << 20).contains(&bytes).then_some(bytes)
 }
 
-impl Settings {
-    /// No value resets it.
-    pub(crate) fn set(&mut self, name: &str, value: Option<&str>) -> Result<(), Failure> {
-        let name = name.to_lowercase();
-        let refuse = |hint: &str| {
-            Failure::new(
-                "22023",
-                format_args!(
-                    "invalid value for parameter {name:?}: {:?}",
-                    value.unwrap_or_default()
-                ),
-            )
-            .with_hint(hint)
-        };
-        let switch = || match value.map(str::to_lowercase).as_deref() {
-            None | Some("on" | "true" | "yes" | "1" | "t") => Ok(true),
-            Some("off" | "false" | "no" | "0" | "f") => Ok(false),
-            _ => Err(refuse("write on or off")),
-        };
-        let count = || {
-            value
-                .map(|value| {
-                    value
-                        .parse()
-                        .ok()
-                        .filter(|count| *count <= 1000)
-                        .ok_or_else(|| refuse("write a number from 0 to 1000"))
-                })
-                .transpose()
-        };
-        match name.as_str() {
-            "enable_seqscan" => self.enable_seqscan = switch()?,
-            "enable_indexscan" => self.enable_indexscan = switch()?,
-            "enable_indexonlyscan" => self.enable_indexonlyscan = switch()?,
-            "enable_bitmapscan" => self.enable_bitmapscan = switch()?,
-            "max_parallel_workers_per_gather" => self.workers = count()?,
-            "effective_io_concurrency" => self.io_concurrency = count()?,
-            "io_combine_limit" => {
-                self.io_combine_bytes = value
-                    .map(|value| {
-                        combine_bytes(value).ok_or_else(|| refuse("write a size from 8kB to 8MB"))
-                    })
-                    .transpose()?
-            }
-            _ => match (FIXED.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)), value) {
-                (Some((_, spellings)), Some(value))
-                    if !spellings.iter().any(|known| known.eq_ignore_ascii_case(value)) =>
-                {
-                    return Err(refuse(&format!("it is always {}", spellings[0])));
-                }
-                (Some(_), _) => {}
-                (None, Some(value)) => drop(
-                    self.show(&name).map(|_| self.others.insert(name.clone(), value.to_owned()))?,
-                ),
-                (None, None) => drop(self.show(&name).map(|_| self.others.remove(&name))?),
-            },
+const TIME_UNITS: [(&str, f64); 7] = [("d", 864e5), ("h", 36e5), ("min", 6e4), ("s", 1e3), ("ms", 1.0), ("", 1.0), ("us", 1e-3)];
+
+fn milliseconds(value: &str) -> Option<f64> {
+    with_unit(value, &TIME_UNITS).map(f64::round).filter(|it| (0.0..=i32::MAX.into()).contains(it))
+}
+
+pub(crate) fn timeout(settings: &Settings) -> Option<Duration> {
+    milliseconds(settings.get("statement_timeout")?).filter(|it| *it > 0.0).map(|it| Duration::from_millis(it as u64))
+}
+
+/// The value as `SHOW` gives it.
+pub(crate) fn checked(env: &Env, name: &str, value: &str) -> Result<String, Failure> {
+    let name = name.to_lowercase();
+    let (shown, hint) = match name.as_str() {
+        _ if env.settings.get(&name).is_none() && !name.contains('.') => return Err(unknown(&name)),
+        "server_version" | "server_version_num" => return Err(Failure::new("55P02", format_args!("parameter \"{name}\" cannot be changed"))),
+        "client_encoding" => {
+            let letters = value.to_uppercase().replace(|it: char| !it.is_ascii_alphanumeric(), "");
+            let known = [("UTF8", "UTF8"), ("UNICODE", "UTF8"), ("SQLASCII", "SQL_ASCII")].into_iter().find(|(known, _)| *known == letters);
+            (known.map(|(_, shown)| shown.to_owned()), "text is sent in UTF8 alone".into())
         }
-        Ok(())
-    }
+        "statement_timeout" => {
+            let shown = |all: f64| TIME_UNITS.iter().find(|(_, size)| all % size == 0.0).map(|(unit, size)| format!("{}{}", all / size, if all > 0.0 { unit } else { "" }));
+            (milliseconds(value).and_then(shown), "write a time such as 500ms, 30s or 5min".into())
+        }
+        "max_parallel_workers_per_gather" | "effective_io_concurrency" => (count(value).map(|it| it.to_string()), "write a number from 0 to 1000".into()),
+        "io_combine_limit" => (combine_bytes(value).map(|bytes| format!("{}kB", bytes >> 10)), "write a size from 8kB to 8MB".into()),
+        _ if name.starts_with("enable_") && !name.contains('.') => (switch(value).map(|is_on| if is_on { "on" } else { "off" }.into()), "write on or off".into()),
+        _ => match FIXED.iter().find(|(known, _)| *known == name) {
+            Some((_, spellings)) => (spellings.iter().any(|it| it.eq_ignore_ascii_case(value)).then(|| spellings[0].into()), format!("it is always {}", spellings[0])),
+            None => return Ok(env.check_setting(&name, value)?),
+        },
+    };
+    shown.ok_or_else(|| Failure::new("22023", format_args!("invalid value for parameter \"{name}\": \"{value}\"")).with_hint(hint))
+}
 
-    /// For what the session itself knows.
-    pub(crate) fn define(&mut self, name: &str, value: impl Into<String>) {
-        self.others.insert(name.to_owned(), value.into());
-    }
+/// The settings that steer scans.
+#[derive(Clone, Debug)]
+pub(crate) struct Steering {
+    pub(crate) enable_seqscan: bool,
+    pub(crate) enable_indexscan: bool,
+    pub(crate) enable_indexonlyscan: bool,
+    pub(crate) enable_bitmapscan: bool,
+    pub(crate) workers: usize,
+    io_concurrency: Option<usize>,
+    io_combine_bytes: Option<usize>,
+}
 
-    pub(crate) fn show(&self, name: &str) -> Result<String, Failure> {
-        let (name, switch) =
-            (name.to_lowercase(), |is_on: bool| Some(if is_on { "on" } else { "off" }.to_owned()));
-        let own = match name.as_str() {
-            "enable_seqscan" => switch(self.enable_seqscan),
-            "enable_indexscan" => switch(self.enable_indexscan),
-            "enable_indexonlyscan" => switch(self.enable_indexonlyscan),
-            "enable_bitmapscan" => switch(self.enable_bitmapscan),
-            "max_parallel_workers_per_gather" => self.workers.map(|count| count.to_string()),
-            "effective_io_concurrency" => self.io_concurrency.map(|count| count.to_string()),
-            "io_combine_limit" => self.io_combine_bytes.map(|bytes| format!("{}kB", bytes >> 10)),
-            _ => None,
-        };
-        let standard = FIXED
-            .iter()
-            .map(|(known, spellings)| (*known, spellings[0]))
-            .chain(KEPT)
-            .find(|(known, _)| known.eq_ignore_ascii_case(&name));
-        let found = own
-            .or_else(|| self.others.get(&name).cloned())
-            .or(standard.map(|(_, value)| value.to_owned()));
-        found.ok_or_else(|| {
-            Failure::new("42704", format_args!("unrecognized configuration parameter {name:?}"))
-        })
+impl Default for Steering {
+    fn default() -> Self {
+        Self::of(&Settings::default())
     }
+}
 
-    /// It always begins with `pg_catalog`.
-    pub(crate) fn search_path(&self) -> Vec<String> {
-        let listed = self.show("search_path").unwrap_or_default();
-        let names = listed
-            .split(',')
-            .map(|name| name.trim().trim_matches('"'))
-            .filter(|name| !["$user", ""].contains(name));
-        ["pg_catalog"].into_iter().chain(names).map(String::from).collect()
+impl Steering {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        let is_on = |name: &str| settings.get(name).and_then(switch).unwrap_or(true);
+        Self {
+            enable_seqscan: is_on("enable_seqscan"),
+            enable_indexscan: is_on("enable_indexscan"),
+            enable_indexonlyscan: is_on("enable_indexonlyscan"),
+            enable_bitmapscan: is_on("enable_bitmapscan"),
+            workers: settings.get("max_parallel_workers_per_gather").and_then(|it| it.parse().ok()).unwrap_or(0),
+            io_concurrency: settings.get("effective_io_concurrency").and_then(count),
+            io_combine_bytes: settings.get("io_combine_limit").and_then(combine_bytes),
+        }
     }
 
     pub(crate) fn stream_options(&self) -> StreamOptions {
-        let options = self
-            .io_concurrency
-            .into_iter()
-            .fold(StreamOptions::new(), StreamOptions::io_concurrency);
+        let options = self.io_concurrency.into_iter().fold(StreamOptions::new(), StreamOptions::io_concurrency);
         self.io_combine_bytes.into_iter().fold(options, StreamOptions::io_combine_bytes)
     }
 }

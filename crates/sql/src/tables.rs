@@ -8,11 +8,16 @@ use pgsluice_access::ScanKey;
 use pgsluice_base::{ErrorKind, Result};
 use pgsluice_catalog::{Catalog, ColumnStatistics, Pattern, Relation, RelationKind};
 use pgsluice_cluster::{Database, DatabaseInternals, Index, Table, TableInternals};
+use pgsluice_datum::Definitions;
 use pgsluice_format::Oid;
 use pgsluice_io::TryOnce;
 
+use crate::functions::Outside;
+
 pub(crate) struct Tables {
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) definitions: Arc<Definitions>,
+    pub(crate) outside: Mutex<Outside>,
     relations: TryOnce<Vec<Relation>>,
     opened: Mutex<HashMap<(Oid, bool), Arc<Opened>>>,
 }
@@ -27,7 +32,9 @@ impl Tables {
     pub(crate) fn new(database: &Database) -> Arc<Self> {
         Arc::new(Self {
             catalog: database.catalog().clone(),
-            relations: TryOnce::default(),
+ definitions: Definitions::new(database.catalog().clone()),
+            outside: Mutex::default(),
+ relations: TryOnce::default(),
             opened: Mutex::default(),
         })
     }
@@ -63,6 +70,12 @@ impl Tables {
             .find(|relation| name.parse() == Ok(relation.oid.0))
             .or_else(|| named.min_by_key(|relation| rank(relation)));
         found.ok_or_else(|| self.catalog.no_match(&pattern, "relation", relations.iter()))
+    }
+
+    pub(crate) fn open_by_oid(&self, relation: Oid, with_children: bool) -> Result<Arc<Opened>> {
+        let key = (relation, with_children && !self.catalog.children(relation)?.is_empty());
+        let known = self.opened.lock().get(&key).cloned();
+        known.map_or_else(|| self.open(&self.catalog.relation(relation)?, with_children), Ok)
     }
 
     pub(crate) fn open(&self, relation: &Relation, with_children: bool) -> Result<Arc<Opened>> {
@@ -146,6 +159,6 @@ impl Opened {
     pub(crate) fn estimated_rows(&self) -> f64 {
         const GUESSED_ROWS_PER_PAGE: f64 = 60.0;
         let known = self.table.relation().estimated_rows.map(f64::from).filter(|rows| *rows > 0.0);
-        known.unwrap_or(self.page_count() * GUESSED_ROWS_PER_PAGE)
+        known.filter(|_| self.table.parts().len() == 1).unwrap_or_else(|| self.page_count() * GUESSED_ROWS_PER_PAGE)
     }
 }

@@ -30,6 +30,15 @@ pub struct Query {
     pub file: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "table", ignore_case = true)]
     pub format: QueryFormat,
+    /// The same as --format csv
+    #[arg(long, conflicts_with = "format")]
+    pub csv: bool,
+    /// Write the results to this file, and not to standard output
+    #[arg(short = 'o', long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Set a variable, for :NAME, :'NAME' and :"NAME" in statements; may be repeated
+    #[arg(short = 'v', long = "set", visible_alias = "variable", value_name = "NAME=VALUE")]
+    pub variables: Vec<String>,
     /// Of parquet's columns, else of the whole output [default: snappy; none]
     #[arg(long, value_parser = one_of(Compression::ALL), ignore_case = true)]
     pub compression: Option<Compression>,

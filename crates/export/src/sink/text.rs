@@ -175,21 +175,19 @@ impl Encoder for Lines<'_> {
 }
 
 impl FormatEncoder for Lines<'_> {
-    /// A column of the type `json` holds JSON already.
+    /// Its columns hold text already, or JSON.
     #[cfg(feature = "arrow")]
     fn take_batch(&mut self, batch: arrow::array::RecordBatch) -> Result<bool> {
-        use pgsluice_values::carrier::text;
-        self.get_buffer();
+        use arrow::array::{Array, AsArray};
+ let columns: Vec<_> = batch.columns().iter().map(AsArray::as_string::<i32>).collect();
+ self.get_buffer();
         for row in 0..batch.num_rows() {
-            for (field, values) in self.fields.iter().zip(batch.columns()) {
+            for (field, values) in self.fields.iter().zip(&columns) {
                 let (out, is_null) = (&mut self.buffer, values.is_null(row));
                 let Some(dialect) = self.dialect else {
                     out.extend_from_slice(&field.json_key);
-                    if *field.ty == Type::Json && !is_null {
-                        out.extend(text::string(values, row)?.replace(['\n', '\r'], " ").bytes());
-                    } else {
-                        text::write_json(values, row, out)?;
-                    }
+                    let json = if is_null { "null" } else { values.value(row) };
+                    out.extend(json.bytes().map(|byte| if b"\n\r".contains(&byte) { b' ' } else { byte }));
                     out.push(b',');
                     continue;
                 };
@@ -197,7 +195,7 @@ impl FormatEncoder for Lines<'_> {
                 if is_null {
                     dialect.write_null(out);
                 } else {
-                    text::write(values, row, out)?;
+                    out.extend_from_slice(values.value(row).as_bytes());
                     dialect.escape(out, start);
                 }
                 out.push(dialect.delimiter());

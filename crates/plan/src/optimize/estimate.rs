@@ -119,10 +119,7 @@ impl Optimizer<'_> {
             Rel::Expand { rows, .. } => input * rows.len() as f64,
             Rel::Unnest { .. } | Rel::Recursive { .. } => input * GUESSED_ROWS,
             Rel::LastRound { .. } => GUESSED_ROWS,
-            Rel::Shared { cte, .. } => cte
-                .subquery
-                .optimized
-                .get()
+            Rel::Shared { cte, .. } => cte.subquery.optimized[0].get()
                 .map_or(10.0 * GUESSED_ROWS, |plan| self.estimate(&plan.rel).rows),
             Rel::Union { .. } => inputs.iter().map(|it| it.rows).sum(),
             Rel::Limit { count, .. } => count

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch};
 use pgsluice_base::Result;
 use pgsluice_export::{Compression, Format, Results};
 
 use super::Running;
-use crate::values::text;
+use crate::Form;
 
 /// A result as text. Dropping it stops the query.
 #[derive(Debug)]
@@ -39,12 +39,12 @@ impl Rows {
             {
                 let at = std::mem::replace(row, *row + 1);
                 let text = |values: &ArrayRef| {
-                    values.is_valid(at).then(|| text::string(values, at)).transpose()
+                    values.is_valid(at).then(|| values.as_string::<i32>().value(at).to_owned())
                 };
-                return batch.columns().iter().map(text).collect::<Result<_>>().map(Some);
+                return Ok(Some(batch.columns().iter().map(text).collect()));
             }
             let Some(batch) = self.running.next()? else { return Ok(None) };
-            self.batch = Some((batch, 0));
+            self.batch = Some((self.running.present(Form::Text, &batch)?, 0));
         }
     }
 }
@@ -55,13 +55,13 @@ impl Rows {
 pub struct Output {
     running: Running,
     format: Format,
-    compression: Option<Compression>,
+ form: Form,
+ compression: Option<Compression>,
     has_header: bool,
 }
 
 impl Output {
-    pub(super) fn new(running: Running, format: Format) -> Self {
-        Self { running, format, compression: None, has_header: true }
+    pub(super) fn new(running: Running, format: Format, form: Form) -> Self { Self { running, format, form, compression: None, has_header: true }
     }
 
     /// Of Parquet's columns, by default [`Compression::Snappy`]. Of any other output as a whole.
@@ -78,10 +78,21 @@ impl Output {
 
     /// Returns the count of rows. After an error, what was written is not whole.
     pub fn to_writer(self, mut out: impl Write + Send) -> Result<u64> {
-        let Self { mut running, format, compression, has_header } = self;
-        let columns =
-            running.stream.columns.iter().map(|it| (it.name.clone(), it.carried.clone())).collect();
-        let batches = std::iter::from_fn(|| running.next().transpose());
+        let Self { mut running, format, form, compression, has_header } = self;
+        let (first, mut columns) = (running.next()?.expect("there is always a first"), Vec::new());
+        let env = &running.stream.env;
+        for (column, values) in running.stream.columns.iter().zip(first.columns()) {
+            let name = format!("column {}", column.name);
+            if form == Form::Json && let Some(note) = env.definitions.catalog.note_on_json_cast(name, column.ty.oid)? {
+                tracing::warn!("{note}");
+            }
+            columns.push((column.name.clone(), column.carried(env, form, values.data_type())?));
+        }
+        let mut first = Some(first);
+        let batches = std::iter::from_fn(|| {
+            let batch = first.take().map(Ok).or_else(|| running.next().transpose())?;
+            Some(batch.and_then(|batch| running.present(form, &batch)))
+        });
         Results { columns, batches, format, compression, has_header }.write(&mut out)
     }
 }

@@ -1,31 +1,73 @@
 //! `pg_prewarm`, pgfincore's functions, and the view of the pool.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use datafusion::catalog::{
-    MemTable, TableFunction, TableFunctionArgs, TableFunctionImpl, TableProvider,
-};
-use datafusion::common::{Result, ScalarValue};
 use pgsluice_base::remedy;
-use pgsluice_cache::{
-    Advice, HotSet, HotSetInternals, Mode, Pages, Prewarm, Residency, Selection, SelectionInternals,
-};
+use pgsluice_cache::{Advice, HotSet, HotSetInternals, Mode, Pages, Prewarm, Residency, Selection, SelectionInternals};
 use pgsluice_catalog::Relation;
 use pgsluice_cluster::ClusterInternals;
+use pgsluice_datum::{Body, Call, Datum};
 use pgsluice_format::relation::Fork;
+use pgsluice_format::{Oid, type_oid};
 use pgsluice_pool::PoolInternals;
 
-use super::{Arguments, Context};
+use super::{Context, Definition, context_of};
 use crate::Failure;
-use crate::error::external;
 
-pub(crate) const POOL_VIEW: &str = "pgsluice_pool";
-pub(super) const CACHESTAT: &str = "vm_relation_cachestat";
+pub(super) const POOL_VIEW: &str = "pgsluice_pool";
+
+/// One call's arguments, as text. A null is the same as leaving one out.
+struct Arguments(Vec<Option<String>>);
+
+impl Arguments {
+    fn of(call: &Call<'_>, values: &[Datum]) -> pgsluice_base::Result<Self> {
+        let texts = values.iter().zip(&call.site.argument_types).map(|(value, ty)| (!value.is_null()).then(|| call.output(ty, value)).transpose());
+        texts.collect::<Result<_, _>>().map(Self)
+    }
+
+    fn text(&self, at: usize) -> Option<&str> {
+        self.0.get(at)?.as_deref()
+    }
+
+    fn required(&self, at: usize, what: &str) -> Result<&str, Failure> {
+        self.text(at).ok_or_else(|| Failure::new("22023", format_args!("{what} cannot be null")))
+    }
+
+    fn number<T: std::str::FromStr>(&self, at: usize, what: &str) -> Result<Option<T>, Failure> {
+        let parse = |text: &str| text.parse().map_err(|_| Failure::new("22023", format_args!("{what} cannot be {text}")));
+        self.text(at).map(parse).transpose()
+    }
+}
+
+type Work<T> = fn(&Context, &Arguments) -> Result<T, Failure>;
+
+pub(super) fn definition(name: &str) -> Option<Definition> {
+    use type_oid::{INT8, RECORD, TEXT};
+    let value = |result: u32, work: Work<Datum>| {
+        let body = Body::Scalar(Arc::new(move |call, args| Ok(work(context_of(call), &Arguments::of(call, args)?)?)));
+        Definition { result: Oid(result), columns: Vec::new(), body, is_volatile: true }
+    };
+    let table = |columns: Vec<(&'static str, u32)>, work: Work<Vec<Vec<Datum>>>| {
+        let body = Body::Set(Arc::new(move |call, args| {
+            let rows = work(context_of(call), &Arguments::of(call, args)?)?;
+            Ok(Box::new(rows.into_iter().map(|row| call.row(row)).collect::<Vec<_>>().into_iter()))
+        }));
+        Definition { result: Oid(RECORD), columns, body, is_volatile: true }
+    };
+    let counts = ["block_start", "block_count", "nr_pages", "nr_cache", "nr_dirty", "nr_writeback", "nr_evicted", "nr_recently_evicted"];
+    Some(match name {
+        "pg_prewarm" => value(INT8, prewarm),
+        "autoprewarm_dump_now" => value(INT8, dump_now),
+        "pgsluice_pinned_pages" => value(INT8, pinned_pages),
+        "vm_relation_fadvise" => value(TEXT, fadvise),
+        "vm_relation_cachestat" => table(counts.map(|name| (name, INT8)).into(), cachestat),
+        POOL_VIEW => table(vec![("database", TEXT), ("relation", TEXT), ("relfilenode", INT8), ("fork", TEXT), ("pages", INT8)], pool_view),
+        _ => return None,
+    })
+}
 
 fn one_of<T: Copy>(given: &str, what: &str, known: &[(&str, T)]) -> Result<T, Failure> {
     known
@@ -46,7 +88,7 @@ fn relation_and_fork<'a>(
 ) -> Result<(&'a Relation, Fork), Failure> {
     let relation = context
         .tables
-        .resolve(args.required(0, "the relation")?, &context.settings().search_path())?;
+        .resolve(args.required(0, "the relation")?, &context.search_path())?;
     Ok((
         relation,
         one_of(
@@ -73,7 +115,7 @@ fn selection(context: &Context, args: &Arguments, fork_at: usize) -> Result<Sele
 }
 
 /// `pg_prewarm(relation, mode, fork, first_block, last_block)`.
-pub(super) fn prewarm(context: &Context, args: &Arguments) -> Result<ScalarValue, Failure> {
+fn prewarm(context: &Context, args: &Arguments) -> Result<Datum, Failure> {
     let mode = one_of(
         args.text(1).unwrap_or("buffer"),
         "prewarm type",
@@ -92,11 +134,11 @@ pub(super) fn prewarm(context: &Context, args: &Arguments) -> Result<ScalarValue
     done.failures
         .into_iter()
         .next()
-        .map_or(Ok((done.loaded_blocks as i64).into()), |failure| Err(failure.into()))
+        .map_or(Ok(Datum::Int(done.loaded_blocks as i64)), |failure| Err(failure.into()))
 }
 
 /// `vm_relation_fadvise(relation, fork, first_block, block_count, range, advice)`.
-pub(super) fn fadvise(context: &Context, args: &Arguments) -> Result<ScalarValue, Failure> {
+fn fadvise(context: &Context, args: &Arguments) -> Result<Datum, Failure> {
     use Advice::*;
     let known = [
         ("normal", Normal),
@@ -121,29 +163,14 @@ pub(super) fn fadvise(context: &Context, args: &Arguments) -> Result<ScalarValue
         Some(range) => selection.advise_by_range(advice, range)?,
         None => selection.advise(advice)?,
     }
-    Ok("".into())
+    Ok(Datum::text(""))
 }
 
-pub(super) fn pinned_pages(context: &Context, _: &Arguments) -> Result<ScalarValue, Failure> {
-    Ok((context.engine.cluster.pool().pinned_pages() as i64).into())
+fn pinned_pages(context: &Context, _: &Arguments) -> Result<Datum, Failure> {
+    Ok(Datum::Int(context.engine.cluster.pool().pinned_pages() as i64))
 }
 
-pub(super) fn relation_size(context: &Context, args: &Arguments) -> Result<ScalarValue, Failure> {
-    if args.text(0).is_none() {
-        return Ok(ScalarValue::Int64(None));
-    }
-    let (relation, fork) = relation_and_fork(context, args, 1)?;
-    Ok(context
-        .tables
-        .catalog
-        .segments(relation, fork)?
-        .iter()
-        .map(|file| file.size() as i64)
-        .sum::<i64>()
-        .into())
-}
-
-pub(super) fn dump_now(context: &Context, _: &Arguments) -> Result<ScalarValue, Failure> {
+fn dump_now(context: &Context, _: &Arguments) -> Result<Datum, Failure> {
     let keeper = context.engine.autoprewarm.as_ref().ok_or_else(|| {
         Failure::new("55000", "there is no file to dump to").with_hint(remedy![
             "start serve with ",
@@ -151,109 +178,35 @@ pub(super) fn dump_now(context: &Context, _: &Arguments) -> Result<ScalarValue, 
             " FILE"
         ])
     })?;
-    Ok((keeper.dump_now()? as i64).into())
+    Ok(Datum::Int(keeper.dump_now()? as i64))
 }
 
-fn table(
-    columns: impl IntoIterator<Item = (&'static str, ArrayRef)>,
-) -> Result<Arc<dyn TableProvider>> {
-    let batch = RecordBatch::try_from_iter_with_nullable(
-        columns.into_iter().map(|(name, values)| (name, values, true)),
-    )?;
-    Ok(Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?))
-}
-
-struct Cachestat(Arc<Context>);
-
-impl fmt::Debug for Cachestat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(CACHESTAT)
-    }
-}
-
-impl TableFunctionImpl for Cachestat {
-    /// `vm_relation_cachestat(relation, fork, range)`.
-    fn call_with_args(&self, call: TableFunctionArgs<'_, '_>) -> Result<Arc<dyn TableProvider>> {
-        let constant = |arg: &datafusion::logical_expr::Expr| {
-            arg.as_literal().map(|value| (!value.is_null()).then(|| value.to_string()))
-        };
-        let args = Arguments(call.exprs().iter().map(constant).collect::<Option<_>>().ok_or_else(
-            || Failure::unsupported(format_args!("{CACHESTAT} takes constants only")),
-        )?);
-        let status = tokio::task::block_in_place(|| {
-            Ok::<_, Failure>(selection(&self.0, &args, 1)?.status(args.number(2, "the range")?)?)
-        })?;
-        status.failures.into_iter().next().map_or(Ok(()), |failure| Err(external(failure)))?;
-        let column = |count: &dyn Fn(&Residency) -> Option<u64>| {
-            Arc::new(
-                status
-                    .entries
-                    .iter()
-                    .map(|entry| count(entry).map(|count| count as i64))
-                    .collect::<Int64Array>(),
-            ) as ArrayRef
-        };
-        let pages = |count: fn(Pages) -> Option<u64>| column(&|entry| count(entry.pages?));
-        table([
-            ("block_start", column(&|entry| Some(entry.first_block.into()))),
-            ("block_count", column(&|entry| Some(entry.block_count.into()))),
-            ("nr_pages", pages(|pages| Some(pages.total))),
-            ("nr_cache", pages(|pages| Some(pages.cached))),
-            ("nr_dirty", pages(|pages| pages.dirty)),
-            ("nr_writeback", pages(|pages| pages.writeback)),
-            ("nr_evicted", pages(|pages| pages.evicted)),
-            ("nr_recently_evicted", pages(|pages| pages.recently_evicted)),
-        ])
-    }
-}
-
-pub(super) fn cachestat(context: &Arc<Context>) -> Arc<TableFunction> {
-    Arc::new(TableFunction::new(CACHESTAT.into(), Arc::new(Cachestat(context.clone()))))
+/// `vm_relation_cachestat(relation, fork, range)`.
+fn cachestat(context: &Context, args: &Arguments) -> Result<Vec<Vec<Datum>>, Failure> {
+    let status = selection(context, args, 1)?.status(args.number(2, "the range")?)?;
+    status.failures.into_iter().next().map_or(Ok(()), Err)?;
+    let row = |entry: &Residency| {
+        let pages = entry.pages.map(|it: Pages| [Some(it.total), Some(it.cached), it.dirty, it.writeback, it.evicted, it.recently_evicted]);
+        let counts = [Some(entry.first_block.into()), Some(entry.block_count.into())].into_iter().chain(pages.unwrap_or_default());
+        counts.map(|count| count.map_or(Datum::Null, |count| Datum::Int(count as i64))).collect()
+    };
+    Ok(status.entries.iter().map(row).collect())
 }
 
 /// A row for each fork that has pages in the pool. Other databases' relations have no name here.
-pub(crate) fn pool_view(context: &Context) -> Result<Arc<dyn TableProvider>> {
-    let (cluster, relations) =
-        (&context.engine.cluster, context.tables.relations().map_err(external)?);
-    let names: HashMap<_, _> =
-        relations.iter().filter_map(|relation| Some((relation.locator?, &relation.name))).collect();
+fn pool_view(context: &Context, _: &Arguments) -> Result<Vec<Vec<Datum>>, Failure> {
+    let (cluster, relations) = (&context.engine.cluster, context.tables.relations()?);
+    let names: HashMap<_, _> = relations.iter().filter_map(|relation| Some((relation.locator?, &relation.name))).collect();
     let held = HotSet::of_pool(cluster);
-    let databases = held.forks().map(|(locator, ..)| {
-        cluster
-            .databases()
-            .iter()
-            .find(|database| database.oid == locator.database)
-            .map(|database| database.name.as_str())
+    let rows = held.forks().map(|(locator, fork, runs)| {
+        let database = cluster.databases().iter().find(|database| database.oid == locator.database);
+        vec![
+            database.map(|it| Datum::text(it.name.as_str())).unwrap_or_default(),
+            names.get(&locator).map(|it| Datum::text(it.to_string())).unwrap_or_default(),
+            Datum::Int(locator.file_number.0.into()),
+            Datum::text(fork.name()),
+            Datum::Int(runs.iter().map(|run| run.len() as i64).sum()),
+        ]
     });
-    table([
-        ("database", Arc::new(databases.collect::<StringArray>()) as ArrayRef),
-        (
-            "relation",
-            Arc::new(
-                held.forks()
-                    .map(|(locator, ..)| names.get(&locator).map(ToString::to_string))
-                    .collect::<StringArray>(),
-            ),
-        ),
-        (
-            "relfilenode",
-            Arc::new(
-                held.forks()
-                    .map(|(locator, ..)| i64::from(locator.file_number.0))
-                    .collect::<Int64Array>(),
-            ),
-        ),
-        (
-            "fork",
-            Arc::new(held.forks().map(|(_, fork, _)| Some(fork.name())).collect::<StringArray>()),
-        ),
-        (
-            "pages",
-            Arc::new(
-                held.forks()
-                    .map(|(.., runs)| runs.iter().map(|run| run.len() as i64).sum::<i64>())
-                    .collect::<Int64Array>(),
-            ),
-        ),
-    ])
+    Ok(rows.collect())
 }

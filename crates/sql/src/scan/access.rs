@@ -8,9 +8,8 @@ use pgsluice_base::Result;
 use pgsluice_cluster::{Column, ColumnInternals, Index, IndexInternals, TableInternals};
 use pgsluice_values::Type;
 
-use super::Filter;
-use super::order::SortKey;
-use crate::settings::Settings;
+use super::{Filter, SortKey};
+use crate::settings::Steering;
 use crate::tables::{Opened, Tables};
 
 /// Lower than PostgreSQL's 4, as many such reads are in flight at once.
@@ -30,7 +29,7 @@ pub(super) struct Request<'a> {
     pub(super) columns: Option<&'a [String]>,
     pub(super) order: &'a [SortKey],
     pub(super) limit: Option<usize>,
-    pub(super) settings: &'a Settings,
+    pub(super) steering: &'a Steering,
 }
 
 pub(super) struct ByIndex {
@@ -46,6 +45,10 @@ pub(super) struct Choice {
     pub(super) by_index: Option<ByIndex>,
     pub(super) rows: f64,
     pub(super) cost: f64,
+}
+
+pub(crate) fn share_passing(tables: &Tables, table: &Opened, filters: &[Filter], steering: &Steering) -> f64 {
+    Request { tables, filters, columns: None, order: &[], limit: None, steering }.share_passing(table, |_| true)
 }
 
 impl Request<'_> {
@@ -78,7 +81,7 @@ impl Request<'_> {
 
     pub(super) fn choose(&self, heap: &Opened) -> Result<Choice> {
         let penalty = |is_enabled: bool| if is_enabled { 0.0 } else { DISABLED };
-        let (pages, rows, settings) = (heap.page_count(), heap.estimated_rows(), self.settings);
+        let (pages, rows, settings) = (heap.page_count(), heap.estimated_rows(), self.steering);
         let sorting = |rows: f64| {
             if self.order.is_empty() {
                 0.0

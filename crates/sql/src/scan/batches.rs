@@ -1,24 +1,21 @@
-//! A scan's rows into Arrow, in the forms that `values` describes.
+//! A scan's rows into Arrow: our own carriers, or the types that `values` gives to other contexts.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, Decimal256Builder, Int32Builder, RecordBatch, RecordBatchOptions, StringBuilder,
-    UInt32Builder,
-};
-use datafusion::arrow::datatypes::{Field, SchemaRef};
+use datafusion::arrow::array::{ArrayRef, Decimal256Builder, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::{DataType, Field, SchemaRef};
 use pgsluice_access::{Quals, RowSink, Slot, Slots};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_cluster::{Column, ColumnInternals, Scan, ScanInternals, TableInternals};
+use pgsluice_datum::{Datum, Env, Repr, Ty};
 use pgsluice_format::{Oid, Tid};
+use pgsluice_functions::array_of;
 use pgsluice_values::columnar::ColumnBuilder;
-use pgsluice_values::stored::{Numeric, scalar};
-use pgsluice_values::{Encoding, Type, ValueError, json, key};
+use pgsluice_values::stored::Numeric;
+use pgsluice_values::{Encoding, Type, ValueError, key};
 
-use super::{Form, Provider, Source};
-use crate::values::numeric::{Number, SCALE, UNBOUNDED};
-use crate::values::{Kind, Tag, enum_labels, ranked, ranked_tid, with_one_nan};
+use super::{Provider, Source, SystemColumn};
+use crate::values::{UNBOUNDED, unbounded, with_one_nan};
 
 pub(crate) const MAX_BATCH_ROWS: usize = 8192;
 /// A batch of wide rows ends early, as if they had this size.
@@ -36,6 +33,8 @@ pub(super) struct Layout {
     pub(super) sources: Vec<Source>,
     pub(super) types: Vec<Type>,
     pub(super) encoding: Encoding,
+    /// As in the provider, for each field.
+    pub(super) carried: Option<(Env, Vec<Ty>)>,
 }
 
 impl Layout {
@@ -50,25 +49,22 @@ impl Layout {
             sources: Vec::new(),
             types: Vec::new(),
             encoding: table.catalog().encoding,
-        };
+ carried: provider.carried.clone(),
+ };
         for index in projection {
-            let Source::Column(position, form) = provider.sources[*index] else {
+            let Source::Column(position) = provider.sources[*index] else {
                 layout.sources.push(provider.sources[*index]);
                 continue;
             };
-            let column = table.columns().get(position).ok_or_else(|| {
-                Error::unsupported("a virtual generated column is not stored")
-                    .in_relation("table", &table.relation().name)
-                    .with_hint("name the other columns, and write its expression out")
-            })?;
-            if let Some(unknown) = column.unknown_types().first() {
+            let column = &table.columns()[position];
+            if let Some(unknown) = column.unknown_types().first().filter(|_| provider.carried.is_none()) {
                 return Err(column
                     .refuse_unknown(unknown)
                     .in_relation("table", &table.relation().name)
                     .with_hint("name the other columns"));
             }
             let at = layout.include(column);
-            layout.sources.push(Source::Column(at, form));
+            layout.sources.push(Source::Column(at));
         }
         Ok(layout)
     }
@@ -85,39 +81,28 @@ impl Layout {
 
 enum Values {
     Plain(ColumnBuilder),
+    /// Stored bytes, which become datums when the batch is done.
+    Late(ColumnBuilder, Env, Ty),
     Unpadded(ColumnBuilder),
     Unbounded(Decimal256Builder),
-    Scale(Int32Builder),
-    Enum(StringBuilder, HashMap<Oid, String>),
-    Tid(StringBuilder),
-    Json { values: StringBuilder, ty: Type, encoding: Encoding, text: Vec<u8> },
 }
 
 impl Values {
-    fn new(ty: &Type, field: &Field, form: Form, encoding: Encoding) -> Self {
-        let plain = || ColumnBuilder::new(ty, field, encoding).keeping_infinities();
-        match (form, Tag::of(field).map(|tag| tag.kind), ty) {
-            (Form::Scale, ..) => Self::Scale(Int32Builder::new()),
-            (Form::Stored, ..) => Self::Plain(ColumnBuilder::new(&Type::Raw, field, encoding)),
-            (Form::Json, ..) => Self::Json {
-                values: StringBuilder::new(),
-                ty: ty.clone(),
-                encoding,
-                text: Vec::new(),
-            },
-            (_, Some(Kind::Padded), _) => Self::Unpadded(plain()),
-            (_, Some(Kind::Tid), _) => Self::Tid(StringBuilder::new()),
-            (_, Some(Kind::Enum), Type::Enum(labels)) => {
-                let texts = (0..)
-                    .zip(enum_labels(labels, encoding))
-                    .map(|(rank, (oid, label))| (oid, ranked(rank, label)));
-                Self::Enum(StringBuilder::new(), texts.collect())
-            }
-            _ if *field.data_type() == UNBOUNDED => {
-                Self::Unbounded(Decimal256Builder::new().with_data_type(UNBOUNDED))
-            }
-            _ => Self::Plain(plain()),
+    fn in_arrow(ty: &Type, field: &Field, encoding: Encoding) -> Self {
+        let plain = ColumnBuilder::new(ty, field, encoding).keeping_infinities();
+        match ty {
+            Type::PaddedText => Self::Unpadded(plain),
+            _ if *field.data_type() == UNBOUNDED => Self::Unbounded(Decimal256Builder::new().with_data_type(UNBOUNDED)),
+            _ => Self::Plain(plain),
         }
+    }
+
+    fn carried(env: &Env, ty: &Ty, field: &Field, encoding: Encoding) -> Self {
+        if ty.repr == Repr::U8 || ty.repr == Repr::Bytes && env.needs_recoding(ty) {
+            return Self::Late(ColumnBuilder::new(&Type::Raw, &Field::new("", DataType::Binary, true), encoding), env.clone(), ty.clone());
+        }
+        let stored = if ty.repr == Repr::Name { Type::Name } else { Type::Text };
+        Self::Plain(ColumnBuilder::new(&stored, field, encoding).keeping_nan())
     }
 
     #[inline(always)]
@@ -144,55 +129,26 @@ impl Values {
     #[inline(never)]
     fn push_special(&mut self, value: Option<&[u8]>) -> pgsluice_values::Result {
         match self {
-            Self::Plain(values) | Self::Unpadded(values) => {
-                values.push(value.map(key::without_padding))?
-            }
+            Self::Plain(values) | Self::Late(values, ..) => values.push(value),
+            Self::Unpadded(values) => values.push(value.map(key::without_padding)),
             Self::Unbounded(values) => {
-                let exact = |numeric: Numeric<'_>| {
-                    Number::from_stored(numeric)?.at_scale(SCALE).filter(|(_, is_exact)| *is_exact)
-                };
-                let digits = |bytes: &[u8]| {
-                    exact(Numeric::parse(bytes)?).ok_or(ValueError::DoesNotFit(
-                        "NaN, infinity, or more than 46 digits before the point or 30 after",
-                    ))
-                };
-                values.append_option(value.map(digits).transpose()?.map(|(digits, _)| digits));
-            }
-            Self::Scale(values) => {
-                values.append_option(match value.map(Numeric::parse).transpose()? {
-                    Some(Numeric::Finite(decimal)) => Some(decimal.scale.into()),
-                    _ => None,
-                })
-            }
-            Self::Enum(values, texts) => {
-                let text = |bytes: &[u8]| {
-                    texts
-                        .get(&scalar(bytes)?)
-                        .ok_or(pgsluice_format::Malformed::Invalid("an enum's value"))
-                };
-                values.append_option(value.map(text).transpose()?);
-            }
-            Self::Tid(values) => {
-                values.append_option(value.map(scalar::<Tid>).transpose()?.map(ranked_tid))
-            }
-            Self::Json { values, ty, encoding, text } => {
-                text.clear();
-                json::write(ty, value, *encoding, text)?;
-                values.append_value(str::from_utf8(text).or(Err(ValueError::NotUtf8))?);
+                let digits = |bytes: &[u8]| unbounded(Numeric::parse(bytes)?).ok_or(ValueError::DoesNotFit("NaN, infinity, or more than 46 digits before the point or 30 after"));
+                value.map(digits).transpose().map(|digits| values.append_option(digits))
             }
         }
-        Ok(())
     }
 
-    fn finish(&mut self) -> ArrayRef {
-        match self {
+    fn finish(&mut self, carrier: &DataType, is_carried: bool) -> Result<ArrayRef> {
+        Ok(match self {
+            Self::Plain(values) if is_carried => values.finish(),
             Self::Plain(values) | Self::Unpadded(values) => with_one_nan(values.finish()),
             Self::Unbounded(values) => Arc::new(values.finish()),
-            Self::Scale(values) => Arc::new(values.finish()),
-            Self::Enum(values, _) | Self::Tid(values) | Self::Json { values, .. } => {
-                Arc::new(values.finish())
+            Self::Late(values, env, ty) => {
+                let stored = values.finish();
+                let stored = datafusion::arrow::array::AsArray::as_binary::<i32>(&stored).iter();
+                array_of(carrier, stored.map(|bytes| bytes.map_or(Ok(Datum::Null), |bytes| env.read_stored(ty, bytes))))?
             }
-        }
+        })
     }
 }
 
@@ -201,7 +157,10 @@ pub(super) struct Builder {
     sources: Vec<Source>,
     columns: Vec<(usize, Values)>,
     /// Only if a field needs them.
-    system: Option<Box<(StringBuilder, [UInt32Builder; 2])>>,
+    system: Option<Vec<(Tid, [u32; 3])>>,
+    /// The one that is being read.
+    pub(super) table: Oid,
+    is_carried: bool,
     pub(super) quals: Quals,
     pub(super) max_rows: usize,
     wanted_rows: usize,
@@ -212,23 +171,23 @@ pub(super) struct Builder {
 
 impl Builder {
     pub(super) fn new(layout: &Layout, quals: Quals, max_rows: usize) -> Self {
-        let columns =
-            layout.sources.iter().zip(layout.schema.fields()).filter_map(|(source, field)| {
-                match *source {
-                    Source::Column(at, form) => {
-                        Some((at, Values::new(&layout.types[at], field, form, layout.encoding)))
-                    }
-                    Source::System(_) => None,
-                }
-            });
-        let columns: Vec<_> = columns.collect();
-        let system = (columns.len() < layout.sources.len()).then(Box::default);
+        let values = |(index, source): (usize, &Source)| {
+            let (&Source::Column(at), field) = (source, layout.schema.field(index)) else { return None };
+            Some(match &layout.carried {
+                Some((env, types)) => (at, Values::carried(env, &types[index], field, layout.encoding)),
+                None => (at, Values::in_arrow(&layout.types[at], field, layout.encoding)),
+            })
+        };
+        let columns: Vec<_> = layout.sources.iter().enumerate().filter_map(values).collect();
+        let system = (columns.len() < layout.sources.len()).then(Vec::new);
         Self {
             schema: layout.schema.clone(),
             sources: layout.sources.clone(),
             columns,
             system,
-            quals,
+ table: Oid(0),
+ is_carried: layout.carried.is_some(),
+ quals,
             max_rows,
             wanted_rows: 0,
             steps_left: 0,
@@ -260,27 +219,23 @@ impl Builder {
     }
 
     fn push_system_columns(&mut self, tid: Tid, scan: &Scan) {
-        let Some((tids, transactions)) = self.system.as_deref_mut() else { return };
-        tids.append_value(ranked_tid(tid));
-        for (values, xid) in transactions.iter_mut().zip(scan.transactions().unwrap_or_default()) {
-            values.append_value(xid);
-        }
+        let [xmin, xmax] = scan.transactions().unwrap_or_default();
+        self.system.iter_mut().for_each(|rows| rows.push((tid, [xmin, xmax, self.table.0])));
     }
 
-    pub(super) fn finish(&mut self) -> RecordBatch {
-        let system = self.system.as_deref_mut().map(|(tids, [xmins, xmaxes])| -> [ArrayRef; 3] {
-            [Arc::new(tids.finish()), Arc::new(xmins.finish()), Arc::new(xmaxes.finish())]
+    pub(super) fn finish(&mut self) -> Result<RecordBatch> {
+        let (system, mut columns) = (self.system.as_mut().map(std::mem::take).unwrap_or_default(), self.columns.iter_mut());
+        let value = |column: SystemColumn, (tid, numbers): &(Tid, [u32; 3])| match column {
+            SystemColumn::Tid => Datum::Bytes([32, 16, 0].into_iter().flat_map(|bits| ((tid.number() >> bits) as u16).to_le_bytes()).collect()),
+            _ => Datum::Int(numbers[column as usize - 1].into()),
+        };
+        let arrays = self.sources.iter().zip(self.schema.fields()).filter_map(|(source, field)| match source {
+            Source::Column(_) => Some(columns.next()?.1.finish(field.data_type(), self.is_carried)),
+            Source::System(column) => Some(array_of(field.data_type(), system.iter().map(|row| Ok(value(*column, row))))),
         });
-        let mut columns = self.columns.iter_mut().map(|(_, values)| values.finish());
-        let arrays = self.sources.iter().filter_map(|source| match source {
-            Source::Column(..) => columns.next(),
-            Source::System(index) => Some(system.as_ref()?[*index].clone()),
-        });
-        let options =
-            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
+        let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
         self.bytes = 0;
-        RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect(), &options)
-            .expect("the columns fit the schema")
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect::<Result<_>>()?, &options).expect("the columns fit the schema"))
     }
 }
 
@@ -328,7 +283,7 @@ impl RowSink for Builder {
 fn cannot_hold(error: Error, cause: ValueError) -> Error {
     if matches!(cause, ValueError::DoesNotFit(_)) {
         error.with_hint(
-            "cast it to text; such a value can also be shown as it is, but not computed with or put into Parquet or Arrow",
+            "query it in PostgreSQL's SQL, which holds any value",
         )
     } else {
         error

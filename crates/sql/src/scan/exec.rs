@@ -12,13 +12,14 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
+use pgsluice_access::Qual;
 use pgsluice_io::Interrupt;
 
 use super::built_keys::JoinKeys;
 use super::plan::Plan;
 use super::resting::Resting;
 use super::worker::{Share, Worker};
-use super::{Form, MAX_BATCH_ROWS, Source};
+use super::{ MAX_BATCH_ROWS, Source};
 use crate::error::external;
 use crate::runtime::blocking;
 
@@ -38,12 +39,17 @@ impl ScanExec {
         Ok(Self { plan, shares, interrupt })
     }
 
+    /// Whether the rows come in the order that was wished for.
+    pub(crate) fn gives_order(&self) -> bool {
+        matches!(&self.plan.heaps[..], [heap] if heap.by_index.as_ref().is_some_and(|it| it.gives_order))
+    }
+
     /// Rows whose integer in `field` is not among `keys` may be left out.
     pub(super) fn use_keys(&self, field: usize, keys: Arc<JoinKeys>) {
         // A limit counts the rows before the join.
-        if let (Source::Column(at, Form::Value), None) =
+        if let (Source::Column(at), None) =
             (self.plan.layout.sources[field], self.plan.order.limit)
-        {
+ && Qual::is_integer(&self.plan.layout.types[at]) {
             self.plan.join_keys.lock().push((at, keys));
         }
     }

@@ -1,4 +1,4 @@
-//! The filters that an index, a partition's bounds or the statistics can make use of.
+//! DataFusion's filters that an index, a partition's bounds or the statistics can make use of.
 
 use std::ops::Bound;
 
@@ -8,40 +8,28 @@ use pgsluice_access::{Datum, ScanKey};
 use pgsluice_format::{Scalar, Tid};
 use pgsluice_values::{Encoding, Type, key};
 
-use crate::values::{Kind, Tag, literal, text};
-
-/// A filter on one column, by its name.
-#[derive(Clone, Debug)]
-pub(crate) struct Filter {
-    pub(crate) column: String,
-    pub(crate) key: ScanKey,
-}
+use super::Filter;
+use crate::values::{Kind, text};
 
 /// Whether DataFusion orders the field's values as PostgreSQL's indexes do.
-pub(super) fn is_comparable(field: &Field) -> bool {
-    let has_same_order = |tag: Tag| {
-        matches!(tag.kind, Kind::Native | Kind::Enum | Kind::Tid | Kind::Padded | Kind::Uuid)
-    };
-    Tag::of(field).is_some_and(has_same_order)
-        && !matches!(field.data_type(), DataType::Interval(_) | DataType::List(_))
+fn is_comparable(field: &Field) -> bool {
+    matches!(Kind::of(field), Some(Kind::Native | Kind::Padded | Kind::Uuid)) && !matches!(field.data_type(), DataType::Interval(_) | DataType::List(_))
 }
 
 fn field_of<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a Field> {
     schema.field_with_name(&expr.try_as_col()?.name).ok().filter(|field| is_comparable(field))
 }
 
-/// Only a literal that its text gives back exactly.
+/// Only a literal that the column's text could be.
 fn text_of(expr: &Expr, field: &Field) -> Option<String> {
     let value = expr.as_literal().filter(|value| !value.is_null())?;
-    let array = text::usual(&value.to_array().ok()?)
-        .ok()
-        .filter(|array| array.data_type() == field.data_type())?;
-    let text = text::string(&array, 0).ok()?;
-    let again = literal::parse(&text, field.data_type(), Tag::of(field).as_ref())
-        .ok()?
-        .cast_to(field.data_type())
-        .ok()?;
-    (*again.to_array().ok()? == *array).then_some(text)
+    let array = text::usual(&value.to_array().ok()?).ok().filter(|array| array.data_type() == field.data_type())?;
+    let is_usual = |text: &String| match Kind::of(field) {
+        Some(Kind::Padded) => !text.ends_with(' '),
+        Some(Kind::Uuid) => text.len() == 36 && text.char_indices().all(|(at, it)| if [8, 13, 18, 23].contains(&at) { it == '-' } else { matches!(it, '0'..='9' | 'a'..='f') }),
+        _ => true,
+    };
+    text::string(&array, 0).ok().filter(is_usual)
 }
 
 /// With its values as PostgreSQL's text.
@@ -104,11 +92,6 @@ pub(super) fn stored(key: &ScanKey<String>, ty: &Type, encoding: Encoding) -> Op
         matches!(ty, Type::Text | Type::PaddedText | Type::Name) && !encoding.is_passed_on();
     let is_usable = !(is_recoded && matches!(key, ScanKey::Range(..)));
     key.parse(|text| key::parse(ty, text, encoding).ok().filter(|_| is_usable).ok_or(())).ok()
-}
-
-/// For `ctid`, whose datums are its numbers.
-pub(super) fn stored_tids(key: &ScanKey<String>) -> Option<ScanKey> {
-    key.parse(|text| literal::tid(text).map(|tid| tid.number().to_le_bytes().into()).ok_or(())).ok()
 }
 
 pub(super) fn tid_range(filters: &[Filter]) -> (Bound<Tid>, Bound<Tid>) {

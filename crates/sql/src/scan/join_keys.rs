@@ -25,17 +25,17 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt};
 
-use super::ScanExec;
+use super::exec::ScanExec;
 use super::built_keys::JoinKeys;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
 pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
-    // It runs its joins again and again, with other keys.
-    if plan.exists(|node| Ok(node.name() == "RecursiveQueryExec"))? {
-        return Ok(plan);
-    }
     let tap = |node: Plan| {
+        // Its input is only shown here. Those who share its rows have it as it is.
+        if node.name() == "CteExec" {
+            return Ok(Transformed::new(node, false, TreeNodeRecursion::Jump));
+        }
         let Some(join) = node.downcast_ref::<HashJoinExec>() else {
             return Ok(Transformed::no(node));
         };
@@ -52,7 +52,10 @@ pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
                 columns.push((column, keys));
             }
         }
-        let tap: Plan = Arc::new(Tap { input: input.clone(), columns: columns.into() });
+        if columns.is_empty() {
+ return Ok(Transformed::no(node));
+ }
+ let tap: Plan = Arc::new(Tap { input: input.clone(), columns: columns.into() });
         let left = match dealer {
             Some(dealer) => {
                 dealer.clone().map_children(|_| Ok(Transformed::yes(tap.clone())))?.data

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use datafusion::arrow::compute::SortOptions;
+
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
-use datafusion::physical_expr::expressions::col;
-use datafusion::physical_expr::{EquivalenceProperties, PhysicalSortExpr};
+
+use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::{Partitioning, PlanProperties};
 use parking_lot::Mutex;
@@ -19,20 +19,20 @@ use super::batches::Layout;
 use super::built_keys::JoinKeys;
 use super::filters::tid_range;
 use super::reuse::Reuse;
-use super::{Filter, Form, Provider, Source};
-use crate::settings::Settings;
+use super::{Filter,  Provider, Source};
+use crate::settings::Steering;
 use crate::tables::{Opened, Tables};
 
 const MIN_PAGES_PER_THREAD: f64 = 512.0;
 
-/// What DataFusion asks of a scan.
-pub(super) struct Order {
-    pub(super) projection: Vec<usize>,
-    pub(super) filters: Vec<Filter>,
-    pub(super) limit: Option<usize>,
-    pub(super) threads: usize,
-    pub(super) settings: Arc<Settings>,
-    pub(super) reuse: Option<Arc<Reuse>>,
+/// What is asked of a scan.
+pub(crate) struct Order {
+    pub(crate) projection: Vec<usize>,
+    pub(crate) filters: Vec<Filter>,
+    pub(crate) limit: Option<usize>,
+    pub(crate) threads: usize,
+    pub(crate) steering: Arc<Steering>,
+    pub(crate) reuse: Option<Arc<Reuse>>,
 }
 
 pub(super) struct Heap {
@@ -62,7 +62,7 @@ impl Plan {
     pub(super) fn new(provider: &Provider, order: Order) -> Result<Self> {
         let (root, tables) = (&provider.root.table, &provider.tables);
         let (mut layout, mut quals) = (Layout::new(provider, &order.projection)?, Quals::default());
-        for (position, qual) in order.filters.iter().filter_map(|test| provider.qual(test)) {
+        for (position, qual) in order.filters.iter().filter_map(|test| test.qual(root)) {
             quals.add(layout.include(&root.columns()[position]), qual);
         }
         let leaves = tables.leaves(
@@ -78,10 +78,10 @@ impl Plan {
             columns: (!needs_heap).then_some(&layout.columns[..]),
             order: sort_keys,
             limit: order.limit.or(wanted_rows.filter(|_| !sort_keys.is_empty())),
-            settings: &order.settings,
+            steering: &order.steering,
         };
         let options = ScanOptions::from(Course {
-            stream: order.settings.stream_options(),
+            stream: order.steering.stream_options(),
             ..Course::default()
         })
         .columns(&layout.columns)
@@ -94,7 +94,7 @@ impl Plan {
             let (found, to_share) = match choice.by_index {
                 Some(_) => (choice.rows, choice.rows.min(MIN_PAGES_PER_THREAD)),
                 None => {
-                    let is_qual = |test: &Filter| provider.qual(test).is_some();
+                    let is_qual = |test: &Filter| test.qual(root).is_some();
                     (choice.rows * request.share_passing(&opened, is_qual), opened.page_count())
                 }
             };
@@ -104,14 +104,7 @@ impl Plan {
             let by_join_keys = OnceLock::new();
             heaps.push(Heap { opened, by_index: choice.by_index, options, by_join_keys });
         }
-        let mut equivalences = EquivalenceProperties::new(layout.schema.clone());
-        if let [Heap { by_index: Some(ByIndex { gives_order: true, .. }), .. }] = heaps[..] {
-            equivalences.add_ordering(sort_keys.iter().map_while(|key| {
-                let options =
-                    SortOptions { descending: key.is_descending, nulls_first: key.has_nulls_first };
-                Some(PhysicalSortExpr::new(col(&key.column, &layout.schema).ok()?, options))
-            }));
-        }
+        let equivalences = EquivalenceProperties::new(layout.schema.clone());
         // A bare LIMIT gives the table's first rows, as a server does.
         let threads = if order.limit.is_some() { 1 } else { order.threads };
         let partitions = ((pages / MIN_PAGES_PER_THREAD) as usize).clamp(1, threads);
@@ -153,9 +146,10 @@ fn statistics(tables: &Tables, layout: &Layout, heaps: &[Heap], rows: usize) -> 
     let mut statistics = Statistics::new_unknown(&layout.schema)
         .with_num_rows(Precision::Inexact(rows))
         .with_total_byte_size(Precision::Inexact(bytes));
-    let ([Heap { opened, .. }], MIN_ROWS..) = (heaps, rows) else { return statistics };
+    // Our own plans have their order by now.
+    let ([Heap { opened, .. }], MIN_ROWS.., None) = (heaps, rows, &layout.carried) else { return statistics };
     for (source, known) in layout.sources.iter().zip(&mut statistics.column_statistics) {
-        if let Source::Column(at, Form::Value) = source
+        if let Source::Column(at) = source
             && let Ok(position) = opened.table.column_position(&layout.columns[*at])
             && let Some(found) =
                 opened.statistics(tables, opened.table.columns()[position].number())

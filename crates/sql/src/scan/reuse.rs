@@ -1,15 +1,14 @@
 //! Which pages nobody will want again. A scan reads those through a small ring, which is faster than
 //! filling the pool.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use datafusion::common::Result;
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::logical_expr::LogicalPlan;
 use pgsluice_cluster::{Table, TableInternals};
 use pgsluice_format::Oid;
+use pgsluice_plan::{Kind, Plan, Rel, Subquery};
+use pgsluice_tree::with_stack;
 
-use super::Provider;
 use crate::tables::{Opened, Tables};
 
 /// A smaller heap takes no more of the pool than a ring would.
@@ -19,18 +18,31 @@ const MIN_PAGES: f64 = 1024.0;
 pub(crate) struct Reuse(HashMap<Oid, usize>);
 
 impl Reuse {
-    pub(crate) fn in_last_statement(plan: &LogicalPlan) -> Result<Self> {
-        let (mut scans, mut recurses) = (HashMap::new(), false);
-        plan.apply_with_subqueries(|node| {
-            recurses |= matches!(node, LogicalPlan::RecursiveQuery(_));
-            if let LogicalPlan::TableScan(scan) = node
-                && let Some(provider) = Provider::of(scan)
-            {
-                *scans.entry(provider.root.table.relation().oid).or_default() += 1;
+    pub(crate) fn in_last_statement(plan: &Plan) -> Self {
+        let mut reuse = Self(HashMap::new());
+        reuse.count(plan, 1, &mut HashSet::new());
+        reuse
+    }
+
+    fn count(&mut self, plan: &Plan, runs: usize, seen: &mut HashSet<*const Subquery>) {
+        let mut inner = Vec::new();
+        plan.rel.visit(&mut |rel| {
+            inner.extend(rel.own_subquery().cloned());
+            if let Rel::Scan(scan) = rel {
+                *self.0.entry(scan.relation).or_default() += runs;
             }
-            Ok(TreeNodeRecursion::Continue)
-        })?;
-        Ok(Self(if recurses { HashMap::new() } else { scans }))
+        });
+        plan.visit_scalars(&mut |scalar| {
+            scalar.rewritten(&mut |part| {
+                inner.extend(if let Kind::Subquery(subquery, _) = &part.kind { Some(subquery.clone()) } else { None });
+                (!part.has_subquery).then(|| part.clone())
+            });
+        });
+        for subquery in inner {
+            if seen.insert(Arc::as_ptr(&subquery)) {
+                with_stack(|| self.count(&subquery.plan, if subquery.parameters.is_empty() { runs } else { 2 }, seen));
+            }
+        }
     }
 
     /// A second scan counts only if it would have to go to the disk.

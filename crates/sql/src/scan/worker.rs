@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use datafusion::arrow::array::RecordBatch;
 use pgsluice_access::{KeySet, Qual, ScanKey, ScanStats};
 use pgsluice_base::Result;
-use pgsluice_cluster::{IndexInternals, ParallelScan, Scan, ScanInternals};
+use pgsluice_cluster::{IndexInternals, ParallelScan, Scan, ScanInternals, TableInternals};
 use pgsluice_format::Tid;
-use pgsluice_values::key;
+use pgsluice_values::Type;
 
 use super::Filter;
 use super::access::{ByIndex, Request};
@@ -84,7 +84,7 @@ impl Worker {
                 },
             }
         }
-        let batch = self.builder.finish();
+        let batch = self.builder.finish()?;
         self.rows += batch.num_rows() as u64;
         Ok(batch)
     }
@@ -105,6 +105,7 @@ impl Worker {
         }
         let (heap, share) = (&self.plan.heaps[self.next_heap], &self.shares[self.next_heap]);
         self.next_heap += 1;
+        self.builder.table = heap.opened.table.relation().oid;
         // All partitions must agree, though the keys may have come too late for the first.
         let by_join_keys = heap.by_join_keys.get_or_init(|| self.choose_by_join_keys(heap));
         let options = heap.options.clone();
@@ -129,7 +130,11 @@ impl Worker {
         let listed = self.join_keys.iter().filter_map(|(column, keys)| {
             // The other side's integers may be wider.
             let datum = |number: &i64| {
-                key::parse(&layout.types[*column], &number.to_string(), layout.encoding).ok()
+                match layout.types[*column] {
+                    Type::Int2 => Some(i16::try_from(*number).ok()?.to_le_bytes().into()),
+                    Type::Int4 | Type::Date => Some(i32::try_from(*number).ok()?.to_le_bytes().into()),
+                    _ => Some(number.to_le_bytes().into()),
+                }
             };
             let key = ScanKey::OneOf(keys.listed()?.iter().filter_map(datum).collect());
             Some(Filter { column: layout.columns[*column].clone(), key })
@@ -147,7 +152,7 @@ impl Worker {
                 columns: None,
                 order: &[],
                 limit: None,
-                settings: &order.settings,
+                steering: &order.steering,
             };
             let choice = request.choose(&heap.opened)?;
             if best.as_ref().is_none_or(|(cost, _)| choice.cost < *cost) {

@@ -1,4 +1,4 @@
-//! A value in Arrow as PostgreSQL's text, or as JSON.
+//! A value in Arrow as PostgreSQL's text.
 
 use std::sync::Arc;
 
@@ -9,9 +9,9 @@ use arrow::util::display::array_value_to_string;
 use pgsluice_base::{Error, ErrorInternals, Result};
 
 use super::numeric::Number;
-use super::{RANK_BYTES, RANK_MARK, TIME, arrow_error};
+use super::arrow_error;
 use crate::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
-use crate::{Encoding, Type, json, text};
+use crate::{Encoding, Type, text};
 
 pub const EPOCH_UNIX_MICROS: i64 = EPOCH_UNIX_DAYS as i64 * MICROS_PER_DAY;
 
@@ -31,7 +31,7 @@ pub fn usual_type(data_type: &DataType) -> DataType {
         Float16 => Float32,
         Decimal32(precision, scale) | Decimal64(precision, scale) => Decimal128(*precision, *scale),
         Date64 => Date32,
-        Time32(_) | Time64(_) => TIME,
+        Time32(_) | Time64(_) => Time64(TimeUnit::Microsecond),
         Timestamp(_, zone) => Timestamp(TimeUnit::Microsecond, zone.clone()),
         Duration(_) => Duration(TimeUnit::Microsecond),
         Interval(_) => Interval(IntervalUnit::MonthDayNano),
@@ -45,10 +45,6 @@ pub fn usual_type(data_type: &DataType) -> DataType {
 
 pub fn usual(array: &ArrayRef) -> Result<ArrayRef> {
     cast_strictly(array, &usual_type(array.data_type()))
-}
-
-pub fn without_rank(text: &str) -> &str {
-    if text.starts_with(RANK_MARK) { text.get(RANK_BYTES..).unwrap_or(text) } else { text }
 }
 
 /// Any integer or decimal. A `numeric` of no declared scale shows no needless zeros.
@@ -85,7 +81,7 @@ pub fn with_stored<T>(
     };
     Some(match array.data_type() {
         DataType::Utf8 => {
-            visit(&Type::Text, without_rank(array.as_string::<i32>().value(row)).as_bytes())
+            visit(&Type::Text, array.as_string::<i32>().value(row).as_bytes())
         }
         DataType::Binary => visit(&Type::Bytea, array.as_binary::<i32>().value(row)),
         DataType::Boolean => visit(&Type::Bool, &[array.as_boolean().value(row).into()]),
@@ -159,39 +155,10 @@ pub fn write(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
     }
     if let Some(number) = number(array, row) {
         number.write(number.scale, out);
-    } else if let Some(lists) = array.as_list_opt::<i32>() {
-        let items = lists.value(row);
-        out.push(b'{');
-        for index in 0..items.len() {
-            out.extend((index > 0).then_some(b','));
-            write_item(&items, index, out)?;
-        }
-        out.push(b'}');
     } else {
         out.extend_from_slice(
             array_value_to_string(array, row).map_err(|error| arrow_error(&error))?.as_bytes(),
         );
-    }
-    Ok(())
-}
-
-fn write_item(items: &ArrayRef, index: usize, out: &mut Vec<u8>) -> Result<()> {
-    if items.is_null(index) {
-        out.extend_from_slice(b"NULL");
-        return Ok(());
-    }
-    let mut text = Vec::new();
-    write(items, index, &mut text)?;
-    let is_special = |byte: &u8| b"{},\"\\ \t\n\r\x0b\x0c".contains(byte);
-    let is_bare =
-        !text.is_empty() && !text.eq_ignore_ascii_case(b"null") && !text.iter().any(is_special);
-    if is_bare || items.as_list_opt::<i32>().is_some() {
-        out.extend(text);
-    } else {
-        let escaped = text
-            .into_iter()
-            .flat_map(|byte| b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
-        out.extend([b'"'].into_iter().chain(escaped).chain([b'"']));
     }
     Ok(())
 }
@@ -203,25 +170,3 @@ pub fn string(array: &dyn Array, row: usize) -> Result<String> {
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-pub fn write_json(array: &dyn Array, row: usize, out: &mut Vec<u8>) -> Result<()> {
-    if array.is_null(row) {
-        out.extend_from_slice(b"null");
-    } else if let Some(number) = number(array, row) {
-        number.write(number.scale, out);
-    } else if let Some(written) =
-        with_stored(array, row, |ty, bytes| json::write(ty, Some(bytes), Encoding::UTF8, out))
-    {
-        written.map_err(invalid)?;
-    } else if let Some(lists) = array.as_list_opt::<i32>() {
-        let items = lists.value(row);
-        out.push(b'[');
-        for index in 0..items.len() {
-            out.extend((index > 0).then_some(b','));
-            write_json(&items, index, out)?;
-        }
-        out.push(b']');
-    } else {
-        json::write_string(string(array, row)?.as_bytes(), Encoding::UTF8, out).map_err(invalid)?;
-    }
-    Ok(())
-}

@@ -39,7 +39,7 @@ pub fn carrier(ty: &Ty, modifier: i32) -> DataType {
 /// None unless it shows just so many places, and fits.
 pub(crate) fn decimal(value: &Datum, scale: u8) -> Option<i128> {
     match Numeric::parse(value.bytes().ok()?).ok()? {
-        Numeric::Finite(number) if number.scale == scale.into() => number.scaled(number.scale).filter(|it| *it != NAN),
+        Numeric::Finite(number) if number.scale == u16::from(scale) => number.scaled(number.scale).filter(|it| *it != NAN),
         Numeric::NaN => Some(NAN),
         _ => None,
     }

@@ -5,7 +5,7 @@ mod comparison;
 mod layout;
 mod logic;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::DataType;
 use pgsluice_base::Result;

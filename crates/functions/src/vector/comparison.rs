@@ -39,7 +39,7 @@ fn numbers<T: ArrowNativeType>(strategy: Strategy, a: Operand<T>, b: Operand<T>,
     })
 }
 
-fn strings(values: &Values, is_padded: bool) -> Option<impl Fn(usize) -> &'_ [u8]> {
+fn strings<'a>(values: &'a Values, is_padded: bool) -> Option<impl Fn(usize) -> &'a [u8]> {
     let (offsets, bytes): (&[i32], &[u8]) = match values {
         Values::Constant(value) => (&[], value.bytes().ok()?),
         Values::Array(array) => match array.as_string_opt::<i32>() {

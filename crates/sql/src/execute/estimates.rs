@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_cluster::{ColumnInternals, IndexInternals, TableInternals};
+use pgsluice_cluster::{ColumnInternals, IndexInternals};
 use pgsluice_plan::{Scalar, Scan, Statistics};
 
 use super::Run;

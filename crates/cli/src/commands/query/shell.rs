@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use pgsluice::sql::Command;
+
 use pgsluice::{Error, Result};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
@@ -67,7 +67,7 @@ pub(super) fn run(runner: &mut Runner) -> Result<()> {
                 names.chain(KEYWORDS.split_whitespace().map(String::from)).collect(),
             )));
         }
-        let sign = if Command::is_complete(&runner.pending) { '=' } else { '-' };
+        let sign = if runner.pending.is_blank() { '=' } else { '-' };
         let text = match editor.readline(&format!("{}{sign}> ", messages::printable(name))) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => {
@@ -80,10 +80,10 @@ pub(super) fn run(runner: &mut Runner) -> Result<()> {
         runner.client.cancel_flag().store(false, Relaxed);
         let flow = text
             .lines()
-            .map(|line| runner.line(line))
+            .map(|line| runner.line(&format!("{line}\n")))
             .find(|flow| !flow.as_ref().is_ok_and(|flow| flow.is_continue()));
         entry = format!("{entry}\n{text}");
-        if Command::is_complete(&runner.pending) {
+        if runner.pending.is_blank() {
             let _ = editor.add_history_entry(std::mem::take(&mut entry).trim());
             history.iter().for_each(|path| drop(editor.append_history(path)));
         }

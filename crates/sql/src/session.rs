@@ -125,11 +125,11 @@ impl Session {
         Ok(outcome)
     }
 
-    async fn request(&self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<Request, Failure> {
+    async fn request(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<Request, Failure> {
         Ok(Request { context: self.context.clone(), env: env.clone(), plan: prepared.plan(env, values).await?, is_last: self.is_on_last_statement })
     }
 
-    async fn rows(&self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<ResultStream, Failure> {
+    async fn rows(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<ResultStream, Failure> {
         let batches = self.request(env, prepared, values).await?.batches().await?;
         Ok(ResultStream::new(env, prepared.query_columns().into(), batches))
     }

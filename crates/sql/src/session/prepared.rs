@@ -84,7 +84,7 @@ impl Session {
         self.prepare_parsed(&env, text, types.collect()).await
     }
 
-    async fn prepare_parsed(&self, env: &Env, text: Text, mut types: Vec<Oid>) -> Result<Arc<Prepared>, Failure> {
+    async fn prepare_parsed(&mut self, env: &Env, text: Text, mut types: Vec<Oid>) -> Result<Arc<Prepared>, Failure> {
         let (query, columns) = match &text {
             Text::Empty => (None, None),
             Text::Foreign(text) => (None, Some(dialect::columns(&self.context, env, text).await?)),

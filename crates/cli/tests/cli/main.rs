@@ -28,6 +28,7 @@ mod rows;
 mod salvage;
 mod script;
 mod serve;
+mod sessions;
 mod shell;
 mod shortfall;
 mod sql;

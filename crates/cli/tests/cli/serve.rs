@@ -55,6 +55,10 @@ impl Served {
         served
     }
 
+    pub fn socket(&self) -> PathBuf {
+        self.folder.join(format!(".s.PGSQL.{}", self.port))
+    }
+
     /// As our own user, who alone may open the socket.
     pub fn psql(&self) -> Command {
         let mut psql = Command::new(self.postgres.command("psql").get_program());

@@ -5,6 +5,7 @@ mod backups;
 mod caches;
 mod columnar;
 mod consistency;
+mod crossing;
 mod damage;
 mod definitions;
 mod dump;

@@ -77,6 +77,11 @@ impl Served {
         psql
     }
 
+    pub fn connect(&self) -> pgsluice_testkit::Client {
+        let socket = self.folder.join(format!(".s.PGSQL.{}", self.port));
+        pgsluice_testkit::Client::connect(&socket, "postgres")
+    }
+
     fn sql(&self, sql: &str) -> String {
         String::from_utf8(run(self.psql().args(["-c", sql]))).unwrap()
     }

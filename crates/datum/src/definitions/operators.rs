@@ -58,7 +58,7 @@ impl Definitions {
     pub fn comparison(&self, operator: Oid) -> Result<Option<Comparison>> {
         use Strategy::*;
         let row = self.operator(operator)?;
-        let strategy = match row.oprname.trim_matches('~') {
+        let strategy = match row.oprname.trim_matches(['~', '#']) {
             "<" => Less,
             "<=" => LessOrEqual,
             "=" => Equal,

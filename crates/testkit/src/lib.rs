@@ -5,6 +5,7 @@
 
 mod client;
 mod install;
+mod java;
 mod python;
 mod server;
 mod session;
@@ -20,7 +21,8 @@ use std::process::{Command, Stdio};
 
 pub use client::{Answer, Client};
 pub use install::Postgres;
-pub use python::python;
+pub use java::java_with_jdbc;
+pub use python::{python, python_with_drivers};
 pub use server::Server;
 pub use session::Session;
 use tempfile::TempDir;

@@ -6,22 +6,32 @@ use crate::install::conda_create;
 use crate::{announce, apt_install, cache_folder, install_once, try_run};
 
 const PACKAGES: [&str; 5] = ["tpchgen-cli", "pyarrow", "duckdb", "pytz", "psycopg[binary]"];
+const DRIVERS: [&str; 4] = ["asyncpg", "pandas", "psycopg[binary]", "sqlalchemy"];
 
 pub fn python() -> Command {
     installed_program("python")
 }
 
+/// With the libraries by which applications reach a server.
+pub fn python_with_drivers() -> Command {
+    program_in("python-drivers", &DRIVERS, "python")
+}
+
 pub(crate) fn installed_program(name: &str) -> Command {
-    let folder = cache_folder().join("python");
+    program_in("python", &PACKAGES, name)
+}
+
+fn program_in(environment: &str, packages: &[&str], name: &str) -> Command {
+    let folder = cache_folder().join(environment);
     let make_environment = |base: &std::path::Path| {
         try_run(Command::new(base).args(["-m", "venv"]).arg(&folder)).map(drop)
     };
     let base = base_python();
     let installed = install_once(&folder, || {
-        announce(&format!("Installing {} into {}", PACKAGES.join(", "), folder.display()));
+        announce(&format!("Installing {} into {}", packages.join(", "), folder.display()));
         make_environment(&base)
             .or_else(|_| apt_install(&["python3-venv"]).and_then(|()| make_environment(&base)))?;
-        try_run(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(PACKAGES))
+        try_run(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages))
             .map(drop)
     });
     installed.unwrap_or_else(|why| panic!("Python 3 with venv is needed: {why}"));

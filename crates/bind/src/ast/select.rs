@@ -120,7 +120,16 @@ pub struct FromItem {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
-    Relation { name: Name, has_children: bool, sample: Option<Box<Sample>> },
+    Relation {
+        name: Name,
+        has_children: bool,
+        sample: Option<Box<Sample>>,
+    },
+    /// The table of a `COPY`, and the columns that it lists.
+    Copied {
+        name: Name,
+        listed: Vec<String>,
+    },
     Subquery(Box<Select>),
     Functions(Functions),
     Join(Box<Join>),

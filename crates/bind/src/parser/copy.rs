@@ -42,12 +42,10 @@ impl Parser<'_> {
 
     fn copied_table(&mut self) -> Result<Select> {
         let at = self.at();
-        let source =
-            Source::Relation { name: self.dotted_name()?, has_children: false, sample: None };
-        let mut columns = self.optional_list(|this| {
-            let at = this.at();
-            Ok(Expr::new(ExprKind::Column(vec![this.name()?]), at))
-        })?;
+        let (name, listed) = (self.dotted_name()?, self.optional_list(Self::name)?);
+        let column = |name: &String| Expr::new(ExprKind::Column(vec![name.clone()]), at);
+        let mut columns: Vec<_> = listed.iter().map(column).collect();
+        let source = Source::Copied { name, listed };
         if columns.is_empty() {
             columns.push(Expr::new(ExprKind::Star(Vec::new()), at));
         }

@@ -2,6 +2,7 @@
 
 use pgsluice_base::{ErrorInternals, Result};
 use pgsluice_catalog::RelationKind;
+use pgsluice_catalog::records::Attribute;
 use pgsluice_format::Oid;
 use pgsluice_tree::{EntrySource, FromItem, RelationEntry, TableSampleClause, with_stack};
 
@@ -36,6 +37,7 @@ impl Binder<'_> {
             Source::Relation { name, has_children, sample } => {
                 self.relation(name, *has_children, sample.as_deref(), from)?
             }
+            Source::Copied { name, listed } => self.copied(name, listed, from)?,
             Source::Subquery(select) => {
                 let bound = self.laterally(from.is_lateral, Place::FromSubquery, |this| {
                     this.select(select, Role::Plain)
@@ -137,6 +139,42 @@ impl Binder<'_> {
             ),
         }
         self.level.add_entry(source, last, from.alias.as_ref(), columns, at)
+    }
+
+    /// `COPY` takes only what a plain table stores, and could be given back.
+    fn copied(&mut self, name: &[String], listed: &[String], from: &ast::FromItem) -> Result<Item> {
+        let (at, item) = (from.at, self.relation(name, false, None, from)?);
+        let (table, catalog) = (self.split_name(name, at)?.1, &self.env.definitions.catalog);
+        let Some(relation) = item.relation else {
+            fail!(at, WRONG_OBJECT, "cannot copy from view \"{table}\"");
+        };
+        let refused = match catalog.class(relation)?.kind {
+            RelationKind::Table | RelationKind::MaterializedView => None,
+            RelationKind::View => Some("view"),
+            RelationKind::PartitionedTable => Some("partitioned table"),
+            RelationKind::ForeignTable => Some("foreign table"),
+            RelationKind::Sequence => Some("sequence"),
+            _ => Some("non-table relation"),
+        };
+        if let Some(kind) = refused {
+            fail!(at, WRONG_OBJECT, "cannot copy from {kind} \"{table}\"");
+        }
+        let attributes = self.env.definitions.records::<Attribute>()?;
+        let is_generated = |name: &str| {
+            attributes.all(relation).iter().any(|it| it.attname == name && it.attgenerated != 0)
+        };
+        for (index, name) in listed.iter().enumerate() {
+            if !item.columns.iter().any(|it| it.name == *name) {
+                fail!(at, "42703", "column \"{name}\" of relation \"{table}\" does not exist");
+            } else if is_generated(name) {
+                fail!(at, "42P10", "column \"{name}\" is a generated column");
+            } else if listed[..index].contains(name) {
+                fail!(at, "42701", "column \"{name}\" specified more than once");
+            }
+        }
+        let mut columns = item.columns.to_vec();
+        columns.iter_mut().for_each(|it| it.is_hidden = is_generated(&it.name));
+        Ok(Item { columns: columns.into(), ..item })
     }
 
     fn sample(&mut self, sample: &Sample) -> Result<TableSampleClause> {

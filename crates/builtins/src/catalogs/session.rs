@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_catalog::records::Schema;
+use pgsluice_catalog::records::{Extension, Schema};
 use pgsluice_datum::Settings;
 use pgsluice_datum::prelude::*;
 use pgsluice_format::PAGE_SIZE;
@@ -50,6 +50,7 @@ fn settings(env: &Env) -> Result<Arc<Settings>> {
         all.define("segment_size", size(u64::from(control.segment_pages) * PAGE_SIZE as u64));
         all.define("wal_segment_size", size(control.wal_segment_bytes.into()));
         for (name, value) in [
+            ("default_table_access_method", "heap"),
             ("max_function_args", "100"),
             ("max_identifier_length", "63"),
             ("max_index_keys", "32"),
@@ -99,6 +100,13 @@ fn all_settings(call: &Call<'_>) -> Result<Vec<Result<Datum>>> {
         .collect())
 }
 
+/// The rest is in the control files of a server's installation, which a cluster does not hold.
+fn installed_extensions(call: &Call<'_>) -> Result<Vec<Result<Datum>>> {
+    let row =
+        |it: &Extension| call.row(vec![Datum::text(it.extname.as_str()), Datum::Null, Datum::Null]);
+    Ok(call.definitions.records::<Extension>()?.iter().map(row).collect())
+}
+
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
         "current_database" () => call.definitions.catalog.name();
@@ -115,6 +123,8 @@ pub(super) fn register(kernels: &mut Kernels) {
         };
         "pg_backend_pid" () => std::process::id() as i32;
         "pg_is_in_recovery" | "pg_jit_available" () => false;
+        // Pools call it on each connection that comes back. No lock can have been taken.
+        "pg_advisory_unlock_all" () => "";
         "pg_trigger_depth" () => 0;
         "pg_my_temp_schema" () => NONE;
         "pg_is_other_temp_schema" (oid: Oid) => {
@@ -124,5 +134,6 @@ pub(super) fn register(kernels: &mut Kernels) {
     }
     set_kernels! { kernels, call;
         "show_all_settings" () => all_settings(call)?;
+        "pg_available_extensions" () => installed_extensions(call)?;
     }
 }

@@ -3,6 +3,7 @@
 mod archives;
 mod backups;
 mod caches;
+mod clients;
 mod columnar;
 mod consistency;
 mod crossing;

@@ -19,7 +19,7 @@ pub struct Served {
     child: Child,
     postgres: Postgres,
     folder: PathBuf,
-    port: u16,
+    pub port: u16,
 }
 
 impl Served {

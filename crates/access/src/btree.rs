@@ -19,7 +19,7 @@ use pgsluice_storage::{RelationFile, Subject};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cursor::Cursor;
-pub use self::key_column::KeyColumn;
+pub use self::key_column::{Collator, KeyColumn};
 pub use self::search::Search;
 pub(crate) use self::tree::partition_point;
 pub use self::tree::{Tree, Walk};

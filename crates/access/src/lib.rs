@@ -26,7 +26,7 @@ mod tuples;
 mod visible;
 
 pub use attribute::StoredAttribute;
-pub use btree::{Access, BTree, KeyColumn, Search, Tree, Walk};
+pub use btree::{Access, BTree, Collator, KeyColumn, Search, Tree, Walk};
 pub use course::{Course, Direction, TidRange};
 pub use heap::{Columns, Heap, refuse_value};
 pub use heap_scan::HeapScan;

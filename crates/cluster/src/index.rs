@@ -32,6 +32,10 @@ impl Table {
     /// One of the table's indexes, by its name as in SQL. An index that cannot give exact answers,
     /// such as a partial one, is [`Unsupported`](crate::ErrorKind::Unsupported), and the error says why.
     pub fn index(&self, name: &str) -> Result<Index> {
+        self.open_index(name, &|_| None)
+    }
+
+    pub(crate) fn open_index(&self, name: &str, collators: definition::Collators<'_>) -> Result<Index> {
         let (pattern, indexes) = (Pattern::parse(name)?, self.named_indexes()?);
         let is_meant = |index: &&(QualifiedName, usize)| {
             !pattern.has_wildcards() && pattern.matches_in_any_schema(&index.0)
@@ -50,7 +54,7 @@ impl Table {
                     .with_hint("read the table without it"))
             }
             [part] if part.relation().oid == self.relation().oid => {
-                Definition::read(self, part, &self.catalog().indexes(part.relation().oid)?[*at])
+                Definition::read(self, part, &self.catalog().indexes(part.relation().oid)?[*at], collators)
             }
             _ => Err(Error::unsupported("it does not hold the rows of partitions or children")
                 .with_hint("take each of those by its own index")),

@@ -180,6 +180,11 @@ impl Table {
 
 #[ext(TableInternals)]
 pub impl Table {
+    /// Like `index`, and it can be searched by text under the collations that `collators` knows.
+    fn collated_index(&self, name: &str, collators: &dyn Fn(pgsluice_format::Oid) -> Option<pgsluice_access::Collator>) -> Result<crate::Index> {
+        self.open_index(name, collators)
+    }
+
     fn open(catalog: &Arc<Catalog>, relation: &Relation, with_children: bool) -> Result<Table> {
         if catalog.storage.is_unsettled && catalog.storage.ledger.is_none() {
             return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")

@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::definition::{Definition, Provider};
 pub use self::libc::{CharacterClass, HostLocale};
 use crate::forms::once;
-use crate::{Env, error};
+use crate::{Definitions, Env, error};
 
 pub const C_COLLATION: Oid = Oid(950);
 
@@ -81,7 +81,7 @@ impl Collation {
         if let Some(known) = opened.0.read().get(&oid) {
             return Ok(known.clone());
         }
-        let is_deterministic = oid < FIRST_USER_OID || Definition::read(env, oid)?.is_deterministic;
+        let is_deterministic = oid < FIRST_USER_OID || Definition::read(&env.definitions, oid)?.is_deterministic;
         let (order, letters) = Default::default();
         let collation = Arc::new(Self { oid, is_deterministic, order, letters });
         Ok(opened.0.write().entry(oid).or_insert(collation).clone())
@@ -132,7 +132,7 @@ impl Collation {
 
     /// It may warn.
     pub fn letters(&self, env: &Env) -> Result<&Letters> {
-        once(&self.letters, || load_letters(&Definition::read(env, self.oid)?))?.get(env)
+        once(&self.letters, || load_letters(&Definition::read(&env.definitions, self.oid)?))?.get(env)
     }
 
     fn order(&self, env: &Env) -> Result<&Order> {
@@ -140,9 +140,19 @@ impl Collation {
             if self.oid == DEFAULT_COLLATION && env.definitions.catalog.database.sorts_bytewise {
                 return Ok(Doubted(byte_order(env), None));
             }
-            load_order(env, &Definition::read(env, self.oid)?)
+            load_order(env, &Definition::read(&env.definitions, self.oid)?)
         })?
         .get(env)
+    }
+}
+
+impl Definitions {
+    /// The order of stored texts, if it is known to be that of the server's indexes: the C library must
+    /// have the locale, at the version that the server recorded.
+    pub fn exact_collator(&self, collation: Oid) -> Option<impl Fn(&[u8], &[u8]) -> Ordering + Send + Sync + use<>> {
+        let Definition { provider, order, version, .. } = Definition::read(self, collation).ok()?;
+        let locale = HostLocale::for_order(&order).filter(|_| matches!(provider, Provider::Libc) && version == Some(libc::version().to_string()))?;
+        Some(move |a: &[u8], b: &[u8]| locale.compare(a, b).then_with(|| a.cmp(b)))
     }
 }
 

@@ -266,8 +266,14 @@ impl Accumulator {
         for _ in 0..u64::from_le_bytes(*row_count) {
             self.add(evaluator, aggregate, &values.by_ref().take(width).collect::<Vec<_>>())?;
         }
+        self.absorb(evaluator, aggregate, &Self { state, has_state: *has_state != 0, rows: Vec::new(), row_bytes: 0 })
+    }
+
+    /// Takes in the state of later rows.
+    pub(crate) fn absorb(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, later: &Self) -> Result<()> {
+        let state = later.state.clone();
         match &aggregate.method {
-            _ if *has_state == 0 || !aggregate.can_combine() => {}
+            _ if !later.has_state || !aggregate.can_combine() => {}
             Method::Count => self.state = Datum::Int(self.state.int()? + state.int()?),
             Method::Fold(_) if !self.has_state => (self.state, self.has_state) = (state, true),
             Method::Fold(fold) => {

@@ -129,7 +129,14 @@ impl Optimizer<'_> {
                 let below = self.pushed(take(input), through(&mut conditions, values))?;
                 **input = self.with_joins_for(below, values.iter_mut().map(|(_, value)| value))?;
             }
-            Rel::Expand { input, .. } | Rel::Unnest { input, .. } | Rel::Lateral { input, .. } => {
+            Rel::Lateral { input, subquery, is_outer, .. } => {
+                **input = self.pushed(take(input), without(&mut conditions, &own))?;
+                if let Some((right, on, values)) = self.lateral_as_join(input, subquery, *is_outer)? {
+                    let (kind, right) = (if *is_outer { JoinKind::Left } else { JoinKind::Inner }, self.pushed(right, Vec::new())?);
+                    rel = Rel::Join { kind, left: take(input), right: right.into(), conditions: on }.extended(values);
+                }
+            }
+            Rel::Expand { input, .. } | Rel::Unnest { input, .. } => {
                 **input = self.pushed(take(input), without(&mut conditions, &own))?;
             }
             Rel::Aggregate { input, keys, aggregates } => {

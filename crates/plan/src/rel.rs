@@ -206,10 +206,11 @@ impl Plan {
     pub(crate) fn into_columns(self, name: impl Fn(usize) -> String) -> (Rel, Vec<Column>) {
         let (mut values, mut own) = (Vec::new(), None);
         let mut column = |(index, output): (usize, Scalar)| match &output.kind {
-            // One of an outer query would not turn null under an outer join.
+            // One of an outer query would not turn null under an outer join, and one that comes twice
+ // could not be grouped by apart.
             Kind::Column(column)
                 if column.collation == output.collation
-                    && own.get_or_insert_with(|| self.rel.columns()).contains(&column.id) =>
+                    && own.get_or_insert_with(|| self.rel.columns()).remove(&column.id) =>
             {
                 column.clone()
             }

@@ -12,6 +12,7 @@ mod sample;
 mod select;
 mod set_operations;
 mod subqueries;
+mod trails;
 
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pgsluice_base::Result;
-use pgsluice_datum::{Datum, Env, error};
+use pgsluice_datum::{Datum, Env, Repr, error};
 use pgsluice_tree::frame::*;
 
 use crate::evaluate::With;
@@ -268,6 +268,13 @@ impl<'a> Partition<'a> {
     }
 
     fn aggregate(&self, aggregate: &Aggregate, inputs: Range<usize>) -> Result<Vec<Datum>> {
+        let slides = self.window.frame & (START_UNBOUNDED_PRECEDING | EXCLUDE_CURRENT_ROW | EXCLUDE_GROUP | EXCLUDE_TIES) == 0;
+        // Floats are added in the server's order as long as that takes no great time.
+        let has_floats = aggregate.args.iter().any(|arg| matches!(arg.ty.repr, Repr::F32 | Repr::F64));
+        let middle = self.frame(self.rows.len() / 2)?[0].len();
+        if slides && aggregate.can_combine() && middle > if has_floats { 1000 } else { 8 } {
+            return self.sliding(aggregate, inputs);
+        }
         let (evaluator, is_whole) = (self.evaluator, matches!(aggregate.method, Method::Whole(_)));
         let (mut accumulator, mut taken) = (Accumulator::new(aggregate), None::<[Range<usize>; 3]>);
         let mut results = Vec::<Datum>::with_capacity(self.rows.len());
@@ -307,6 +314,35 @@ impl<'a> Partition<'a> {
             taken = Some(frame);
         }
         Ok(results)
+    }
+
+    /// A frame is a tail of the rows before a pivot, each of which is added up once, and the rows after it.
+    fn sliding(&self, aggregate: &Aggregate, inputs: Range<usize>) -> Result<Vec<Datum>> {
+        let (evaluator, fresh) = (self.evaluator, Accumulator::new(aggregate));
+        let add = |sum: &mut Accumulator, row: usize| match self.rows[row][inputs.clone()].split_at(aggregate.args.len()) {
+            (_, [Datum::Null | Datum::Bool(false)]) => Ok(()),
+            (args, _) => sum.step(evaluator, aggregate, args),
+        };
+        let (mut tails, mut head, mut covered) = (vec![fresh.clone()], fresh.clone(), 0..0);
+        let result = |row: usize| {
+            evaluator.env.check_cancelled()?;
+            let [frame, ..] = self.frame(row)?;
+            if frame.start > covered.start || covered.start - frame.start >= tails.len() || frame.end < covered.end {
+                (tails, head, covered) = (vec![fresh.clone()], fresh.clone(), frame.end..frame.end);
+                for member in frame.clone().rev() {
+                    let mut tail = fresh.clone();
+                    add(&mut tail, member)?;
+                    tail.absorb(evaluator, aggregate, &tails[tails.len() - 1])?;
+                    tails.push(tail);
+                }
+            }
+            (covered.end..frame.end).try_for_each(|member| add(&mut head, member))?;
+            covered.end = frame.end;
+            let mut sum = tails[covered.start - frame.start].clone();
+            sum.absorb(evaluator, aggregate, &head)?;
+            sum.result(evaluator, aggregate)
+        };
+        (0..self.rows.len()).map(result).collect()
     }
 
     fn special(&self, special: Special, row: usize, inputs: Range<usize>) -> Result<Datum> {

@@ -32,6 +32,19 @@ use crate::{Failure, stack};
 /// A thread then has room for 32 batches of rows of 2 kB, the most that are usually left in a page.
 const MEMORY_PER_BATCH_ROW: usize = 64 << 10;
 
+/// Likewise, for rows of 1 MB.
+const MEMORY_PER_WIDE_ROW: usize = 32 << 20;
+
+/// How far an attempt spares memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Thrift {
+    None,
+    /// Joins sort, as one that hashes cannot spill.
+    Spilling,
+    /// Batches are small too, as a merge holds several of them.
+    WideRows,
+}
+
 pub(crate) type Batches = BoxStream<'static, Result<RecordBatch, Failure>>;
 
 pub(crate) struct Run {
@@ -70,28 +83,32 @@ pub(crate) struct Request {
 }
 
 impl Run {
-    fn new(request: &Request, is_short_of_memory: bool, is_dry: bool) -> Result<Arc<Self>, Failure> {
+    fn new(request: &Request, thrift: Thrift, is_dry: bool) -> Arc<Self> {
         let (engine, steering) = (&request.context.engine, Steering::of(&request.env.settings));
         let thread_bytes = engine.memory_bytes as usize / engine.threads;
-        let mut config = SessionConfig::new().with_batch_size((thread_bytes / MEMORY_PER_BATCH_ROW).clamp(64, MAX_BATCH_ROWS));
+        let batch_rows = match thrift {
+            Thrift::WideRows => (thread_bytes / MEMORY_PER_WIDE_ROW).clamp(1, 64),
+            _ => (thread_bytes / MEMORY_PER_BATCH_ROW).clamp(64, MAX_BATCH_ROWS),
+        };
+        let mut config = SessionConfig::new().with_batch_size(batch_rows);
         // `memory` sees to it that a merge has room, as long as batches are small beside the limit.
         config.options_mut().execution.sort_spill_reservation_bytes = 0;
         let (scalar, higher_order, aggregate, window) = Default::default();
         let task = TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, engine.resources.clone());
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             env: request.env.clone(),
             context: request.context.clone(),
-            threads: engine.threads.min(steering.workers + 1),
+            threads: if thrift == Thrift::WideRows { 1 } else { engine.threads.min(steering.workers + 1) },
             steering: steering.into(),
             task: task.into(),
             reuse: request.is_last.then(|| Reuse::in_last_statement(&request.plan).into()),
-            is_short_of_memory,
+            is_short_of_memory: thrift != Thrift::None,
             is_dry,
             memo: Mutex::default(),
             rounds: Mutex::default(),
             round_count: AtomicI64::new(0),
             shared: SharedRows::default(),
-        }))
+        })
     }
 
     pub(crate) fn with_evaluator<T>(self: &Arc<Self>, work: impl FnOnce(Evaluator<'_>) -> T) -> T {
@@ -116,17 +133,19 @@ impl Run {
 }
 
 impl Request {
-    /// A hash join cannot spill. If memory runs out before the first row, the query starts again with
-    /// steps that can.
+    /// If memory runs out before the first row, the query starts again in a way that needs less.
     async fn start(&self) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
-        match self.attempt(false).await {
-            Err(failure) if failure.0.sqlstate() == OUT_OF_MEMORY => self.attempt(true).await,
-            other => other,
+        for thrift in [Thrift::None, Thrift::Spilling] {
+            match self.attempt(thrift).await {
+                Err(failure) if failure.0.sqlstate() == OUT_OF_MEMORY => {}
+                other => return other,
+            }
         }
+        self.attempt(Thrift::WideRows).await
     }
 
-    async fn attempt(&self, is_short_of_memory: bool) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
-        let finish = Finish(Run::new(self, is_short_of_memory, false)?);
+    async fn attempt(&self, thrift: Thrift) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
+        let finish = Finish(Run::new(self, thrift, false));
         let physical = finish.0.physical_plan(self.plan.clone()).await?;
         let mut batches = execute_stream(physical.clone(), finish.0.task.clone())?;
         let first = batches.next().await.transpose()?.unwrap_or_else(|| RecordBatch::new_empty(physical.schema()));
@@ -149,7 +168,7 @@ impl Request {
             let shown = DisplayableExecutionPlan::with_metrics(&*physical).set_metric_types(vec![MetricType::Summary]);
             format!("{}Execution Time: {:.3} ms", shown.indent(false), start.elapsed().as_secs_f64() * 1e3)
         } else {
-            let finish = Finish(Run::new(self, false, true)?);
+            let finish = Finish(Run::new(self, Thrift::None, true));
             DisplayableExecutionPlan::new(&*finish.0.physical_plan(self.plan.clone()).await?).indent(false).to_string()
         };
         Ok(text.lines().map(|line| line.replace(", metrics=[]", "").replace(char::is_control, "#")).collect())

@@ -32,21 +32,28 @@ const FIXED: [(&str, &[&str]); 13] = [
 
 /// Each with its first value. Those after the first line are taken and kept, and of no effect.
 #[rustfmt::skip]
-const FREE: [(&str, &str); 32] = [
-    ("client_encoding", "UTF8"), ("statement_timeout", "0"), ("enable_seqscan", "on"), ("enable_indexscan", "on"), ("enable_indexonlyscan", "on"), ("enable_bitmapscan", "on"),
+const FREE: [(&str, &str); 22] = [
+    ("client_encoding", "UTF8"), ("statement_timeout", "0"),
     ("application_name", ""), ("check_function_bodies", "on"), ("client_min_messages", "notice"), ("default_tablespace", ""),
-    ("default_transaction_isolation", "read committed"), ("effective_cache_size", "4GB"), ("enable_hashagg", "on"), ("enable_hashjoin", "on"),
-    ("enable_material", "on"), ("enable_mergejoin", "on"), ("enable_nestloop", "on"), ("enable_sort", "on"),
+    ("default_transaction_isolation", "read committed"), ("effective_cache_size", "4GB"),
     ("escape_string_warning", "on"), ("idle_in_transaction_session_timeout", "0"), ("idle_session_timeout", "0"), ("jit", "off"),
     ("lc_messages", "C"), ("lock_timeout", "0"), ("maintenance_work_mem", "64MB"), ("random_page_cost", "4"), ("row_security", "off"),
     ("synchronize_seqscans", "off"), ("synchronous_commit", "on"), ("transaction_isolation", "read committed"),
     ("transaction_timeout", "0"), ("work_mem", "4MB"),
 ];
 
+/// Each is a setting after `enable_`. Those for scans have an effect.
+const PLANNER_SWITCHES: &str = "async_append bitmapscan distinct_reordering gathermerge group_by_reordering hashagg hashjoin \
+    incremental_sort indexonlyscan indexscan material memoize mergejoin nestloop parallel_append parallel_hash \
+    partition_pruning partitionwise_aggregate partitionwise_join presorted_aggregate self_join_elimination seqscan sort tidscan";
+
 pub(crate) fn defaults(engine: &Engine) -> Settings {
     let (mut settings, version, (concurrency, combine_bytes)) = (Settings::default(), engine.cluster.version(), engine.cluster.pool().io_limits());
     FIXED.iter().map(|(name, values)| (*name, values[0])).chain(FREE).for_each(|(name, value)| settings.define(name, value));
-    settings.define("server_version", format!("{version}.0"));
+    for name in PLANNER_SWITCHES.split(' ') {
+        settings.define(&format!("enable_{name}"), if name.starts_with("partitionwise") { "off" } else { "on" });
+    }
+    settings.define("server_version",  format!("{version}.0"));
     settings.define("server_version_num", format!("{version}0000"));
     settings.define("max_parallel_workers_per_gather", (engine.threads - 1).to_string());
     settings.define("effective_io_concurrency", concurrency.to_string());

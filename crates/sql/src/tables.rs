@@ -24,6 +24,7 @@ pub(crate) struct Tables {
 
 pub(crate) struct Opened {
     pub(crate) table: Table,
+ definitions: Arc<Definitions>,
     indexes: TryOnce<Vec<Index>>,
     statistics: TryOnce<HashMap<i16, ColumnStatistics>>,
 }
@@ -88,8 +89,7 @@ impl Tables {
         Ok(lock()
             .entry(key)
             .or_insert_with(|| {
-                Arc::new(Opened {
-                    table,
+                Arc::new(Opened { table, definitions: self.definitions.clone(),
                     indexes: TryOnce::default(),
                     statistics: TryOnce::default(),
                 })
@@ -121,8 +121,9 @@ impl Tables {
 impl Opened {
     /// Those that give exact answers.
     pub(crate) fn indexes(&self) -> Result<&[Index]> {
+        let collator = |collation: Oid| self.definitions.exact_collator(collation).map(|order| Arc::new(order) as _);
         let open_all = || {
-            let opened = self.table.index_names()?.into_iter().map(|name| self.table.index(&name));
+            let opened = self.table.index_names()?.into_iter().map(|name| self.table.collated_index(&name, &collator));
             let usable = opened.filter_map(|index| match index {
                 Err(error) if error.kind() == ErrorKind::Damaged => {
                     tracing::warn!("{error}; it is not used");

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Bound;
+use std::sync::Arc;
 
 use pgsluice_base::Result;
 use pgsluice_format::Malformed;
@@ -19,7 +20,11 @@ pub struct KeyColumn {
     pub has_nulls_first: bool,
     /// The type by which its values are compared, or why we cannot compare them.
     pub order: Result<Type, String>,
+ /// For text whose order is not that of its bytes.
+ pub collator: Option<Collator>,
 }
+
+pub type Collator = Arc<dyn Fn(&[u8], &[u8]) -> Ordering + Send + Sync>;
 
 /// A place between values, in the index's order.
 #[derive(Clone)]
@@ -39,7 +44,11 @@ impl KeyColumn {
     #[inline]
     pub fn compare(&self, a: Option<&[u8]>, b: Option<&[u8]>) -> Result<Ordering, Malformed> {
         let (ascending, is_reversed) = match (a, b, &self.order) {
-            (Some(a), Some(b), Ok(ty)) => (key::compare(ty, a, b)?, self.is_descending),
+            (Some(a), Some(b), Ok(ty)) => match &self.collator {
+                None => (key::compare(ty, a, b)?, self.is_descending),
+                Some(order) if *ty == Type::PaddedText => (order(key::without_padding(a), key::without_padding(b)), self.is_descending),
+                Some(order) => (order(a, b), self.is_descending),
+            },
             _ => (a.is_none().cmp(&b.is_none()), self.has_nulls_first),
         };
         Ok(if is_reversed { ascending.reverse() } else { ascending })

@@ -158,9 +158,9 @@ fn what_cannot_be_answered_is_refused_by_name() {
         ("create table t (n int)", "read-only"),
         ("copy items to '/tmp/items'", ""),
         ("create external table t stored as csv location '/etc/passwd'", ""),
-        ("select * from '/etc/passwd'", "does not exist"),
-        ("select query from \"Other\".\"Mixed Case\"", "tsquery"),
-        ("select count(*) from only events", "ONLY"),
+        ("select * from '/etc/passwd'", "syntax error"),
+        ("select to_tsvector(name) from kinds", "to_tsvector(text)"),
+        ("select xmlelement(name a)", "XMLELEMENT"),
         (&format!("select {}1{}", "(".repeat(5000), ")".repeat(5000)), ""),
         (&format!("select 1{}", "+1".repeat(20000)), ""),
     ] {

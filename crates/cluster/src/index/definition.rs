@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use pgsluice_access::{BTree, Datum, KeyColumn};
+use pgsluice_access::{BTree, Collator, Datum, KeyColumn};
 use pgsluice_base::{Error, ErrorInternals, Result, list_names};
 use pgsluice_catalog::{AttributeRow, IndexRow, Name, QualifiedName};
-use pgsluice_format::catalog::BTREE_METHOD;
+use pgsluice_format::Oid;
+use pgsluice_format::catalog::{BTREE_METHOD, FIRST_USER_OID};
 use pgsluice_storage::Subject;
-use pgsluice_values::{Encoding, key};
+use pgsluice_values::{Encoding, Type, key};
 
 use crate::{ColumnInternals, Part, Table, TableInternals};
 
 const DESCENDING: i16 = 1;
 const NULLS_FIRST: i16 = 2;
+
+/// From a collation to its order, where that is known to be the server's.
+pub(super) type Collators<'a> = &'a dyn Fn(Oid) -> Option<Collator>;
 
 pub struct Definition {
     pub name: QualifiedName,
@@ -22,7 +26,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub(super) fn read(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
+    pub(super) fn read(table: &Table, part: &Part, row: &IndexRow, collators: Collators<'_>) -> Result<Self> {
         let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let refusal = match class.access_method {
@@ -39,11 +43,15 @@ impl Definition {
         if !refusal.is_empty() {
             return Err(Error::unsupported(refusal).with_hint("use another index, or none"));
         }
-        Self::of_b_tree(table, part, row)
-    }
+        Self::with_collators(table, part, row, collators)
+ }
 
     /// Whether or not it holds every row.
     pub fn of_b_tree(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
+        Self::with_collators(table, part, row, &|_| None)
+    }
+
+    fn with_collators(table: &Table, part: &Part, row: &IndexRow, collators: Collators<'_>) -> Result<Self> {
         let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let attributes = catalog.attributes(class)?;
@@ -65,7 +73,15 @@ impl Definition {
                 }
                 None => Err("it is an expression".into()),
             };
+            let class = row.operator_classes[at];
+            let is_collated = |ty: &&Type| {
+                let by = catalog.operator_class(class).ok().and_then(|name| key::order_of(name.as_str(), ty));
+                order.is_err() && class < FIRST_USER_OID && by == Some(key::Order::Collation) && **ty != Type::Name
+            };
+            let collated = column.map(|it| it.ty()).filter(is_collated).and_then(|ty| Some((ty, collators(row.collations[at])?)));
+            let (order, collator) = collated.map_or((order, None), |(ty, collator)| (Ok(ty.clone()), Some(collator)));
             Ok(KeyColumn {
+                collator,
                 position: positions[at],
                 is_descending: row.options[at] & DESCENDING != 0,
                 has_nulls_first: row.options[at] & NULLS_FIRST != 0,

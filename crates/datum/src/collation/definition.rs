@@ -6,7 +6,7 @@ use pgsluice_format::Oid;
 use pgsluice_format::catalog::DEFAULT_COLLATION;
 
 use super::C_COLLATION;
-use crate::{Env, error};
+use crate::{Definitions, error};
 
 const POSIX_COLLATION: Oid = Oid(951);
 
@@ -28,8 +28,8 @@ pub(super) struct Definition {
 }
 
 impl Definition {
-    pub(super) fn read(env: &Env, oid: Oid) -> Result<Self> {
-        let row = row(env, oid)?;
+    pub(super) fn read(definitions: &Definitions, oid: Oid) -> Result<Self> {
+        let row = row(definitions, oid)?;
         let provider = match row.collprovider {
             b'b' => Provider::BuiltIn,
             b'c' => Provider::Libc,
@@ -52,8 +52,8 @@ impl Definition {
     }
 }
 
-fn row(env: &Env, oid: Oid) -> Result<Collation> {
-    let catalog = &env.definitions.catalog;
+fn row(definitions: &Definitions, oid: Oid) -> Result<Collation> {
+    let catalog = &definitions.catalog;
     let libc = |order: &str, letters: &str| Collation {
         collprovider: b'c',
         collisdeterministic: true,
@@ -65,7 +65,7 @@ fn row(env: &Env, oid: Oid) -> Result<Collation> {
         C_COLLATION | POSIX_COLLATION => Ok(libc("C", "C")),
         DEFAULT_COLLATION => {
             let database =
-                env.definitions.records::<Database>()?.get(catalog.database.oid)?.clone();
+                definitions.records::<Database>()?.get(catalog.database.oid)?.clone();
             Ok(Collation {
                 collprovider: database.datlocprovider.unwrap_or(b'c'),
                 colllocale: database.datlocale,
@@ -77,11 +77,11 @@ fn row(env: &Env, oid: Oid) -> Result<Collation> {
         }
         _ => {
             let index = (Collation::CATALOG, "pg_collation_oid_index");
-            let found = catalog.rows_about(index, oid, |row| Collation::parse(row, env.version()));
+            let found = catalog.rows_about(index, oid, |row| Collation::parse(row, definitions.version()));
             // The index may be damaged where the catalog is not.
             match found.ok().and_then(|mut rows| rows.pop()) {
                 Some(row) => Ok(row),
-                None => env.definitions.records::<Collation>()?.get(oid).cloned(),
+                None => definitions.records::<Collation>()?.get(oid).cloned(),
             }
         }
     }

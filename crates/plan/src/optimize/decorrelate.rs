@@ -7,7 +7,7 @@ use pgsluice_datum::{Datum, Strategy};
 use pgsluice_format::type_oid;
 
 use super::estimate::Origins;
-use super::{Optimizer, substituted};
+use super::{MAX_COPIED_NODES, Optimizer, substituted};
 use crate::evaluate::too_many_rows;
 use crate::{
     Aggregate, Column, ColumnSet, JoinKind, Kind, Method, Plan, Rel, Scalar, Subquery, SubqueryUse,
@@ -22,7 +22,14 @@ struct Detached {
     /// Each an equality, with its operand from the subquery first.
     keys: Vec<Scalar>,
     others: Vec<Scalar>,
+ /// Those with subqueries, which use the parameters alone.
+ outer: Vec<Scalar>,
 }
+
+/// Its kind, its right side, its conditions, and what is left to test above it.
+type SemiJoin = (JoinKind, Rel, Vec<Scalar>, Vec<Scalar>);
+
+type LateralJoin = (Rel, Vec<Scalar>, Vec<(Column, Scalar)>);
 
 fn detach(rel: &Rel, parameters: &ColumnSet) -> Option<Detached> {
     let (input, mut own) = match rel {
@@ -31,7 +38,8 @@ fn detach(rel: &Rel, parameters: &ColumnSet) -> Option<Detached> {
     };
     let mut others: Vec<_> =
         own.extract_if(.., |it| !it.columns().is_disjoint(parameters)).collect();
-    let plan = Plan { rel: input.clone().filtered(own), outputs: Vec::new() };
+    let outer = others.extract_if(.., |it| it.has_subquery && it.columns().is_subset(parameters)).collect();
+ let plan = Plan { rel: input.clone().filtered(own), outputs: Vec::new() };
     if !plan.free_columns().is_empty() || others.iter().any(|it| it.has_subquery) {
         return None;
     }
@@ -47,7 +55,7 @@ fn detach(rel: &Rel, parameters: &ColumnSet) -> Option<Detached> {
         keys.extend(sides.map(|sides| condition.with_args(sides.map(Clone::clone).into())));
         sides.is_none()
     });
-    Some(Detached { rel: plan.rel, keys, others })
+    Some(Detached { rel: plan.rel, keys, others, outer })
 }
 
 fn parameters_of(subquery: &Subquery) -> ColumnSet {
@@ -89,7 +97,7 @@ impl Optimizer<'_> {
             match self.as_join(&rel, &condition)? {
                 Some((kind, right, conditions, rest)) => {
                     rel = Rel::Join { kind, left: rel.into(), right: right.into(), conditions };
-                    left.extend(rest);
+                    rel = if rest.is_empty() { rel } else { pgsluice_tree::with_stack(|| self.filter(rel, rest))? };
                 }
                 None => left.push(condition),
             }
@@ -111,12 +119,12 @@ impl Optimizer<'_> {
             && !inner.keys.iter().any(has_quick_lookup)
     }
 
-    /// A semi-join or an anti-join, with its conditions and what is left to test above it.
+    
     fn as_join(
         &self,
         outer: &Rel,
         condition: &Scalar,
-    ) -> Result<Option<(JoinKind, Rel, Vec<Scalar>, Option<Scalar>)>> {
+    ) -> Result<Option<SemiJoin>> {
         let (kind, link) = if condition.kind == Kind::Not {
             (JoinKind::Anti, &condition.args[0])
         } else {
@@ -129,7 +137,10 @@ impl Optimizer<'_> {
         else {
             return Ok(None);
         };
-        let (mut conditions, mut rest) = (Vec::new(), None);
+        let (mut conditions, mut rest) = (Vec::new(), take(&mut inner.outer));
+        if kind == JoinKind::Anti && !rest.is_empty() {
+            return Ok(None);
+        }
         match usage {
             SubqueryUse::Exists if self.is_worth_a_join(outer, &inner) => {}
             SubqueryUse::Any(columns)
@@ -153,7 +164,7 @@ impl Optimizer<'_> {
                     {
                         return Ok(None);
                     }
-                    rest = Some(has_no_nulls(subquery, link, &test.args[0]));
+                    rest.push(has_no_nulls(subquery, link, &test.args[0]));
                 }
                 inner.rel = inner.rel.extended(
                     columns.iter().cloned().zip(subquery.plan.outputs.iter().cloned()).collect(),
@@ -163,6 +174,34 @@ impl Optimizer<'_> {
         }
         conditions.extend(inner.keys.into_iter().chain(inner.others));
         Ok(Some((kind, self.pushed(inner.rel, Vec::new())?, conditions, rest)))
+    }
+
+    /// A lateral subquery that only picks rows and computes, as the right side and the conditions of a
+    /// join, and the values above that.
+    pub(super) fn lateral_as_join(&self, outer: &Rel, subquery: &Subquery, is_outer: bool) -> Result<Option<LateralJoin>> {
+        let (mut rel, mut conditions, mut values) = (&subquery.plan.rel, Vec::new(), Vec::<(Column, Scalar)>::new());
+        loop {
+            match rel {
+                Rel::Filter { input, conditions: own } => (conditions, rel) = ([&own[..], &conditions].concat(), input),
+                Rel::Extend { input, values: own } if own.iter().all(|(_, it)| !it.has_subquery && it.size <= MAX_COPIED_NODES) => {
+                    conditions.iter_mut().chain(values.iter_mut().map(|(_, it)| it)).for_each(|it| *it = substituted(it, own));
+                    values.extend(own.iter().cloned());
+                    rel = input;
+                }
+                _ => break,
+            }
+        }
+        let inner = detach(&rel.clone().filtered(conditions), &parameters_of(subquery));
+        let Some(Detached { mut rel, keys, others, outer: rest }) = inner.filter(|it| !subquery.is_volatile && self.is_worth_a_join(outer, it)) else {
+            return Ok(None);
+        };
+        if is_outer {
+            let truth = Scalar::constant(Datum::Bool(true), self.evaluator.env.ty(type_oid::BOOL)?);
+            let marker = Column::like("is_there", &truth);
+            values.iter_mut().for_each(|(_, it)| *it = it.replaced(Kind::Case, vec![marker.scalar(), it.clone(), it.with_value(Datum::Null)]));
+            rel = rel.extended(vec![(marker, truth)]);
+        }
+        Ok(Some((rel, [keys, others, rest].concat(), values)))
     }
 
     /// Joins in what the subqueries in `scalars` need, and makes them use it.
@@ -210,7 +249,7 @@ impl Optimizer<'_> {
                 
         };
         let inner = detach(rel, &parameters).filter(|it| {
-            it.others.is_empty() && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))
+            it.others.is_empty() && it.outer.is_empty() && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))
         });
         // A grouping goes by each key's own collation.
         let groups_alike =

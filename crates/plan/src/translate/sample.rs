@@ -1,34 +1,16 @@
 //! `TABLESAMPLE`. A hash of a row's place and the seed decides, so `REPEATABLE` picks a server's rows.
 
 use pgsluice_base::Result;
-use pgsluice_datum::{Datum, error};
+use pgsluice_datum::{Call, Datum, error};
 use pgsluice_format::type_oid;
 use pgsluice_tree::TableSampleClause;
 
 use super::{Translator, unsupported};
 use crate::Scalar;
 
-/// Bob Jenkins's lookup3 with PostgreSQL's first state, for up to three words.
-fn hash(words: &[u32]) -> u32 {
-    let mut state = [0x9E37_79B9 + 4 * words.len() as u32 + 3_923_095; 3];
-    let absorb = |state: &mut [u32; 3]| {
-        state.iter_mut().zip(words).for_each(|(sum, word)| *sum = sum.wrapping_add(*word))
-    };
-    absorb(&mut state);
-    if words.len() == 3 {
-        for (step, bits) in [4, 6, 8, 16, 19, 4].into_iter().enumerate() {
-            let [target, next, source] = [0, 1, 2].map(|offset| (step + offset) % 3);
-            state[target] =
-                state[target].wrapping_sub(state[source]) ^ state[source].rotate_left(bits);
-            state[source] = state[source].wrapping_add(state[next]);
-        }
-    }
-    for (step, bits) in [14, 11, 25, 16, 4, 14, 24].into_iter().enumerate() {
-        let (target, source) = ((step + 2) % 3, (step + 1) % 3);
-        state[target] =
-            (state[target] ^ state[source]).wrapping_sub(state[source].rotate_left(bits));
-    }
-    state[2]
+fn hash(call: &Call<'_>, words: &[u32]) -> Result<u32> {
+    let bytes = Datum::Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect());
+    Ok(call.invoke("hashvarlena", &[bytes])?.int()? as u32)
 }
 
 impl<'a> Translator<'a> {
@@ -50,11 +32,11 @@ impl<'a> Translator<'a> {
             self.boolean.clone(),
             args,
             false,
-            move |_, args| {
+            move |call, args| {
                 let seed = match args[1] {
                     Datum::Float(0.0) => 0,
                     Datum::Float(seed) => {
-                        hash(&[seed.to_bits() as u32, (seed.to_bits() >> 32) as u32])
+                        hash(call, &[seed.to_bits() as u32, (seed.to_bits() >> 32) as u32])?
                     }
                     _ => {
                         return Err(error!(
@@ -78,7 +60,7 @@ impl<'a> Translator<'a> {
                 };
                 let (block, offset) = (half(0)? << 16 | half(1)?, half(2)?);
                 let hash =
-                    if picks_rows { hash(&[block, offset, seed]) } else { hash(&[block, seed]) };
+                    if picks_rows { hash(call, &[block, offset, seed])? } else { hash(call, &[block, seed])? };
                 Ok(Datum::Bool(
                     f64::from(hash) < (4_294_967_296.0 * percent / 100.0).round_ties_even(),
                 ))

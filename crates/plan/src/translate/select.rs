@@ -169,11 +169,9 @@ impl<'a> Translator<'a> {
         }
         // Sets that no key needs come after the sort, and so keep their own order.
         let of_sets: ColumnSet = sets.iter().map(|it| it.column.id).collect();
-        let needs_sets = self
-            .keys(&mut targets, &query.order)?
-            .iter()
+        let needs_sets = self.keys(&mut targets, &[&query.order[..], &query.distinct].concat())?.iter()
             .any(|key| !key.value.columns().is_disjoint(&of_sets));
-        if needs_sets || !query.distinct.is_empty() || query.limit_kind == LimitKind::WithTies {
+        if needs_sets || query.order.is_empty() || query.limit_kind == LimitKind::WithTies {
             rel = unnested(rel, take(&mut sets));
         }
         rel = self.with_columns_for(

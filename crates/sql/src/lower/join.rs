@@ -78,8 +78,12 @@ impl Lowering {
         let sorts = self.run.is_short_of_memory && conditions.iter().any(|it| as_key(it, &sides).is_some());
         // The first side is kept in memory. Of two alike that is the right one, which keeps the left's order.
         let [left, right] = estimates.map(|it| it.rows + it.read / READ_PER_KEPT);
-        if !sorts && (right <= left || right < 100.0) {
-            (sides.reverse(), estimates.reverse(), kind = kind.swap()).2
+        // Loops go through the first side's rows one by one.
+        let loops_in_order = left < 1000.0 && conditions.iter().all(|it| as_key(it, &sides).is_none());
+        if !sorts && !loops_in_order && (right <= left || right < 100.0) {
+            sides.reverse();
+ estimates.reverse();
+ kind = kind.swap();
         }
         let equalities: Vec<_> = conditions.extract_if(.., |it| as_key(it, &sides).is_some()).filter_map(|it| as_key(&it, &sides)).collect();
         let (left, right): (Vec<_>, Vec<_>) = equalities.iter().map(|it| self.key_pair(it, &sides).into()).unzip();

@@ -177,7 +177,10 @@ impl Request<'_> {
         };
         let columns =
             definition.tree.keys.iter().map(|key| {
-                Some(&heap.table.columns()[key.position.filter(|_| key.order.is_ok())?])
+                let column = &heap.table.columns()[key.position.filter(|_| key.order.is_ok())?];
+                // A range of ours goes by bytes.
+                let is_range = |it: &Filter| it.column == column.name() && matches!(it.key, ScanKey::Range(..));
+                (key.collator.is_none() || !self.filters.iter().any(is_range)).then_some(column)
             });
         let on_keys: Vec<_> =
             columns.map(|column| Some((column?, self.key_on(column?, |_| true)?))).collect();
@@ -240,7 +243,7 @@ impl Request<'_> {
             let is_reversed = key.is_descending != wanted.is_descending;
             let fits = name.as_str() == wanted.column
                 && (key.has_nulls_first != wanted.has_nulls_first) == is_reversed;
-            if is_recoded || !fits || *is_backward.get_or_insert(is_reversed) != is_reversed {
+            if is_recoded || key.collator.is_some() || !fits || *is_backward.get_or_insert(is_reversed) != is_reversed {
                 return None;
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pgsluice_base::ErrorInternals;
+use pgsluice_base::{ErrorInternals, ErrorKind};
 use pgsluice_bind::{Statement, TypeName, ast};
 use pgsluice_datum::{Datum, Env, Ty};
 use pgsluice_format::{Oid, type_oid};
@@ -73,15 +73,19 @@ impl Prepared {
 impl Session {
     /// One statement. A parameter's type is inferred where `types` lacks it, or has zero.
     pub async fn prepare(&mut self, text: &str, types: &[u32]) -> Result<Arc<Prepared>, Failure> {
-        let text = match stack::with_room(|| pgsluice_bind::parse(text)) {
-            _ if pgsluice_bind::split(text).is_empty() => Text::Empty,
-            Ok(statement) => Text::Parsed(statement.into()),
-            Err(error) if error.sqlstate() == "42601" && dialect::accepts(text) => Text::Foreign(text.to_owned()),
+        let (text, syntax_error) = match stack::with_room(|| pgsluice_bind::parse(text)) {
+            _ if pgsluice_bind::split(text).is_empty() => (Text::Empty, None),
+            Ok(statement) => (Text::Parsed(statement.into()), None),
+            Err(error) if error.sqlstate() == "42601" && dialect::accepts(text) => (Text::Foreign(text.to_owned()), Some(error)),
             Err(error) => return Err(error.into()),
         };
         self.check_text(&text)?;
         let (env, types) = (self.env(), types.iter().map(|oid| Oid(if *oid == type_oid::UNKNOWN { 0 } else { *oid })));
-        self.prepare_parsed(&env, text, types.collect()).await
+        self.prepare_parsed(&env, text, types.collect()).await.map_err(|failure| match syntax_error {
+            // A slip of the pen is likelier than another dialect.
+            Some(error) if failure.0.kind() != ErrorKind::Cancelled => Failure(error).with_hint(format!("read as DataFusion's SQL, it fails too: {failure}")),
+            _ => failure,
+        })
     }
 
     async fn prepare_parsed(&mut self, env: &Env, text: Text, mut types: Vec<Oid>) -> Result<Arc<Prepared>, Failure> {

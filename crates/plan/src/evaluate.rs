@@ -7,7 +7,7 @@ use pgsluice_datum::{Array, Body, Call, Datum, Env, Purpose, Rows, Strategy, err
 use pgsluice_tree::with_stack;
 use rustc_hash::FxHashSet;
 
-use crate::{Callee, Column, ColumnId, Kind, Scalar, Subquery, SubqueryUse};
+use crate::{Callee, Column, ColumnId, Kind, List, Scalar, Subquery, SubqueryUse};
 
 /// Below this size an expression cannot use up the stack that its caller left.
 const SHALLOW: usize = 16;
@@ -34,12 +34,14 @@ impl Row for With<'_> {
     }
 }
 
+/// For an `IN`: those of the rows with no null, and the places of the other rows.
+type Keys = (FxHashSet<Vec<u8>>, Vec<usize>);
+
 /// A subquery's rows.
 #[derive(Default)]
 pub struct Table {
     pub rows: Vec<Vec<Datum>>,
-    /// For an `IN`: the keys, and whether there is a null.
-    keys: OnceLock<Result<(FxHashSet<Vec<u8>>, bool)>>,
+    keys: OnceLock<Result<Keys>>,
 }
 
 impl Table {
@@ -119,7 +121,7 @@ impl Evaluator<'_> {
     pub fn apply(&self, scalar: &Scalar, arguments: &[Datum]) -> Result<Datum> {
         match (&scalar.kind, arguments) {
             (Kind::Call(callee), _) => self.call(callee, arguments),
-            (Kind::In(list), [value]) => self.find(&scalar.args[0], value, list.collation, (&list.keys, list.has_null)),
+            (Kind::In(list), [value]) => self.find(&scalar.args[0], value, list),
             (Kind::Compare(strategy, collation), [a, b]) if !a.is_null() && !b.is_null() => {
                 let purpose = if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
                 Ok(Datum::Bool(strategy.accepts(self.env.compare(&scalar.args[0].ty, *collation, purpose, a, b)?)))
@@ -196,20 +198,12 @@ impl Evaluator<'_> {
         })
     }
 
-    fn find(
-        &self,
-        needle: &Scalar, value: &Datum, collation: pgsluice_format::Oid, (keys, has_null): (&FxHashSet<Vec<u8>>, bool)) -> Result<Datum> {
+    fn find(&self, needle: &Scalar, value: &Datum, list: &List) -> Result<Datum> {
         Ok(match value {
-            _ if keys.is_empty() && !has_null => Datum::Bool(false),
+            _ if list.keys.is_empty() && !list.has_null => Datum::Bool(false),
             Datum::Null => Datum::Null,
-            value
-                if keys.contains(&self.env.key(
-                    &needle.ty, collation, Purpose::Equality, value,
-                )?) =>
-            {
-                Datum::Bool(true)
-            }
-            _ if has_null => Datum::Null,
+            _ if list.keys.contains(&self.env.key(&needle.ty, list.collation, Purpose::Equality, value)?) => Datum::Bool(true),
+            _ if list.has_null => Datum::Null,
             _ => Datum::Bool(false),
         })
     }
@@ -259,33 +253,44 @@ impl Evaluator<'_> {
             });
             (any, all)
         };
-        if let (Kind::Compare(Strategy::Equal, collation), [needle, item]) =
-            (&test.kind, &test.args[..])
-            && !is_inner(needle).0
-            && is_inner(item).1
-        {
-            let keys = table.keys.get_or_init(|| {
-                let (mut keys, mut has_null) = (FxHashSet::default(), false);
-                for values in &table.rows {
-                    match self.value(item, &With(columns, values, &NoRow))? {
-                        Datum::Null => has_null = true,
-                        value => {
-                            _ = keys.insert(self.env.key(
-                                &item.ty,
-                                *collation,
-                                Purpose::Equality,
-                                &value,
-                            )?)
-                        }
-                    }
-                }
-                Ok((keys, has_null))
-            });
-            let (keys, has_null) = keys.as_ref().map_err(Clone::clone)?;
-            return self.find(needle, &self.value(needle, row)?, *collation, (keys, *has_null));
+        let each = |places: &mut dyn Iterator<Item = usize>| {
+            self.env.check_cancelled()?;
+            combine(true, places.map(|place| self.value(test, &With(columns, &table.rows[place], row))))
+        };
+        let terms = if test.kind == Kind::And { &test.args[..] } else { std::slice::from_ref(test) };
+        let is_equality = |term: &Scalar| matches!(term.kind, Kind::Compare(Strategy::Equal, _)) && !is_inner(&term.args[0]).0 && is_inner(&term.args[1]).1;
+        if !terms.iter().all(is_equality) {
+            return each(&mut (0..table.rows.len()));
         }
-        self.env.check_cancelled()?;
-        combine(true, table.rows.iter().map(|values| self.value(test, &With(columns, values, row))))
+        let key_of = |side: usize, row: &dyn Row| {
+            let mut key = Vec::new();
+            for term in terms {
+                let (Kind::Compare(_, collation), value) = (&term.kind, self.value(&term.args[side], row)?) else { continue };
+                if value.is_null() {
+                    return Ok(None);
+                }
+                self.env.write_member_key(&term.args[side].ty, *collation, Purpose::Equality, &value, &mut key)?;
+            }
+            Ok::<_, pgsluice_base::Error>(Some(key))
+        };
+        let keys = table.keys.get_or_init(|| {
+            let (mut keys, mut with_nulls) = Keys::default();
+            for (place, values) in table.rows.iter().enumerate() {
+                match key_of(1, &With(columns, values, &NoRow))? {
+                    Some(key) => _ = keys.insert(key),
+                    None => with_nulls.push(place),
+                }
+            }
+            Ok((keys, with_nulls))
+        });
+        let (keys, with_nulls) = keys.as_ref().map_err(Clone::clone)?;
+        // With one column, any null gives what any other would.
+        let most = if terms.len() == 1 { 1 } else { usize::MAX };
+        match key_of(0, row)? {
+            Some(key) if keys.contains(&key) => Ok(Datum::Bool(true)),
+            Some(_) => each(&mut with_nulls.iter().copied().take(most)),
+            None => each(&mut (0..table.rows.len()).take(most)),
+        }
     }
 
     /// The rows of a set-returning call. Anything else has one.

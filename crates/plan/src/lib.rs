@@ -23,7 +23,7 @@ pub mod window;
 
 pub use aggregate::{Accumulator, Aggregate, Method, compare_rows};
 pub use evaluate::{Evaluator, NoRow, Row, Runner, Table};
-pub use optimize::{Estimate, Optimizer, Statistics};
+pub use optimize::{Estimate, Mode, Optimizer, Statistics};
 pub use rel::{Cte, JoinKind, Plan, Rel, Scan, SetCall, SortKey, Subquery};
 pub use scalar::{Callee, Column, ColumnId, ColumnSet, Kind, List, Scalar, SubqueryUse};
 pub use translate::{check_domain, evaluate_constant, translate};

@@ -7,7 +7,7 @@ mod estimate;
 mod joins;
 
 use std::mem::take;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pgsluice_base::Result;
 use pgsluice_tree::with_stack;
@@ -16,14 +16,24 @@ pub use self::estimate::{Estimate, Statistics};
 use crate::{Column, ColumnSet, Evaluator, JoinKind, Kind, Plan, Rel, Scalar};
 
 /// A value that is put in for its column is worked out again. Beyond this size that is not worth it.
-const MAX_COPIED_NODES: usize = 40;
+pub(crate) const MAX_COPIED_NODES: usize = 40;
 
 #[derive(Clone, Copy)]
 pub struct Optimizer<'a> {
     pub evaluator: Evaluator<'a>,
     pub statistics: &'a dyn Statistics,
+    pub mode: Mode,
+    /// Set once a subquery is worked out for all keys, also those that no row asks for.
+    pub has_gone_ahead: &'a AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Usual,
     /// Prefers steps that can spill to those that are quick.
-    pub is_short_of_memory: bool,
+    Sparing,
+    /// Goes ahead with no subquery, as one has failed for a key that perhaps no row has.
+    Literal,
 }
 
 /// Takes out the conditions that need no column of `others`.
@@ -48,7 +58,7 @@ fn through(conditions: &mut Vec<Scalar>, values: &[(Column, Scalar)]) -> Vec<Sca
     let costly: ColumnSet =
         values.iter().filter(|(_, value)| is_costly(value)).map(|(column, _)| column.id).collect();
     let passed = conditions.extract_if(.., |it| {
-        !it.is_volatile && it.size < 10 * MAX_COPIED_NODES && it.columns().is_disjoint(&costly)
+        !it.is_volatile && it.size < 10 * MAX_COPIED_NODES && (!joins::waits(it) || substituted(it, values) == *it) && it.columns().is_disjoint(&costly)
     });
     passed.flat_map(|it| substituted(&it, values).conjuncts()).collect()
 }
@@ -154,7 +164,9 @@ impl Optimizer<'_> {
                 let kept = aggregates.iter().map(|it| it.0.id).chain(inexact).collect();
                 let mut on_keys =
                     if keys.is_empty() { Vec::new() } else { without(&mut conditions, &kept) };
-                **input = self.pushed(take(input), through(&mut on_keys, keys))?;
+                let below = self.pushed(take(input), through(&mut on_keys, keys))?;
+                let unfiltered = aggregates.iter_mut().filter(|(_, it)| it.filter.is_none() && it.can_combine());
+                **input = self.with_joins_for(below, unfiltered.flat_map(|(_, it)| &mut it.args))?;
                 conditions.append(&mut on_keys);
                 if aggregates.iter().any(|(_, it)| distinct::is_simply_distinct(it)) {
                     rel = self.in_two_groupings(take(input), take(keys), take(aggregates))?;
@@ -223,7 +235,7 @@ impl Optimizer<'_> {
                 for_right.extend(
                     joins::implied_constants(&[&for_left[..], &on].concat())
                         .into_iter()
-                        .filter(|it| it.columns().is_disjoint(&in_left)),
+                        .filter(|it| kind != JoinKind::Full && it.columns().is_disjoint(&in_left)),
                 );
                 let (left, right) =
                     (self.pushed(*left, for_left)?.into(), self.pushed(*right, for_right)?.into());

@@ -135,8 +135,8 @@ pub struct Subquery {
     pub plan: Plan,
     pub parameters: Vec<Column>,
     pub is_volatile: bool,
-    /// Kept by whoever runs it: for ample memory, and for little.
-    pub optimized: [OnceLock<Plan>; 2],
+    /// Kept by whoever runs it: for each of the optimiser's modes.
+ pub optimized: [OnceLock<Plan>; 3],
 }
 
 pub struct Cte {

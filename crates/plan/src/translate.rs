@@ -19,7 +19,7 @@ use std::sync::Arc;
 use pgsluice_base::{Error, Result};
 use pgsluice_datum::{Datum, Env, Ty, error};
 use pgsluice_format::{Oid, type_oid};
-use pgsluice_tree::{CommonTableExpr, Expr, Query, SubLink};
+use pgsluice_tree::{CommonTableExpr, Expr, Query};
 
 pub use self::domains::check_domain;
 use crate::direct::Tableless;
@@ -70,8 +70,8 @@ struct Level<'a> {
     sets: Vec<SetCall>,
     /// `GROUPING(...)` by the labels of its arguments.
     groupings: Vec<(Column, Vec<u32>)>,
-    /// So that one that is grouped by is known again.
-    subqueries: Vec<(SubLink, Scalar)>,
+    /// The expressions that are grouped by.
+ keys: Vec<(&'a Expr, Scalar)>,
 }
 
 /// What an entry of the range table gives.

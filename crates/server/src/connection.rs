@@ -150,6 +150,9 @@ impl<'a> Connection<'a> {
         self.session.forget("");
         self.portals.remove("");
         let statements = pgsluice_sql::split(query);
+        for range in statements.iter().filter(|_| statements.len() > 1) {
+            Session::check_syntax(&query[range.clone()]).map_err(|failure| placed(query, range.start, failure))?;
+        }
         for range in statements.iter().cloned().chain(statements.is_empty().then_some(0..0)) {
             let run = async {
                 let prepared = watched(self.wire, self.session.prepare(&query[range.clone()], &[])).await?;
@@ -194,7 +197,7 @@ impl<'a> Connection<'a> {
         }
         let values = bind.parameters.iter().zip(&prepared.parameters).enumerate().map(|(index, (bytes, ty))| {
             let is_binary = form_of(&bind.parameter_format_codes, index) == Form::Binary;
-            bytes.as_ref().map_or(Ok(Datum::Null), |bytes| self.session.parameter(ty, bytes, is_binary))
+            self.session.parameter(ty, bytes.as_deref(), is_binary)
         });
         let values = values.collect::<Result<_, _>>()?;
         self.portals.insert(name, Portal { prepared, values, formats, level: self.session.level(), running: None });
@@ -202,6 +205,9 @@ impl<'a> Connection<'a> {
     }
 
     fn describe(&mut self, is_statement: bool, name: &str) -> Result<(), Failure> {
+        if !is_statement && let Some(columns) = self.session.cursor_columns(name) {
+            return self.wire.send(description(columns, &[]));
+        }
         let (prepared, formats) = if is_statement {
             let prepared = self.session.prepared(name)?;
             let types = prepared.parameters.iter().map(|ty| ty.oid.0).collect();
@@ -250,8 +256,11 @@ impl<'a> Connection<'a> {
         let (format, width, mut count) = (CopyFormat::new(options, &rows.columns)?, rows.columns.len(), 0);
         let code = format.form() == Form::Binary;
         self.wire.send(Out::CopyOutResponse(CopyOutResponse::new(code.into(), width as i16, vec![code.into(); width])))?;
-        let data = |bytes: Vec<u8>| Out::CopyData(CopyData::new(bytes.into()));
-        format.start(&rows.columns).into_iter().try_for_each(|bytes| self.wire.send(data(bytes)))?;
+        // Clients expect the binary form's header in one message with what follows it.
+        let mut head = format.start(&rows.columns);
+        let header = head.take_if(|_| !code);
+        let mut data = |bytes: Vec<u8>| Out::CopyData(CopyData::new(if let Some(head) = head.take() { [head, bytes].concat() } else { bytes }.into()));
+        header.into_iter().try_for_each(|bytes| self.wire.send(data(bytes)))?;
         while let Some(batch) = watched(self.wire, rows.next(usize::MAX, |_| format.form())).await? {
             for row in 0..batch.num_rows() {
                 self.send_soon(data(format.row(&batch, row))).await?;

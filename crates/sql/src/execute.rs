@@ -4,7 +4,8 @@ mod estimates;
 mod subqueries;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Instant;
 
 use datafusion::arrow::array::RecordBatch;
@@ -17,7 +18,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use parking_lot::Mutex;
 use pgsluice_datum::Env;
-use pgsluice_plan::{Evaluator, Optimizer, Plan};
+use pgsluice_plan::{Evaluator, Mode, Optimizer, Plan};
 use rustc_hash::FxHashMap;
 
 use self::subqueries::Memo;
@@ -35,14 +36,16 @@ const MEMORY_PER_BATCH_ROW: usize = 64 << 10;
 /// Likewise, for rows of 1 MB.
 const MEMORY_PER_WIDE_ROW: usize = 32 << 20;
 
-/// How far an attempt spares memory.
+/// What an attempt does without.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Thrift {
-    None,
+enum Attempt {
+    First,
     /// Joins sort, as one that hashes cannot spill.
     Spilling,
     /// Batches are small too, as a merge holds several of them.
     WideRows,
+ /// No subquery is worked out for keys that no row has asked for.
+ Literal,
 }
 
 pub(crate) type Batches = BoxStream<'static, Result<RecordBatch, Failure>>;
@@ -54,8 +57,8 @@ pub(crate) struct Run {
     pub(crate) task: Arc<TaskContext>,
     pub(crate) threads: usize,
     pub(crate) reuse: Option<Arc<Reuse>>,
-    /// An attempt that kept more in memory has failed.
-    pub(crate) is_short_of_memory: bool,
+    pub(crate) mode: Mode,
+ has_gone_ahead: Arc<AtomicBool>,
     /// Its plan is shown, and nothing may run.
     pub(crate) is_dry: bool,
     memo: Mutex<Memo>,
@@ -80,14 +83,16 @@ pub(crate) struct Request {
     pub(crate) plan: Plan,
     /// Nothing will use the pool after it, so its scans need not fill it.
     pub(crate) is_last: bool,
+ /// As in [`Optimizer`].
+ pub(crate) has_gone_ahead: Arc<AtomicBool>,
 }
 
 impl Run {
-    fn new(request: &Request, thrift: Thrift, is_dry: bool) -> Arc<Self> {
+    fn new(request: &Request, attempt: Attempt, is_dry: bool) -> Arc<Self> {
         let (engine, steering) = (&request.context.engine, Steering::of(&request.env.settings));
         let thread_bytes = engine.memory_bytes as usize / engine.threads;
-        let batch_rows = match thrift {
-            Thrift::WideRows => (thread_bytes / MEMORY_PER_WIDE_ROW).clamp(1, 64),
+        let batch_rows = match attempt {
+            Attempt::WideRows => (thread_bytes / MEMORY_PER_WIDE_ROW).clamp(1, 64),
             _ => (thread_bytes / MEMORY_PER_BATCH_ROW).clamp(64, MAX_BATCH_ROWS),
         };
         let mut config = SessionConfig::new().with_batch_size(batch_rows);
@@ -98,11 +103,16 @@ impl Run {
         Arc::new(Self {
             env: request.env.clone(),
             context: request.context.clone(),
-            threads: if thrift == Thrift::WideRows { 1 } else { engine.threads.min(steering.workers + 1) },
+            threads: if attempt == Attempt::WideRows { 1 } else { engine.threads.min(steering.workers + 1) },
             steering: steering.into(),
             task: task.into(),
             reuse: request.is_last.then(|| Reuse::in_last_statement(&request.plan).into()),
-            is_short_of_memory: thrift != Thrift::None,
+            mode: match attempt {
+                Attempt::First => Mode::Usual,
+                Attempt::Literal => Mode::Literal,
+                _ => Mode::Sparing,
+            },
+            has_gone_ahead: request.has_gone_ahead.clone(),
             is_dry,
             memo: Mutex::default(),
             rounds: Mutex::default(),
@@ -116,7 +126,7 @@ impl Run {
     }
 
     pub(crate) fn with_optimizer<T>(self: &Arc<Self>, work: impl FnOnce(Optimizer<'_>) -> T) -> T {
-        self.with_evaluator(|evaluator| work(Optimizer { evaluator, statistics: &**self, is_short_of_memory: self.is_short_of_memory }))
+        self.with_evaluator(|evaluator| work(Optimizer { evaluator, statistics: &**self, mode: self.mode, has_gone_ahead: &self.has_gone_ahead }))
     }
 
     /// Planning reads catalogs and indexes.
@@ -135,17 +145,18 @@ impl Run {
 impl Request {
     /// If memory runs out before the first row, the query starts again in a way that needs less.
     async fn start(&self) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
-        for thrift in [Thrift::None, Thrift::Spilling] {
-            match self.attempt(thrift).await {
+        for attempt in [Attempt::First, Attempt::Spilling] {
+            match self.attempt(attempt).await {
                 Err(failure) if failure.0.sqlstate() == OUT_OF_MEMORY => {}
+                Err(failure) if failure.0.sqlstate().starts_with('2') && self.has_gone_ahead.load(Relaxed) => return self.attempt(Attempt::Literal).await,
                 other => return other,
             }
         }
-        self.attempt(Thrift::WideRows).await
+        self.attempt(Attempt::WideRows).await
     }
 
-    async fn attempt(&self, thrift: Thrift) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
-        let finish = Finish(Run::new(self, thrift, false));
+    async fn attempt(&self, attempt: Attempt) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
+        let finish = Finish(Run::new(self, attempt, false));
         let physical = finish.0.physical_plan(self.plan.clone()).await?;
         let mut batches = execute_stream(physical.clone(), finish.0.task.clone())?;
         let first = batches.next().await.transpose()?.unwrap_or_else(|| RecordBatch::new_empty(physical.schema()));
@@ -168,7 +179,7 @@ impl Request {
             let shown = DisplayableExecutionPlan::with_metrics(&*physical).set_metric_types(vec![MetricType::Summary]);
             format!("{}Execution Time: {:.3} ms", shown.indent(false), start.elapsed().as_secs_f64() * 1e3)
         } else {
-            let finish = Finish(Run::new(self, Thrift::None, true));
+            let finish = Finish(Run::new(self, Attempt::First, true));
             DisplayableExecutionPlan::new(&*finish.0.physical_plan(self.plan.clone()).await?).indent(false).to_string()
         };
         Ok(text.lines().map(|line| line.replace(", metrics=[]", "").replace(char::is_control, "#")).collect())

@@ -24,6 +24,8 @@ pub(crate) struct Context {
     pub(crate) engine: Arc<Engine>,
     pub(crate) tables: Arc<Tables>,
     pub(crate) settings: Mutex<Values>,
+ /// The rows of `pg_cursors`.
+ pub(crate) cursors: Mutex<Vec<Vec<Datum>>>,
     /// Each with its severity. The last list has the warnings that were ever given.
     pub(crate) notices: Mutex<(Vec<(&'static str, String)>, Vec<String>)>,
 }
@@ -115,6 +117,12 @@ impl SessionHost {
 
 impl Host for SessionHost {
     fn function(&self, env: &Env, name: &str, arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
+        // DataFusion's other names for these.
+        if let (Some(unit @ ("part" | "trunc")), [_, time]) = (name.strip_prefix("date"), arguments) {
+            let all = env.definitions.functions_named(&format!("date_{unit}"))?;
+            let taking = |time: Oid| all.iter().find(|it| it.pronamespace == PG_CATALOG && it.proargtypes[1..] == [time]).cloned();
+            return Ok(taking(*time).or_else(|| taking(Oid(type_oid::TIMESTAMP))));
+        }
         self.define(env, name, arguments, |types| caches::definition(name).map_or_else(|| foreign::definition(env, name, types), |it| Ok(Some(it))))
     }
 
@@ -128,6 +136,9 @@ impl Host for SessionHost {
             "set_config_by_name" => Some(Body::Scalar(Arc::new(move |_, args| {
                 let value = if args[1].is_null() { "" } else { args[1].str()? };
                 Ok(Datum::text(context.set(args[0].str()?, value, args[2] == Datum::Bool(true))?))
+            }))),
+            "pg_cursor" => Some(Body::Set(Arc::new(move |call, _| {
+                Ok(Box::new(context.cursors.lock().iter().map(|row| call.row(row.clone())).collect::<Vec<_>>().into_iter()))
             }))),
             // Where their extension is installed.
             name @ ("pg_prewarm" | "autoprewarm_dump_now") if function.probin.is_some() => caches::definition(name).map(|it| it.body),

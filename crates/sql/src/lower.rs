@@ -20,6 +20,7 @@ use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column as ColumnAt;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -108,6 +109,13 @@ fn usual(column: &Column) -> (&Column, DataType) {
     (column, carrier(&column.ty, column.modifier))
 }
 
+/// No rows, with the needed columns of `rel`.
+fn nothing(rel: &Rel, needed: &ColumnSet) -> Step {
+    let (mut wanted, mut columns) = (needed & &rel.columns(), Vec::new());
+    rel.visit(&mut |rel| columns.extend(rel.own_columns().into_iter().filter(|it| wanted.remove(&it.id)).cloned()));
+    Step::new(Arc::new(EmptyExec::new(schema_of(columns.iter().map(usual)))), columns)
+}
+
 fn with_columns_of<'a>(needed: &ColumnSet, scalars: impl IntoIterator<Item = &'a Scalar>) -> ColumnSet {
     let mut all = needed.clone();
     scalars.into_iter().for_each(|scalar| scalar.add_columns_to(&mut all));
@@ -160,7 +168,8 @@ impl Lowering {
     fn rel(&self, rel: &Rel, needed: &ColumnSet, limit: Option<usize>) -> Result<Step> {
         self.run.env.check_cancelled()?;
         with_stack(|| match rel {
-            Rel::One => Ok(Step::new(Arc::new(PlaceholderRowExec::new(Schema::empty().into())), Vec::new())),
+            Rel::Filter { conditions, .. } if conditions.iter().any(|it| matches!(it.as_constant(), Some(Datum::Null | Datum::Bool(false)))) => Ok(nothing(rel, needed)),
+ Rel::One => Ok(Step::new(Arc::new(PlaceholderRowExec::new(Schema::empty().into())), Vec::new())),
             Rel::Scan(_) => self.scan(rel, needed, &[], limit).map(|(step, _)| step),
             Rel::Filter { input, .. } if matches!(**input, Rel::Scan(_)) => self.scan(rel, needed, &[], limit).map(|(step, _)| step),
             Rel::Filter { input, conditions } => {

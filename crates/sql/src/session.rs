@@ -64,7 +64,7 @@ impl Session {
         let defaults = Arc::new(settings::defaults(engine));
         let settings = Mutex::new(Values { current: defaults.clone(), lasting: defaults.clone() });
         Ok(Self {
-            context: Arc::new(Context { engine: engine.clone(), tables: engine.tables(database)?, settings, notices: Mutex::default() }),
+            context: Arc::new(Context { engine: engine.clone(), tables: engine.tables(database)?, settings, notices: Mutex::default(), cursors: Mutex::default() }),
             transaction: Transaction::None,
             levels: Vec::new(),
             level_count: 0,
@@ -111,7 +111,10 @@ impl Session {
         let env = running.0.cover(|| self.env());
         let timer = settings::timeout(&env.settings).map(|time| Timer::start(time, &running.0));
         let (interrupt, mut running) = (running.0.clone(), Some(running));
+        self.list_cursors();
         let work = async {
+            let again = self.bound_again(&env, prepared).await?;
+            let prepared = again.as_deref().unwrap_or(prepared);
             match &prepared.text {
                 Text::Empty => Ok(Outcome::Done(String::new())),
                 Text::Foreign(text) => Ok(selected(dialect::run(&self.context, &env, text).await?, "SELECT")),
@@ -126,7 +129,7 @@ impl Session {
     }
 
     async fn request(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<Request, Failure> {
-        Ok(Request { context: self.context.clone(), env: env.clone(), plan: prepared.plan(env, values).await?, is_last: self.is_on_last_statement })
+        Ok(Request { context: self.context.clone(), env: env.clone(), plan: prepared.plan(env, values).await?, is_last: self.is_on_last_statement, has_gone_ahead: Arc::default() })
     }
 
     async fn rows(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<ResultStream, Failure> {
@@ -165,7 +168,7 @@ impl Session {
                 self.check_new_cursor(name, *is_held)?;
                 let mut rows = self.rows(env, prepared, values).await?;
                 rows.running = running.take();
-                self.declare(name, rows, *is_binary, *is_held);
+                self.declare(name, rows, &prepared.source, *is_binary, *is_held);
                 "DECLARE CURSOR"
             }
             Statement::Fetch { name, direction, is_move } => return self.fetch(env, name, *direction, *is_move).await,

@@ -14,11 +14,13 @@ pub(crate) const REPORTED: [&str; 12] = [
 ];
 
 /// Each with its one value, then other spellings of it. Clients ask for these, and rely on them.
-const FIXED: [(&str, &[&str]); 13] = [
+const FIXED: [(&str, &[&str]); 15] = [
     ("array_nulls", &["on", "true"]),
     ("block_size", &["8192"]),
     ("default_transaction_read_only", &["on", "true"]),
-    ("integer_datetimes", &["on"]),
+    ("in_hot_standby", &["off"]),
+ ("integer_datetimes", &["on"]),
+ ("max_connections", &["100"]),
     ("is_superuser", &["on"]),
     ("max_identifier_length", &["63"]),
     ("max_index_keys", &["32"]),
@@ -32,14 +34,16 @@ const FIXED: [(&str, &[&str]); 13] = [
 
 /// Each with its first value. Those after the first line are taken and kept, and of no effect.
 #[rustfmt::skip]
-const FREE: [(&str, &str); 22] = [
+const FREE: [(&str, &str); 29] = [
     ("client_encoding", "UTF8"), ("statement_timeout", "0"),
     ("application_name", ""), ("check_function_bodies", "on"), ("client_min_messages", "notice"), ("default_tablespace", ""),
     ("default_transaction_isolation", "read committed"), ("effective_cache_size", "4GB"),
     ("escape_string_warning", "on"), ("idle_in_transaction_session_timeout", "0"), ("idle_session_timeout", "0"), ("jit", "off"),
     ("lc_messages", "C"), ("lock_timeout", "0"), ("maintenance_work_mem", "64MB"), ("random_page_cost", "4"), ("row_security", "off"),
     ("synchronize_seqscans", "off"), ("synchronous_commit", "on"), ("transaction_isolation", "read committed"),
-    ("transaction_timeout", "0"), ("work_mem", "4MB"),
+    ("transaction_timeout", "0"), ("work_mem", "4MB"), ("xmloption", "content"),
+    ("default_table_access_method", "heap"), ("max_parallel_workers", "8"), ("plan_cache_mode", "auto"),
+    ("restrict_nonsystem_relation_kind", ""), ("tcp_keepalives_idle", "0"), ("transaction_deferrable", "off"),
 ];
 
 /// Each is a setting after `enable_`. Those for scans have an effect.

@@ -151,12 +151,11 @@ fn computed_columns_get_types_and_names_that_readers_take() {
     );
     let unfit = query("--format arrow", "select max(day) as last, array_agg(day) as days from t");
     assert_eq!(
-        unfit.ends(2, &["column last", "column days", "infinity", "cast it to text"]).stdout,
+        unfit.ends(2, &["column last", "column days", "infinite", "cast it to text"]).stdout,
         b""
     );
     query("--format parquet", "select time '24:00' as late").ends(2, &["column late", "24:00"]);
-    query("--format parquet", "select array[interval '1 day'] as spans")
-        .ends(2, &["column spans", "cast it to text"]);
+    query("--format parquet", "select array[interval '1 day'] as spans").ends(0, &[]);
     let described = query("--format csv --compression zstd", "\\d t").stdout;
     assert!(zstd::decode_all(&described[..]).unwrap().starts_with(b"Column,"));
     query("--compression zstd", "select 1").ends(2, &["give --format"]);

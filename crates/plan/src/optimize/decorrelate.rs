@@ -1,13 +1,14 @@
 //! Subqueries as joins. One that does not have a known shape runs for each set of its parameters.
 
 use std::mem::take;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_base::Result;
 use pgsluice_datum::{Datum, Strategy};
 use pgsluice_format::type_oid;
 
 use super::estimate::Origins;
-use super::{MAX_COPIED_NODES, Optimizer, substituted};
+use super::{MAX_COPIED_NODES, Mode, Optimizer, substituted};
 use crate::evaluate::too_many_rows;
 use crate::{
     Aggregate, Column, ColumnSet, JoinKind, Kind, Method, Plan, Rel, Scalar, Subquery, SubqueryUse,
@@ -80,6 +81,19 @@ fn is_in(rel: &Rel, subquery: &Subquery) -> bool {
         found |= rel.own_columns().first().is_some_and(|it| theirs.contains(&it.id))
     });
     found
+}
+
+fn is_ordered(rel: &Rel) -> bool {
+    match rel {
+        Rel::Sort { .. } => true,
+        Rel::Limit { input, .. } | Rel::Extend { input, .. } | Rel::Filter { input, .. } | Rel::Unnest { input, .. } => is_ordered(input),
+        _ => false,
+    }
+}
+
+/// Whether a subquery in it may be spared some rows.
+fn has_guard(scalar: &Scalar) -> bool {
+    scalar.has_subquery && (matches!(scalar.kind, Kind::Case | Kind::And | Kind::Or) || scalar.args.iter().any(has_guard))
 }
 
 impl Optimizer<'_> {
@@ -157,8 +171,7 @@ impl Optimizer<'_> {
                     return Ok(None);
                 } else if kind == JoinKind::Anti {
                     // `NOT IN` is otherwise a look-up in a set that is kept in memory.
-                    if !self.is_short_of_memory
-                        || !parameters.is_empty()
+                    if self.mode != Mode::Sparing || !parameters.is_empty()
                         || !is_equality(test)
                         || columns.len() != 1
                     {
@@ -210,14 +223,22 @@ impl Optimizer<'_> {
         mut rel: Rel,
         scalars: impl Iterator<Item = &'s mut Scalar>,
     ) -> Result<Rel> {
+        // A join would lose the order.
+        if let Rel::Sort { input, .. } = &mut rel {
+            **input = self.with_joins_for(take(input), scalars)?;
+            return Ok(rel);
+        } else if is_ordered(&rel) || self.mode == Mode::Literal {
+            return Ok(rel);
+        }
         let mut failure = Ok(());
         for scalar in scalars.filter(|it| it.has_subquery) {
-            *scalar = scalar.rewritten(&mut |part| match &part.kind {
+            let is_guarded = has_guard(scalar);
+ *scalar = scalar.rewritten(&mut |part| match &part.kind {
                 _ if !part.has_subquery => Some(part.clone()),
                 Kind::Subquery(subquery, usage @ (SubqueryUse::Value | SubqueryUse::Exists))
                     if is_plain(part, subquery) && !subquery.parameters.is_empty() =>
                 {
-                    self.by_groups(&mut rel, part, subquery, usage)
+                    self.by_groups(&mut rel, part, subquery, usage, is_guarded)
                         .map_err(|error| failure = Err(error))
                         .ok()?
                 }
@@ -233,8 +254,7 @@ impl Optimizer<'_> {
         outer: &mut Rel,
         link: &Scalar,
         subquery: &Subquery,
-        usage: &SubqueryUse,
-    ) -> Result<Option<Scalar>> {
+        usage: &SubqueryUse, is_guarded: bool) -> Result<Option<Scalar>> {
         let (Plan { rel, outputs }, parameters) = (&subquery.plan, parameters_of(subquery));
         let (rel, own) = match rel {
             Rel::Aggregate { input, keys, aggregates }
@@ -251,9 +271,9 @@ impl Optimizer<'_> {
         let inner = detach(rel, &parameters).filter(|it| {
             it.others.is_empty() && it.outer.is_empty() && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))
         });
-        // A grouping goes by each key's own collation.
+        // A grouping goes by each key's own collation, and a join works its keys out for every row.
         let groups_alike =
-            |key: &Scalar| key.kind == Kind::Compare(Strategy::Equal, key.args[0].collation);
+            |key: &Scalar| key.kind == Kind::Compare(Strategy::Equal, key.args[0].collation) && (!is_guarded || key.args[1].as_column().is_some());
         let Some(inner) = inner.filter(|it| {
             it.keys.iter().all(groups_alike)
                 && parameters.is_subset(&outer.columns())
@@ -336,8 +356,8 @@ impl Optimizer<'_> {
             .zip(&keys)
             .map(|(key, (column, _))| key.with_args(vec![column.scalar(), key.args[1].clone()]))
             .collect();
-        let groups =
-            self.pushed(Rel::Aggregate { input: inner.rel.into(), keys, aggregates }, Vec::new())?;
+        self.has_gone_ahead.store(true, Relaxed);
+ let groups = self.pushed(Rel::Aggregate { input: inner.rel.into(), keys, aggregates }, Vec::new())?;
         *outer = Rel::Join {
             kind: JoinKind::Left,
             left: take(outer).into(),

@@ -30,7 +30,8 @@ impl Optimizer<'_> {
         let (mut inner, mut results) = (Vec::new(), Vec::new());
         if !others.is_empty() {
             let is_whole = Scalar::constant(Datum::Bool(true), self.evaluator.env.ty(type_oid::BOOL)?);
-            let marker = Column::like("is_whole", &is_whole);
+            let [marker, has_rows] = [(); 2].map(|()| Column::like("is_whole", &is_whole));
+            outer.push((has_rows.clone(), Aggregate::simple(Method::First, marker.ty.clone(), vec![marker.scalar()])));
             for (column, mut aggregate) in others {
                 aggregate.filter = Some(Scalar::logical(Kind::And, [marker.scalar()].into_iter().chain(aggregate.filter).collect()));
                 let [early, late] = [(); 2].map(|()| Column::like(&column.name, &column.scalar()));
@@ -38,7 +39,7 @@ impl Optimizer<'_> {
                 let first = Aggregate::simple(Method::First, column.ty.clone(), vec![early.scalar()]);
                 outer.push((late.clone(), Aggregate { filter: Some(marker.scalar()), ..first }));
                 inner.push((early, aggregate));
-                results.push((column, late.scalar().replaced(Kind::Coalesce, vec![late.scalar(), of_nothing])));
+                results.push((column, late.scalar().replaced(Kind::Case, vec![has_rows.scalar(), late.scalar(), of_nothing])));
             }
             values.push((marker, is_whole));
         }

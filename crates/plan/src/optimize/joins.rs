@@ -67,7 +67,7 @@ fn gather(rel: Rel, members: &mut Vec<Rel>, conditions: &mut Vec<Scalar>) {
 }
 
 /// A subquery that runs for each row waits until the joins have thinned the rows out.
-fn waits(condition: &Scalar) -> bool {
+pub(super) fn waits(condition: &Scalar) -> bool {
     let is_list = matches!(&condition.kind, Kind::Subquery(subquery, SubqueryUse::Any(_)) if subquery.parameters.is_empty());
     fn is_correlated(scalar: &Scalar) -> bool {
         scalar.has_subquery

@@ -280,21 +280,14 @@ impl<'a> Translator<'a> {
                 .filter(|_| function.proisstrict)
                 .map(|arg| this.not(this.is_null(arg)))
                 .collect();
-            let call = match rel {
-                Rel::One if !function.proretset && has_all.is_empty() => result,
-                Rel::One if !function.proretset => {
-                    let null = result.replaced(Kind::Const(Datum::Null), Vec::new());
-                    match this.test(Kind::And, has_all) {
-                        all if all.as_constant() == Some(&Datum::Bool(true)) => result,
-                        all => this.node(Kind::Case, result.ty.clone(), vec![all, result, null]),
-                    }
-                }
-                rel => {
-                    let usage =
-                        if function.proretset { SubqueryUse::Set } else { SubqueryUse::FirstValue };
-                    Subquery::new(Plan { rel: rel.filtered(has_all), outputs: vec![result] })
-                        .used_as(usage, ty.clone(), None)
-                }
+            let (call, conditions) = match rel {
+                Rel::One if !function.proretset => (result, has_all),
+                rel if function.proretset => (this.run_for_each_call(rel.filtered(has_all), result, SubqueryUse::Set, ty), Vec::new()),
+                rel => (this.run_for_each_call(rel, result, SubqueryUse::FirstValue, ty), has_all),
+            };
+            let call = match this.test(Kind::And, conditions) {
+                all if all.as_constant() == Some(&Datum::Bool(true)) => call,
+                all => this.node(Kind::Case, call.ty.clone(), vec![all, call.clone(), call.with_value(Datum::Null)]),
             };
             let (collation, is_explicit) =
                 collation.filter(|_| ty.typcollation != Oid(0)).unwrap_or((ty.typcollation, false));
@@ -308,6 +301,17 @@ impl<'a> Translator<'a> {
                     (-1, collation, is_explicit)
             }))
         })
+    }
+
+    /// Unlike a subquery, a volatile function runs anew even if it needs nothing of the row.
+    fn run_for_each_call(&self, rel: Rel, result: Scalar, usage: SubqueryUse, ty: &Ty) -> Scalar {
+        let subquery = Subquery::new(Plan { rel, outputs: vec![result] });
+        if !subquery.is_volatile || !subquery.parameters.is_empty() {
+            return subquery.used_as(usage, ty.clone(), None);
+        }
+        let Plan { rel, outputs } = subquery.plan.clone();
+        let rel = rel.filtered(vec![Column::plain("call", self.boolean.clone()).scalar()]);
+        Subquery::new(Plan { rel, outputs }).used_as(usage, ty.clone(), None).with_args(vec![self.truth(true)])
     }
 
     /// A stored body's columns are not yet of the result's types.

@@ -11,6 +11,7 @@ use pgsluice_tree::{
 };
 
 use super::{Entry, Translator, malformed, numbered, unsupported};
+use crate::optimize::MAX_COPIED_NODES;
 use crate::{Column, ColumnSet, JoinKind, Kind, Plan, Rel, Scalar, Scan, SetCall, Subquery};
 
 const SYSTEM_COLUMNS: [(&str, i16, u32); 4] = [
@@ -93,6 +94,20 @@ impl<'a> Translator<'a> {
             }
             FromItem::Entry(_) => self.entry(described)?,
         };
+        if let (Rel::Extend { input, values }, false, true) = (&mut rel, is_nullable, query.group.is_empty())
+            && matches!(item, FromItem::Entry(_))
+            && matches!(described.source, EntrySource::Subquery(_) | EntrySource::Relation(_))
+        {
+            // Worked out where it is used, a value fails only the rows that reach it.
+            let is_cheap = |value: &Scalar| !value.is_volatile && !value.has_subquery && value.size <= MAX_COPIED_NODES;
+            let cheap: Vec<_> = values.extract_if(.., |(_, value)| is_cheap(value)).collect();
+            for column in &mut entry.columns {
+                if let Some((_, value)) = cheap.iter().find(|(known, _)| column.as_column() == Some(known)) {
+                    *column = value.clone().changed(|node| node.is_collation_explicit = false);
+                }
+            }
+            rel = std::mem::take(&mut **input).extended(std::mem::take(values));
+        }
         if is_nullable && (described.alias.is_some() || matches!(item, FromItem::Entry(_))) {
             let marker = Column::plain("is_there", self.boolean.clone());
             rel = rel.extended(vec![(marker.clone(), self.truth(true))]);
@@ -206,10 +221,11 @@ impl<'a> Translator<'a> {
             .as_ref()
             .map(|it| self.sample(it, given.system_columns[0].0.scalar()))
             .transpose()?;
-        let scan =
-            Scan { relation: entry.relation, has_children: entry.has_children, columns: stored };
+        // A partitioned table has no rows of its own.
+        let is_empty = (class.kind == RelationKind::PartitionedTable && !entry.has_children).then(|| self.truth(false));
+        let scan = Scan { relation: entry.relation, has_children: entry.has_children, columns: stored };
         Ok((
-            Rel::Scan(scan.into()).filtered(sample.into_iter().collect()).extended(computed),
+            Rel::Scan(scan.into()).filtered(is_empty.into_iter().chain(sample).collect()).extended(computed),
             given,
         ))
     }

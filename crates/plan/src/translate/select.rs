@@ -5,7 +5,7 @@ use std::mem::take;
 use pgsluice_base::Result;
 use pgsluice_datum::{Datum, Strategy, error};
 use pgsluice_format::{Oid, type_oid};
-use pgsluice_tree::{Command, LimitKind, Query, SortGroupClause, with_stack};
+use pgsluice_tree::{Command, Expr, LimitKind, Query, SortGroupClause, with_stack};
 
 use super::grouping::Groups;
 use super::{CteState, Level, MAX_DEPTH, Translator, malformed};
@@ -93,8 +93,9 @@ impl<'a> Translator<'a> {
             None => self.source(query)?,
         };
         let mut targets = Targets { query, values: vec![None; query.targets.len()] };
-        let keys = self.keys(&mut targets, &query.group)?;
+        let mut keys = self.keys(&mut targets, &query.group)?;
         rel = unnested(rel, take(&mut self.level(0)?.sets));
+        rel = self.with_held_keys(rel, &mut targets, &mut keys)?;
         for window in &query.windows {
             self.keys(&mut targets, &window.partition)?;
             self.keys(&mut targets, &window.order)?;
@@ -184,6 +185,23 @@ impl<'a> Translator<'a> {
         rel = self.limited(query, rel, order, sets)?;
         let shown = query.targets.iter().zip(targets.values).filter(|(target, _)| !target.is_junk);
         Ok(Plan { rel, outputs: shown.filter_map(|(_, value)| value).collect() })
+    }
+
+    /// A group's key gets a column, which then stands for the expression wherever it is written again.
+    fn with_held_keys(&mut self, rel: Rel, targets: &mut Targets<'a>, keys: &mut [SortKey]) -> Result<Rel> {
+        let (query, mut values) = (targets.query, Vec::new());
+        for (clause, key) in query.group.iter().zip(keys) {
+            let place = targets.place_of(clause)?;
+            let target = &query.targets[place];
+            if !matches!(target.expr, Expr::Var(_) | Expr::Const(_)) {
+                let column = Column::like(target.name.as_deref().unwrap_or("key"), &key.value);
+                let held = key.value.replaced(Kind::Column(column.clone()), Vec::new());
+                values.push((column, std::mem::replace(&mut key.value, held.clone())));
+                targets.values[place] = Some(held.clone());
+                self.level(0)?.keys.push((&target.expr, held));
+            }
+        }
+        Ok(rel.extended(values))
     }
 
     /// A key that is shown too is then worked out once.
@@ -282,7 +300,7 @@ impl<'a> Translator<'a> {
                         }))
                     },
                 );
-                self.first_rows(rel, Special::Rank, Vec::new(), order, self.folded(last))?
+                self.first_rows(rel, Special::Rank, Vec::new(), order.clone(), self.folded(last))?.sorted(order)
             }
             None => unnested(rel.sorted(order), sets),
         };

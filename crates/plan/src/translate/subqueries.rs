@@ -19,21 +19,6 @@ fn columns_like(values: &[Scalar]) -> Vec<Column> {
 
 impl<'a> Translator<'a> {
     pub(super) fn sub_link(&mut self, link: &'a SubLink) -> Result<Scalar> {
-        let level = self.level(0)?;
-        if level.query.is_none_or(|query| query.group.is_empty()) {
-            return self.new_sub_link(link);
-        } else if let Some((_, known)) = level.subqueries.iter().find(|(known, _)| known == link) {
-            return Ok(known.clone());
-        }
-        let made = self.new_sub_link(link)?;
-        // `WHERE` may turn its own into a join, which no other may share.
-        if made.columns().is_empty() || link.kind == SubLinkKind::Scalar {
-            self.level(0)?.subqueries.push((link.clone(), made.clone()));
-        }
-        Ok(made)
-    }
-
-    fn new_sub_link(&mut self, link: &'a SubLink) -> Result<Scalar> {
         let mut plan = self.query(&link.query)?;
         let first_type = || numbered(&plan.outputs, 1).map(|it| it.ty.clone());
         let (usage, ty) = match link.kind {

@@ -98,7 +98,7 @@ impl Run {
     }
 
     pub(crate) fn optimized<'a>(self: &Arc<Self>, subquery: &'a Subquery) -> Result<&'a Plan> {
-        let known = &subquery.optimized[usize::from(self.is_short_of_memory)];
+        let known = &subquery.optimized[self.mode as usize];
         match known.get() {
             Some(plan) => Ok(plan),
             None => self.with_optimizer(|optimizer| optimizer.plan(subquery.plan.clone())).map(|plan| known.get_or_init(|| plan)),

@@ -14,7 +14,7 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use datafusion::physical_plan::repartition::RepartitionExec;
 use pgsluice_datum::{Purpose, Strategy};
 use pgsluice_functions::Key;
-use pgsluice_plan::{ColumnSet, JoinKind, Kind, Rel, Scalar};
+use pgsluice_plan::{ColumnSet, JoinKind, Kind, Mode, Rel, Scalar};
 
 use super::expression::common_carrier;
 use super::order::sorted_by;
@@ -75,7 +75,7 @@ impl Lowering {
         let mut sides = [self.rel(rels[0], &below, None)?.only(&below)?, self.rel(rels[1], &below, None)?.only(&below)?];
         let mut estimates = self.run.with_optimizer(|optimizer| rels.map(|rel| optimizer.estimate(rel)));
         let mut kind = [JoinType::Inner, JoinType::Left, JoinType::Full, JoinType::LeftSemi, JoinType::LeftAnti][kind as usize];
-        let sorts = self.run.is_short_of_memory && conditions.iter().any(|it| as_key(it, &sides).is_some());
+        let sorts = self.run.mode == Mode::Sparing && conditions.iter().any(|it| as_key(it, &sides).is_some());
         // The first side is kept in memory. Of two alike that is the right one, which keeps the left's order.
         let [left, right] = estimates.map(|it| it.rows + it.read / READ_PER_KEPT);
         // Loops go through the first side's rows one by one.

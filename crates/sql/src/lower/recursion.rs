@@ -155,7 +155,9 @@ impl Lowering {
     pub(super) fn shared(&self, query: &Arc<Subquery>, columns: &[Column]) -> Result<Step> {
         let (run, key) = (&self.run, Arc::as_ptr(query) as usize);
         let parameters: Vec<_> = query.parameters.iter().map(|it| self.parameter(it.id).unwrap_or_default()).collect();
-        let known = run.shared.0.lock().get(&key).filter(|(_, known, ..)| *known == parameters).cloned();
+        // A volatile one is made anew for each run of the subquery that it lies in.
+ let is_lasting = !query.is_volatile || parameters.is_empty();
+ let known = run.shared.0.lock().get(&key).filter(|(_, known, _, buffer)| *known == parameters && (is_lasting || Arc::strong_count(buffer) > 1)).cloned();
         let mut shown = Vec::new();
         let (.., schema, buffer) = match known {
             Some(known) => known,

@@ -1,5 +1,6 @@
 //! Chooses how to read one heap. A cost of 1 is a page read in order.
 
+use std::borrow::Cow;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -53,9 +54,9 @@ pub(crate) fn share_passing(tables: &Tables, table: &Opened, filters: &[Filter],
 
 impl Request<'_> {
     /// All the filters on a column that `counts` picks, as one key that is good for an estimate.
-    fn key_on(&self, column: &Column, counts: impl Fn(&Filter) -> bool) -> Option<ScanKey> {
+    fn key_on(&self, column: &Column, counts: impl Fn(&Filter) -> bool) -> Option<Cow<'_, ScanKey>> {
         let on_column = self.filters.iter().filter(|it| it.column == column.name() && counts(it));
-        on_column.map(|filter| filter.key.clone()).reduce(ScanKey::and)
+        on_column.map(|it| Cow::Borrowed(&it.key)).reduce(|a, b| Cow::Owned(a.into_owned().and(b.into_owned())))
     }
 
     fn share(&self, heap: &Opened, column: &Column, keys: &ScanKey) -> f64 {
@@ -74,7 +75,7 @@ impl Request<'_> {
     pub(super) fn share_passing(&self, heap: &Opened, counts: impl Fn(&Filter) -> bool) -> f64 {
         let shares =
             heap.table.columns().iter().filter_map(|column| {
-                Some(self.share(heap, column, &self.key_on(column, &counts)?))
+                Some(self.share(heap, column, &*self.key_on(column, &counts)?))
             });
         shares.product()
     }
@@ -93,8 +94,9 @@ impl Request<'_> {
         };
         let cost = pages + rows * ROW + sorting(rows) + penalty(settings.enable_seqscan);
         let mut best = Choice { by_index: None, rows, cost };
-        let may_help =
-            !self.filters.is_empty() || !self.order.is_empty() || !settings.enable_seqscan;
+        // A long list costs more to look up than a few pages cost to read.
+        let is_long = |it: &Filter| matches!(&it.key, ScanKey::OneOf(all) if all.len() as f64 > 100.0 * (pages + 1.0));
+        let may_help = !self.filters.iter().all(is_long) || !self.order.is_empty() || !settings.enable_seqscan;
         for index in if may_help { heap.indexes()? } else { &[] } {
             let Use { filters, searches, scanned_share, share, correlation, direction } =
                 self.use_of(heap, index);
@@ -183,7 +185,7 @@ impl Request<'_> {
                 (key.collator.is_none() || !self.filters.iter().any(is_range)).then_some(column)
             });
         let on_keys: Vec<_> =
-            columns.map(|column| Some((column?, self.key_on(column?, |_| true)?))).collect();
+            columns.map(|column| Some((column?, self.key_on(column?, |_| true)?.into_owned()))).collect();
         for (at, tested) in on_keys.iter().enumerate() {
             let is_on_it = |it: &&Filter| {
                 tested.as_ref().is_some_and(|(column, _)| it.column == column.name())

@@ -95,7 +95,9 @@ impl Plan {
                 Some(_) => (choice.rows, choice.rows.min(MIN_PAGES_PER_THREAD)),
                 None => {
                     let is_qual = |test: &Filter| test.qual(root).is_some();
-                    (choice.rows * request.share_passing(&opened, is_qual), opened.page_count())
+                    // Our own plans have made their estimates by now.
+ let share = if provider.carried.is_some() { 1.0 } else { request.share_passing(&opened, is_qual) };
+ (choice.rows * share, opened.page_count())
                 }
             };
             (rows, pages) = (rows + found, pages + to_share);

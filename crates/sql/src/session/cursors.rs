@@ -1,8 +1,10 @@
 //! `DECLARE`, `FETCH`, `MOVE` and `CLOSE`. A cursor goes forward only.
 
+use std::sync::Arc;
+
 use futures::StreamExt;
 use pgsluice_bind::Direction;
-use pgsluice_datum::Env;
+use pgsluice_datum::{Datum, Env};
 use pgsluice_functions::carrier;
 
 use super::{Outcome, Session};
@@ -15,7 +17,9 @@ pub(super) struct Cursor {
     pub(super) columns: Vec<OutputColumn>,
     /// None once it has given its last row.
     rows: Option<ResultStream>,
-    /// Rows given so far.
+    source: Arc<str>,
+ declared: i64,
+ /// Rows given so far.
     position: i64,
     is_binary: bool,
     pub(super) is_held: bool,
@@ -52,9 +56,22 @@ impl Session {
         if is_held { Ok(()) } else { self.check_in_block("DECLARE CURSOR") }
     }
 
-    pub(super) fn declare(&mut self, name: &str, rows: ResultStream, is_binary: bool, is_held: bool) {
-        let cursor = Cursor { columns: rows.columns.clone(), rows: Some(rows), position: 0, is_binary, is_held, level: Some(self.level()) };
+    pub(super) fn declare(&mut self, name: &str, rows: ResultStream, source: &Arc<str>, is_binary: bool, is_held: bool) {
+        let cursor = Cursor { columns: rows.columns.clone(), rows: Some(rows), source: source.clone(), declared: Env::clock(), position: 0, is_binary, is_held, level: Some(self.level()) };
         self.cursors.insert(name.to_owned(), cursor);
+    }
+
+    pub fn cursor_columns(&self, name: &str) -> Option<&[OutputColumn]> {
+        self.cursors.get(name).map(|cursor| &cursor.columns[..])
+    }
+
+    /// For `pg_cursors`.
+    pub(super) fn list_cursors(&self) {
+        let row = |(name, it): (&String, &Cursor)| {
+            let flags = [it.is_held, it.is_binary, false].map(Datum::Bool);
+            [Datum::text(name), Datum::text(&*it.source)].into_iter().chain(flags).chain([Datum::Int(it.declared)]).collect()
+        };
+        *self.context.cursors.lock() = self.cursors.iter().map(row).collect();
     }
 
     pub(super) fn close_cursor(&mut self, name: Option<&str>) -> Result<&'static str, Failure> {

@@ -20,7 +20,7 @@ use crate::{Failure, OutputColumn, ResultStream, stack};
 
 /// Its planner is not linear, cannot be cancelled, and recurses without a limit.
 const MAX_BYTES: usize = 8 << 10;
-const MAX_NESTING: usize = 20;
+const MAX_NESTING: usize = 14;
 const PLANNING_BYTES: usize = 128 << 20;
 
 pub(super) fn accepts(text: &str) -> bool {
@@ -42,6 +42,8 @@ async fn frame(context: &Context, text: &str) -> Result<DataFrame, Failure> {
     let state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.resources.clone()).with_default_features();
     let session = SessionContext::new_with_state(state.build());
     session.register_catalog(database, Arc::new(Schemas { tables: context.tables.clone(), session: Some((context.search_path(), engine.hides_secrets)) }));
+    // They would make a list of any size before it could be refused.
+    ["array_repeat", "array_resize", "range", "generate_series", "repeat", "lpad", "rpad"].into_iter().for_each(|name| session.deregister_udf(name));
     let only_queries = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     Ok(with_room(session.sql_with_options(text, only_queries)).await?)
 }

@@ -24,7 +24,10 @@ pub(super) enum Text {
 
 pub struct Prepared {
     pub(super) text: Text,
-    /// The query in it, with its columns.
+ pub(super) source: Arc<str>,
+ /// Under which its names were resolved.
+ search_path: String,
+ /// The query in it, with its columns.
     query: Option<(Arc<Query>, Vec<OutputColumn>)>,
     pub parameters: Vec<Ty>,
     /// Of the rows that it gives, if it gives any.
@@ -73,7 +76,8 @@ impl Prepared {
 impl Session {
     /// One statement. A parameter's type is inferred where `types` lacks it, or has zero.
     pub async fn prepare(&mut self, text: &str, types: &[u32]) -> Result<Arc<Prepared>, Failure> {
-        let (text, syntax_error) = match stack::with_room(|| pgsluice_bind::parse(text)) {
+        let source = text.into();
+ let (text, syntax_error) = match stack::with_room(|| pgsluice_bind::parse(text)) {
             _ if pgsluice_bind::split(text).is_empty() => (Text::Empty, None),
             Ok(statement) => (Text::Parsed(statement.into()), None),
             Err(error) if error.sqlstate() == "42601" && dialect::accepts(text) => (Text::Foreign(text.to_owned()), Some(error)),
@@ -81,14 +85,14 @@ impl Session {
         };
         self.check_text(&text)?;
         let (env, types) = (self.env(), types.iter().map(|oid| Oid(if *oid == type_oid::UNKNOWN { 0 } else { *oid })));
-        self.prepare_parsed(&env, text, types.collect()).await.map_err(|failure| match syntax_error {
+        self.prepare_parsed(&env, text, source, types.collect()).await.map_err(|failure| match syntax_error {
             // A slip of the pen is likelier than another dialect.
             Some(error) if failure.0.kind() != ErrorKind::Cancelled => Failure(error).with_hint(format!("read as DataFusion's SQL, it fails too: {failure}")),
             _ => failure,
         })
     }
 
-    async fn prepare_parsed(&mut self, env: &Env, text: Text, mut types: Vec<Oid>) -> Result<Arc<Prepared>, Failure> {
+    async fn prepare_parsed(&mut self, env: &Env, text: Text, source: Arc<str>, mut types: Vec<Oid>) -> Result<Arc<Prepared>, Failure> {
         let (query, columns) = match &text {
             Text::Empty => (None, None),
             Text::Foreign(text) => (None, Some(dialect::columns(&self.context, env, text).await?)),
@@ -110,7 +114,24 @@ impl Session {
         };
         let known = |oid: &Oid| env.definitions.find_type_row(*oid).map(|row| row.map_or(Oid(type_oid::TEXT), |row| row.oid));
         let parameters = types.iter().map(|oid| env.definitions.ty(known(oid)?)).collect::<Result<_, _>>()?;
-        Ok(Arc::new(Prepared { text, query, parameters, columns }))
+        Ok(Arc::new(Prepared { text, source, search_path: env.setting("search_path").into(), query, parameters, columns }))
+    }
+
+    /// Under another search path its names may mean other things.
+    pub(super) async fn bound_again(&mut self, env: &Env, prepared: &Prepared) -> Result<Option<Arc<Prepared>>, Failure> {
+        let (Text::Parsed(statement), Some(_), false) = (&prepared.text, &prepared.query, prepared.search_path == env.setting("search_path")) else { return Ok(None) };
+        let types = prepared.parameters.iter().map(|ty| ty.oid).collect();
+        let again = self.prepare_parsed(env, Text::Parsed(statement.clone()), prepared.source.clone(), types).await?;
+        let shape = |it: &Prepared| it.query_columns().iter().map(|it| (it.name.clone(), it.ty.oid, it.modifier)).collect::<Vec<_>>();
+        if shape(&again) == shape(prepared) { Ok(Some(again)) } else { Err(Failure::unsupported("cached plan must not change result type")) }
+    }
+
+    /// A simple query runs none of its statements unless all can be parsed.
+    pub fn check_syntax(text: &str) -> Result<(), Failure> {
+        match stack::with_room(|| pgsluice_bind::parse(text)) {
+            Err(error) if error.sqlstate() == "42601" && !dialect::accepts(text) => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// The unnamed one is replaced.
@@ -133,14 +154,15 @@ impl Session {
     }
 
     /// A parameter's value, from its text or its binary form.
-    pub fn parameter(&mut self, ty: &Ty, bytes: &[u8], is_binary: bool) -> Result<Datum, Failure> {
+    pub fn parameter(&mut self, ty: &Ty, bytes: Option<&[u8]>, is_binary: bool) -> Result<Datum, Failure> {
+        let Some(bytes) = bytes else { return Ok(pgsluice_plan::check_domain(&self.env(), ty, &Datum::Null).map(|()| Datum::Null)?) };
         let text = || str::from_utf8(bytes).ok().filter(|it| !it.contains('\0')).ok_or_else(Failure::not_utf8);
         Ok(if is_binary { self.env().receive(ty, bytes, -1)? } else { self.env().input(ty, text()?, -1)? })
     }
 
     pub(super) async fn prepare_by_sql(&mut self, env: &Env, name: &str, types: &[TypeName], statement: &Statement) -> Result<&'static str, Failure> {
         let types = types.iter().map(|it| Ok(pgsluice_bind::type_name(env, it)?.0)).collect::<Result<_, Failure>>()?;
-        let prepared = self.prepare_parsed(env, Text::Parsed(statement.clone().into()), types).await?;
+        let prepared = self.prepare_parsed(env, Text::Parsed(statement.clone().into()), name.into(), types).await?;
         self.keep(name, prepared).map(|()| "PREPARE")
     }
 

@@ -151,3 +151,22 @@ set TimeZone = 'Australia/Lord_Howe'
 select created_at, to_char(created_at, 'Dy DD Mon HH24:MI TZ OF'), created_at::date, date_trunc('week', created_at), created_at + '6 months' from orders
 select id from orders where created_at >= '2024-04-07' and created_at < date '2024-04-12'
 select * from visits where day >= timestamptz '2024-03-09 13:00Z' and day < timestamptz '2024-03-10 13:00Z'
+select count(*) from only visits
+select x, (select count(*) from orders o where o.id % 7 = x) from (values (5), (1), (9), (3)) v(x) order by x
+select x, exists (select from orders o where o.id % 7 = x) from (values (5), (1), (9), (3)) v(x) order by x desc limit 3
+select * from (values (1), (2)) l(a) full join (values (1), (2), (3)) r(b) on a = b and a = 1 order by 1, 2
+select unnest(a) + 1, count(*) from (values (array[1, 2]), (array[2])) v(a) group by unnest(a) order by 1
+select x is not null from (values (1)) v(x) group by grouping sets (x, x is null) order by 1
+select a, b || '!' from (select x as a, x as b from (values (1), (2)) v(x)) s group by grouping sets (a, b) order by 1, 2
+select a, percentile_disc(a / 10.0) within group (order by b), rank(a) within group (order by b) from (values (1, 1), (2, 5)) v(a, b) group by rollup (a) order by 1
+select a, case when a <> 0 then (select count(*) from orders where id = 10 / a) end from (values (1), (0)) v(a) order by 1
+select x, (select sum(10 / (id % 5)) from orders where id % 5 = x) from (values (1), (2)) v(x) order by 1
+select case when b <> 0 then r end from (select a / b r, b from (values (1, 0), (4, 2)) v(a, b)) s order by 1
+select count(*) from orders where (id, id % 3) not in (select id + 1, nullif(id % 4, 0) from orders)
+select distinct on (a) a, generate_series(1, 2) from (values (1), (1), (2)) v(a) order by a
+select sum(s), max(m) from (select sum(id) over (order by id rows between current row and unbounded following) s, max(id % 97) over (order by id rows between 40 preceding and 3 following) m from events) w
+select x, s.total from (values (1), (2), (-1)) v(x) left join lateral (select o.id + x as total from orders o where o.id = x) s on true order by 1
+with recursive walk(n) as (select 1 union all select n % 3 + 1 from walk) cycle n set is_back using path select * from walk
+with recursive walk(n) as (select 1 union all select n * 2 + k from walk, (values (0), (1)) v(k) where n < 4) search depth first by n set way select * from walk order by way
+with recursive walk(n) as (select 1 union all select n * 2 + k from walk, (values (0), (1)) v(k) where n < 4) search breadth first by n set way select * from walk order by way
+select (select count(distinct r) from (select (with c as (select random() r where x > 0) select r from c) from (values (1), (1), (1)) v(x)) s)

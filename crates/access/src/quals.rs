@@ -41,11 +41,11 @@ fn integer(bytes: &[u8]) -> i64 {
 }
 
 impl Qual {
-/// Whether values are stored as signed integers, in their order.
-pub fn is_integer(ty: &Type) -> bool {
-    use Type::*;
-    matches!(ty, Int2 | Int4 | Int8 | Date | Time | Timestamp | TimestampTz)
-}
+    /// Whether values are stored as signed integers, in their order.
+    pub fn is_integer(ty: &Type) -> bool {
+        use Type::*;
+        matches!(ty, Int2 | Int4 | Int8 | Date | Time | Timestamp | TimestampTz)
+    }
 
     /// None if no qual lets just these values through.
     pub fn new(ty: &Type, keys: ScanKey) -> Option<Self> {

@@ -35,7 +35,11 @@ impl Table {
         self.open_index(name, &|_| None)
     }
 
-    pub(crate) fn open_index(&self, name: &str, collators: definition::Collators<'_>) -> Result<Index> {
+    pub(crate) fn open_index(
+        &self,
+        name: &str,
+        collators: definition::Collators<'_>,
+    ) -> Result<Index> {
         let (pattern, indexes) = (Pattern::parse(name)?, self.named_indexes()?);
         let is_meant = |index: &&(QualifiedName, usize)| {
             !pattern.has_wildcards() && pattern.matches_in_any_schema(&index.0)
@@ -53,9 +57,12 @@ impl Table {
                 Err(Error::unsupported("salvage trusts no index")
                     .with_hint("read the table without it"))
             }
-            [part] if part.relation().oid == self.relation().oid => {
-                Definition::read(self, part, &self.catalog().indexes(part.relation().oid)?[*at], collators)
-            }
+            [part] if part.relation().oid == self.relation().oid => Definition::read(
+                self,
+                part,
+                &self.catalog().indexes(part.relation().oid)?[*at],
+                collators,
+            ),
             _ => Err(Error::unsupported("it does not hold the rows of partitions or children")
                 .with_hint("take each of those by its own index")),
         };

@@ -181,7 +181,11 @@ impl Table {
 #[ext(TableInternals)]
 pub impl Table {
     /// Like `index`, and it can be searched by text under the collations that `collators` knows.
-    fn collated_index(&self, name: &str, collators: &dyn Fn(pgsluice_format::Oid) -> Option<pgsluice_access::Collator>) -> Result<crate::Index> {
+    fn collated_index(
+        &self,
+        name: &str,
+        collators: &dyn Fn(pgsluice_format::Oid) -> Option<pgsluice_access::Collator>,
+    ) -> Result<crate::Index> {
         self.open_index(name, collators)
     }
 

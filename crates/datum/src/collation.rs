@@ -81,7 +81,8 @@ impl Collation {
         if let Some(known) = opened.0.read().get(&oid) {
             return Ok(known.clone());
         }
-        let is_deterministic = oid < FIRST_USER_OID || Definition::read(&env.definitions, oid)?.is_deterministic;
+        let is_deterministic =
+            oid < FIRST_USER_OID || Definition::read(&env.definitions, oid)?.is_deterministic;
         let (order, letters) = Default::default();
         let collation = Arc::new(Self { oid, is_deterministic, order, letters });
         Ok(opened.0.write().entry(oid).or_insert(collation).clone())
@@ -132,7 +133,8 @@ impl Collation {
 
     /// It may warn.
     pub fn letters(&self, env: &Env) -> Result<&Letters> {
-        once(&self.letters, || load_letters(&Definition::read(&env.definitions, self.oid)?))?.get(env)
+        once(&self.letters, || load_letters(&Definition::read(&env.definitions, self.oid)?))?
+            .get(env)
     }
 
     fn order(&self, env: &Env) -> Result<&Order> {
@@ -149,9 +151,14 @@ impl Collation {
 impl Definitions {
     /// The order of stored texts, if it is known to be that of the server's indexes: the C library must
     /// have the locale, at the version that the server recorded.
-    pub fn exact_collator(&self, collation: Oid) -> Option<impl Fn(&[u8], &[u8]) -> Ordering + Send + Sync + use<>> {
+    pub fn exact_collator(
+        &self,
+        collation: Oid,
+    ) -> Option<impl Fn(&[u8], &[u8]) -> Ordering + Send + Sync + use<>> {
         let Definition { provider, order, version, .. } = Definition::read(self, collation).ok()?;
-        let locale = HostLocale::for_order(&order).filter(|_| matches!(provider, Provider::Libc) && version == Some(libc::version().to_string()))?;
+        let locale = HostLocale::for_order(&order).filter(|_| {
+            matches!(provider, Provider::Libc) && version == Some(libc::version().to_string())
+        })?;
         Some(move |a: &[u8], b: &[u8]| locale.compare(a, b).then_with(|| a.cmp(b)))
     }
 }

@@ -75,7 +75,11 @@ impl Datum {
 
     /// For a value that is kept, and must not keep the whole batch that it came in.
     pub fn detached(&self) -> Self {
-        if let Self::Bytes(bytes) = self { Self::Bytes(Bytes::copy_from_slice(bytes)) } else { self.clone() }
+        if let Self::Bytes(bytes) = self {
+            Self::Bytes(Bytes::copy_from_slice(bytes))
+        } else {
+            self.clone()
+        }
     }
 
     /// The memory that it takes.

@@ -118,11 +118,11 @@ impl Env {
     }
 
     pub fn interrupt(&self) -> &Interrupt {
- &self.interrupt
- }
+        &self.interrupt
+    }
 
- #[inline]
- pub fn check_cancelled(&self) -> Result<()> {
+    #[inline]
+    pub fn check_cancelled(&self) -> Result<()> {
         if self.interrupt.is_raised() {
             return Err(Error::new(
                 ErrorKind::Cancelled,

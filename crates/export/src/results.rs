@@ -103,7 +103,9 @@ fn file_schema(columns: &[(String, Carried)], first: &RecordBatch, format: Forma
         if count > 0 {
             tracing::warn!("another column is named {name:?} too, so this one is {unique:?}");
         }
-        match carried { Carried::AsStored(ty) => columnar::field(&unique, ty, mapping), Carried::AsArrow => Field::new(unique, values.data_type().clone(), true),
+        match carried {
+            Carried::AsStored(ty) => columnar::field(&unique, ty, mapping),
+            Carried::AsArrow => Field::new(unique, values.data_type().clone(), true),
         }
     };
     Arc::new(Schema::new(columns.iter().zip(first.columns()).map(field).collect::<Vec<_>>()))

@@ -29,24 +29,34 @@ pub fn carrier(ty: &Ty, modifier: i32) -> DataType {
         Repr::F32 => DataType::Float32,
         Repr::F64 => DataType::Float64,
         Repr::Text | Repr::Name => DataType::Utf8,
-        Repr::Bytes => match Type::numeric_modifier(modifier).filter(|_| ty.is(type_oid::NUMERIC)) {
-            Some((digits @ ..=38, scale @ 0..)) if scale as u16 <= digits => DataType::Decimal128(digits as u8, scale as i8),
-            _ => DataType::Binary,
-        },
+        Repr::Bytes => {
+            match Type::numeric_modifier(modifier).filter(|_| ty.is(type_oid::NUMERIC)) {
+                Some((digits @ ..=38, scale @ 0..)) if scale as u16 <= digits => {
+                    DataType::Decimal128(digits as u8, scale as i8)
+                }
+                _ => DataType::Binary,
+            }
+        }
     }
 }
 
 /// None unless it shows just so many places, and fits.
 pub(crate) fn decimal(value: &Datum, scale: u8) -> Option<i128> {
     match Numeric::parse(value.bytes().ok()?).ok()? {
-        Numeric::Finite(number) if number.scale == u16::from(scale) => number.scaled(number.scale).filter(|it| *it != NAN),
+        Numeric::Finite(number) if number.scale == u16::from(scale) => {
+            number.scaled(number.scale).filter(|it| *it != NAN)
+        }
         Numeric::NaN => Some(NAN),
         _ => None,
     }
 }
 
 pub(crate) fn numeric(digits: i128, scale: u8) -> Datum {
-    if digits == NAN { Datum::Bytes(Bytes::from_static(&STORED_NAN)) } else { Datum::from_decimal(digits, scale) }
+    if digits == NAN {
+        Datum::Bytes(Bytes::from_static(&STORED_NAN))
+    } else {
+        Datum::from_decimal(digits, scale)
+    }
 }
 
 struct Owner(Buffer);
@@ -82,7 +92,9 @@ impl Reader {
         fn numbers<T: ArrowPrimitiveType>(array: &dyn Array) -> ScalarBuffer<T::Native> {
             array.as_primitive::<T>().values().clone()
         }
-        let strings = |offsets: &OffsetBuffer<i32>, bytes: &Buffer| Values::Strings(offsets.clone(), Bytes::from_owner(Owner(bytes.clone())));
+        let strings = |offsets: &OffsetBuffer<i32>, bytes: &Buffer| {
+            Values::Strings(offsets.clone(), Bytes::from_owner(Owner(bytes.clone())))
+        };
         let values = match array.data_type() {
             DataType::Boolean => Values::Bool(array.as_boolean().values().clone()),
             DataType::UInt8 => Values::U8(numbers::<UInt8Type>(array)),
@@ -93,9 +105,15 @@ impl Reader {
             DataType::UInt64 => Values::I64(numbers::<UInt64Type>(array).into_inner().into()),
             DataType::Float32 => Values::F32(numbers::<Float32Type>(array)),
             DataType::Float64 => Values::F64(numbers::<Float64Type>(array)),
-            DataType::Decimal128(_, scale) => Values::Decimal(numbers::<Decimal128Type>(array), *scale as u8),
-            DataType::Utf8 => strings(array.as_string().offsets(), array.as_string::<i32>().values()),
-            DataType::Binary => strings(array.as_binary().offsets(), array.as_binary::<i32>().values()),
+            DataType::Decimal128(_, scale) => {
+                Values::Decimal(numbers::<Decimal128Type>(array), *scale as u8)
+            }
+            DataType::Utf8 => {
+                strings(array.as_string().offsets(), array.as_string::<i32>().values())
+            }
+            DataType::Binary => {
+                strings(array.as_binary().offsets(), array.as_binary::<i32>().values())
+            }
             DataType::Null => Values::Constant(Datum::Null),
             other => unreachable!("{other} is no carrier"),
         };
@@ -120,7 +138,9 @@ impl Reader {
             Values::F32(numbers) => Datum::Float(numbers[row].into()),
             Values::F64(numbers) => Datum::Float(numbers[row]),
             Values::Decimal(numbers, scale) => numeric(numbers[row], *scale),
-            Values::Strings(offsets, bytes) => Datum::Bytes(bytes.slice(offsets[row] as usize..offsets[row + 1] as usize)),
+            Values::Strings(offsets, bytes) => {
+                Datum::Bytes(bytes.slice(offsets[row] as usize..offsets[row + 1] as usize))
+            }
         }
     }
 }
@@ -130,9 +150,17 @@ pub fn rows_of(columns: &[ArrayRef], count: usize) -> impl Iterator<Item = Vec<D
     (0..count).map(move |row| readers.iter().map(|reader| reader.get(row)).collect())
 }
 
-pub fn array_of(carrier: &DataType, values: impl Iterator<Item = Result<Datum>>) -> Result<ArrayRef> {
-    fn numbers<T: ArrowPrimitiveType>(carrier: &DataType, values: impl Iterator<Item = Result<Datum>>, convert: impl Fn(&Datum) -> Result<T::Native>) -> Result<ArrayRef> {
-        let mut builder = PrimitiveBuilder::<T>::with_capacity(values.size_hint().0).with_data_type(carrier.clone());
+pub fn array_of(
+    carrier: &DataType,
+    values: impl Iterator<Item = Result<Datum>>,
+) -> Result<ArrayRef> {
+    fn numbers<T: ArrowPrimitiveType>(
+        carrier: &DataType,
+        values: impl Iterator<Item = Result<Datum>>,
+        convert: impl Fn(&Datum) -> Result<T::Native>,
+    ) -> Result<ArrayRef> {
+        let mut builder = PrimitiveBuilder::<T>::with_capacity(values.size_hint().0)
+            .with_data_type(carrier.clone());
         for value in values {
             let value = value?;
             builder.append_option((!value.is_null()).then(|| convert(&value)).transpose()?);
@@ -143,7 +171,8 @@ pub fn array_of(carrier: &DataType, values: impl Iterator<Item = Result<Datum>>)
     let values: &mut dyn Iterator<Item = Result<Datum>> = &mut { values };
     match carrier {
         DataType::Boolean => {
-            let truths = values.map(|value| value.and_then(|it| (!it.is_null()).then(|| it.bool()).transpose()));
+            let truths = values
+                .map(|value| value.and_then(|it| (!it.is_null()).then(|| it.bool()).transpose()));
             Ok(Arc::new(BooleanArray::from(truths.collect::<Result<Vec<_>>>()?)))
         }
         DataType::UInt8 => numbers::<UInt8Type>(carrier, values, |it| Ok(it.int()? as u8)),
@@ -155,13 +184,16 @@ pub fn array_of(carrier: &DataType, values: impl Iterator<Item = Result<Datum>>)
         DataType::Float32 => numbers::<Float32Type>(carrier, values, |it| Ok(it.float()? as f32)),
         DataType::Float64 => numbers::<Float64Type>(carrier, values, Datum::float),
         DataType::Decimal128(_, scale) => numbers::<Decimal128Type>(carrier, values, |it| {
-            decimal(it, *scale as u8).ok_or_else(|| Error::damaged("a numeric does not have its column's scale"))
+            decimal(it, *scale as u8)
+                .ok_or_else(|| Error::damaged("a numeric does not have its column's scale"))
         }),
         _ => {
             let mut strings = Strings::default();
             for value in values {
                 let value = value?;
-                strings.push(value.is_null(), |out| value.bytes().map(|bytes| out.extend_from_slice(bytes)))?;
+                strings.push(value.is_null(), |out| {
+                    value.bytes().map(|bytes| out.extend_from_slice(bytes))
+                })?;
             }
             strings.finish(carrier)
         }
@@ -183,22 +215,34 @@ impl Default for Strings {
 
 impl Strings {
     #[inline]
-    pub fn push(&mut self, is_null: bool, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+    pub fn push(
+        &mut self,
+        is_null: bool,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         if !is_null {
             write(&mut self.bytes)?;
         }
         self.nulls.append(!is_null);
-        let too_long = |_| error!("54000", "the values of one column in a batch of rows are larger than 2 GB");
+        let too_long =
+            |_| error!("54000", "the values of one column in a batch of rows are larger than 2 GB");
         self.offsets.push(self.bytes.len().try_into().map_err(too_long)?);
         Ok(())
     }
 
     pub fn finish(mut self, carrier: &DataType) -> Result<ArrayRef> {
-        let array = BinaryArray::new(OffsetBuffer::new(self.offsets.into()), Buffer::from_vec(self.bytes), self.nulls.finish());
+        let array = BinaryArray::new(
+            OffsetBuffer::new(self.offsets.into()),
+            Buffer::from_vec(self.bytes),
+            self.nulls.finish(),
+        );
         if *carrier != DataType::Utf8 {
             return Ok(Arc::new(array));
         }
-        Ok(Arc::new(StringArray::try_from_binary(array).map_err(|_| error!("22021", "invalid byte sequence for encoding \"UTF8\""))?))
+        Ok(Arc::new(
+            StringArray::try_from_binary(array)
+                .map_err(|_| error!("22021", "invalid byte sequence for encoding \"UTF8\""))?,
+        ))
     }
 }
 

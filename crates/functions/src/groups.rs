@@ -26,7 +26,12 @@ pub trait Groups: Send + Sync {
 
     fn add(&mut self, batch: Batch<'_>, members: Members<'_>) -> Result<()>;
 
-    fn merge(&mut self, evaluator: Evaluator<'_>, states: &[ArrayRef], members: Members<'_>) -> Result<()>;
+    fn merge(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        states: &[ArrayRef],
+        members: Members<'_>,
+    ) -> Result<()>;
 
     /// Of the first groups, which it forgets.
     fn take_states(&mut self, count: usize) -> Result<Vec<ArrayRef>>;
@@ -46,9 +51,14 @@ pub fn groups_for(aggregate: &Arc<Aggregate>, layout: &Layout) -> Box<dyn Groups
 }
 
 /// The rows that pass its filter, and these scalars' values in them.
-fn inputs<'a>(batch: Batch<'_>, aggregate: &Aggregate, scalars: impl Iterator<Item = &'a pgsluice_plan::Scalar>) -> Result<(Option<BooleanBuffer>, Vec<ArrayRef>)> {
+fn inputs<'a>(
+    batch: Batch<'_>,
+    aggregate: &Aggregate,
+    scalars: impl Iterator<Item = &'a pgsluice_plan::Scalar>,
+) -> Result<(Option<BooleanBuffer>, Vec<ArrayRef>)> {
     let passing = aggregate.filter.as_ref().map(|filter| batch.passing(filter)).transpose()?;
-    let arrays = scalars.map(|scalar| batch.any_array(scalar, passing.as_ref())).collect::<Result<_>>()?;
+    let arrays =
+        scalars.map(|scalar| batch.any_array(scalar, passing.as_ref())).collect::<Result<_>>()?;
     Ok((passing, arrays))
 }
 

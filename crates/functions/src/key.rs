@@ -33,7 +33,11 @@ impl Key {
             DataType::Utf8 if ty.is(type_oid::BPCHAR) && is_bytewise() => Self::Trimmed,
             DataType::Binary if ty.is(type_oid::BYTEA) || ty.is(type_oid::UUID) => Self::Itself,
             DataType::Utf8 | DataType::Binary => Self::Bytes(ty.clone(), collation, purpose),
-            _ if base.oid < FIRST_USER_OID || matches!(base.shape, Shape::Enum(_)) && purpose == Purpose::Equality => Self::Itself,
+            _ if base.oid < FIRST_USER_OID
+                || matches!(base.shape, Shape::Enum(_)) && purpose == Purpose::Equality =>
+            {
+                Self::Itself
+            }
             _ => Self::Bytes(ty.clone(), collation, purpose),
         }
     }
@@ -68,7 +72,9 @@ impl Key {
             Self::Bytes(ty, collation, purpose) => {
                 let reader = Reader::new(values);
                 for value in (0..values.len()).map(|row| reader.get(row)) {
-                    keys.push(value.is_null(), |out| env.write_key(ty, *collation, *purpose, &value, out))?;
+                    keys.push(value.is_null(), |out| {
+                        env.write_key(ty, *collation, *purpose, &value, out)
+                    })?;
                 }
             }
         }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod comparison;
 mod layout;
 mod logic;
+mod strings;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
@@ -44,6 +45,15 @@ pub struct Batch<'a> {
     pub len: usize,
 }
 
+/// In the order of their numbers.
+pub struct Rows(Vec<(ColumnId, Reader)>);
+
+impl Rows {
+    pub fn get(&self, row: usize) -> impl Row {
+        RowOf(&self.0, row)
+    }
+}
+
 struct RowOf<'a>(&'a [(ColumnId, Reader)], usize);
 
 impl Row for RowOf<'_> {
@@ -72,12 +82,15 @@ impl Batch<'_> {
         Ok(logic::where_is(true, &self.truths(condition, None)?))
     }
 
-    /// Calls `work` with each row in turn.
-    pub fn with_row<T>(&self, scalars: &[&Scalar]) -> impl Fn(usize, &mut dyn FnMut(&dyn Row) -> T) -> T + use<T> {
+    /// To take its rows one by one, with the columns that these use.
+    pub fn rows_for(&self, scalars: &[Scalar]) -> Rows {
         let mut used = pgsluice_plan::ColumnSet::new();
         scalars.iter().for_each(|scalar| scalar.add_columns_to(&mut used));
-        let readers: Vec<_> = used.into_iter().filter_map(|id| Some((id, Reader::new(&self.columns[self.layout.place_of(id)?])))).collect();
-        move |row, work| work(&RowOf(&readers, row))
+        Rows(
+            used.into_iter()
+                .filter_map(|id| Some((id, Reader::new(&self.columns[self.layout.place_of(id)?]))))
+                .collect(),
+        )
     }
 
     fn spread(&self, values: Values, carrier: &DataType) -> Result<ArrayRef> {
@@ -86,7 +99,8 @@ impl Batch<'_> {
             Values::Constant(Datum::Null) => Ok(new_null_array(carrier, self.len)),
             Values::Constant(value) => {
                 let one = array_of(carrier, std::iter::once(Ok(value)))?;
-                arrow::compute::take(&one, &UInt32Array::from_value(0, self.len), None).map_err(|error| arrow_error(&error))
+                arrow::compute::take(&one, &UInt32Array::from_value(0, self.len), None)
+                    .map_err(|error| arrow_error(&error))
             }
         }
     }
@@ -102,17 +116,24 @@ impl Batch<'_> {
                 Some(place) => Ok(Values::Array(self.columns[place].clone())),
                 None => NoRow.get(column.id).map(Values::Constant),
             },
-            _ if self.len == 0 || mask.is_some_and(|mask| mask.count_set_bits() == 0) => Ok(Values::Constant(Datum::Null)),
+            _ if self.len == 0 || mask.is_some_and(|mask| mask.count_set_bits() == 0) => {
+                Ok(Values::Constant(Datum::Null))
+            }
             _ => with_stack(|| self.compute(scalar, mask)),
         }
     }
 
     fn compute(&self, scalar: &Scalar, mask: Mask<'_>) -> Result<Values> {
-        let args = || scalar.args.iter().map(|arg| self.values(arg, mask)).collect::<Result<Vec<_>>>();
+        let args =
+            || scalar.args.iter().map(|arg| self.values(arg, mask)).collect::<Result<Vec<_>>>();
         Ok(Values::Array(match &scalar.kind {
             Kind::Relabel => return self.values(&scalar.args[0], mask),
-            Kind::Subquery(..) if scalar.args.is_empty() => return self.evaluator.value(scalar, &NoRow).map(Values::Constant),
-            Kind::And | Kind::Or | Kind::Not | Kind::IsNull => std::sync::Arc::new(self.logical(scalar, mask)?),
+            Kind::Subquery(..) if scalar.args.is_empty() => {
+                return self.evaluator.value(scalar, &NoRow).map(Values::Constant);
+            }
+            Kind::And | Kind::Or | Kind::Not | Kind::IsNull => {
+                std::sync::Arc::new(self.logical(scalar, mask)?)
+            }
             Kind::Case | Kind::Coalesce => self.choice(scalar, mask)?,
             Kind::Call(_) | Kind::Compare(..) | Kind::In(_) => {
                 let args = args()?;
@@ -122,22 +143,29 @@ impl Batch<'_> {
                 }
             }
             _ => {
-                let with_row = self.with_row(&[scalar]);
-                self.each_row(scalar, mask, |row| with_row(row, &mut |row| self.evaluator.value(scalar, row)))?
+                let rows = self.rows_for(std::slice::from_ref(scalar));
+                self.each_row(scalar, mask, |row| self.evaluator.value(scalar, &rows.get(row)))?
             }
         }))
     }
 
     fn all_at_once(&self, scalar: &Scalar, args: &[Values]) -> Option<ArrayRef> {
         match &scalar.kind {
-            _ if args.iter().all(|arg| matches!(arg, Values::Constant(_))) || args.iter().any(|arg| matches!(arg, Values::Constant(Datum::Null))) => None,
-            Kind::Call(callee) => arithmetic::call(&callee.name, scalar, args).or_else(|| self.like(&callee.name, scalar, args)),
+            _ if args.iter().all(|arg| matches!(arg, Values::Constant(_)))
+                || args.iter().any(|arg| matches!(arg, Values::Constant(Datum::Null))) =>
+            {
+                None
+            }
+            Kind::Call(callee) => arithmetic::call(&callee.name, scalar, args)
+                .or_else(|| strings::call(&callee.name, args))
+                .or_else(|| self.like(&callee.name, scalar, args)),
             _ => self.comparison(scalar, args),
         }
     }
 
     fn one_by_one(&self, scalar: &Scalar, args: &[Values], mask: Mask<'_>) -> Result<Values> {
-        let (readers, mut arguments) = (args.iter().map(Values::reader).collect::<Vec<_>>(), Vec::new());
+        let (readers, mut arguments) =
+            (args.iter().map(Values::reader).collect::<Vec<_>>(), Vec::new());
         let mut value = |row: usize| {
             arguments.clear();
             arguments.extend(readers.iter().map(|reader| reader.get(row)));
@@ -149,7 +177,12 @@ impl Batch<'_> {
         self.each_row(scalar, mask, value).map(Values::Array)
     }
 
-    fn each_row(&self, scalar: &Scalar, mask: Mask<'_>, mut value: impl FnMut(usize) -> Result<Datum>) -> Result<ArrayRef> {
+    fn each_row(
+        &self,
+        scalar: &Scalar,
+        mask: Mask<'_>,
+        mut value: impl FnMut(usize) -> Result<Datum>,
+    ) -> Result<ArrayRef> {
         let values = (0..self.len).map(|row| {
             self.evaluator.env.check_cancelled()?;
             if mask.is_none_or(|mask| mask.value(row)) { value(row) } else { Ok(Datum::Null) }

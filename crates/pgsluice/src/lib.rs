@@ -138,7 +138,9 @@ pub mod sql {
     pub use pgsluice_server::Server;
     /// The version of DataFusion that the catalog belongs to.
     pub use pgsluice_sql::datafusion;
-    pub use pgsluice_sql::{Command, Connection, Description, Output, Resources, Rows, Script, catalog};
+    pub use pgsluice_sql::{
+        Command, Connection, Description, Output, Resources, Rows, Script, catalog,
+    };
 }
 
 /// A buffer pool and read streams over any read-only files of fixed-size pages.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use pgsluice_base::Result;
 use pgsluice_datum::{Body, Call, Datum, Env, Group, Purpose, SortOrder, Ty, error};
 
-
 use crate::evaluate::With;
 use crate::{Column, Evaluator, NoRow, Row, Scalar, SortKey};
 
@@ -36,7 +35,6 @@ pub enum Method {
     Fold(Arc<Fold>),
     /// A kernel that takes the whole group.
     Whole(Arc<crate::Callee>),
-    
 }
 
 /// By the functions in `pg_aggregate`. They know the state, then the other arguments, as `slots`.
@@ -266,11 +264,20 @@ impl Accumulator {
         for _ in 0..u64::from_le_bytes(*row_count) {
             self.add(evaluator, aggregate, &values.by_ref().take(width).collect::<Vec<_>>())?;
         }
-        self.absorb(evaluator, aggregate, &Self { state, has_state: *has_state != 0, rows: Vec::new(), row_bytes: 0 })
+        self.absorb(
+            evaluator,
+            aggregate,
+            &Self { state, has_state: *has_state != 0, rows: Vec::new(), row_bytes: 0 },
+        )
     }
 
     /// Takes in the state of later rows.
-    pub(crate) fn absorb(&mut self, evaluator: Evaluator<'_>, aggregate: &Aggregate, later: &Self) -> Result<()> {
+    pub(crate) fn absorb(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        aggregate: &Aggregate,
+        later: &Self,
+    ) -> Result<()> {
         let state = later.state.clone();
         match &aggregate.method {
             _ if !later.has_state || !aggregate.can_combine() => {}
@@ -341,4 +348,3 @@ impl Accumulator {
         }
     }
 }
-

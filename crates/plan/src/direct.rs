@@ -10,8 +10,8 @@ use pgsluice_tree::with_stack;
 use crate::aggregate::row_key;
 use crate::evaluate::With;
 use crate::{
-    Accumulator, Column, Evaluator, JoinKind,  NoRow, Plan, Rel, Row, Runner, Scalar,
-    SetCall, Subquery, Table,
+    Accumulator, Column, Evaluator, JoinKind, NoRow, Plan, Rel, Row, Runner, Scalar, SetCall,
+    Subquery, Table,
 };
 
 /// It answers whether more rows are wanted.

@@ -123,8 +123,15 @@ impl Evaluator<'_> {
             (Kind::Call(callee), _) => self.call(callee, arguments),
             (Kind::In(list), [value]) => self.find(&scalar.args[0], value, list),
             (Kind::Compare(strategy, collation), [a, b]) if !a.is_null() && !b.is_null() => {
-                let purpose = if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
-                Ok(Datum::Bool(strategy.accepts(self.env.compare(&scalar.args[0].ty, *collation, purpose, a, b)?)))
+                let purpose =
+                    if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality };
+                Ok(Datum::Bool(strategy.accepts(self.env.compare(
+                    &scalar.args[0].ty,
+                    *collation,
+                    purpose,
+                    a,
+                    b,
+                )?)))
             }
             _ => Ok(Datum::Null),
         }
@@ -202,7 +209,15 @@ impl Evaluator<'_> {
         Ok(match value {
             _ if list.keys.is_empty() && !list.has_null => Datum::Bool(false),
             Datum::Null => Datum::Null,
-            _ if list.keys.contains(&self.env.key(&needle.ty, list.collation, Purpose::Equality, value)?) => Datum::Bool(true),
+            _ if list.keys.contains(&self.env.key(
+                &needle.ty,
+                list.collation,
+                Purpose::Equality,
+                value,
+            )?) =>
+            {
+                Datum::Bool(true)
+            }
             _ if list.has_null => Datum::Null,
             _ => Datum::Bool(false),
         })
@@ -255,21 +270,39 @@ impl Evaluator<'_> {
         };
         let each = |places: &mut dyn Iterator<Item = usize>| {
             self.env.check_cancelled()?;
-            combine(true, places.map(|place| self.value(test, &With(columns, &table.rows[place], row))))
+            combine(
+                true,
+                places.map(|place| self.value(test, &With(columns, &table.rows[place], row))),
+            )
         };
-        let terms = if test.kind == Kind::And { &test.args[..] } else { std::slice::from_ref(test) };
-        let is_equality = |term: &Scalar| matches!(term.kind, Kind::Compare(Strategy::Equal, _)) && !is_inner(&term.args[0]).0 && is_inner(&term.args[1]).1;
+        let terms =
+            if test.kind == Kind::And { &test.args[..] } else { std::slice::from_ref(test) };
+        let is_equality = |term: &Scalar| {
+            matches!(term.kind, Kind::Compare(Strategy::Equal, _))
+                && !is_inner(&term.args[0]).0
+                && is_inner(&term.args[1]).1
+        };
         if !terms.iter().all(is_equality) {
             return each(&mut (0..table.rows.len()));
         }
         let key_of = |side: usize, row: &dyn Row| {
             let mut key = Vec::new();
             for term in terms {
-                let (Kind::Compare(_, collation), value) = (&term.kind, self.value(&term.args[side], row)?) else { continue };
+                let (Kind::Compare(_, collation), value) =
+                    (&term.kind, self.value(&term.args[side], row)?)
+                else {
+                    continue;
+                };
                 if value.is_null() {
                     return Ok(None);
                 }
-                self.env.write_member_key(&term.args[side].ty, *collation, Purpose::Equality, &value, &mut key)?;
+                self.env.write_member_key(
+                    &term.args[side].ty,
+                    *collation,
+                    Purpose::Equality,
+                    &value,
+                    &mut key,
+                )?;
             }
             Ok::<_, pgsluice_base::Error>(Some(key))
         };
@@ -318,6 +351,38 @@ impl Evaluator<'_> {
             }
             _ => Ok(Box::new(std::iter::once(self.value(scalar, row)))),
         }
+    }
+
+    /// A subquery with no parameters as its result: a constant, or a list for `IN`.
+    pub fn settled(&self, scalar: &Scalar, max_rows: usize) -> Option<Scalar> {
+        let Kind::Subquery(subquery, usage) = &scalar.kind else { return None };
+        let (SubqueryUse::Any(columns), [test]) = (usage, &scalar.args[..]) else {
+            return scalar
+                .args
+                .is_empty()
+                .then(|| self.value(scalar, &NoRow).ok().map(|value| scalar.with_value(value)))?;
+        };
+        let (Kind::Compare(Strategy::Equal, collation), [needle, item], [column]) =
+            (&test.kind, &test.args[..], &columns[..])
+        else {
+            return None;
+        };
+        if item.as_column() != Some(column) || needle.columns().contains(&column.id) {
+            return None;
+        }
+        let table = self
+            .runner
+            .rows(subquery, &[], None)
+            .ok()
+            .filter(|table| table.rows.len() <= max_rows)?;
+        let list = List::new(
+            self.env,
+            &item.ty,
+            *collation,
+            table.rows.iter().map(|row| row[0].clone()).collect(),
+        )
+        .ok()?;
+        Some(scalar.replaced(Kind::In(list.into()), vec![needle.clone()]))
     }
 
     /// With these columns' values put in, and whatever is then constant worked out.

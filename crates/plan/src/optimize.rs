@@ -58,7 +58,10 @@ fn through(conditions: &mut Vec<Scalar>, values: &[(Column, Scalar)]) -> Vec<Sca
     let costly: ColumnSet =
         values.iter().filter(|(_, value)| is_costly(value)).map(|(column, _)| column.id).collect();
     let passed = conditions.extract_if(.., |it| {
-        !it.is_volatile && it.size < 10 * MAX_COPIED_NODES && (!joins::waits(it) || substituted(it, values) == *it) && it.columns().is_disjoint(&costly)
+        !it.is_volatile
+            && it.size < 10 * MAX_COPIED_NODES
+            && (!joins::waits(it) || substituted(it, values) == *it)
+            && it.columns().is_disjoint(&costly)
     });
     passed.flat_map(|it| substituted(&it, values).conjuncts()).collect()
 }
@@ -141,9 +144,16 @@ impl Optimizer<'_> {
             }
             Rel::Lateral { input, subquery, is_outer, .. } => {
                 **input = self.pushed(take(input), without(&mut conditions, &own))?;
-                if let Some((right, on, values)) = self.lateral_as_join(input, subquery, *is_outer)? {
-                    let (kind, right) = (if *is_outer { JoinKind::Left } else { JoinKind::Inner }, self.pushed(right, Vec::new())?);
-                    rel = Rel::Join { kind, left: take(input), right: right.into(), conditions: on }.extended(values);
+                if let Some((right, on, values)) =
+                    self.lateral_as_join(input, subquery, *is_outer)?
+                {
+                    let (kind, right) = (
+                        if *is_outer { JoinKind::Left } else { JoinKind::Inner },
+                        self.pushed(right, Vec::new())?,
+                    );
+                    rel =
+                        Rel::Join { kind, left: take(input), right: right.into(), conditions: on }
+                            .extended(values);
                 }
             }
             Rel::Expand { input, .. } | Rel::Unnest { input, .. } => {
@@ -165,8 +175,10 @@ impl Optimizer<'_> {
                 let mut on_keys =
                     if keys.is_empty() { Vec::new() } else { without(&mut conditions, &kept) };
                 let below = self.pushed(take(input), through(&mut on_keys, keys))?;
-                let unfiltered = aggregates.iter_mut().filter(|(_, it)| it.filter.is_none() && it.can_combine());
-                **input = self.with_joins_for(below, unfiltered.flat_map(|(_, it)| &mut it.args))?;
+                let unfiltered =
+                    aggregates.iter_mut().filter(|(_, it)| it.filter.is_none() && it.can_combine());
+                **input =
+                    self.with_joins_for(below, unfiltered.flat_map(|(_, it)| &mut it.args))?;
                 conditions.append(&mut on_keys);
                 if aggregates.iter().any(|(_, it)| distinct::is_simply_distinct(it)) {
                     rel = self.in_two_groupings(take(input), take(keys), take(aggregates))?;

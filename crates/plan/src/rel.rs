@@ -136,7 +136,7 @@ pub struct Subquery {
     pub parameters: Vec<Column>,
     pub is_volatile: bool,
     /// Kept by whoever runs it: for each of the optimiser's modes.
- pub optimized: [OnceLock<Plan>; 3],
+    pub optimized: [OnceLock<Plan>; 3],
 }
 
 pub struct Cte {
@@ -207,7 +207,7 @@ impl Plan {
         let (mut values, mut own) = (Vec::new(), None);
         let mut column = |(index, output): (usize, Scalar)| match &output.kind {
             // One of an outer query would not turn null under an outer join, and one that comes twice
- // could not be grouped by apart.
+            // could not be grouped by apart.
             Kind::Column(column)
                 if column.collation == output.collation
                     && own.get_or_insert_with(|| self.rel.columns()).remove(&column.id) =>

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use pgsluice_base::{Error, Result};
-use pgsluice_datum::{Body, Call, Datum, Site, Strategy, Ty};
+use pgsluice_datum::{Body, Call, Datum, Env, Purpose, Site, Strategy, Ty};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::DEFAULT_COLLATION;
 use pgsluice_tree::with_stack;
@@ -83,6 +83,19 @@ pub struct List {
     pub keys: FxHashSet<Vec<u8>>,
     pub has_null: bool,
     pub collation: Oid,
+}
+
+impl List {
+    pub(crate) fn new(env: &Env, ty: &Ty, collation: Oid, mut values: Vec<Datum>) -> Result<Self> {
+        let has_null = values.iter().any(Datum::is_null);
+        values.retain(|value| !value.is_null());
+        values.sort_by_key(|value| if let Datum::Int(number) = value { *number } else { 0 });
+        let keys = values
+            .iter()
+            .map(|value| env.key(ty, collation, Purpose::Equality, value))
+            .collect::<Result<_>>()?;
+        Ok(Self { values, keys, has_null, collation })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -71,7 +71,7 @@ struct Level<'a> {
     /// `GROUPING(...)` by the labels of its arguments.
     groupings: Vec<(Column, Vec<u32>)>,
     /// The expressions that are grouped by.
- keys: Vec<(&'a Expr, Scalar)>,
+    keys: Vec<(&'a Expr, Scalar)>,
 }
 
 /// What an entry of the range table gives.

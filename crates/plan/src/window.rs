@@ -102,7 +102,12 @@ impl Window {
 
     /// None unless all its calls only number the rows, and so need none but the last.
     pub fn numbering(&self) -> Option<Numbering> {
-        let is_number = |call: &WindowCall| matches!(call, WindowCall::Special(Special::RowNumber | Special::Rank | Special::DenseRank, _));
+        let is_number = |call: &WindowCall| {
+            matches!(
+                call,
+                WindowCall::Special(Special::RowNumber | Special::Rank | Special::DenseRank, _)
+            )
+        };
         self.calls.iter().all(|(_, call)| is_number(call)).then(Numbering::default)
     }
 
@@ -137,12 +142,26 @@ pub struct Numbering {
 
 impl Numbering {
     /// The value of each call for the next row.
-    pub fn next<'a>(&mut self, window: &'a Window, env: &Env, row: Vec<Datum>) -> Result<impl Iterator<Item = Datum> + use<'a>> {
-        let is_peer = self.last.as_ref().map_or(Ok(false), |last| compare_rows(env, &window.order, last, &row).map(|it| it.is_eq()))?;
+    pub fn next<'a>(
+        &mut self,
+        window: &'a Window,
+        env: &Env,
+        row: Vec<Datum>,
+    ) -> Result<impl Iterator<Item = Datum> + use<'a>> {
+        let is_peer = self.last.as_ref().map_or(Ok(false), |last| {
+            compare_rows(env, &window.order, last, &row).map(|it| it.is_eq())
+        })?;
         let [number, rank, dense] = self.numbers;
-        let numbers = if is_peer { [number + 1, rank, dense] } else { [number + 1, number + 1, dense + 1] };
+        let numbers =
+            if is_peer { [number + 1, rank, dense] } else { [number + 1, number + 1, dense + 1] };
         (self.last, self.numbers) = (Some(row), numbers);
-        Ok(window.calls.iter().map(move |(_, call)| if let WindowCall::Special(special, _) = call { Datum::Int(numbers[*special as usize]) } else { Datum::Null }))
+        Ok(window.calls.iter().map(move |(_, call)| {
+            if let WindowCall::Special(special, _) = call {
+                Datum::Int(numbers[*special as usize])
+            } else {
+                Datum::Null
+            }
+        }))
     }
 }
 
@@ -268,9 +287,12 @@ impl<'a> Partition<'a> {
     }
 
     fn aggregate(&self, aggregate: &Aggregate, inputs: Range<usize>) -> Result<Vec<Datum>> {
-        let slides = self.window.frame & (START_UNBOUNDED_PRECEDING | EXCLUDE_CURRENT_ROW | EXCLUDE_GROUP | EXCLUDE_TIES) == 0;
+        let slides = self.window.frame
+            & (START_UNBOUNDED_PRECEDING | EXCLUDE_CURRENT_ROW | EXCLUDE_GROUP | EXCLUDE_TIES)
+            == 0;
         // Floats are added in the server's order as long as that takes no great time.
-        let has_floats = aggregate.args.iter().any(|arg| matches!(arg.ty.repr, Repr::F32 | Repr::F64));
+        let has_floats =
+            aggregate.args.iter().any(|arg| matches!(arg.ty.repr, Repr::F32 | Repr::F64));
         let middle = self.frame(self.rows.len() / 2)?[0].len();
         if slides && aggregate.can_combine() && middle > if has_floats { 1000 } else { 8 } {
             return self.sliding(aggregate, inputs);
@@ -319,7 +341,9 @@ impl<'a> Partition<'a> {
     /// A frame is a tail of the rows before a pivot, each of which is added up once, and the rows after it.
     fn sliding(&self, aggregate: &Aggregate, inputs: Range<usize>) -> Result<Vec<Datum>> {
         let (evaluator, fresh) = (self.evaluator, Accumulator::new(aggregate));
-        let add = |sum: &mut Accumulator, row: usize| match self.rows[row][inputs.clone()].split_at(aggregate.args.len()) {
+        let add = |sum: &mut Accumulator, row: usize| match self.rows[row][inputs.clone()]
+            .split_at(aggregate.args.len())
+        {
             (_, [Datum::Null | Datum::Bool(false)]) => Ok(()),
             (args, _) => sum.step(evaluator, aggregate, args),
         };
@@ -327,7 +351,10 @@ impl<'a> Partition<'a> {
         let result = |row: usize| {
             evaluator.env.check_cancelled()?;
             let [frame, ..] = self.frame(row)?;
-            if frame.start > covered.start || covered.start - frame.start >= tails.len() || frame.end < covered.end {
+            if frame.start > covered.start
+                || covered.start - frame.start >= tails.len()
+                || frame.end < covered.end
+            {
                 (tails, head, covered) = (vec![fresh.clone()], fresh.clone(), frame.end..frame.end);
                 for member in frame.clone().rev() {
                     let mut tail = fresh.clone();

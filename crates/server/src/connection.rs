@@ -10,8 +10,12 @@ use pgsluice_datum::Datum;
 use pgsluice_sql::{Failure, Form, Outcome, Prepared, ResultStream, Session, Transaction};
 use pgwire::messages::copy::{CopyData, CopyDone, CopyOutResponse};
 use pgwire::messages::data::{DataRow, NoData, ParameterDescription};
-use pgwire::messages::extendedquery::{Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended};
-use pgwire::messages::response::{CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus};
+use pgwire::messages::extendedquery::{
+    Bind, BindComplete, CloseComplete, Parse, ParseComplete, PortalSuspended,
+};
+use pgwire::messages::response::{
+    CommandComplete, EmptyQueryResponse, ReadyForQuery, TransactionStatus,
+};
 use pgwire::messages::startup::ParameterStatus;
 use pgwire::messages::{PgWireBackendMessage as Out, PgWireFrontendMessage as In};
 
@@ -43,7 +47,10 @@ pub(crate) struct Connection<'a> {
 }
 
 /// Runs `work` until the client leaves.
-async fn watched<T>(wire: &mut Wire, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+async fn watched<T>(
+    wire: &mut Wire,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     tokio::select! {
         biased;
         result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|_| Err(Failure::new("XX000", "internal error"))),
@@ -53,8 +60,14 @@ async fn watched<T>(wire: &mut Wire, work: impl Future<Output = Result<T, Failur
 
 /// The protocol counts characters of the whole query. The statement starts at byte `start` of it.
 fn placed(query: &str, start: usize, failure: Failure) -> Failure {
-    let before = failure.0.position().and_then(|at| query.get(..start + at)).map(|text| text.chars().count());
-    before.into_iter().fold(Failure(failure.0.without_position()), |failure, count| Failure(failure.0.at_position(count)))
+    let before = failure
+        .0
+        .position()
+        .and_then(|at| query.get(..start + at))
+        .map(|text| text.chars().count());
+    before.into_iter().fold(Failure(failure.0.without_position()), |failure, count| {
+        Failure(failure.0.at_position(count))
+    })
 }
 
 impl<'a> Connection<'a> {
@@ -67,7 +80,8 @@ impl<'a> Connection<'a> {
         self.ready().await?;
         loop {
             let message = self.wire.receive().await?;
-            let (ends_exchange, cancel) = (matches!(message, In::Query(_) | In::Sync(_)), self.cancel.clone());
+            let (ends_exchange, cancel) =
+                (matches!(message, In::Query(_) | In::Sync(_)), self.cancel.clone());
             let result = match message {
                 In::Terminate(_) => return Ok(()),
                 In::Sync(_) => Ok(()),
@@ -95,7 +109,10 @@ impl<'a> Connection<'a> {
     }
 
     fn send_notices(&mut self) {
-        self.session.take_notices().into_iter().for_each(|(severity, message)| self.wire.send_notice(severity, &message));
+        self.session
+            .take_notices()
+            .into_iter()
+            .for_each(|(severity, message)| self.wire.send_notice(severity, &message));
     }
 
     async fn ready(&mut self) -> Result<(), Failure> {
@@ -103,7 +120,8 @@ impl<'a> Connection<'a> {
         self.drop_ended_portals();
         let settings = self.session.reported_settings();
         for (name, value) in settings.iter().filter(|it| !self.reported.contains(it)) {
-            self.wire.send(Out::ParameterStatus(ParameterStatus::new((*name).into(), value.clone())))?;
+            self.wire
+                .send(Out::ParameterStatus(ParameterStatus::new((*name).into(), value.clone())))?;
         }
         self.reported = settings;
         let status = match self.session.transaction() {
@@ -124,13 +142,20 @@ impl<'a> Connection<'a> {
             In::Query(query) => self.query(&query.query).await,
             In::Parse(parse) => self.parse(parse).await,
             In::Bind(bind) => self.bind(bind),
-            In::Describe(describe) => self.describe(describe.target_type == b'S', &describe.name.unwrap_or_default()),
+            In::Describe(describe) => {
+                self.describe(describe.target_type == b'S', &describe.name.unwrap_or_default())
+            }
             In::Execute(execute) => {
                 let name = execute.name.unwrap_or_default();
                 let mut portal = self.portals.remove(&name).ok_or_else(|| no_portal(&name))?;
                 let result = self.session.check_not_failed(&portal.prepared);
                 if result.is_ok() {
-                    self.execute(&mut portal, usize::try_from(execute.max_rows).ok().filter(|rows| *rows > 0), false).await?;
+                    self.execute(
+                        &mut portal,
+                        usize::try_from(execute.max_rows).ok().filter(|rows| *rows > 0),
+                        false,
+                    )
+                    .await?;
                 }
                 self.portals.insert(name, portal);
                 self.drop_ended_portals();
@@ -138,7 +163,11 @@ impl<'a> Connection<'a> {
             }
             In::Close(close) => {
                 let name = close.name.unwrap_or_default();
-                if close.target_type == b'S' { self.session.forget(&name) } else { drop(self.portals.remove(&name)) }
+                if close.target_type == b'S' {
+                    self.session.forget(&name)
+                } else {
+                    drop(self.portals.remove(&name))
+                }
                 self.wire.send(Out::CloseComplete(CloseComplete::new()))
             }
             In::Flush(_) => self.wire.flush().await,
@@ -151,15 +180,31 @@ impl<'a> Connection<'a> {
         self.portals.remove("");
         let statements = pgsluice_sql::split(query);
         for range in statements.iter().filter(|_| statements.len() > 1) {
-            Session::check_syntax(&query[range.clone()]).map_err(|failure| placed(query, range.start, failure))?;
+            Session::check_syntax(&query[range.clone()])
+                .map_err(|failure| placed(query, range.start, failure))?;
         }
         for range in statements.iter().cloned().chain(statements.is_empty().then_some(0..0)) {
             let run = async {
-                let prepared = watched(self.wire, self.session.prepare(&query[range.clone()], &[])).await?;
+                let prepared =
+                    watched(self.wire, self.session.prepare(&query[range.clone()], &[])).await?;
                 if !prepared.parameters.is_empty() {
-                    return Err(Failure::new("42P02", format_args!("there is no parameter ${}", prepared.parameters.len())));
+                    return Err(Failure::new(
+                        "42P02",
+                        format_args!("there is no parameter ${}", prepared.parameters.len()),
+                    ));
                 }
-                self.execute(&mut Portal { prepared, values: Vec::new(), formats: Vec::new(), level: 0, running: None }, None, true).await
+                self.execute(
+                    &mut Portal {
+                        prepared,
+                        values: Vec::new(),
+                        formats: Vec::new(),
+                        level: 0,
+                        running: None,
+                    },
+                    None,
+                    true,
+                )
+                .await
             };
             run.await.map_err(|failure| placed(query, range.start, failure))?;
         }
@@ -174,33 +219,59 @@ impl<'a> Connection<'a> {
         let range = match &pgsluice_sql::split(query)[..] {
             [] => 0..0,
             [only] => only.clone(),
-            _ => return Err(Failure::new("42601", "cannot insert multiple commands into a prepared statement")),
+            _ => {
+                return Err(Failure::new(
+                    "42601",
+                    "cannot insert multiple commands into a prepared statement",
+                ));
+            }
         };
-        let prepared = watched(self.wire, self.session.prepare(&query[range.clone()], &parse.type_oids)).await;
-        self.session.keep(&name, prepared.map_err(|failure| placed(query, range.start, failure))?)?;
+        let prepared =
+            watched(self.wire, self.session.prepare(&query[range.clone()], &parse.type_oids)).await;
+        self.session
+            .keep(&name, prepared.map_err(|failure| placed(query, range.start, failure))?)?;
         self.wire.send(Out::ParseComplete(ParseComplete::new()))
     }
 
     fn bind(&mut self, bind: Bind) -> Result<(), Failure> {
-        let (name, prepared) = (bind.portal_name.unwrap_or_default(), self.session.prepared(&bind.statement_name.unwrap_or_default())?);
-        let (given, needed, formats) = (bind.parameters.len(), prepared.parameters.len(), bind.result_column_format_codes);
+        let (name, prepared) = (
+            bind.portal_name.unwrap_or_default(),
+            self.session.prepared(&bind.statement_name.unwrap_or_default())?,
+        );
+        let (given, needed, formats) =
+            (bind.parameters.len(), prepared.parameters.len(), bind.result_column_format_codes);
         self.session.check_not_failed(&prepared)?;
-        let fits = |formats: &[i16], count: usize| (formats.len() <= 1 || formats.len() == count) && formats.iter().all(|it| (0..=1).contains(it));
+        let fits = |formats: &[i16], count: usize| {
+            (formats.len() <= 1 || formats.len() == count)
+                && formats.iter().all(|it| (0..=1).contains(it))
+        };
         if given != needed {
-            return Err(violation(format_args!("{given} parameters were given, and {needed} are needed")));
-        } else if !fits(&bind.parameter_format_codes, given) || prepared.columns.as_ref().is_some_and(|it| !fits(&formats, it.len())) {
+            return Err(violation(format_args!(
+                "{given} parameters were given, and {needed} are needed"
+            )));
+        } else if !fits(&bind.parameter_format_codes, given)
+            || prepared.columns.as_ref().is_some_and(|it| !fits(&formats, it.len()))
+        {
             return Err(violation("the formats do not fit the parameters or the columns"));
         } else if !name.is_empty() && self.portals.contains_key(&name) {
             return Err(Failure::new("42P03", format_args!("cursor \"{name}\" already exists")));
         } else if self.portals.len() >= MAX_PORTALS {
-            return Err(Failure::new("54000", format_args!("a connection may have {MAX_PORTALS} portals")));
+            return Err(Failure::new(
+                "54000",
+                format_args!("a connection may have {MAX_PORTALS} portals"),
+            ));
         }
-        let values = bind.parameters.iter().zip(&prepared.parameters).enumerate().map(|(index, (bytes, ty))| {
-            let is_binary = form_of(&bind.parameter_format_codes, index) == Form::Binary;
-            self.session.parameter(ty, bytes.as_deref(), is_binary)
-        });
+        let values = bind.parameters.iter().zip(&prepared.parameters).enumerate().map(
+            |(index, (bytes, ty))| {
+                let is_binary = form_of(&bind.parameter_format_codes, index) == Form::Binary;
+                self.session.parameter(ty, bytes.as_deref(), is_binary)
+            },
+        );
         let values = values.collect::<Result<_, _>>()?;
-        self.portals.insert(name, Portal { prepared, values, formats, level: self.session.level(), running: None });
+        self.portals.insert(
+            name,
+            Portal { prepared, values, formats, level: self.session.level(), running: None },
+        );
         self.wire.send(Out::BindComplete(BindComplete::new()))
     }
 
@@ -214,16 +285,33 @@ impl<'a> Connection<'a> {
             self.wire.send(Out::ParameterDescription(ParameterDescription::new(types)))?;
             (prepared, &[][..])
         } else {
-            self.portals.get(name).map(|portal| (portal.prepared.clone(), &portal.formats[..])).ok_or_else(|| no_portal(name))?
+            self.portals
+                .get(name)
+                .map(|portal| (portal.prepared.clone(), &portal.formats[..]))
+                .ok_or_else(|| no_portal(name))?
         };
-        self.wire.send(prepared.columns.as_ref().map_or(Out::NoData(NoData::new()), |columns| description(columns, formats)))
+        self.wire.send(
+            prepared
+                .columns
+                .as_ref()
+                .map_or(Out::NoData(NoData::new()), |columns| description(columns, formats)),
+        )
     }
 
-    async fn execute(&mut self, portal: &mut Portal, max_rows: Option<usize>, is_simple: bool) -> Result<(), Failure> {
+    async fn execute(
+        &mut self,
+        portal: &mut Portal,
+        max_rows: Option<usize>,
+        is_simple: bool,
+    ) -> Result<(), Failure> {
         let (rows, tag) = match &mut portal.running {
             Some(running) => running,
-            _ if portal.prepared.is_empty() => return self.wire.send(Out::EmptyQueryResponse(EmptyQueryResponse::new())),
-            not_yet => match watched(self.wire, self.session.run(&portal.prepared, &portal.values)).await? {
+            _ if portal.prepared.is_empty() => {
+                return self.wire.send(Out::EmptyQueryResponse(EmptyQueryResponse::new()));
+            }
+            not_yet => match watched(self.wire, self.session.run(&portal.prepared, &portal.values))
+                .await?
+            {
                 Outcome::Done(tag) => return self.complete(tag),
                 Outcome::Copy(rows, options) => return self.copy(rows, &options).await,
                 Outcome::Rows { rows, tag, is_binary } => {
@@ -237,14 +325,25 @@ impl<'a> Connection<'a> {
         }
         let (mut count, max_rows, mut bytes) = (0, max_rows.unwrap_or(usize::MAX), Vec::new());
         while count < max_rows {
-            let Some(batch) = watched(self.wire, rows.next(max_rows - count, |at| form_of(&portal.formats, at))).await? else {
+            let Some(batch) =
+                watched(self.wire, rows.next(max_rows - count, |at| form_of(&portal.formats, at)))
+                    .await?
+            else {
                 rows.pause();
-                return self.complete(if ["SELECT", "FETCH"].contains(tag) { format!("{tag} {count}") } else { (*tag).to_owned() });
+                return self.complete(if ["SELECT", "FETCH"].contains(tag) {
+                    format!("{tag} {count}")
+                } else {
+                    (*tag).to_owned()
+                });
             };
             for row in 0..batch.num_rows() {
                 bytes.clear();
                 write_row(&batch, row, &mut bytes);
-                self.send_soon(Out::DataRow(DataRow::new(bytes[..].into(), batch.num_columns() as i16))).await?;
+                self.send_soon(Out::DataRow(DataRow::new(
+                    bytes[..].into(),
+                    batch.num_columns() as i16,
+                )))
+                .await?;
             }
             count += batch.num_rows();
         }
@@ -252,16 +351,30 @@ impl<'a> Connection<'a> {
         self.wire.send(Out::PortalSuspended(PortalSuspended::new()))
     }
 
-    async fn copy(&mut self, mut rows: ResultStream, options: &[(String, Vec<String>)]) -> Result<(), Failure> {
-        let (format, width, mut count) = (CopyFormat::new(options, &rows.columns)?, rows.columns.len(), 0);
+    async fn copy(
+        &mut self,
+        mut rows: ResultStream,
+        options: &[(String, Vec<String>)],
+    ) -> Result<(), Failure> {
+        let (format, width, mut count) =
+            (CopyFormat::new(options, &rows.columns)?, rows.columns.len(), 0);
         let code = format.form() == Form::Binary;
-        self.wire.send(Out::CopyOutResponse(CopyOutResponse::new(code.into(), width as i16, vec![code.into(); width])))?;
+        self.wire.send(Out::CopyOutResponse(CopyOutResponse::new(
+            code.into(),
+            width as i16,
+            vec![code.into(); width],
+        )))?;
         // Clients expect the binary form's header in one message with what follows it.
         let mut head = format.start(&rows.columns);
         let header = head.take_if(|_| !code);
-        let mut data = |bytes: Vec<u8>| Out::CopyData(CopyData::new(if let Some(head) = head.take() { [head, bytes].concat() } else { bytes }.into()));
+        let mut data = |bytes: Vec<u8>| {
+            Out::CopyData(CopyData::new(
+                if let Some(head) = head.take() { [head, bytes].concat() } else { bytes }.into(),
+            ))
+        };
         header.into_iter().try_for_each(|bytes| self.wire.send(data(bytes)))?;
-        while let Some(batch) = watched(self.wire, rows.next(usize::MAX, |_| format.form())).await? {
+        while let Some(batch) = watched(self.wire, rows.next(usize::MAX, |_| format.form())).await?
+        {
             for row in 0..batch.num_rows() {
                 self.send_soon(data(format.row(&batch, row))).await?;
             }

@@ -28,30 +28,60 @@ fn invalid(message: impl std::fmt::Display) -> Failure {
 }
 
 impl CopyFormat {
-    pub(crate) fn new(options: &[(String, Vec<String>)], columns: &[OutputColumn]) -> Result<Self, Failure> {
-        let all = |name: &str| options.iter().find(|(known, _)| known == name).map(|(_, values)| &values[..]);
+    pub(crate) fn new(
+        options: &[(String, Vec<String>)],
+        columns: &[OutputColumn],
+    ) -> Result<Self, Failure> {
+        let all = |name: &str| {
+            options.iter().find(|(known, _)| known == name).map(|(_, values)| &values[..])
+        };
         let word = |name: &str| all(name).map(|values| values.first().map_or("", String::as_str));
         let (kind, allowed): (Kind, &[&str]) = match word("format").unwrap_or("text") {
             "text" => (Kind::Text, &["delimiter", "null", "header"]),
-            "csv" => (Kind::Csv, &["delimiter", "null", "header", "quote", "escape", "force_quote"]),
+            "csv" => {
+                (Kind::Csv, &["delimiter", "null", "header", "quote", "escape", "force_quote"])
+            }
             "binary" => (Kind::Binary, &[]),
             other => return Err(invalid(format_args!("COPY format \"{other}\" not recognized"))),
         };
-        let is_utf8 = |name: &str| name == "encoding" && word(name).is_some_and(|it| it.replace('-', "").eq_ignore_ascii_case("utf8"));
-        if let Some((name, _)) = options.iter().find(|(name, _)| name != "format" && !allowed.contains(&name.as_str()) && !is_utf8(name)) {
-            return Err(Failure::unsupported(format_args!("this COPY option is not supported here, or in this format: {name}")));
+        let is_utf8 = |name: &str| {
+            name == "encoding"
+                && word(name).is_some_and(|it| it.replace('-', "").eq_ignore_ascii_case("utf8"))
+        };
+        if let Some((name, _)) = options.iter().find(|(name, _)| {
+            name != "format" && !allowed.contains(&name.as_str()) && !is_utf8(name)
+        }) {
+            return Err(Failure::unsupported(format_args!(
+                "this COPY option is not supported here, or in this format: {name}"
+            )));
         }
         let byte = |name: &str, default: u8| match word(name).map(str::as_bytes) {
             None => Ok(default),
             Some([byte]) if !b"\r\n".contains(byte) => Ok(*byte),
-            Some(_) => Err(Failure::unsupported(format_args!("COPY {name} must be a single one-byte character, and no line break"))),
+            Some(_) => Err(Failure::unsupported(format_args!(
+                "COPY {name} must be a single one-byte character, and no line break"
+            ))),
         };
-        let (delimiter, quote) = (byte("delimiter", if kind == Kind::Csv { b',' } else { b'\t' })?, byte("quote", b'"')?);
-        let (null, forced) = (word("null").unwrap_or(if kind == Kind::Csv { "" } else { "\\N" }), all("force_quote").unwrap_or_default());
-        let is_ambiguous = if kind == Kind::Csv { delimiter == quote } else { matches!(delimiter, b'\\' | b'.' | b'a'..=b'z' | b'0'..=b'9') };
+        let (delimiter, quote) = (
+            byte("delimiter", if kind == Kind::Csv { b',' } else { b'\t' })?,
+            byte("quote", b'"')?,
+        );
+        let (null, forced) = (
+            word("null").unwrap_or(if kind == Kind::Csv { "" } else { "\\N" }),
+            all("force_quote").unwrap_or_default(),
+        );
+        let is_ambiguous = if kind == Kind::Csv {
+            delimiter == quote
+        } else {
+            matches!(delimiter, b'\\' | b'.' | b'a'..=b'z' | b'0'..=b'9')
+        };
         if is_ambiguous || null.bytes().any(|byte| byte == delimiter || b"\r\n".contains(&byte)) {
-            return Err(invalid("the delimiter, the quote and the null of COPY could not be told apart"));
-        } else if let Some(name) = forced.iter().find(|name| *name != "*" && columns.iter().all(|it| it.name != **name)) {
+            return Err(invalid(
+                "the delimiter, the quote and the null of COPY could not be told apart",
+            ));
+        } else if let Some(name) =
+            forced.iter().find(|name| *name != "*" && columns.iter().all(|it| it.name != **name))
+        {
             return Err(Failure::new("42703", format_args!("column \"{name}\" does not exist")));
         }
         let has_header = match word("header").map(str::to_lowercase).as_deref() {
@@ -59,8 +89,19 @@ impl CopyFormat {
             Some("" | "true" | "on" | "1") => true,
             Some(_) => return Err(invalid("header requires a Boolean value")),
         };
-        let is_always_quoted = columns.iter().map(|column| forced.iter().any(|name| name == "*" || *name == column.name)).collect();
-        Ok(Self { kind, delimiter, null: null.to_owned(), quote, escape: byte("escape", quote)?, has_header, is_always_quoted })
+        let is_always_quoted = columns
+            .iter()
+            .map(|column| forced.iter().any(|name| name == "*" || *name == column.name))
+            .collect();
+        Ok(Self {
+            kind,
+            delimiter,
+            null: null.to_owned(),
+            quote,
+            escape: byte("escape", quote)?,
+            has_header,
+            is_always_quoted,
+        })
     }
 
     pub(crate) fn form(&self) -> Form {
@@ -68,8 +109,13 @@ impl CopyFormat {
     }
 
     pub(crate) fn start(&self, columns: &[OutputColumn]) -> Option<Vec<u8>> {
-        let header = || self.line(columns.iter().map(|column| (Some(column.name.as_bytes()), false)));
-        if self.kind == Kind::Binary { Some(b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0".into()) } else { self.has_header.then(header) }
+        let header =
+            || self.line(columns.iter().map(|column| (Some(column.name.as_bytes()), false)));
+        if self.kind == Kind::Binary {
+            Some(b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0".into())
+        } else {
+            self.has_header.then(header)
+        }
     }
 
     pub(crate) fn end(&self) -> Option<Vec<u8>> {
@@ -78,7 +124,13 @@ impl CopyFormat {
 
     pub(crate) fn row(&self, batch: &RecordBatch, row: usize) -> Vec<u8> {
         if self.kind != Kind::Binary {
-            return self.line(batch.columns().iter().map(|values| value(values, row)).zip(self.is_always_quoted.iter().copied()));
+            return self.line(
+                batch
+                    .columns()
+                    .iter()
+                    .map(|values| value(values, row))
+                    .zip(self.is_always_quoted.iter().copied()),
+            );
         }
         let mut out = (batch.num_columns() as i16).to_be_bytes().to_vec();
         write_row(batch, row, &mut out);
@@ -104,11 +156,21 @@ impl CopyFormat {
     }
 
     fn write_csv(&self, text: &[u8], is_forced: bool, out: &mut Vec<u8>) {
-        let looks_like_more = text == self.null.as_bytes() || text == b"\\." && self.is_always_quoted.len() == 1;
-        if !is_forced && !looks_like_more && !text.iter().any(|byte| [self.delimiter, self.quote, b'\n', b'\r'].contains(byte)) {
+        let looks_like_more =
+            text == self.null.as_bytes() || text == b"\\." && self.is_always_quoted.len() == 1;
+        if !is_forced
+            && !looks_like_more
+            && !text.iter().any(|byte| [self.delimiter, self.quote, b'\n', b'\r'].contains(byte))
+        {
             return out.extend_from_slice(text);
         }
-        let escaped = text.iter().flat_map(|byte| [self.quote, self.escape].contains(byte).then_some(self.escape).into_iter().chain([*byte]));
+        let escaped = text.iter().flat_map(|byte| {
+            [self.quote, self.escape]
+                .contains(byte)
+                .then_some(self.escape)
+                .into_iter()
+                .chain([*byte])
+        });
         out.extend([self.quote].into_iter().chain(escaped).chain([self.quote]));
     }
 }

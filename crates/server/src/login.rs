@@ -8,8 +8,8 @@ use pgwire::api::auth::Password;
 use pgwire::api::auth::sasl::scram::{ScramServerAuth, gen_salted_password};
 use pgwire::messages::response::{GssEncResponse, SslResponse};
 use pgwire::messages::startup::{
-    Authentication, BackendKeyData, NegotiateProtocolVersion, 
-    PasswordMessageFamily, SecretKey, Startup,
+    Authentication, BackendKeyData, NegotiateProtocolVersion, PasswordMessageFamily, SecretKey,
+    Startup,
 };
 use pgwire::messages::{
     PgWireBackendMessage as Out, PgWireFrontendMessage as In,
@@ -118,7 +118,9 @@ async fn run(wire: &mut Wire, shared: &Shared) -> Result<(), Failure> {
             "user" => wishes.push(("session_authorization".into(), value.clone())),
             "database" | "options" => {}
             "replication" if ["false", "off", "no", "0"].contains(&value.as_str()) => {}
-            "replication" => return Err(Failure::unsupported("replication connections are not supported")),
+            "replication" => {
+                return Err(Failure::unsupported("replication connections are not supported"));
+            }
             // Options of the protocol itself, which `log_in` has declined.
             _ if name.starts_with("_pq_.") => {}
             _ => wishes.push((name.clone(), value.clone())),
@@ -147,11 +149,20 @@ fn options(text: &str) -> Result<Vec<(String, String)>, Failure> {
             _ => word.push(character),
         }
     }
-    let (mut words, mut settings) = (words.iter().map(String::as_str).filter(|word| !word.is_empty()), Vec::new());
+    let (mut words, mut settings) =
+        (words.iter().map(String::as_str).filter(|word| !word.is_empty()), Vec::new());
     while let Some(word) = words.next() {
-        let setting = if word == "-c" { words.next() } else { word.strip_prefix("-c").or(word.strip_prefix("--")) };
+        let setting = if word == "-c" {
+            words.next()
+        } else {
+            word.strip_prefix("-c").or(word.strip_prefix("--"))
+        };
         let (name, value) = setting.and_then(|it| it.split_once('=')).ok_or_else(|| {
-            Failure::new("42601", format_args!("invalid command-line argument for server process: {word}")).with_hint("write -c name=value")
+            Failure::new(
+                "42601",
+                format_args!("invalid command-line argument for server process: {word}"),
+            )
+            .with_hint("write -c name=value")
         })?;
         settings.push((name.replace('-', "_"), value.to_owned()));
     }
@@ -185,11 +196,10 @@ async fn log_in(wire: &mut Wire, shared: &Shared) -> Result<Option<Startup>, Fai
         wire.flush().await?;
     };
     wire.phase.awaiting_frontend_startup = false;
-    let declined: Vec<_> = startup.parameters.keys().filter(|name| name.starts_with("_pq_.")).cloned().collect();
- if startup.protocol_number_minor > 0 || !declined.is_empty() {
-        wire.send(Out::NegotiateProtocolVersion(NegotiateProtocolVersion::new(
-            3 << 16, declined,
-        )))?;
+    let declined: Vec<_> =
+        startup.parameters.keys().filter(|name| name.starts_with("_pq_.")).cloned().collect();
+    if startup.protocol_number_minor > 0 || !declined.is_empty() {
+        wire.send(Out::NegotiateProtocolVersion(NegotiateProtocolVersion::new(3 << 16, declined)))?;
     }
     if wire.client.needs_password {
         shared

@@ -7,13 +7,26 @@ use pgwire::messages::data::{FieldDescription, RowDescription};
 
 /// `formats` has none, one for all, or one for each.
 pub(crate) fn form_of(formats: &[i16], index: usize) -> Form {
-    if formats.get(if formats.len() == 1 { 0 } else { index }) == Some(&1) { Form::Binary } else { Form::Text }
+    if formats.get(if formats.len() == 1 { 0 } else { index }) == Some(&1) {
+        Form::Binary
+    } else {
+        Form::Text
+    }
 }
 
 pub(crate) fn description(columns: &[OutputColumn], formats: &[i16]) -> Out {
     let field = |(index, column): (usize, &OutputColumn)| {
-        let ((table, number), is_binary) = (column.origin.unwrap_or_default(), form_of(formats, index) == Form::Binary);
-        FieldDescription::new(column.name.clone(), table.0 as i32, number, column.ty.oid.0, column.ty.typlen, column.modifier, is_binary.into())
+        let ((table, number), is_binary) =
+            (column.origin.unwrap_or_default(), form_of(formats, index) == Form::Binary);
+        FieldDescription::new(
+            column.name.clone(),
+            table.0 as i32,
+            number,
+            column.ty.oid.0,
+            column.ty.typlen,
+            column.modifier,
+            is_binary.into(),
+        )
     };
     Out::RowDescription(RowDescription::new(columns.iter().enumerate().map(field).collect()))
 }

@@ -24,8 +24,8 @@ pub(crate) struct Wire {
     pub(crate) phase: DecodeContext,
     pub(crate) is_logged_in: bool,
     /// The last message had a statement or a name that is not UTF-8.
- pub(crate) has_invalid_text: bool,
- received: BytesMut,
+    pub(crate) has_invalid_text: bool,
+    received: BytesMut,
     pub(crate) unsent: BytesMut,
 }
 
@@ -44,7 +44,7 @@ impl Wire {
             phase: DecodeContext::new(ProtocolVersion::PROTOCOL3_0),
             is_logged_in: false,
             has_invalid_text: false,
- received: BytesMut::new(),
+            received: BytesMut::new(),
             unsent: BytesMut::new(),
         }
     }
@@ -74,9 +74,10 @@ impl Wire {
             }
             // The decoder would put other characters in their place.
             self.has_invalid_text = match &self.received[..] {
-                [tag @ (b'Q' | b'P'), _, _, _, _, body @ ..] if self.is_logged_in => {
-                    body.split(|byte| *byte == 0).take(if *tag == b'P' { 2 } else { 1 }).any(|text| str::from_utf8(text).is_err())
-                }
+                [tag @ (b'Q' | b'P'), _, _, _, _, body @ ..] if self.is_logged_in => body
+                    .split(|byte| *byte == 0)
+                    .take(if *tag == b'P' { 2 } else { 1 })
+                    .any(|text| str::from_utf8(text).is_err()),
                 _ => false,
             };
             let decoded = catch_unwind(AssertUnwindSafe(|| {
@@ -111,15 +112,18 @@ impl Wire {
             (b'M', failure.to_string()),
         ];
         let fields = fields.into_iter().chain(failure.0.hint().map(|hint| (b'H', hint.to_owned())));
-        let fields = fields.chain(failure.0.position().map(|before| (b'P', (before + 1).to_string())));
- let fields = fields.map(|(kind, text)| (kind, text.replace('\0', "").chars().take(4000).collect()));
+        let fields =
+            fields.chain(failure.0.position().map(|before| (b'P', (before + 1).to_string())));
+        let fields =
+            fields.map(|(kind, text)| (kind, text.replace('\0', "").chars().take(4000).collect()));
         let _ =
             self.send(PgWireBackendMessage::ErrorResponse(ErrorResponse::new(fields.collect())));
     }
 
     pub(crate) fn send_notice(&mut self, severity: &str, message: &str) {
         let code = if severity == "WARNING" { "01000" } else { "00000" };
-        let fields = [(b'S', severity), (b'V', severity), (b'C', code), (b'M', message)].map(|(kind, text)| (kind, text.replace('\0', "")));
+        let fields = [(b'S', severity), (b'V', severity), (b'C', code), (b'M', message)]
+            .map(|(kind, text)| (kind, text.replace('\0', "")));
         let _ = self.send(PgWireBackendMessage::NoticeResponse(NoticeResponse::new(fields.into())));
     }
 

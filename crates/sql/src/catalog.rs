@@ -33,7 +33,7 @@ pub fn catalog(database: &Database) -> Arc<dyn CatalogProvider> {
 pub(crate) struct Schemas {
     pub(crate) tables: Arc<Tables>,
     /// In a session of ours: its search path, and whether it may not see passwords.
- pub(crate) session: Option<(Vec<String>, bool)>,
+    pub(crate) session: Option<(Vec<String>, bool)>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,11 +73,25 @@ impl CatalogProvider for Schemas {
 impl Schema {
     fn open(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         let (Schemas { tables, session }, own) = (&self.catalog, [self.name.clone()]);
-        let path = session.as_ref().filter(|_| self.name == SEARCH_PATH).map_or(&own[..], |(path, _)| path);
+        let path = session
+            .as_ref()
+            .filter(|_| self.name == SEARCH_PATH)
+            .map_or(&own[..], |(path, _)| path);
         for schema in path {
-            let Some(relation) = tables.find(schema, name).map_err(external)?.filter(|it| it.kind.has_rows()) else { continue };
-            if matches!(session, Some((_, true))) && relation.name.is_system() && SECRETS.iter().any(|(table, _)| *table == name) {
-                return Err(Failure::new("42501", format_args!("permission denied for table {name}: it may hold passwords")).into());
+            let Some(relation) =
+                tables.find(schema, name).map_err(external)?.filter(|it| it.kind.has_rows())
+            else {
+                continue;
+            };
+            if matches!(session, Some((_, true)))
+                && relation.name.is_system()
+                && SECRETS.iter().any(|(table, _)| *table == name)
+            {
+                return Err(Failure::new(
+                    "42501",
+                    format_args!("permission denied for table {name}: it may hold passwords"),
+                )
+                .into());
             }
             return Ok(Some(Arc::new(Provider::in_arrow(tables, relation).map_err(external)?)));
         }

@@ -19,7 +19,9 @@ pub use self::output::{Output, Rows};
 pub use self::script::Script;
 use crate::functions::Context;
 use crate::runtime::{self, interruptible};
-use crate::{Engine, EngineOptions, Failure, Form, Outcome, Resources, ResultStream, Session, describe};
+use crate::{
+    Engine, EngineOptions, Failure, Form, Outcome, Resources, ResultStream, Session, describe,
+};
 
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -30,9 +32,15 @@ pub struct Command(Kind);
 #[derive(Clone, Debug)]
 enum Kind {
     /// With the line of its script on which it starts.
- Sql { text: String, line: usize },
+    Sql {
+        text: String,
+        line: usize,
+    },
     Databases,
-    Relations { pattern: Option<String>, only_tables: bool },
+    Relations {
+        pattern: Option<String>,
+        only_tables: bool,
+    },
     Columns(String),
 }
 
@@ -57,15 +65,21 @@ impl Command {
     /// The line of its script, counted from 1, that an error of this command is about.
     pub fn line_of(&self, error: &Error) -> Option<usize> {
         let Kind::Sql { text, line } = &self.0 else { return None };
-        Some(line + text.get(..error.position().unwrap_or(0)).unwrap_or_default().matches('\n').count())
+        Some(
+            line + text
+                .get(..error.position().unwrap_or(0))
+                .unwrap_or_default()
+                .matches('\n')
+                .count(),
+        )
     }
 
     /// Whether the text is blank, or ends with a semicolon outside any quotes.
     pub fn is_complete(script: &str) -> bool {
         let mut all = Script::new();
- all.push(&format!("{script}\n"));
- while all.next_command().is_some() {}
- all.is_blank()
+        all.push(&format!("{script}\n"));
+        while all.next_command().is_some() {}
+        all.is_blank()
     }
 
     /// As `\l`.
@@ -149,7 +163,10 @@ impl Connection {
 
     /// Like [`run`](Self::run), for rows that are to be written as an export would write them.
     pub fn run_as(&mut self, command: &Command, format: Format) -> Result<Option<Output>> {
-        let form = match format { Format::Csv | Format::Copy => Form::Text, Format::Jsonl => Form::Json, Format::Parquet | Format::Arrow => Form::Columnar,
+        let form = match format {
+            Format::Csv | Format::Copy => Form::Text,
+            Format::Jsonl => Form::Json,
+            Format::Parquet | Format::Arrow => Form::Columnar,
             _ => {
                 return Err(Error::unsupported(format_args!(
                     "a result cannot be written as {format}"
@@ -175,7 +192,9 @@ impl Connection {
         let context = self.session.context.clone();
         let stream = match &command.0 {
             Kind::Databases => describe::databases(&context)?,
-            Kind::Relations { pattern, only_tables } => describe::relations(&context, pattern.as_deref(), *only_tables)?,
+            Kind::Relations { pattern, only_tables } => {
+                describe::relations(&context, pattern.as_deref(), *only_tables)?
+            }
             Kind::Columns(relation) => describe::columns_of(&context, relation)?,
             Kind::Sql { text, .. } => {
                 let Some(stream) = self.run_sql(text)? else { return Ok(None) };
@@ -200,7 +219,8 @@ impl Connection {
         match outcome.map_err(|error| pointing_into(text, error))? {
             Outcome::Done(_) => Ok(None),
             Outcome::Rows { rows, .. } => Ok(Some(rows)),
-            Outcome::Copy(..) => Err(Error::unsupported("COPY is for the clients of serve").with_hint("use SELECT, and choose the format of the output")),
+            Outcome::Copy(..) => Err(Error::unsupported("COPY is for the clients of serve")
+                .with_hint("use SELECT, and choose the format of the output")),
         }
     }
 }
@@ -213,9 +233,16 @@ fn tell_notices(context: &Context) {
 /// Quotes the text at the error's position, unless the message does.
 fn pointing_into(text: &str, error: Error) -> Error {
     const SHOWN: usize = 30;
-    let rest = error.position().and_then(|at| text.get(at..)?.lines().next()).filter(|_| error.sqlstate() != "42601");
+    let rest = error
+        .position()
+        .and_then(|at| text.get(at..)?.lines().next())
+        .filter(|_| error.sqlstate() != "42601");
     match rest {
-        Some(rest) => error.followed_by(format_args!(", at: {}{}", String::from_iter(rest.chars().take(SHOWN)), if rest.chars().count() > SHOWN { "..." } else { "" })),
+        Some(rest) => error.followed_by(format_args!(
+            ", at: {}{}",
+            String::from_iter(rest.chars().take(SHOWN)),
+            if rest.chars().count() > SHOWN { "..." } else { "" }
+        )),
         None => error,
     }
 }

@@ -66,14 +66,19 @@ fn text_rows<const N: usize>(
     names: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<ResultStream, Failure> {
-    ResultStream::of_text(&context.env(), &names, &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>())
+    ResultStream::of_text(
+        &context.env(),
+        &names,
+        &rows.map(|row| row.map(Some).into()).collect::<Vec<_>>(),
+    )
 }
 
 /// `\l`.
 pub(crate) fn databases(context: &Arc<Context>) -> Result<ResultStream, Failure> {
     let all = context.engine.cluster.databases().iter();
     text_rows(
- context,        ["Name", "Encoding"],
+        context,
+        ["Name", "Encoding"],
         all.map(|database| [database.name.as_str().into(), database.encoding.into()]),
     )
 }
@@ -94,7 +99,8 @@ pub(crate) fn relations(
     };
     let listed = context.tables.relations()?.iter().filter(is_listed);
     text_rows(
- context,        ["Schema", "Name", "Type"],
+        context,
+        ["Schema", "Name", "Type"],
         listed.map(|it| {
             [it.name.schema.as_str().into(), it.name.name.as_str().into(), it.kind.to_string()]
         }),
@@ -111,7 +117,10 @@ pub(crate) fn columns_of(context: &Arc<Context>, name: &str) -> Result<ResultStr
 }
 
 /// What goes around them: a title, and a line for each index.
-pub(crate) fn relation(context: &Arc<Context>, name: &str) -> Result<(String, Vec<String>), Failure> {
+pub(crate) fn relation(
+    context: &Arc<Context>,
+    name: &str,
+) -> Result<(String, Vec<String>), Failure> {
     let relation = context.tables.resolve(name, &context.search_path())?;
     let index = |it: IndexLine| {
         let role = if it.is_primary {

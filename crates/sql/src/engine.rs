@@ -19,7 +19,11 @@ use crate::spill::SpillFolder;
 use crate::tables::Tables;
 
 /// The columns of the catalogs that may hold passwords.
-pub(crate) const SECRETS: [(&str, &str); 3] = [("pg_authid", "rolpassword"), ("pg_user_mapping", "umoptions"), ("pg_subscription", "subconninfo")];
+pub(crate) const SECRETS: [(&str, &str); 3] = [
+    ("pg_authid", "rolpassword"),
+    ("pg_user_mapping", "umoptions"),
+    ("pg_subscription", "subconninfo"),
+];
 const AUTOPREWARM_INTERVAL: Duration = Duration::from_secs(300);
 
 /// What SQL may use.

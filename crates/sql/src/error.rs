@@ -44,10 +44,10 @@ impl Failure {
     }
 
     pub fn not_utf8() -> Self {
- Self::new("22021", "invalid byte sequence for encoding \"UTF8\"")
- }
+        Self::new("22021", "invalid byte sequence for encoding \"UTF8\"")
+    }
 
- pub fn cancelled() -> Self {
+    pub fn cancelled() -> Self {
         Self(Error::new(ErrorKind::Cancelled, "canceling statement due to user request"))
     }
 }

@@ -44,8 +44,8 @@ enum Attempt {
     Spilling,
     /// Batches are small too, as a merge holds several of them.
     WideRows,
- /// No subquery is worked out for keys that no row has asked for.
- Literal,
+    /// No subquery is worked out for keys that no row has asked for.
+    Literal,
 }
 
 pub(crate) type Batches = BoxStream<'static, Result<RecordBatch, Failure>>;
@@ -58,7 +58,7 @@ pub(crate) struct Run {
     pub(crate) threads: usize,
     pub(crate) reuse: Option<Arc<Reuse>>,
     pub(crate) mode: Mode,
- has_gone_ahead: Arc<AtomicBool>,
+    has_gone_ahead: Arc<AtomicBool>,
     /// Its plan is shown, and nothing may run.
     pub(crate) is_dry: bool,
     memo: Mutex<Memo>,
@@ -83,8 +83,8 @@ pub(crate) struct Request {
     pub(crate) plan: Plan,
     /// Nothing will use the pool after it, so its scans need not fill it.
     pub(crate) is_last: bool,
- /// As in [`Optimizer`].
- pub(crate) has_gone_ahead: Arc<AtomicBool>,
+    /// As in [`Optimizer`].
+    pub(crate) has_gone_ahead: Arc<AtomicBool>,
 }
 
 impl Run {
@@ -99,11 +99,24 @@ impl Run {
         // `memory` sees to it that a merge has room, as long as batches are small beside the limit.
         config.options_mut().execution.sort_spill_reservation_bytes = 0;
         let (scalar, higher_order, aggregate, window) = Default::default();
-        let task = TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, engine.resources.clone());
+        let task = TaskContext::new(
+            None,
+            String::new(),
+            config,
+            scalar,
+            higher_order,
+            aggregate,
+            window,
+            engine.resources.clone(),
+        );
         Arc::new(Self {
             env: request.env.clone(),
             context: request.context.clone(),
-            threads: if attempt == Attempt::WideRows { 1 } else { engine.threads.min(steering.workers + 1) },
+            threads: if attempt == Attempt::WideRows {
+                1
+            } else {
+                engine.threads.min(steering.workers + 1)
+            },
             steering: steering.into(),
             task: task.into(),
             reuse: request.is_last.then(|| Reuse::in_last_statement(&request.plan).into()),
@@ -126,17 +139,31 @@ impl Run {
     }
 
     pub(crate) fn with_optimizer<T>(self: &Arc<Self>, work: impl FnOnce(Optimizer<'_>) -> T) -> T {
-        self.with_evaluator(|evaluator| work(Optimizer { evaluator, statistics: &**self, mode: self.mode, has_gone_ahead: &self.has_gone_ahead }))
+        self.with_evaluator(|evaluator| {
+            work(Optimizer {
+                evaluator,
+                statistics: &**self,
+                mode: self.mode,
+                has_gone_ahead: &self.has_gone_ahead,
+            })
+        })
     }
 
     /// Planning reads catalogs and indexes.
-    async fn planning<T: Send + 'static>(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) -> Result<T, Failure> + Send + 'static) -> Result<T, Failure> {
+    async fn planning<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
         let run = self.clone();
         blocking(move || Ok(stack::with_room(|| work(&run)))).await?
     }
 
-    async fn physical_plan(self: &Arc<Self>, plan: Plan) -> Result<Arc<dyn ExecutionPlan>, Failure> {
-        let plan = self.planning(|run| Ok(run.with_optimizer(|optimizer| optimizer.plan(plan))?)).await?;
+    async fn physical_plan(
+        self: &Arc<Self>,
+        plan: Plan,
+    ) -> Result<Arc<dyn ExecutionPlan>, Failure> {
+        let plan =
+            self.planning(|run| Ok(run.with_optimizer(|optimizer| optimizer.plan(plan))?)).await?;
         self.run_first_subqueries(&plan).await;
         self.planning(move |run| Lowering::new(run, run.threads).plan(&plan, None, false)).await
     }
@@ -148,19 +175,33 @@ impl Request {
         for attempt in [Attempt::First, Attempt::Spilling] {
             match self.attempt(attempt).await {
                 Err(failure) if failure.0.sqlstate() == OUT_OF_MEMORY => {}
-                Err(failure) if failure.0.sqlstate().starts_with('2') && self.has_gone_ahead.load(Relaxed) => return self.attempt(Attempt::Literal).await,
+                Err(failure)
+                    if failure.0.sqlstate().starts_with('2')
+                        && self.has_gone_ahead.load(Relaxed) =>
+                {
+                    return self.attempt(Attempt::Literal).await;
+                }
                 other => return other,
             }
         }
         self.attempt(Attempt::WideRows).await
     }
 
-    async fn attempt(&self, attempt: Attempt) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
+    async fn attempt(
+        &self,
+        attempt: Attempt,
+    ) -> Result<(Arc<dyn ExecutionPlan>, Batches), Failure> {
         let finish = Finish(Run::new(self, attempt, false));
         let physical = finish.0.physical_plan(self.plan.clone()).await?;
         let mut batches = execute_stream(physical.clone(), finish.0.task.clone())?;
-        let first = batches.next().await.transpose()?.unwrap_or_else(|| RecordBatch::new_empty(physical.schema()));
-        let last = futures::stream::once(async move { finish.0.context.engine.cluster.check_unchanged().err().map(|error| Err(error.into())) });
+        let first = batches
+            .next()
+            .await
+            .transpose()?
+            .unwrap_or_else(|| RecordBatch::new_empty(physical.schema()));
+        let last = futures::stream::once(async move {
+            finish.0.context.engine.cluster.check_unchanged().err().map(|error| Err(error.into()))
+        });
         let rest = batches.map(|batch| Ok(batch?)).chain(last.filter_map(std::future::ready));
         Ok((physical, futures::stream::iter([Ok(first)]).chain(rest).boxed()))
     }
@@ -176,12 +217,22 @@ impl Request {
             let (physical, mut batches) = self.start().await?;
             while batches.next().await.transpose()?.is_some() {}
             drop(batches);
-            let shown = DisplayableExecutionPlan::with_metrics(&*physical).set_metric_types(vec![MetricType::Summary]);
-            format!("{}Execution Time: {:.3} ms", shown.indent(false), start.elapsed().as_secs_f64() * 1e3)
+            let shown = DisplayableExecutionPlan::with_metrics(&*physical)
+                .set_metric_types(vec![MetricType::Summary]);
+            format!(
+                "{}Execution Time: {:.3} ms",
+                shown.indent(false),
+                start.elapsed().as_secs_f64() * 1e3
+            )
         } else {
             let finish = Finish(Run::new(self, Attempt::First, true));
-            DisplayableExecutionPlan::new(&*finish.0.physical_plan(self.plan.clone()).await?).indent(false).to_string()
+            DisplayableExecutionPlan::new(&*finish.0.physical_plan(self.plan.clone()).await?)
+                .indent(false)
+                .to_string()
         };
-        Ok(text.lines().map(|line| line.replace(", metrics=[]", "").replace(char::is_control, "#")).collect())
+        Ok(text
+            .lines()
+            .map(|line| line.replace(", metrics=[]", "").replace(char::is_control, "#"))
+            .collect())
     }
 }

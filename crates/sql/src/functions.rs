@@ -24,8 +24,8 @@ pub(crate) struct Context {
     pub(crate) engine: Arc<Engine>,
     pub(crate) tables: Arc<Tables>,
     pub(crate) settings: Mutex<Values>,
- /// The rows of `pg_cursors`.
- pub(crate) cursors: Mutex<Vec<Vec<Datum>>>,
+    /// The rows of `pg_cursors`.
+    pub(crate) cursors: Mutex<Vec<Vec<Datum>>>,
     /// Each with its severity. The last list has the warnings that were ever given.
     pub(crate) notices: Mutex<(Vec<(&'static str, String)>, Vec<String>)>,
 }
@@ -60,7 +60,12 @@ impl Context {
 
     /// For a statement on this thread.
     pub(crate) fn env(self: &Arc<Self>) -> Env {
-        Env::new(self.tables.definitions.clone(), pgsluice_builtins::kernels(), self.settings(), Arc::new(SessionHost(self.clone())))
+        Env::new(
+            self.tables.definitions.clone(),
+            pgsluice_builtins::kernels(),
+            self.settings(),
+            Arc::new(SessionHost(self.clone())),
+        )
     }
 
     pub(crate) fn search_path(&self) -> Vec<String> {
@@ -69,10 +74,18 @@ impl Context {
     }
 
     /// Returns the value as it is shown.
-    pub(crate) fn set(self: &Arc<Self>, name: &str, value: &str, is_local: bool) -> Result<String, Failure> {
+    pub(crate) fn set(
+        self: &Arc<Self>,
+        name: &str,
+        value: &str,
+        is_local: bool,
+    ) -> Result<String, Failure> {
         let value = settings::checked(&self.env(), name, value)?;
         let Values { current, lasting } = &mut *self.settings.lock();
-        [Some(current), Some(lasting).filter(|_| !is_local)].into_iter().flatten().for_each(|it| Arc::make_mut(it).define(name, &value));
+        [Some(current), Some(lasting).filter(|_| !is_local)]
+            .into_iter()
+            .flatten()
+            .for_each(|it| Arc::make_mut(it).define(name, &value));
         Ok(value)
     }
 
@@ -85,15 +98,29 @@ impl Context {
 struct SessionHost(Arc<Context>);
 
 impl SessionHost {
-    fn define(&self, env: &Env, name: &str, arguments: &[Oid], make: impl FnOnce(&[Oid]) -> Result<Option<Definition>>) -> Result<Option<Arc<Function>>> {
+    fn define(
+        &self,
+        env: &Env,
+        name: &str,
+        arguments: &[Oid],
+        make: impl FnOnce(&[Oid]) -> Result<Option<Definition>>,
+    ) -> Result<Option<Arc<Function>>> {
         let (outside, key) = (&self.0.tables.outside, (name.to_owned(), arguments.to_vec()));
         if let Some(known) = outside.lock().by_call.get(&key) {
             return Ok(Some(known.clone()));
         }
-        let types: Vec<_> = arguments.iter().map(|it| if it.0 == type_oid::UNKNOWN { Oid(type_oid::TEXT) } else { *it }).collect();
-        let Some(Definition { result, columns, body, is_volatile }) = make(&types)? else { return Ok(None) };
-        let inputs = types.iter().filter(|_| !columns.is_empty()).map(|ty| (String::new(), *ty, b'i'));
-        let all: Vec<_> = inputs.chain(columns.iter().map(|(name, ty)| ((*name).to_owned(), Oid(*ty), b'o'))).collect();
+        let types: Vec<_> = arguments
+            .iter()
+            .map(|it| if it.0 == type_oid::UNKNOWN { Oid(type_oid::TEXT) } else { *it })
+            .collect();
+        let Some(Definition { result, columns, body, is_volatile }) = make(&types)? else {
+            return Ok(None);
+        };
+        let inputs =
+            types.iter().filter(|_| !columns.is_empty()).map(|ty| (String::new(), *ty, b'i'));
+        let all: Vec<_> = inputs
+            .chain(columns.iter().map(|(name, ty)| ((*name).to_owned(), Oid(*ty), b'o')))
+            .collect();
         let function = env.definitions.add_function(|oid| Function {
             oid,
             proname: name.to_owned(),
@@ -118,12 +145,20 @@ impl SessionHost {
 impl Host for SessionHost {
     fn function(&self, env: &Env, name: &str, arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
         // DataFusion's other names for these.
-        if let (Some(unit @ ("part" | "trunc")), [_, time]) = (name.strip_prefix("date"), arguments) {
+        if let (Some(unit @ ("part" | "trunc")), [_, time]) = (name.strip_prefix("date"), arguments)
+        {
             let all = env.definitions.functions_named(&format!("date_{unit}"))?;
-            let taking = |time: Oid| all.iter().find(|it| it.pronamespace == PG_CATALOG && it.proargtypes[1..] == [time]).cloned();
+            let taking = |time: Oid| {
+                all.iter()
+                    .find(|it| it.pronamespace == PG_CATALOG && it.proargtypes[1..] == [time])
+                    .cloned()
+            };
             return Ok(taking(*time).or_else(|| taking(Oid(type_oid::TIMESTAMP))));
         }
-        self.define(env, name, arguments, |types| caches::definition(name).map_or_else(|| foreign::definition(env, name, types), |it| Ok(Some(it))))
+        self.define(env, name, arguments, |types| {
+            caches::definition(name)
+                .map_or_else(|| foreign::definition(env, name, types), |it| Ok(Some(it)))
+        })
     }
 
     fn view(&self, env: &Env, name: &str) -> Result<Option<Arc<Function>>> {
@@ -138,10 +173,20 @@ impl Host for SessionHost {
                 Ok(Datum::text(context.set(args[0].str()?, value, args[2] == Datum::Bool(true))?))
             }))),
             "pg_cursor" => Some(Body::Set(Arc::new(move |call, _| {
-                Ok(Box::new(context.cursors.lock().iter().map(|row| call.row(row.clone())).collect::<Vec<_>>().into_iter()))
+                Ok(Box::new(
+                    context
+                        .cursors
+                        .lock()
+                        .iter()
+                        .map(|row| call.row(row.clone()))
+                        .collect::<Vec<_>>()
+                        .into_iter(),
+                ))
             }))),
             // Where their extension is installed.
-            name @ ("pg_prewarm" | "autoprewarm_dump_now") if function.probin.is_some() => caches::definition(name).map(|it| it.body),
+            name @ ("pg_prewarm" | "autoprewarm_dump_now") if function.probin.is_some() => {
+                caches::definition(name).map(|it| it.body)
+            }
             _ => self.0.tables.outside.lock().bodies.get(&function.oid).cloned(),
         })
     }

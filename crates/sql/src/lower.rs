@@ -63,7 +63,11 @@ impl Step {
     }
 
     fn in_one_partition(self) -> Self {
-        if self.partitions() == 1 { self } else { self.under(CoalescePartitionsExec::new(self.exec.clone())) }
+        if self.partitions() == 1 {
+            self
+        } else {
+            self.under(CoalescePartitionsExec::new(self.exec.clone()))
+        }
     }
 
     fn at(&self, place: usize) -> Expr {
@@ -79,15 +83,32 @@ impl Step {
     }
 
     fn projected(&self, values: Vec<(Column, Expr)>) -> Result<Self> {
-        let (columns, exprs): (Vec<_>, Vec<_>) = values.into_iter().map(|(column, expr)| (column.clone(), (expr, column.name.to_string()))).unzip();
-        let is_in_place = |(place, (expr, _)): (usize, &(Expr, String))| expr.downcast_ref::<ColumnAt>().is_some_and(|it| it.index() == place);
-        let is_same = exprs.len() == self.columns.len() && exprs.iter().enumerate().all(is_in_place) && columns.iter().zip(&self.columns).all(|(a, b)| a.name == b.name);
-        Ok(Self::new(if is_same { self.exec.clone() } else { Arc::new(ProjectionExec::try_new(exprs, self.exec.clone())?) }, columns))
+        let (columns, exprs): (Vec<_>, Vec<_>) = values
+            .into_iter()
+            .map(|(column, expr)| (column.clone(), (expr, column.name.to_string())))
+            .unzip();
+        let is_in_place = |(place, (expr, _)): (usize, &(Expr, String))| {
+            expr.downcast_ref::<ColumnAt>().is_some_and(|it| it.index() == place)
+        };
+        let is_same = exprs.len() == self.columns.len()
+            && exprs.iter().enumerate().all(is_in_place)
+            && columns.iter().zip(&self.columns).all(|(a, b)| a.name == b.name);
+        Ok(Self::new(
+            if is_same {
+                self.exec.clone()
+            } else {
+                Arc::new(ProjectionExec::try_new(exprs, self.exec.clone())?)
+            },
+            columns,
+        ))
     }
 
     /// The needed columns, then these.
     fn extended(&self, needed: &ColumnSet, values: Vec<(Column, Expr)>) -> Result<Self> {
-        let kept = self.places_of(needed).into_iter().map(|place| (self.columns[place].clone(), self.at(place)));
+        let kept = self
+            .places_of(needed)
+            .into_iter()
+            .map(|place| (self.columns[place].clone(), self.at(place)));
         self.projected(kept.chain(values).collect())
     }
 
@@ -97,11 +118,23 @@ impl Step {
 }
 
 fn layout_of(columns: &[Column], schema: &Schema) -> Arc<Layout> {
-    Layout::new(columns.iter().zip(schema.fields()).map(|(column, field)| (column.id, field.data_type().clone()))).into()
+    Layout::new(
+        columns
+            .iter()
+            .zip(schema.fields())
+            .map(|(column, field)| (column.id, field.data_type().clone())),
+    )
+    .into()
 }
 
 fn schema_of<'a>(columns: impl IntoIterator<Item = (&'a Column, DataType)>) -> SchemaRef {
-    Schema::new(columns.into_iter().map(|(column, carrier)| Field::new(&*column.name, carrier, true)).collect::<Vec<_>>()).into()
+    Schema::new(
+        columns
+            .into_iter()
+            .map(|(column, carrier)| Field::new(&*column.name, carrier, true))
+            .collect::<Vec<_>>(),
+    )
+    .into()
 }
 
 /// For values that come from elsewhere, in whatever carrier.
@@ -112,11 +145,16 @@ fn usual(column: &Column) -> (&Column, DataType) {
 /// No rows, with the needed columns of `rel`.
 fn nothing(rel: &Rel, needed: &ColumnSet) -> Step {
     let (mut wanted, mut columns) = (needed & &rel.columns(), Vec::new());
-    rel.visit(&mut |rel| columns.extend(rel.own_columns().into_iter().filter(|it| wanted.remove(&it.id)).cloned()));
+    rel.visit(&mut |rel| {
+        columns.extend(rel.own_columns().into_iter().filter(|it| wanted.remove(&it.id)).cloned())
+    });
     Step::new(Arc::new(EmptyExec::new(schema_of(columns.iter().map(usual)))), columns)
 }
 
-fn with_columns_of<'a>(needed: &ColumnSet, scalars: impl IntoIterator<Item = &'a Scalar>) -> ColumnSet {
+fn with_columns_of<'a>(
+    needed: &ColumnSet,
+    scalars: impl IntoIterator<Item = &'a Scalar>,
+) -> ColumnSet {
     let mut all = needed.clone();
     scalars.into_iter().for_each(|scalar| scalar.add_columns_to(&mut all));
     all
@@ -135,7 +173,15 @@ impl Lowering {
     }
 
     pub(crate) fn with(self, subquery: &Subquery, values: &[Datum]) -> Self {
-        Self { parameters: subquery.parameters.iter().map(|it| it.id).zip(values.iter().cloned()).collect(), ..self }
+        Self {
+            parameters: subquery
+                .parameters
+                .iter()
+                .map(|it| it.id)
+                .zip(values.iter().cloned())
+                .collect(),
+            ..self
+        }
     }
 
     fn in_order(&self) -> Self {
@@ -144,10 +190,15 @@ impl Lowering {
 
     /// Its columns are the outputs, in their types' usual carriers if so asked.
     pub(crate) fn plan(&self, plan: &Plan, limit: Option<usize>, is_usual: bool) -> Result<Exec> {
-        let step = self.limited(&plan.rel, &with_columns_of(&ColumnSet::new(), &plan.outputs), 0, limit)?;
+        let step =
+            self.limited(&plan.rel, &with_columns_of(&ColumnSet::new(), &plan.outputs), 0, limit)?;
         let output = |output: &Scalar| {
-            let (column, output) = (Column::like(output.as_column().map_or("value", |it| &it.name), output), self.bound(output));
-            let carrier = if is_usual { carrier(&output.ty, -1) } else { step.layout.carrier_of(&output) };
+            let (column, output) = (
+                Column::like(output.as_column().map_or("value", |it| &it.name), output),
+                self.bound(output),
+            );
+            let carrier =
+                if is_usual { carrier(&output.ty, -1) } else { step.layout.carrier_of(&output) };
             (column, self.expr_as(&step, output, carrier))
         };
         let exec = step.projected(plan.outputs.iter().map(output).collect())?.exec;
@@ -161,76 +212,155 @@ impl Lowering {
 
     /// With the values of the parameters in it.
     fn bound(&self, scalar: &Scalar) -> Scalar {
-        if self.parameters.is_empty() { scalar.clone() } else { self.run.with_evaluator(|it| it.bound(scalar, &|id| self.parameter(id))) }
+        if self.parameters.is_empty() {
+            scalar.clone()
+        } else {
+            self.run.with_evaluator(|it| it.bound(scalar, &|id| self.parameter(id)))
+        }
     }
 
     /// It has the needed columns that `rel` gives, and may have more. No more than `limit` rows are used.
     fn rel(&self, rel: &Rel, needed: &ColumnSet, limit: Option<usize>) -> Result<Step> {
         self.run.env.check_cancelled()?;
         with_stack(|| match rel {
-            Rel::Filter { conditions, .. } if conditions.iter().any(|it| matches!(it.as_constant(), Some(Datum::Null | Datum::Bool(false)))) => Ok(nothing(rel, needed)),
- Rel::One => Ok(Step::new(Arc::new(PlaceholderRowExec::new(Schema::empty().into())), Vec::new())),
-            Rel::Scan(_) => self.scan(rel, needed, &[], limit).map(|(step, _)| step),
-            Rel::Filter { input, .. } if matches!(**input, Rel::Scan(_)) => self.scan(rel, needed, &[], limit).map(|(step, _)| step),
-            Rel::Filter { input, conditions } => {
-                let conditions: Vec<_> = conditions.iter().map(|it| self.bound(it)).collect();
-                self.filtered(self.rel(input, &with_columns_of(needed, &conditions), None)?, conditions, needed, limit)
+            Rel::Filter { conditions, .. }
+                if conditions.iter().any(|it| {
+                    matches!(it.as_constant(), Some(Datum::Null | Datum::Bool(false)))
+                }) =>
+            {
+                Ok(nothing(rel, needed))
             }
-            Rel::Extend { input, values } => self.extension(needed, values, |needed| self.rel(input, needed, limit)),
+            Rel::One => {
+                Ok(Step::new(Arc::new(PlaceholderRowExec::new(Schema::empty().into())), Vec::new()))
+            }
+            Rel::Scan(_) => self.scan(rel, needed, &[], limit).map(|(step, _)| step),
+            Rel::Filter { input, .. } if matches!(**input, Rel::Scan(_)) => {
+                self.scan(rel, needed, &[], limit).map(|(step, _)| step)
+            }
+            Rel::Filter { input, conditions } => {
+                let conditions: Vec<_> =
+                    conditions.iter().map(|it| self.with_known_subqueries(it)).collect();
+                self.filtered(
+                    self.rel(input, &with_columns_of(needed, &conditions), None)?,
+                    conditions,
+                    needed,
+                    limit,
+                )
+            }
+            Rel::Extend { input, values } => {
+                self.extension(needed, values, |needed| self.rel(input, needed, limit))
+            }
             Rel::Expand { input, columns, rows } => self.expansion(input, columns, rows, needed),
-            Rel::Unnest { input, calls, ordinality } => self.sets(input, calls, ordinality.as_ref(), needed),
-            Rel::Lateral { input, subquery, columns, is_outer } => self.lateral(input, subquery, columns, *is_outer, needed),
-            Rel::Join { kind, left, right, conditions } => self.join(*kind, [left, right], conditions, needed),
-            Rel::Aggregate { input, keys, aggregates } => self.aggregation(input, keys, aggregates, needed),
+            Rel::Unnest { input, calls, ordinality } => {
+                self.sets(input, calls, ordinality.as_ref(), needed)
+            }
+            Rel::Lateral { input, subquery, columns, is_outer } => {
+                self.lateral(input, subquery, columns, *is_outer, needed)
+            }
+            Rel::Join { kind, left, right, conditions } => {
+                self.join(*kind, [left, right], conditions, needed)
+            }
+            Rel::Aggregate { input, keys, aggregates } => {
+                self.aggregation(input, keys, aggregates, needed)
+            }
             Rel::Window { input, window } => self.window(input, window, needed),
             Rel::Sort { input, keys } => self.sorted(input, keys, needed, limit),
-            Rel::Limit { input, offset, count } => self.limit(input, offset.as_ref(), count.as_ref(), needed),
+            Rel::Limit { input, offset, count } => {
+                self.limit(input, offset.as_ref(), count.as_ref(), needed)
+            }
             Rel::Union { inputs, columns } => self.union(inputs, columns, needed, limit),
-            Rel::Recursive { first, next, round, columns, is_distinct } => self.recursion(first, next, round, columns, *is_distinct),
+            Rel::Recursive { first, next, round, columns, is_distinct } => {
+                self.recursion(first, next, round, columns, *is_distinct)
+            }
             Rel::LastRound { round, columns } => self.last_round(round, columns),
             Rel::Shared { cte, columns } => self.shared(&cte.subquery, columns),
         })
     }
 
-    fn filtered(&self, step: Step, conditions: Vec<Scalar>, needed: &ColumnSet, limit: Option<usize>) -> Result<Step> {
+    fn filtered(
+        &self,
+        step: Step,
+        conditions: Vec<Scalar>,
+        needed: &ColumnSet,
+        limit: Option<usize>,
+    ) -> Result<Step> {
         if conditions.is_empty() {
             return Ok(step);
         }
-        let (kept, condition) = (step.places_of(needed), self.expr(&step, Scalar::logical(Kind::And, conditions)));
+        let (kept, condition) =
+            (step.places_of(needed), self.expr(&step, Scalar::logical(Kind::And, conditions)));
         // A large batch would make whoever wants the first few rows wait for many more.
-        let batch_rows = limit.unwrap_or(usize::MAX).clamp(1, self.run.task.session_config().batch_size());
-        let filter = FilterExecBuilder::new(condition, step.exec.clone()).with_batch_size(batch_rows).apply_projection(Some(kept.clone()))?;
+        let batch_rows =
+            limit.unwrap_or(usize::MAX).clamp(1, self.run.task.session_config().batch_size());
+        let filter = FilterExecBuilder::new(condition, step.exec.clone())
+            .with_batch_size(batch_rows)
+            .apply_projection(Some(kept.clone()))?;
         Ok(Step::new(Arc::new(filter.build()?), step.columns_at(&kept)))
     }
 
-    fn extension(&self, needed: &ColumnSet, values: &[(Column, Scalar)], input: impl FnOnce(&ColumnSet) -> Result<Step>) -> Result<Step> {
-        let values: Vec<_> = values.iter().filter(|(column, _)| needed.contains(&column.id)).map(|(column, value)| (column, self.bound(value))).collect();
+    fn extension(
+        &self,
+        needed: &ColumnSet,
+        values: &[(Column, Scalar)],
+        input: impl FnOnce(&ColumnSet) -> Result<Step>,
+    ) -> Result<Step> {
+        let values: Vec<_> = values
+            .iter()
+            .filter(|(column, _)| needed.contains(&column.id))
+            .map(|(column, value)| (column, self.bound(value)))
+            .collect();
         let step = input(&with_columns_of(needed, values.iter().map(|(_, value)| value)))?;
         if values.is_empty() {
             return Ok(step);
         }
-        step.extended(needed, values.into_iter().map(|(column, value)| (column.clone(), self.expr(&step, value))).collect())
+        step.extended(
+            needed,
+            values
+                .into_iter()
+                .map(|(column, value)| (column.clone(), self.expr(&step, value)))
+                .collect(),
+        )
     }
 
-    fn union(&self, inputs: &[Plan], columns: &[Column], needed: &ColumnSet, limit: Option<usize>) -> Result<Step> {
-        let places: Vec<_> = (0..columns.len()).filter(|place| needed.contains(&columns[*place].id)).collect();
+    fn union(
+        &self,
+        inputs: &[Plan],
+        columns: &[Column],
+        needed: &ColumnSet,
+        limit: Option<usize>,
+    ) -> Result<Step> {
+        let places: Vec<_> =
+            (0..columns.len()).filter(|place| needed.contains(&columns[*place].id)).collect();
         let mut sides = Vec::new();
         for Plan { rel, outputs } in inputs {
             let outputs: Vec<_> = places.iter().map(|place| self.bound(&outputs[*place])).collect();
-            sides.push((self.rel(rel, &with_columns_of(&ColumnSet::new(), &outputs), limit)?, outputs));
+            sides.push((
+                self.rel(rel, &with_columns_of(&ColumnSet::new(), &outputs), limit)?,
+                outputs,
+            ));
         }
         let common = |(index, place): (usize, &usize)| {
-            let carriers = sides.iter().map(|(step, outputs)| step.layout.carrier_of(&outputs[index]));
-            (columns[*place].clone(), carriers.reduce(expression::common_carrier).unwrap_or(DataType::Null))
+            let carriers =
+                sides.iter().map(|(step, outputs)| step.layout.carrier_of(&outputs[index]));
+            (
+                columns[*place].clone(),
+                carriers.reduce(expression::common_carrier).unwrap_or(DataType::Null),
+            )
         };
         let (columns, carriers): (Vec<_>, Vec<_>) = places.iter().enumerate().map(common).unzip();
         let side = |(step, outputs): (Step, Vec<Scalar>)| {
-            let exprs = outputs.into_iter().zip(&carriers).map(|(output, carrier)| self.expr_as(&step, output, carrier.clone()));
+            let exprs = outputs
+                .into_iter()
+                .zip(&carriers)
+                .map(|(output, carrier)| self.expr_as(&step, output, carrier.clone()));
             Ok(step.projected(columns.iter().cloned().zip(exprs).collect())?.exec)
         };
         let sides = sides.into_iter().map(side).collect::<Result<Vec<_>>>()?;
         // Small ones come one after the other, in the order that people expect.
         let is_serial = sides.iter().all(|side| side.output_partitioning().partition_count() == 1);
-        Ok(Step::new(if is_serial { pipe::chained(sides) } else { UnionExec::try_new(sides)? }, columns))
+        Ok(Step::new(
+            if is_serial { pipe::chained(sides) } else { UnionExec::try_new(sides)? },
+            columns,
+        ))
     }
 }

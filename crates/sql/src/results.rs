@@ -36,7 +36,10 @@ impl Timer {
         Self { deadline, has_fired, task }
     }
 
-    pub(crate) async fn limit<T>(timer: Option<&Self>, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    pub(crate) async fn limit<T>(
+        timer: Option<&Self>,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         let Some(timer) = timer else { return work.await };
         match tokio::time::timeout_at(timer.deadline, work).await {
             Ok(result) if !timer.has_fired.load(Relaxed) => result,
@@ -73,31 +76,60 @@ impl ResultStream {
         Ok(names.iter().map(|name| OutputColumn::new(name, &text, -1)).collect())
     }
 
-    pub(crate) fn of_text(env: &Env, names: &[&str], rows: &[Vec<Option<String>>]) -> Result<Self, Failure> {
-        let column = |at: usize| Arc::new(rows.iter().map(|row| row[at].as_deref()).collect::<StringArray>()) as ArrayRef;
+    pub(crate) fn of_text(
+        env: &Env,
+        names: &[&str],
+        rows: &[Vec<Option<String>>],
+    ) -> Result<Self, Failure> {
+        let column = |at: usize| {
+            Arc::new(rows.iter().map(|row| row[at].as_deref()).collect::<StringArray>()) as ArrayRef
+        };
         let batch = batch_of((0..names.len()).map(column).collect(), rows.len());
-        Ok(Self::new(env, Self::text_columns(env, names)?, futures::stream::iter([Ok(batch)]).boxed()))
+        Ok(Self::new(
+            env,
+            Self::text_columns(env, names)?,
+            futures::stream::iter([Ok(batch)]).boxed(),
+        ))
     }
 
     /// No more than `max_rows`, in their carriers. There is always a first, though it may have no rows.
-    pub(crate) async fn next_carried(&mut self, max_rows: usize) -> Result<Option<RecordBatch>, Failure> {
+    pub(crate) async fn next_carried(
+        &mut self,
+        max_rows: usize,
+    ) -> Result<Option<RecordBatch>, Failure> {
         if self.timer.is_none() && self.running.is_some() {
-            self.timer = settings::timeout(&self.env.settings).map(|time| Timer::start(time, self.env.interrupt()));
+            self.timer = settings::timeout(&self.env.settings)
+                .map(|time| Timer::start(time, self.env.interrupt()));
         }
         let batch = match self.rest.take() {
             Some(rest) => Some(rest),
-            None => Timer::limit(self.timer.as_ref(), interruptible(self.env.interrupt(), self.batches.try_next())).await?,
+            None => {
+                Timer::limit(
+                    self.timer.as_ref(),
+                    interruptible(self.env.interrupt(), self.batches.try_next()),
+                )
+                .await?
+            }
         };
         Ok(batch.map(|batch| {
             let taken = batch.num_rows().min(max_rows);
-            self.rest = Some(batch.slice(taken, batch.num_rows() - taken)).filter(|rest| rest.num_rows() > 0);
+            self.rest = Some(batch.slice(taken, batch.num_rows() - taken))
+                .filter(|rest| rest.num_rows() > 0);
             batch.slice(0, taken)
         }))
     }
 
     /// `form` is asked for each column, by its place.
-    pub async fn next(&mut self, max_rows: usize, form: impl Fn(usize) -> Form) -> Result<Option<RecordBatch>, Failure> {
-        Ok(self.next_carried(max_rows).await?.map(|batch| present(&self.env, &self.columns, form, &batch)).transpose()?)
+    pub async fn next(
+        &mut self,
+        max_rows: usize,
+        form: impl Fn(usize) -> Form,
+    ) -> Result<Option<RecordBatch>, Failure> {
+        Ok(self
+            .next_carried(max_rows)
+            .await?
+            .map(|batch| present(&self.env, &self.columns, form, &batch))
+            .transpose()?)
     }
 
     /// The time until more rows are asked for does not count.

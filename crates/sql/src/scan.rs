@@ -43,7 +43,10 @@ pub(crate) enum SystemColumn {
 impl SystemColumn {
     /// By its `attnum`.
     pub(crate) fn of(number: i16) -> Option<Self> {
-        [(-1, Self::Tid), (-2, Self::Xmin), (-4, Self::Xmax), (-6, Self::Table)].into_iter().find(|(known, _)| *known == number).map(|(_, it)| it)
+        [(-1, Self::Tid), (-2, Self::Xmin), (-4, Self::Xmax), (-6, Self::Table)]
+            .into_iter()
+            .find(|(known, _)| *known == number)
+            .map(|(_, it)| it)
     }
 }
 
@@ -89,7 +92,11 @@ pub(crate) struct Provider {
 }
 
 impl Provider {
-    pub(crate) fn start(&self, order: Order, interrupt: Interrupt) -> pgsluice_base::Result<ScanExec> {
+    pub(crate) fn start(
+        &self,
+        order: Order,
+        interrupt: Interrupt,
+    ) -> pgsluice_base::Result<ScanExec> {
         ScanExec::new(plan::Plan::new(self, order)?.into(), interrupt)
     }
 }

@@ -55,8 +55,13 @@ fn selected(rows: ResultStream, tag: &'static str) -> Outcome {
 }
 
 pub(crate) fn read_only(what: &str) -> Failure {
-    let hint = if what == "COPY" { "use COPY ... TO STDOUT, psql's \\copy, or pgsluice export" } else { "load the table into a server with pgsluice dump" };
-    Failure::new("25006", format_args!("cannot execute {what}: the cluster is read-only")).with_hint(hint)
+    let hint = if what == "COPY" {
+        "use COPY ... TO STDOUT, psql's \\copy, or pgsluice export"
+    } else {
+        "load the table into a server with pgsluice dump"
+    };
+    Failure::new("25006", format_args!("cannot execute {what}: the cluster is read-only"))
+        .with_hint(hint)
 }
 
 impl Session {
@@ -64,7 +69,13 @@ impl Session {
         let defaults = Arc::new(settings::defaults(engine));
         let settings = Mutex::new(Values { current: defaults.clone(), lasting: defaults.clone() });
         Ok(Self {
-            context: Arc::new(Context { engine: engine.clone(), tables: engine.tables(database)?, settings, notices: Mutex::default(), cursors: Mutex::default() }),
+            context: Arc::new(Context {
+                engine: engine.clone(),
+                tables: engine.tables(database)?,
+                settings,
+                notices: Mutex::default(),
+                cursors: Mutex::default(),
+            }),
             transaction: Transaction::None,
             levels: Vec::new(),
             level_count: 0,
@@ -90,7 +101,10 @@ impl Session {
     /// Those that a client is told of.
     pub fn reported_settings(&self) -> Vec<(&'static str, String)> {
         let all = self.context.settings();
-        settings::REPORTED.iter().map(|name| (*name, all.get(name).unwrap_or_default().to_owned())).collect()
+        settings::REPORTED
+            .iter()
+            .map(|name| (*name, all.get(name).unwrap_or_default().to_owned()))
+            .collect()
     }
 
     /// Each with its severity.
@@ -117,30 +131,63 @@ impl Session {
             let prepared = again.as_deref().unwrap_or(prepared);
             match &prepared.text {
                 Text::Empty => Ok(Outcome::Done(String::new())),
-                Text::Foreign(text) => Ok(selected(dialect::run(&self.context, &env, text).await?, "SELECT")),
-                Text::Parsed(statement) => self.dispatch(&env, statement, prepared, values, &mut running).await,
+                Text::Foreign(text) => {
+                    Ok(selected(dialect::run(&self.context, &env, text).await?, "SELECT"))
+                }
+                Text::Parsed(statement) => {
+                    self.dispatch(&env, statement, prepared, values, &mut running).await
+                }
             }
         };
         let mut outcome = Timer::limit(timer.as_ref(), interruptible(&interrupt, work)).await?;
-        if let Outcome::Rows { rows, .. } | Outcome::Copy(rows, _) = &mut outcome && rows.running.is_none() {
+        if let Outcome::Rows { rows, .. } | Outcome::Copy(rows, _) = &mut outcome
+            && rows.running.is_none()
+        {
             (rows.timer, rows.running) = (timer, running);
         }
         Ok(outcome)
     }
 
-    async fn request(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<Request, Failure> {
-        Ok(Request { context: self.context.clone(), env: env.clone(), plan: prepared.plan(env, values).await?, is_last: self.is_on_last_statement, has_gone_ahead: Arc::default() })
+    async fn request(
+        &mut self,
+        env: &Env,
+        prepared: &Prepared,
+        values: &[Datum],
+    ) -> Result<Request, Failure> {
+        Ok(Request {
+            context: self.context.clone(),
+            env: env.clone(),
+            plan: prepared.plan(env, values).await?,
+            is_last: self.is_on_last_statement,
+            has_gone_ahead: Arc::default(),
+        })
     }
 
-    async fn rows(&mut self, env: &Env, prepared: &Prepared, values: &[Datum]) -> Result<ResultStream, Failure> {
+    async fn rows(
+        &mut self,
+        env: &Env,
+        prepared: &Prepared,
+        values: &[Datum],
+    ) -> Result<ResultStream, Failure> {
         let batches = self.request(env, prepared, values).await?.batches().await?;
         Ok(ResultStream::new(env, prepared.query_columns().into(), batches))
     }
 
-    async fn dispatch(&mut self, env: &Env, statement: &Statement, prepared: &Prepared, values: &[Datum], running: &mut Option<RaiseOnDrop>) -> Result<Outcome, Failure> {
+    async fn dispatch(
+        &mut self,
+        env: &Env,
+        statement: &Statement,
+        prepared: &Prepared,
+        values: &[Datum],
+        running: &mut Option<RaiseOnDrop>,
+    ) -> Result<Outcome, Failure> {
         let tag = match statement {
-            Statement::Query(_) => return Ok(selected(self.rows(env, prepared, values).await?, "SELECT")),
-            Statement::CopyTo { options, .. } => return Ok(Outcome::Copy(self.rows(env, prepared, values).await?, options.clone())),
+            Statement::Query(_) => {
+                return Ok(selected(self.rows(env, prepared, values).await?, "SELECT"));
+            }
+            Statement::CopyTo { options, .. } => {
+                return Ok(Outcome::Copy(self.rows(env, prepared, values).await?, options.clone()));
+            }
             Statement::Execute { name, args } => {
                 let (prepared, values) = self.arguments(env, name, args)?;
                 return Box::pin(self.run(&prepared, &values)).await;
@@ -153,15 +200,31 @@ impl Session {
                     }
                     _ => self.request(env, prepared, values).await?,
                 };
-                let lines: Vec<_> = request.explain(*analyzes).await?.into_iter().map(|line| vec![Some(line)]).collect();
-                return Ok(selected(ResultStream::of_text(env, &[PLAN_COLUMN], &lines)?, "EXPLAIN"));
+                let lines: Vec<_> = request
+                    .explain(*analyzes)
+                    .await?
+                    .into_iter()
+                    .map(|line| vec![Some(line)])
+                    .collect();
+                return Ok(selected(
+                    ResultStream::of_text(env, &[PLAN_COLUMN], &lines)?,
+                    "EXPLAIN",
+                ));
             }
             Statement::Show(Some(name)) => {
-                let (name, value) = env.settings.entry(name).ok_or_else(|| settings::unknown(name))?;
-                return Ok(selected(ResultStream::of_text(env, &[name], &[vec![Some(value.into())]])?, "SHOW"));
+                let (name, value) =
+                    env.settings.entry(name).ok_or_else(|| settings::unknown(name))?;
+                return Ok(selected(
+                    ResultStream::of_text(env, &[name], &[vec![Some(value.into())]])?,
+                    "SHOW",
+                ));
             }
             Statement::Show(None) => {
-                let rows: Vec<_> = env.settings.iter().map(|(name, value)| vec![Some(name.into()), Some(value.into()), None]).collect();
+                let rows: Vec<_> = env
+                    .settings
+                    .iter()
+                    .map(|(name, value)| vec![Some(name.into()), Some(value.into()), None])
+                    .collect();
                 return Ok(selected(ResultStream::of_text(env, &ALL_SETTINGS, &rows)?, "SHOW"));
             }
             Statement::Declare { name, is_binary, is_held, .. } => {
@@ -171,11 +234,17 @@ impl Session {
                 self.declare(name, rows, &prepared.source, *is_binary, *is_held);
                 "DECLARE CURSOR"
             }
-            Statement::Fetch { name, direction, is_move } => return self.fetch(env, name, *direction, *is_move).await,
+            Statement::Fetch { name, direction, is_move } => {
+                return self.fetch(env, name, *direction, *is_move).await;
+            }
             Statement::Close(name) => self.close_cursor(name.as_deref())?,
-            Statement::Prepare { name, types, statement } => self.prepare_by_sql(env, name, types, statement).await?,
+            Statement::Prepare { name, types, statement } => {
+                self.prepare_by_sql(env, name, types, statement).await?
+            }
             Statement::Deallocate(name) => self.deallocate(name.as_deref())?,
-            Statement::Set { name, values, is_local } => self.set(name, values.as_deref(), *is_local).map(|()| "SET")?,
+            Statement::Set { name, values, is_local } => {
+                self.set(name, values.as_deref(), *is_local).map(|()| "SET")?
+            }
             Statement::Reset(Some(name)) => self.set(name, None, false).map(|()| "RESET")?,
             Statement::Reset(None) => (self.reset_all(), "RESET").1,
             Statement::Discard("ALL") => {
@@ -196,13 +265,23 @@ impl Session {
     }
 
     fn reset_all(&self) {
-        *self.context.settings.lock() = Values { current: self.defaults.clone(), lasting: self.defaults.clone() };
+        *self.context.settings.lock() =
+            Values { current: self.defaults.clone(), lasting: self.defaults.clone() };
     }
 
     /// No values mean the default.
     fn set(&self, name: &str, values: Option<&[String]>, is_local: bool) -> Result<(), Failure> {
-        let is_plain = |name: &str| name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '_'));
-        let listed = |value: &String| if name == "search_path" && !is_plain(value) { format!("\"{}\"", value.replace('"', "\"\"")) } else { value.clone() };
+        let is_plain = |name: &str| {
+            name.starts_with(|it: char| !it.is_ascii_digit())
+                && name.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '_'))
+        };
+        let listed = |value: &String| {
+            if name == "search_path" && !is_plain(value) {
+                format!("\"{}\"", value.replace('"', "\"\""))
+            } else {
+                value.clone()
+            }
+        };
         let value = match values {
             Some(values) => values.iter().map(listed).collect::<Vec<_>>().join(", "),
             None => self.defaults.get(name).unwrap_or_default().to_owned(),

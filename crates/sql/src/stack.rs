@@ -14,7 +14,10 @@ pub(crate) fn with_room<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub(crate) fn too_complex(what: &str, limit: usize) -> Failure {
-    Failure::new("54001", format_args!("the statement is too complex: it has more than {limit} {what}"))
+    Failure::new(
+        "54001",
+        format_args!("the statement is too complex: it has more than {limit} {what}"),
+    )
 }
 
 /// A chain of `WITH` queries makes a plan deeper than anything in its text.

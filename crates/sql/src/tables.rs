@@ -24,7 +24,7 @@ pub(crate) struct Tables {
 
 pub(crate) struct Opened {
     pub(crate) table: Table,
- definitions: Arc<Definitions>,
+    definitions: Arc<Definitions>,
     indexes: TryOnce<Vec<Index>>,
     statistics: TryOnce<HashMap<i16, ColumnStatistics>>,
 }
@@ -33,9 +33,9 @@ impl Tables {
     pub(crate) fn new(database: &Database) -> Arc<Self> {
         Arc::new(Self {
             catalog: database.catalog().clone(),
- definitions: Definitions::new(database.catalog().clone()),
+            definitions: Definitions::new(database.catalog().clone()),
             outside: Mutex::default(),
- relations: TryOnce::default(),
+            relations: TryOnce::default(),
             opened: Mutex::default(),
         })
     }
@@ -89,7 +89,9 @@ impl Tables {
         Ok(lock()
             .entry(key)
             .or_insert_with(|| {
-                Arc::new(Opened { table, definitions: self.definitions.clone(),
+                Arc::new(Opened {
+                    table,
+                    definitions: self.definitions.clone(),
                     indexes: TryOnce::default(),
                     statistics: TryOnce::default(),
                 })
@@ -121,9 +123,15 @@ impl Tables {
 impl Opened {
     /// Those that give exact answers.
     pub(crate) fn indexes(&self) -> Result<&[Index]> {
-        let collator = |collation: Oid| self.definitions.exact_collator(collation).map(|order| Arc::new(order) as _);
+        let collator = |collation: Oid| {
+            self.definitions.exact_collator(collation).map(|order| Arc::new(order) as _)
+        };
         let open_all = || {
-            let opened = self.table.index_names()?.into_iter().map(|name| self.table.collated_index(&name, &collator));
+            let opened = self
+                .table
+                .index_names()?
+                .into_iter()
+                .map(|name| self.table.collated_index(&name, &collator));
             let usable = opened.filter_map(|index| match index {
                 Err(error) if error.kind() == ErrorKind::Damaged => {
                     tracing::warn!("{error}; it is not used");
@@ -160,6 +168,8 @@ impl Opened {
     pub(crate) fn estimated_rows(&self) -> f64 {
         const GUESSED_ROWS_PER_PAGE: f64 = 60.0;
         let known = self.table.relation().estimated_rows.map(f64::from).filter(|rows| *rows > 0.0);
-        known.filter(|_| self.table.parts().len() == 1).unwrap_or_else(|| self.page_count() * GUESSED_ROWS_PER_PAGE)
+        known
+            .filter(|_| self.table.parts().len() == 1)
+            .unwrap_or_else(|| self.page_count() * GUESSED_ROWS_PER_PAGE)
     }
 }

@@ -22,15 +22,30 @@ fn native_type(ty: &Type) -> Option<DataType> {
     let plain = columnar::field("", ty, Mapping::default()).data_type().clone();
     match ty {
         Numeric(_) if plain == DataType::Utf8 => Some(UNBOUNDED),
-        Bool | Int2 | Int4 | Int8 | UInt4 | UInt8 | Float4 | Float8 | Numeric(_) | Text | Name | Char { .. } | Bytea => Some(plain),
+        Bool
+        | Int2
+        | Int4
+        | Int8
+        | UInt4
+        | UInt8
+        | Float4
+        | Float8
+        | Numeric(_)
+        | Text
+        | Name
+        | Char { .. }
+        | Bytea => Some(plain),
         Date | Time | Timestamp | TimestampTz | Interval { .. } | Vector { .. } => Some(plain),
-        Array(element) => native_type(&element.ty).filter(|item| *item != UNBOUNDED && !item.is_nested()).map(|_| plain),
+        Array(element) => native_type(&element.ty)
+            .filter(|item| *item != UNBOUNDED && !item.is_nested())
+            .map(|_| plain),
         _ => None,
     }
 }
 
 pub(crate) fn field(catalog: &Catalog, column: &Column) -> Result<Field> {
-    let ((base, modifier), native) = (catalog.base_type(column.type_oid(), column.modifier())?, native_type(column.ty()));
+    let ((base, modifier), native) =
+        (catalog.base_type(column.type_oid(), column.modifier())?, native_type(column.ty()));
     let kind = match column.ty() {
         _ if !column.unknown_types().is_empty() => Kind::Unknown,
         Type::Text if Type::built_in(base, -1, Version::V18).is_none() => Kind::Citext,
@@ -39,5 +54,10 @@ pub(crate) fn field(catalog: &Catalog, column: &Column) -> Result<Field> {
         Type::Uuid => Kind::Uuid,
         _ => Kind::Opaque,
     };
-    Ok(kind.field(column.name(), native.filter(|_| kind == Kind::Native).unwrap_or(DataType::Utf8), base.0, modifier))
+    Ok(kind.field(
+        column.name(),
+        native.filter(|_| kind == Kind::Native).unwrap_or(DataType::Utf8),
+        base.0,
+        modifier,
+    ))
 }

@@ -36,7 +36,9 @@ const TAG_KEY: &str = "pgsluice:type";
 impl Kind {
     pub fn of(field: &Field) -> Option<Self> {
         let number: u8 = field.metadata().get(TAG_KEY)?.split('\0').next()?.parse().ok()?;
-        [Self::Native, Self::Padded, Self::Citext, Self::Uuid, Self::Opaque, Self::Unknown].into_iter().find(|kind| *kind as u8 == number)
+        [Self::Native, Self::Padded, Self::Citext, Self::Uuid, Self::Opaque, Self::Unknown]
+            .into_iter()
+            .find(|kind| *kind as u8 == number)
     }
 
     pub fn field(self, name: &str, data_type: DataType, oid: u32, modifier: i32) -> Field {

@@ -20,8 +20,8 @@ pub struct KeyColumn {
     pub has_nulls_first: bool,
     /// The type by which its values are compared, or why we cannot compare them.
     pub order: Result<Type, String>,
- /// For text whose order is not that of its bytes.
- pub collator: Option<Collator>,
+    /// For text whose order is not that of its bytes.
+    pub collator: Option<Collator>,
 }
 
 pub type Collator = Arc<dyn Fn(&[u8], &[u8]) -> Ordering + Send + Sync>;
@@ -46,7 +46,9 @@ impl KeyColumn {
         let (ascending, is_reversed) = match (a, b, &self.order) {
             (Some(a), Some(b), Ok(ty)) => match &self.collator {
                 None => (key::compare(ty, a, b)?, self.is_descending),
-                Some(order) if *ty == Type::PaddedText => (order(key::without_padding(a), key::without_padding(b)), self.is_descending),
+                Some(order) if *ty == Type::PaddedText => {
+                    (order(key::without_padding(a), key::without_padding(b)), self.is_descending)
+                }
                 Some(order) => (order(a, b), self.is_descending),
             },
             _ => (a.is_none().cmp(&b.is_none()), self.has_nulls_first),

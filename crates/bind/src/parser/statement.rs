@@ -113,7 +113,9 @@ impl Parser<'_> {
         if self.is("(") && !self.is_subquery(0) {
             let at = self.at();
             for (name, values) in self.options()? {
-                if name == "analyze" || name == "analyse" {
+                if name == "format" && values.iter().any(|it| !it.eq_ignore_ascii_case("text")) {
+                    fail!(at, "0A000", "EXPLAIN in another format than text is not supported");
+                } else if name == "analyze" || name == "analyse" {
                     analyzes = match values.first().map(|it| it.to_ascii_lowercase()).as_deref() {
                         None | Some("true" | "on" | "1") => true,
                         Some("false" | "off" | "0") => false,

@@ -95,8 +95,10 @@ impl Target {
             Self::Function => (read(Reference::Signed(Kind::Function))?, "42883", "function"),
             Self::Type => (read(Reference::Type)?, "42704", "type"),
             Self::Parameter => {
-                return Ok(scan::<ParameterAcl>(env, &name.to_ascii_lowercase(), |it| &it.parname)?
-                    .unwrap_or(NONE));
+                return Ok(scan::<ParameterAcl>(env, &name.to_ascii_lowercase(), |it| {
+                    &it.parname
+                })?
+                .unwrap_or(NONE));
             }
             _ => return Ok(names::relation(env, name)?.oid),
         };

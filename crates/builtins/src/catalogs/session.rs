@@ -50,7 +50,6 @@ fn settings(env: &Env) -> Result<Arc<Settings>> {
         all.define("segment_size", size(u64::from(control.segment_pages) * PAGE_SIZE as u64));
         all.define("wal_segment_size", size(control.wal_segment_bytes.into()));
         for (name, value) in [
-            ("default_table_access_method", "heap"),
             ("max_function_args", "100"),
             ("max_identifier_length", "63"),
             ("max_index_keys", "32"),

@@ -288,9 +288,17 @@ fn parse_vector(env: &Env, element: u32, text: &str) -> Result<Datum> {
     let element = env.ty(element)?;
     let words = text.split(is_space).filter(|word| !word.is_empty());
     // The server reads an OID's digits, and takes what follows them for the next.
-    let unread = |word: &'_ str| word.len() - word.trim_start_matches(|it: char| it.is_ascii_digit()).len();
-    let rest = |word: &str, error| Some(&word[unread(word)..]).filter(|rest| element.is(type_oid::OID) && !rest.is_empty()).and_then(|rest| env.input(&element, rest, -1).err()).unwrap_or(error);
-    let items = words.map(|word| env.input(&element, word, -1).map_err(|error| rest(word, error))).collect::<Result<_>>()?;
+    let unread =
+        |word: &'_ str| word.len() - word.trim_start_matches(|it: char| it.is_ascii_digit()).len();
+    let rest = |word: &str, error| {
+        Some(&word[unread(word)..])
+            .filter(|rest| element.is(type_oid::OID) && !rest.is_empty())
+            .and_then(|rest| env.input(&element, rest, -1).err())
+            .unwrap_or(error)
+    };
+    let items = words
+        .map(|word| env.input(&element, word, -1).map_err(|error| rest(word, error)))
+        .collect::<Result<_>>()?;
     vector(element, items)
 }
 

@@ -14,9 +14,9 @@ pub(super) fn register(kernels: &mut Kernels) {
         "json_in" | "json_recv" (text: &str) => Json::parse(text.as_bytes(), Escapes::Unread).map(|_| text);
         "json_out" | "json_send" (json: Datum) => json;
         "jsonb_in" (text: &[u8]) => parse_jsonb(text);
-        "jsonb_out" (value: Jsonb) => value.to_json();
+        "jsonb_out" (value: Jsonb) => shown(call, &value);
         "jsonb_recv" (bytes: &[u8]) => parse_jsonb(from_wire(bytes, "jsonb")?.as_bytes());
-        "jsonb_send" (value: Jsonb) => to_wire(&value.to_json()?);
+        "jsonb_send" (value: Jsonb) => to_wire(&shown(call, &value)?);
         "jsonb_pretty" (value: Jsonb) => {
             let mut text = Vec::new();
             write_pretty(&value, 0, &mut text).map(|()| text)
@@ -89,4 +89,33 @@ fn write_pretty(value: &Jsonb<'_>, level: usize, out: &mut Vec<u8>) -> Result<()
         nested(|| write_pretty(&child?, level + 1, out))?;
     }
     new_line(level, out).map(|()| out.push(closer))
+}
+
+/// A server orders keys by their bytes in the database's encoding, and ours are in UTF-8.
+fn shown(env: &Env, value: &Jsonb<'_>) -> Result<Vec<u8>> {
+    let (text, encoding) = (value.to_json()?, env.definitions.catalog.encoding);
+    let Some(container) =
+        value.container().filter(|_| !encoding.is_passed_on() && !text.is_ascii())
+    else {
+        return Ok(text);
+    };
+    let inner = |value: &Jsonb<'_>| pgsluice_tree::with_stack(|| shown(env, value));
+    if matches!(value, Jsonb::Array(_)) {
+        let items = container.values().map(|item| inner(&item?)).collect::<Result<Vec<_>>>()?;
+        return Ok([b"[", &items.join(&b", "[..])[..], b"]"].concat());
+    }
+    let mut pairs = Vec::new();
+    for pair in container.pairs() {
+        let ((key, value), mut text) = (pair?, Vec::new());
+        let stored = encoding.encode(utf8(&key)?).unwrap_or_else(|| key.to_vec());
+        write_string(&key, &mut text)?;
+        pairs.push((stored.len(), stored, [text, b": ".into(), inner(&value)?].concat()));
+    }
+    pairs.sort();
+    Ok([
+        b"{",
+        &pairs.into_iter().map(|(.., text)| text).collect::<Vec<_>>().join(&b", "[..])[..],
+        b"}",
+    ]
+    .concat())
 }

@@ -235,6 +235,6 @@ pub(super) fn register(kernels: &mut Kernels) {
             timestamp(&session, printable(value)?, Some(session.zone.period_at(value)))
         };
         "interval_out" (value: Interval) => interval(call, value);
-        "json:datetime" (value: &Datum, ty: u32) => xsd(call, value, ty, None);
+
     }
 }

@@ -54,7 +54,7 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
     }
     let format = match arguments.format {
         _ if arguments.csv => Some(Format::Csv),
- QueryFormat::Table => None,
+        QueryFormat::Table => None,
         QueryFormat::Csv => Some(Format::Csv),
         QueryFormat::Copy => Some(Format::Copy),
         QueryFormat::Jsonl => Some(Format::Jsonl),
@@ -67,7 +67,10 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
             .with_hint("give --format too"));
     }
     format.zip(arguments.compression).map_or(Ok(()), |(format, it)| it.check(format))?;
-    if (is_compressed || holds_one_result(format)) && arguments.output.is_none() && io::stdout().is_terminal() {
+    if (is_compressed || holds_one_result(format))
+        && arguments.output.is_none()
+        && io::stdout().is_terminal()
+    {
         return Err(Error::invalid("that format is not for a terminal")
             .with_hint("send the output to a file with -o"));
     }
@@ -77,7 +80,8 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
     let client = Connection::open(&cluster, database.name(), arguments.memory.resources(shared))?;
     let is_cancelled = client.cancel_flag().clone();
     let variables = Variables::new(&arguments.variables)?;
-    let file = arguments.output.as_deref().map(|path| create(&cluster, path, arguments)).transpose()?;
+    let file =
+        arguments.output.as_deref().map(|path| create(&cluster, path, arguments)).transpose()?;
     let style = Style {
         tuples_only: arguments.tuples_only,
         is_aligned: !arguments.no_align,
@@ -92,9 +96,9 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
         shows_times: arguments.timing,
         has_written: false,
         pending: Script::new(),
- variables,
- file,
- script_name: None,
+        variables,
+        file,
+        script_name: None,
         is_on_last_line: false,
         is_interactive: false,
     };
@@ -103,12 +107,21 @@ pub fn run(shared: &Shared, arguments: &Query) -> Result<Status> {
 }
 
 fn create(cluster: &Cluster, path: &Path, arguments: &Query) -> Result<File> {
-    let is_script = |script: &std::path::PathBuf| path.canonicalize().is_ok_and(|path| script.canonicalize().is_ok_and(|script| script == path));
+    let is_script = |script: &std::path::PathBuf| {
+        path.canonicalize()
+            .is_ok_and(|path| script.canonicalize().is_ok_and(|script| script == path))
+    };
     if cluster.contains(path) || arguments.file.as_ref().is_some_and(is_script) {
-        let what = if cluster.contains(path) { "lies inside the source, which is never written" } else { "is the script" };
-        return Err(Error::invalid(format_args!("{} {what}", path.display())).with_hint("give -o another place"));
+        let what = if cluster.contains(path) {
+            "lies inside the source, which is never written"
+        } else {
+            "is the script"
+        };
+        return Err(Error::invalid(format_args!("{} {what}", path.display()))
+            .with_hint("give -o another place"));
     }
-    File::create(path).map_err(|error| Error::io(format_args!("cannot write {}", path.display()), &error))
+    File::create(path)
+        .map_err(|error| Error::io(format_args!("cannot write {}", path.display()), &error))
 }
 
 fn holds_one_result(format: Option<Format>) -> bool {
@@ -125,8 +138,7 @@ impl Runner {
             None if !arguments.commands.is_empty() => Ok(()),
             None if io::stdin().is_terminal() => shell::run(self),
             Some(path) if path != Path::new("-") => {
-                let file =
-                    File::open(path).map_err(|error| Error::reading(path, &error))?;
+                let file = File::open(path).map_err(|error| Error::reading(path, &error))?;
                 self.script(BufReader::new(file), Some(path), path.is_file())
             }
             _ => self.script(io::stdin().lock(), Some(Path::new("standard input")), false),
@@ -135,13 +147,26 @@ impl Runner {
 
     /// Stops at the first error. If nothing follows the script and its lines are all at hand, it
     /// `is_last`, and is looked through for its last statement.
-    fn script(&mut self, mut input: impl BufRead, name: Option<&Path>, is_last: bool) -> Result<()> {
-        let unreadable = |error: io::Error| Error::reading(name.unwrap_or(Path::new("-c")), &error).with_hint("save the script as UTF-8");
-        (self.pending, self.script_name) = (Script::new(), name.map(|name| name.display().to_string()));
+    fn script(
+        &mut self,
+        mut input: impl BufRead,
+        name: Option<&Path>,
+        is_last: bool,
+    ) -> Result<()> {
+        let unreadable = |error: io::Error| {
+            Error::reading(name.unwrap_or(Path::new("-c")), &error)
+                .with_hint("save the script as UTF-8")
+        };
+        (self.pending, self.script_name) =
+            (Script::new(), name.map(|name| name.display().to_string()));
         let (mut line, mut is_first) = (String::new(), true);
         while input.read_line(&mut line).map_err(unreadable)? > 0 {
             self.is_on_last_line = is_last && input.fill_buf().map_err(unreadable)?.is_empty();
-            let text = if std::mem::take(&mut is_first) { line.trim_start_matches('\u{feff}') } else { &line };
+            let text = if std::mem::take(&mut is_first) {
+                line.trim_start_matches('\u{feff}')
+            } else {
+                &line
+            };
             if self.line(text)?.is_break() {
                 return Ok(());
             }
@@ -157,22 +182,31 @@ impl Runner {
             return self.backslash(line.trim());
         }
         self.pending.push(line);
-        let mut commands = Vec::from_iter(std::iter::from_fn(|| self.pending.next_command())).into_iter();
+        let mut commands =
+            Vec::from_iter(std::iter::from_fn(|| self.pending.next_command())).into_iter();
         while let Some(command) = commands.next() {
-            self.run(command, self.is_on_last_line && commands.len() == 0 && self.pending.is_blank())?;
+            self.run(
+                command,
+                self.is_on_last_line && commands.len() == 0 && self.pending.is_blank(),
+            )?;
         }
         Ok(ControlFlow::Continue(()))
     }
 
     fn run(&mut self, command: Command, is_last: bool) -> Result<()> {
-        let (command, start) = (command.with_variables(|name| self.variables.get(name)), Instant::now());
+        let (command, start) =
+            (command.with_variables(|name| self.variables.get(name)), Instant::now());
         self.client.set_last(is_last);
-        self.print(&command).map_err(|error| match self.script_name.as_ref().zip(command.line_of(&error)) {
-            Some((name, line)) if error.io_kind().is_none() && error.kind() != ErrorKind::Cancelled => {
-                let placed = Error::new(error.kind(), format_args!("{name}:{line}: {error}"));
-                error.remedy().cloned().into_iter().fold(placed, Error::with_hint)
+        self.print(&command).map_err(|error| {
+            match self.script_name.as_ref().zip(command.line_of(&error)) {
+                Some((name, line))
+                    if error.io_kind().is_none() && error.kind() != ErrorKind::Cancelled =>
+                {
+                    let placed = Error::new(error.kind(), format_args!("{name}:{line}: {error}"));
+                    error.remedy().cloned().into_iter().fold(placed, Error::with_hint)
+                }
+                _ => error,
             }
-            _ => error,
         })?;
         if self.shows_times {
             messages::say(format_args!("Time: {:.3} ms", start.elapsed().as_secs_f64() * 1e3));
@@ -181,7 +215,8 @@ impl Runner {
     }
 
     fn print(&mut self, command: &Command) -> Result<()> {
-        let out: Box<dyn Write + Send> = if let Some(file) = &self.file { Box::new(file) } else { Box::new(io::stdout()) };
+        let out: Box<dyn Write + Send> =
+            if let Some(file) = &self.file { Box::new(file) } else { Box::new(io::stdout()) };
         let mut out = BufWriter::new(out);
         let Some(format) = self.format else {
             let Some(mut rows) = self.client.run(command)? else { return Ok(()) };
@@ -190,7 +225,8 @@ impl Runner {
         };
         let Some(output) = self.client.run_as(command, format)? else { return Ok(()) };
         if std::mem::replace(&mut self.has_written, true) && holds_one_result(self.format) {
-            return Err(Error::invalid("a file of this format holds one result").with_hint("run each query by itself"));
+            return Err(Error::invalid("a file of this format holds one result")
+                .with_hint("run each query by itself"));
         }
         let output = self.compression.into_iter().fold(output, Output::compression);
         output.header(!self.style.tuples_only).to_writer(out).map(drop)
@@ -198,8 +234,9 @@ impl Runner {
 
     fn backslash(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let takes_words = ["\\set", "\\echo"].iter().any(|it| line.starts_with(it));
- let line = if takes_words { line } else { line.trim_end_matches(';') };
- let (command, argument) = line .split_once(char::is_whitespace)
+        let line = if takes_words { line } else { line.trim_end_matches(';') };
+        let (command, argument) = line
+            .split_once(char::is_whitespace)
             .map_or((line, None), |(command, rest)| (command, Some(rest.trim())));
         let switch = |name: &str, is_on: &mut bool| {
             *is_on = argument.map_or(!*is_on, |word| word != "off");
@@ -232,7 +269,11 @@ impl Runner {
                     .iter()
                     .try_for_each(|index| say(&format!("Index {}", messages::printable(index))))?;
             }
-            ("\\set", None) => self.variables.0.iter().try_for_each(|(name, value)| say(&format!("{name} = '{value}'")))?,
+            ("\\set", None) => self
+                .variables
+                .0
+                .iter()
+                .try_for_each(|(name, value)| say(&format!("{name} = '{value}'")))?,
             ("\\set", Some(words)) => {
                 if let Some((name, value)) = self.variables.words(words)?.split_first() {
                     self.variables.0.insert(name.clone(), value.concat());

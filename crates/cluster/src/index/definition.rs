@@ -26,7 +26,12 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub(super) fn read(table: &Table, part: &Part, row: &IndexRow, collators: Collators<'_>) -> Result<Self> {
+    pub(super) fn read(
+        table: &Table,
+        part: &Part,
+        row: &IndexRow,
+        collators: Collators<'_>,
+    ) -> Result<Self> {
         let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let refusal = match class.access_method {
@@ -44,14 +49,19 @@ impl Definition {
             return Err(Error::unsupported(refusal).with_hint("use another index, or none"));
         }
         Self::with_collators(table, part, row, collators)
- }
+    }
 
     /// Whether or not it holds every row.
     pub fn of_b_tree(table: &Table, part: &Part, row: &IndexRow) -> Result<Self> {
         Self::with_collators(table, part, row, &|_| None)
     }
 
-    fn with_collators(table: &Table, part: &Part, row: &IndexRow, collators: Collators<'_>) -> Result<Self> {
+    fn with_collators(
+        table: &Table,
+        part: &Part,
+        row: &IndexRow,
+        collators: Collators<'_>,
+    ) -> Result<Self> {
         let catalog = table.catalog();
         let class = catalog.class(row.oid)?;
         let attributes = catalog.attributes(class)?;
@@ -75,11 +85,21 @@ impl Definition {
             };
             let class = row.operator_classes[at];
             let is_collated = |ty: &&Type| {
-                let by = catalog.operator_class(class).ok().and_then(|name| key::order_of(name.as_str(), ty));
-                order.is_err() && class < FIRST_USER_OID && by == Some(key::Order::Collation) && **ty != Type::Name
+                let by = catalog
+                    .operator_class(class)
+                    .ok()
+                    .and_then(|name| key::order_of(name.as_str(), ty));
+                order.is_err()
+                    && class < FIRST_USER_OID
+                    && by == Some(key::Order::Collation)
+                    && **ty != Type::Name
             };
-            let collated = column.map(|it| it.ty()).filter(is_collated).and_then(|ty| Some((ty, collators(row.collations[at])?)));
-            let (order, collator) = collated.map_or((order, None), |(ty, collator)| (Ok(ty.clone()), Some(collator)));
+            let collated = column
+                .map(|it| it.ty())
+                .filter(is_collated)
+                .and_then(|ty| Some((ty, collators(row.collations[at])?)));
+            let (order, collator) =
+                collated.map_or((order, None), |(ty, collator)| (Ok(ty.clone()), Some(collator)));
             Ok(KeyColumn {
                 collator,
                 position: positions[at],

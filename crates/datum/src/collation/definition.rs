@@ -64,8 +64,7 @@ fn row(definitions: &Definitions, oid: Oid) -> Result<Collation> {
     match oid {
         C_COLLATION | POSIX_COLLATION => Ok(libc("C", "C")),
         DEFAULT_COLLATION => {
-            let database =
-                definitions.records::<Database>()?.get(catalog.database.oid)?.clone();
+            let database = definitions.records::<Database>()?.get(catalog.database.oid)?.clone();
             Ok(Collation {
                 collprovider: database.datlocprovider.unwrap_or(b'c'),
                 colllocale: database.datlocale,
@@ -77,7 +76,8 @@ fn row(definitions: &Definitions, oid: Oid) -> Result<Collation> {
         }
         _ => {
             let index = (Collation::CATALOG, "pg_collation_oid_index");
-            let found = catalog.rows_about(index, oid, |row| Collation::parse(row, definitions.version()));
+            let found =
+                catalog.rows_about(index, oid, |row| Collation::parse(row, definitions.version()));
             // The index may be damaged where the catalog is not.
             match found.ok().and_then(|mut rows| rows.pop()) {
                 Some(row) => Ok(row),

@@ -179,15 +179,17 @@ impl FormatEncoder for Lines<'_> {
     #[cfg(feature = "arrow")]
     fn take_batch(&mut self, batch: arrow::array::RecordBatch) -> Result<bool> {
         use arrow::array::{Array, AsArray};
- let columns: Vec<_> = batch.columns().iter().map(AsArray::as_string::<i32>).collect();
- self.get_buffer();
+        let columns: Vec<_> = batch.columns().iter().map(AsArray::as_string::<i32>).collect();
+        self.get_buffer();
         for row in 0..batch.num_rows() {
             for (field, values) in self.fields.iter().zip(&columns) {
                 let (out, is_null) = (&mut self.buffer, values.is_null(row));
                 let Some(dialect) = self.dialect else {
                     out.extend_from_slice(&field.json_key);
                     let json = if is_null { "null" } else { values.value(row) };
-                    out.extend(json.bytes().map(|byte| if b"\n\r".contains(&byte) { b' ' } else { byte }));
+                    out.extend(
+                        json.bytes().map(|byte| if b"\n\r".contains(&byte) { b' ' } else { byte }),
+                    );
                     out.push(b',');
                     continue;
                 };

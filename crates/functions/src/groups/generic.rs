@@ -26,7 +26,11 @@ impl Generic {
         Self { aggregate: aggregate.clone(), result, states: Vec::new(), bytes: 0 }
     }
 
-    fn change(&mut self, group: usize, change: impl FnOnce(&mut Accumulator, &Aggregate) -> Result<()>) -> Result<()> {
+    fn change(
+        &mut self,
+        group: usize,
+        change: impl FnOnce(&mut Accumulator, &Aggregate) -> Result<()>,
+    ) -> Result<()> {
         let state = &mut self.states[group];
         self.bytes -= state.size();
         let result = change(state, &self.aggregate);
@@ -58,22 +62,32 @@ impl Groups for Generic {
 
     fn add(&mut self, batch: Batch<'_>, members: Members<'_>) -> Result<()> {
         let (passing, arrays) = inputs(batch, &self.aggregate, self.aggregate.inputs())?;
-        let (readers, mut values) = (arrays.iter().map(|it| Reader::new(it)).collect::<Vec<_>>(), Vec::new());
+        let (readers, mut values) =
+            (arrays.iter().map(|it| Reader::new(it)).collect::<Vec<_>>(), Vec::new());
         for row in (0..batch.len).filter(|row| passing.as_ref().is_none_or(|it| it.value(*row))) {
             let group = members.map_or(0, |members| members[row]);
             if !self.states[group].is_final(&self.aggregate) {
                 values.clear();
                 values.extend(readers.iter().map(|reader| reader.get(row)));
-                self.change(group, |state, aggregate| state.add(batch.evaluator, aggregate, &values))?;
+                self.change(group, |state, aggregate| {
+                    state.add(batch.evaluator, aggregate, &values)
+                })?;
             }
         }
         Ok(())
     }
 
-    fn merge(&mut self, evaluator: Evaluator<'_>, states: &[ArrayRef], members: Members<'_>) -> Result<()> {
+    fn merge(
+        &mut self,
+        evaluator: Evaluator<'_>,
+        states: &[ArrayRef],
+        members: Members<'_>,
+    ) -> Result<()> {
         let saved = states[0].as_binary::<i32>();
         (0..saved.len()).try_for_each(|row| {
-            self.change(members.map_or(0, |members| members[row]), |state, aggregate| state.merge(evaluator, aggregate, saved.value(row)))
+            self.change(members.map_or(0, |members| members[row]), |state, aggregate| {
+                state.merge(evaluator, aggregate, saved.value(row))
+            })
         })
     }
 
@@ -90,7 +104,10 @@ impl Groups for Generic {
 
     fn take_results(&mut self, evaluator: Evaluator<'_>, count: usize) -> Result<ArrayRef> {
         let states = self.take(count);
-        array_of(&self.result, states.into_iter().map(|state| state.finish(evaluator, &self.aggregate)))
+        array_of(
+            &self.result,
+            states.into_iter().map(|state| state.finish(evaluator, &self.aggregate)),
+        )
     }
 
     fn size(&self) -> usize {

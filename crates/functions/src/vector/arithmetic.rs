@@ -18,7 +18,9 @@ pub(super) enum Operand<T: ArrowNativeType> {
 }
 
 pub(super) fn nulls(args: &[Values]) -> Option<NullBuffer> {
-    let arrays = args.iter().filter_map(|arg| if let Values::Array(array) = arg { Some(array) } else { None });
+    let arrays = args
+        .iter()
+        .filter_map(|arg| if let Values::Array(array) = arg { Some(array) } else { None });
     arrays.fold(None, |all, array| NullBuffer::union(all.as_ref(), array.nulls()))
 }
 
@@ -52,24 +54,34 @@ pub(super) fn floats(values: &Values) -> Option<Operand<f64>> {
 pub(super) fn decimals(values: &Values) -> Option<(Operand<i128>, u32)> {
     match values {
         Values::Constant(Datum::Bytes(bytes)) => match Numeric::parse(bytes).ok()? {
-            Numeric::Finite(number) if u32::from(number.scale) <= MAX_DIGITS => Some((Operand::One(number.scaled(number.scale)?), number.scale.into())),
+            Numeric::Finite(number) if u32::from(number.scale) <= MAX_DIGITS => {
+                Some((Operand::One(number.scaled(number.scale)?), number.scale.into()))
+            }
             _ => None,
         },
         Values::Constant(_) => None,
-        Values::Array(array) => array.as_primitive_opt::<Decimal128Type>().map(|it| (Operand::Many(it.values().clone()), it.scale() as u32)),
+        Values::Array(array) => array
+            .as_primitive_opt::<Decimal128Type>()
+            .map(|it| (Operand::Many(it.values().clone()), it.scale() as u32)),
     }
 }
 
 /// Each step gives its result, and whether that is sound.
 #[inline(always)]
-fn zipped<T: ArrowNativeType>(a: &Operand<T>, b: &Operand<T>, step: impl Fn(T, T) -> (T, bool)) -> Option<Vec<T>> {
+fn zipped<T: ArrowNativeType>(
+    a: &Operand<T>,
+    b: &Operand<T>,
+    step: impl Fn(T, T) -> (T, bool),
+) -> Option<Vec<T>> {
     let mut is_sound = true;
     let mut noted = |(result, is_fine): (T, bool)| {
         is_sound &= is_fine;
         result
     };
     let results = match (a, b) {
-        (Operand::Many(a), Operand::Many(b)) => a.iter().zip(b.iter()).map(|(a, b)| noted(step(*a, *b))).collect(),
+        (Operand::Many(a), Operand::Many(b)) => {
+            a.iter().zip(b.iter()).map(|(a, b)| noted(step(*a, *b))).collect()
+        }
         (Operand::Many(a), Operand::One(b)) => a.iter().map(|a| noted(step(*a, *b))).collect(),
         (Operand::One(a), Operand::Many(b)) => b.iter().map(|b| noted(step(*a, *b))).collect(),
         (Operand::One(_), Operand::One(_)) => return None,
@@ -78,9 +90,16 @@ fn zipped<T: ArrowNativeType>(a: &Operand<T>, b: &Operand<T>, step: impl Fn(T, T
 }
 
 fn narrowed(numbers: &[i64], repr: Repr, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
-    fn to<T: ArrowPrimitiveType<Native: Into<i64>>>(numbers: &[i64], cut: impl Fn(i64) -> T::Native, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
+    fn to<T: ArrowPrimitiveType<Native: Into<i64>>>(
+        numbers: &[i64],
+        cut: impl Fn(i64) -> T::Native,
+        nulls: Option<NullBuffer>,
+    ) -> Option<ArrayRef> {
         let fits = numbers.iter().fold(true, |all, it| all & (cut(*it).into() == *it));
-        fits.then(|| Arc::new(PrimitiveArray::<T>::new(numbers.iter().map(|it| cut(*it)).collect(), nulls)) as _)
+        fits.then(|| {
+            Arc::new(PrimitiveArray::<T>::new(numbers.iter().map(|it| cut(*it)).collect(), nulls))
+                as _
+        })
     }
     match repr {
         Repr::I16 => to::<Int16Type>(numbers, |it| it as i16, nulls),
@@ -91,7 +110,9 @@ fn narrowed(numbers: &[i64], repr: Repr, nulls: Option<NullBuffer>) -> Option<Ar
 
 fn decimal_array(digits: Vec<i128>, scale: u32, nulls: Option<NullBuffer>) -> Option<ArrayRef> {
     let array = Decimal128Array::new(digits.into(), nulls);
-    (scale <= MAX_DIGITS).then(|| Arc::new(array.with_data_type(DataType::Decimal128(MAX_DIGITS as u8, scale as i8))) as _)
+    (scale <= MAX_DIGITS).then(|| {
+        Arc::new(array.with_data_type(DataType::Decimal128(MAX_DIGITS as u8, scale as i8))) as _
+    })
 }
 
 /// Two numbers of 64 bits cannot overflow 128 in one step, nor reach NaN.
@@ -106,7 +127,9 @@ pub(super) fn rescaled((operand, scale): (Operand<i128>, u32), to: u32) -> Optio
     Some(match operand {
         same if factor == 1 => same,
         Operand::One(digits) => Operand::One(grown(digits)?),
-        Operand::Many(all) => Operand::Many(all.iter().map(|it| grown(*it)).collect::<Option<Vec<_>>>()?.into()),
+        Operand::Many(all) => {
+            Operand::Many(all.iter().map(|it| grown(*it)).collect::<Option<Vec<_>>>()?.into())
+        }
     })
 }
 
@@ -119,7 +142,8 @@ fn on_decimals(operation: &str, args: &[Values]) -> Option<ArrayRef> {
         });
         return decimal_array(products?, a.1 + b.1, nulls(args));
     }
-    let (scale, subtracts) = (a.1.max(b.1), ["add", "sub"].iter().position(|it| *it == operation)? == 1);
+    let (scale, subtracts) =
+        (a.1.max(b.1), ["add", "sub"].iter().position(|it| *it == operation)? == 1);
     let sums = zipped(&rescaled(a, scale)?, &rescaled(b, scale)?, |a, b| {
         let is_far_from_the_ends = (a.unsigned_abs() | b.unsigned_abs()) >> 125 == 0;
         (if subtracts { a.wrapping_sub(b) } else { a.wrapping_add(b) }, is_far_from_the_ends)
@@ -146,8 +170,12 @@ fn on_floats(operation: &str, args: &[Values]) -> Option<ArrayRef> {
     let results = match operation {
         "pl" => zipped(&a, &b, |a, b| (a + b, (a + b).is_finite())),
         "mi" => zipped(&a, &b, |a, b| (a - b, (a - b).is_finite())),
-        "mul" => zipped(&a, &b, |a, b| (a * b, (a * b).is_finite() & ((a * b != 0.0) | (a == 0.0) | (b == 0.0)))),
-        "div" => zipped(&a, &b, |a, b| (a / b, (a / b).is_finite() & ((a / b != 0.0) | (a == 0.0)))),
+        "mul" => zipped(&a, &b, |a, b| {
+            (a * b, (a * b).is_finite() & ((a * b != 0.0) | (a == 0.0) | (b == 0.0)))
+        }),
+        "div" => {
+            zipped(&a, &b, |a, b| (a / b, (a / b).is_finite() & ((a / b != 0.0) | (a == 0.0))))
+        }
         _ => None,
     };
     Some(Arc::new(Float64Array::new(results?.into(), nulls(args))))
@@ -155,15 +183,27 @@ fn on_floats(operation: &str, args: &[Values]) -> Option<ArrayRef> {
 
 /// By the kernel's name.
 pub(super) fn call(name: &str, scalar: &Scalar, args: &[Values]) -> Option<ArrayRef> {
-    let whole = || if let Operand::Many(numbers) = integers(args.first()?)? { Some(numbers) } else { None };
+    let whole =
+        || if let Operand::Many(numbers) = integers(args.first()?)? { Some(numbers) } else { None };
     match name {
-        "int2_numeric" | "int4_numeric" | "int8_numeric" => decimal_array(whole()?.iter().map(|it| (*it).into()).collect(), 0, nulls(args)),
-        "i2toi4" | "i4toi2" | "int28" | "int82" | "int48" | "int84" => narrowed(&whole()?, scalar.ty.repr, nulls(args)),
-        "i2tod" | "i4tod" | "i8tod" => Some(Arc::new(Float64Array::new(whole()?.iter().map(|it| *it as f64).collect(), nulls(args)))),
+        "int2_numeric" | "int4_numeric" | "int8_numeric" => {
+            decimal_array(whole()?.iter().map(|it| (*it).into()).collect(), 0, nulls(args))
+        }
+        "i2toi4" | "i4toi2" | "int28" | "int82" | "int48" | "int84" => {
+            narrowed(&whole()?, scalar.ty.repr, nulls(args))
+        }
+        "i2tod" | "i4tod" | "i8tod" => Some(Arc::new(Float64Array::new(
+            whole()?.iter().map(|it| *it as f64).collect(),
+            nulls(args),
+        ))),
         _ => match name.split_at(name.rfind(|it: char| it.is_ascii_digit() || it == '_')? + 1) {
             ("numeric_", operation) => on_decimals(operation, args),
             ("float8" | "float48" | "float84", operation) => on_floats(operation, args),
-            ("int2" | "int4" | "int8" | "int24" | "int42" | "int28" | "int82" | "int48" | "int84", operation) => on_integers(operation, scalar.ty.repr, args),
+            (
+                "int2" | "int4" | "int8" | "int24" | "int42" | "int28" | "int82" | "int48"
+                | "int84",
+                operation,
+            ) => on_integers(operation, scalar.ty.repr, args),
             _ => None,
         },
     }

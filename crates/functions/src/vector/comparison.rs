@@ -20,7 +20,12 @@ const SHORT_LIST: usize = 8;
 
 /// One loop for each strategy, so that none has a branch.
 #[inline(always)]
-fn by(strategy: Strategy, len: usize, order: impl Fn(usize) -> Ordering, is_equal: impl Fn(usize) -> bool) -> BooleanBuffer {
+fn by(
+    strategy: Strategy,
+    len: usize,
+    order: impl Fn(usize) -> Ordering,
+    is_equal: impl Fn(usize) -> bool,
+) -> BooleanBuffer {
     match strategy {
         Strategy::Equal => BooleanBuffer::collect_bool(len, is_equal),
         Strategy::NotEqual => !&BooleanBuffer::collect_bool(len, is_equal),
@@ -31,10 +36,19 @@ fn by(strategy: Strategy, len: usize, order: impl Fn(usize) -> Ordering, is_equa
     }
 }
 
-fn numbers<T: ArrowNativeType>(strategy: Strategy, a: Operand<T>, b: Operand<T>, order: impl Fn(T, T) -> Ordering + Copy) -> Option<BooleanBuffer> {
+fn numbers<T: ArrowNativeType>(
+    strategy: Strategy,
+    a: Operand<T>,
+    b: Operand<T>,
+    order: impl Fn(T, T) -> Ordering + Copy,
+) -> Option<BooleanBuffer> {
     Some(match (a, b) {
-        (Operand::Many(a), Operand::Many(b)) => by(strategy, a.len(), |row| order(a[row], b[row]), |row| order(a[row], b[row]).is_eq()),
-        (Operand::Many(a), Operand::One(b)) => by(strategy, a.len(), |row| order(a[row], b), |row| order(a[row], b).is_eq()),
+        (Operand::Many(a), Operand::Many(b)) => {
+            by(strategy, a.len(), |row| order(a[row], b[row]), |row| order(a[row], b[row]).is_eq())
+        }
+        (Operand::Many(a), Operand::One(b)) => {
+            by(strategy, a.len(), |row| order(a[row], b), |row| order(a[row], b).is_eq())
+        }
         _ => return None,
     })
 }
@@ -48,23 +62,44 @@ fn strings<'a>(values: &'a Values, is_padded: bool) -> Option<impl Fn(usize) -> 
         },
     };
     Some(move |row: usize| {
-        let text = if offsets.is_empty() { bytes } else { &bytes[offsets[row] as usize..offsets[row + 1] as usize] };
+        let text = if offsets.is_empty() {
+            bytes
+        } else {
+            &bytes[offsets[row] as usize..offsets[row + 1] as usize]
+        };
         if is_padded { without_padding(text) } else { text }
     })
 }
 
 impl Batch<'_> {
     pub(super) fn comparison(&self, scalar: &Scalar, args: &[Values]) -> Option<ArrayRef> {
-        let carrier = args.iter().find_map(|arg| if let Values::Array(array) = arg { Some(array.data_type()) } else { None })?;
-        let key = |collation, purpose| Key::new(self.evaluator.env, &scalar.args[0].ty, carrier, collation, purpose);
+        let carrier = args.iter().find_map(|arg| {
+            if let Values::Array(array) = arg { Some(array.data_type()) } else { None }
+        })?;
+        let key = |collation, purpose| {
+            Key::new(self.evaluator.env, &scalar.args[0].ty, carrier, collation, purpose)
+        };
         let (truths, nulls) = match (&scalar.kind, args) {
             (Kind::In(list), [values]) if !list.values.is_empty() => {
                 let found = self.among(values, list, &key(list.collation, Purpose::Equality))?;
-                (found.clone(), NullBuffer::union(nulls(args).as_ref(), list.has_null.then(|| NullBuffer::new(found)).as_ref()))
+                (
+                    found.clone(),
+                    NullBuffer::union(
+                        nulls(args).as_ref(),
+                        list.has_null.then(|| NullBuffer::new(found)).as_ref(),
+                    ),
+                )
             }
             (Kind::Compare(strategy, collation), [a, b]) => {
-                let key = key(*collation, if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality });
-                let (strategy, a, b) = if matches!(a, Values::Constant(_)) { (strategy.commuted(), b, a) } else { (*strategy, a, b) };
+                let key = key(
+                    *collation,
+                    if strategy.is_about_order() { Purpose::Order } else { Purpose::Equality },
+                );
+                let (strategy, a, b) = if matches!(a, Values::Constant(_)) {
+                    (strategy.commuted(), b, a)
+                } else {
+                    (*strategy, a, b)
+                };
                 (self.ordered(strategy, a, b, &key, carrier)?, nulls(args))
             }
             _ => return None,
@@ -72,10 +107,19 @@ impl Batch<'_> {
         Some(Arc::new(BooleanArray::new(truths, nulls)))
     }
 
-    fn ordered(&self, strategy: Strategy, a: &Values, b: &Values, key: &Key, carrier: &DataType) -> Option<BooleanBuffer> {
+    fn ordered(
+        &self,
+        strategy: Strategy,
+        a: &Values,
+        b: &Values,
+        key: &Key,
+        carrier: &DataType,
+    ) -> Option<BooleanBuffer> {
         match (key, carrier) {
             (Key::Bytes(..), _) => None,
-            (Key::Float, _) => numbers(strategy, floats(a)?, floats(b)?, |a, b| a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))),
+            (Key::Float, _) => numbers(strategy, floats(a)?, floats(b)?, |a, b| {
+                a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+            }),
             (_, DataType::Utf8 | DataType::Binary) => {
                 let (a, b) = (strings(a, *key == Key::Trimmed)?, strings(b, *key == Key::Trimmed)?);
                 Some(by(strategy, self.len, |row| a(row).cmp(b(row)), |row| a(row) == b(row)))
@@ -100,7 +144,9 @@ impl Batch<'_> {
             }));
         }
         let Operand::Many(numbers) = integers(values)? else { return None };
-        Some(BooleanBuffer::collect_bool(self.len, |row| list.values.binary_search_by_key(&numbers[row], |it| it.int().unwrap_or(0)).is_ok()))
+        Some(BooleanBuffer::collect_bool(self.len, |row| {
+            list.values.binary_search_by_key(&numbers[row], |it| it.int().unwrap_or(0)).is_ok()
+        }))
     }
 
     pub(super) fn like(&self, name: &str, scalar: &Scalar, args: &[Values]) -> Option<ArrayRef> {
@@ -108,8 +154,14 @@ impl Batch<'_> {
         let [Values::Array(texts), Values::Constant(pattern)] = args else { return None };
         let pattern = pattern.str().ok().filter(|it| !it.contains('\\'))?;
         // Under `SQL_ASCII` a character is a byte.
-        let counts_characters = self.evaluator.env.definitions.catalog.encoding != pgsluice_values::Encoding::SQL_ASCII || !pattern.contains('_');
-        if !counts_characters || !scalar.args.iter().all(|arg| self.evaluator.env.is_own_key(arg.collation, Purpose::Equality).unwrap_or(false)) {
+        let counts_characters = self.evaluator.env.definitions.catalog.encoding
+            != pgsluice_values::Encoding::SQL_ASCII
+            || !pattern.contains('_');
+        if !counts_characters
+            || !scalar.args.iter().all(|arg| {
+                self.evaluator.env.is_own_key(arg.collation, Purpose::Equality).unwrap_or(false)
+            })
+        {
             return None;
         }
         let (matches, nulls) = like(texts, &StringArray::new_scalar(pattern)).ok()?.into_parts();

@@ -41,7 +41,13 @@ impl Digits {
 
 impl Layout {
     pub fn new(columns: impl IntoIterator<Item = (ColumnId, DataType)>) -> Self {
-        Self(columns.into_iter().enumerate().map(|(place, (id, carrier))| (id, (place, carrier))).collect())
+        Self(
+            columns
+                .into_iter()
+                .enumerate()
+                .map(|(place, (id, carrier))| (id, (place, carrier)))
+                .collect(),
+        )
     }
 
     pub fn place_of(&self, column: ColumnId) -> Option<usize> {
@@ -49,8 +55,12 @@ impl Layout {
     }
 
     pub fn carrier_of(&self, scalar: &Scalar) -> DataType {
-        let known = scalar.as_column().and_then(|column| self.0.get(&column.id)).map(|(_, carrier)| carrier.clone());
-        let decimal = || self.digits(scalar).filter(|_| scalar.ty.is(type_oid::NUMERIC)).map(Digits::carrier);
+        let known = scalar
+            .as_column()
+            .and_then(|column| self.0.get(&column.id))
+            .map(|(_, carrier)| carrier.clone());
+        let decimal =
+            || self.digits(scalar).filter(|_| scalar.ty.is(type_oid::NUMERIC)).map(Digits::carrier);
         known.or_else(decimal).unwrap_or_else(|| carrier(&scalar.ty, -1))
     }
 
@@ -62,23 +72,41 @@ impl Layout {
             Kind::Column(column) => Digits::of(&self.0.get(&column.id)?.1),
             Kind::Const(value) => match Numeric::parse(value.bytes().ok()?).ok()? {
                 Numeric::Finite(number) => {
-                    let whole = 4 * number.weight + number.digit(number.weight).checked_ilog10().map_or(0, |log| log as i32 + 1);
+                    let whole = 4 * number.weight
+                        + number
+                            .digit(number.weight)
+                            .checked_ilog10()
+                            .map_or(0, |log| log as i32 + 1);
                     Some(Digits { whole: whole.max(0) as u32, scale: number.scale.into() })
                 }
                 _ => None,
             },
             Kind::Relabel => arg(0),
             Kind::Call(callee) => match callee.name.as_str() {
-                "numeric_uminus" | "numeric_abs" | "int2_numeric" | "int4_numeric" | "int8_numeric" => arg(0),
-                "numeric_add" | "numeric_sub" => arg(0).zip(arg(1)).map(|(a, b)| Digits { whole: a.whole.max(b.whole) + 1, scale: a.scale.max(b.scale) }),
-                "numeric_mul" => arg(0).zip(arg(1)).map(|(a, b)| Digits { whole: a.whole.saturating_add(b.whole), scale: a.scale + b.scale }),
+                "numeric_uminus" | "numeric_abs" | "int2_numeric" | "int4_numeric"
+                | "int8_numeric" => arg(0),
+                "numeric_add" | "numeric_sub" => arg(0).zip(arg(1)).map(|(a, b)| Digits {
+                    whole: a.whole.max(b.whole) + 1,
+                    scale: a.scale.max(b.scale),
+                }),
+                "numeric_mul" => arg(0).zip(arg(1)).map(|(a, b)| Digits {
+                    whole: a.whole.saturating_add(b.whole),
+                    scale: a.scale + b.scale,
+                }),
                 _ => Digits::of(&carrier(&scalar.ty, scalar.modifier)),
             }
             .filter(|digits| digits.scale <= MAX_DIGITS && digits.whole < 1000),
             Kind::Case | Kind::Coalesce => {
-                let results = scalar.args.iter().filter(|arg| arg.ty.is(type_oid::NUMERIC) && !arg.as_constant().is_some_and(|it| it.is_null()));
+                let results = scalar.args.iter().filter(|arg| {
+                    arg.ty.is(type_oid::NUMERIC)
+                        && !arg.as_constant().is_some_and(|it| it.is_null())
+                });
                 let all = results.map(|result| with_stack(|| self.digits(result)));
-                all.reduce(|a, b| a.zip(b).filter(|(a, b)| a.scale == b.scale).map(|(a, b)| Digits { whole: a.whole.max(b.whole), ..a }))?
+                all.reduce(|a, b| {
+                    a.zip(b)
+                        .filter(|(a, b)| a.scale == b.scale)
+                        .map(|(a, b)| Digits { whole: a.whole.max(b.whole), ..a })
+                })?
             }
             _ => None,
         }

@@ -30,7 +30,9 @@ impl Batch<'_> {
 
     pub(super) fn logical(&self, scalar: &Scalar, mask: Mask<'_>) -> Result<BooleanArray> {
         let decisive = match scalar.kind {
-            Kind::IsNull => return Ok((!&self.not_null(&self.values(&scalar.args[0], mask)?)).into()),
+            Kind::IsNull => {
+                return Ok((!&self.not_null(&self.values(&scalar.args[0], mask)?)).into());
+            }
             Kind::Not => {
                 let (values, nulls) = self.truths(&scalar.args[0], mask)?.into_parts();
                 return Ok(BooleanArray::new(!&values, nulls));
@@ -69,16 +71,19 @@ impl Batch<'_> {
         }
         let carrier = self.layout.carrier_of(scalar);
         let fits = |(values, _): &(Values, _)| !matches!(values, Values::Array(array) if array.data_type().is_decimal() != carrier.is_decimal());
-        let carrier = if parts.iter().all(fits) { carrier.clone() } else { self::carrier(&scalar.ty, -1) };
+        let carrier =
+            if parts.iter().all(fits) { carrier.clone() } else { self::carrier(&scalar.ty, -1) };
         let (mut arrays, mut picks) = (vec![new_null_array(&carrier, 1)], vec![(0, 0); self.len]);
         for (values, rows) in parts {
             let is_constant = matches!(values, Values::Constant(_));
-            rows.set_indices().for_each(|row| picks[row] = (arrays.len(), if is_constant { 0 } else { row }));
+            rows.set_indices()
+                .for_each(|row| picks[row] = (arrays.len(), if is_constant { 0 } else { row }));
             arrays.push(match values {
                 Values::Constant(value) => array_of(&carrier, std::iter::once(Ok(value)))?,
                 Values::Array(array) => converted(&array, &carrier)?,
             });
         }
-        interleave(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &picks).map_err(|error| arrow_error(&error))
+        interleave(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &picks)
+            .map_err(|error| arrow_error(&error))
     }
 }

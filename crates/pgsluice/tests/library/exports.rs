@@ -630,6 +630,15 @@ mod connection {
         fn list_tables(Option<&str>) -> Command;
         fn list_relations() -> Command;
         fn list_columns(&str) -> Command;
+        fn with_variables(Command, fn(&str) -> Option<String>) -> Command;
+        fn line_of(&Command, &Error) -> Option<usize>;
+    });
+    pin!(Script: [Debug, Default, Send, Sync] {
+        fn new() -> Script;
+        fn push(&mut Script, &str);
+        fn next_command(&mut Script) -> Option<Command>;
+        fn finish(&mut Script) -> Option<Command>;
+        fn is_blank(&Script) -> bool;
     });
     pin!(Connection: [Debug, Send] {
         const STACK_BYTES: usize;

@@ -23,8 +23,8 @@ struct Detached {
     /// Each an equality, with its operand from the subquery first.
     keys: Vec<Scalar>,
     others: Vec<Scalar>,
- /// Those with subqueries, which use the parameters alone.
- outer: Vec<Scalar>,
+    /// Those with subqueries, which use the parameters alone.
+    outer: Vec<Scalar>,
 }
 
 /// Its kind, its right side, its conditions, and what is left to test above it.
@@ -39,8 +39,9 @@ fn detach(rel: &Rel, parameters: &ColumnSet) -> Option<Detached> {
     };
     let mut others: Vec<_> =
         own.extract_if(.., |it| !it.columns().is_disjoint(parameters)).collect();
-    let outer = others.extract_if(.., |it| it.has_subquery && it.columns().is_subset(parameters)).collect();
- let plan = Plan { rel: input.clone().filtered(own), outputs: Vec::new() };
+    let outer =
+        others.extract_if(.., |it| it.has_subquery && it.columns().is_subset(parameters)).collect();
+    let plan = Plan { rel: input.clone().filtered(own), outputs: Vec::new() };
     if !plan.free_columns().is_empty() || others.iter().any(|it| it.has_subquery) {
         return None;
     }
@@ -86,14 +87,19 @@ fn is_in(rel: &Rel, subquery: &Subquery) -> bool {
 fn is_ordered(rel: &Rel) -> bool {
     match rel {
         Rel::Sort { .. } => true,
-        Rel::Limit { input, .. } | Rel::Extend { input, .. } | Rel::Filter { input, .. } | Rel::Unnest { input, .. } => is_ordered(input),
+        Rel::Limit { input, .. }
+        | Rel::Extend { input, .. }
+        | Rel::Filter { input, .. }
+        | Rel::Unnest { input, .. } => is_ordered(input),
         _ => false,
     }
 }
 
 /// Whether a subquery in it may be spared some rows.
 fn has_guard(scalar: &Scalar) -> bool {
-    scalar.has_subquery && (matches!(scalar.kind, Kind::Case | Kind::And | Kind::Or) || scalar.args.iter().any(has_guard))
+    scalar.has_subquery
+        && (matches!(scalar.kind, Kind::Case | Kind::And | Kind::Or)
+            || scalar.args.iter().any(has_guard))
 }
 
 impl Optimizer<'_> {
@@ -111,7 +117,11 @@ impl Optimizer<'_> {
             match self.as_join(&rel, &condition)? {
                 Some((kind, right, conditions, rest)) => {
                     rel = Rel::Join { kind, left: rel.into(), right: right.into(), conditions };
-                    rel = if rest.is_empty() { rel } else { pgsluice_tree::with_stack(|| self.filter(rel, rest))? };
+                    rel = if rest.is_empty() {
+                        rel
+                    } else {
+                        pgsluice_tree::with_stack(|| self.filter(rel, rest))?
+                    };
                 }
                 None => left.push(condition),
             }
@@ -122,9 +132,19 @@ impl Optimizer<'_> {
     /// Few rows look their partners up in an index sooner than all partners are read.
     fn is_worth_a_join(&self, outer: &Rel, inner: &Detached) -> bool {
         let (origins, rows) = (Origins::of([&inner.rel]), self.estimate(outer).rows);
+        let mut tables = Vec::new();
+        inner.rel.visit(&mut |rel| {
+            tables.extend(if let Rel::Scan(scan) = rel {
+                Some(self.statistics.rows(scan))
+            } else {
+                None
+            })
+        });
+        let (all, run) = (tables.iter().sum::<f64>(), ROWS_PER_RUN * tables.len() as f64);
         let has_quick_lookup = |key: &Scalar| {
             origins.get(&key.args[0]).is_some_and(|(scan, column)| {
-                rows * ROWS_PER_RUN < self.statistics.rows(scan)
+                // Each run reads the other tables whole.
+                rows * (run + all - self.statistics.rows(scan)) < all
                     && self.statistics.is_indexed(scan, column)
             })
         };
@@ -133,12 +153,7 @@ impl Optimizer<'_> {
             && !inner.keys.iter().any(has_quick_lookup)
     }
 
-    
-    fn as_join(
-        &self,
-        outer: &Rel,
-        condition: &Scalar,
-    ) -> Result<Option<SemiJoin>> {
+    fn as_join(&self, outer: &Rel, condition: &Scalar) -> Result<Option<SemiJoin>> {
         let (kind, link) = if condition.kind == Kind::Not {
             (JoinKind::Anti, &condition.args[0])
         } else {
@@ -171,7 +186,8 @@ impl Optimizer<'_> {
                     return Ok(None);
                 } else if kind == JoinKind::Anti {
                     // `NOT IN` is otherwise a look-up in a set that is kept in memory.
-                    if self.mode != Mode::Sparing || !parameters.is_empty()
+                    if self.mode != Mode::Sparing
+                        || !parameters.is_empty()
                         || !is_equality(test)
                         || columns.len() != 1
                     {
@@ -191,13 +207,28 @@ impl Optimizer<'_> {
 
     /// A lateral subquery that only picks rows and computes, as the right side and the conditions of a
     /// join, and the values above that.
-    pub(super) fn lateral_as_join(&self, outer: &Rel, subquery: &Subquery, is_outer: bool) -> Result<Option<LateralJoin>> {
-        let (mut rel, mut conditions, mut values) = (&subquery.plan.rel, Vec::new(), Vec::<(Column, Scalar)>::new());
+    pub(super) fn lateral_as_join(
+        &self,
+        outer: &Rel,
+        subquery: &Subquery,
+        is_outer: bool,
+    ) -> Result<Option<LateralJoin>> {
+        let (mut rel, mut conditions, mut values) =
+            (&subquery.plan.rel, Vec::new(), Vec::<(Column, Scalar)>::new());
         loop {
             match rel {
-                Rel::Filter { input, conditions: own } => (conditions, rel) = ([&own[..], &conditions].concat(), input),
-                Rel::Extend { input, values: own } if own.iter().all(|(_, it)| !it.has_subquery && it.size <= MAX_COPIED_NODES) => {
-                    conditions.iter_mut().chain(values.iter_mut().map(|(_, it)| it)).for_each(|it| *it = substituted(it, own));
+                Rel::Filter { input, conditions: own } => {
+                    (conditions, rel) = ([&own[..], &conditions].concat(), input)
+                }
+                Rel::Extend { input, values: own }
+                    if own
+                        .iter()
+                        .all(|(_, it)| !it.has_subquery && it.size <= MAX_COPIED_NODES) =>
+                {
+                    conditions
+                        .iter_mut()
+                        .chain(values.iter_mut().map(|(_, it)| it))
+                        .for_each(|it| *it = substituted(it, own));
                     values.extend(own.iter().cloned());
                     rel = input;
                 }
@@ -205,13 +236,20 @@ impl Optimizer<'_> {
             }
         }
         let inner = detach(&rel.clone().filtered(conditions), &parameters_of(subquery));
-        let Some(Detached { mut rel, keys, others, outer: rest }) = inner.filter(|it| !subquery.is_volatile && self.is_worth_a_join(outer, it)) else {
+        let Some(Detached { mut rel, keys, others, outer: rest }) =
+            inner.filter(|it| !subquery.is_volatile && self.is_worth_a_join(outer, it))
+        else {
             return Ok(None);
         };
         if is_outer {
             let truth = Scalar::constant(Datum::Bool(true), self.evaluator.env.ty(type_oid::BOOL)?);
             let marker = Column::like("is_there", &truth);
-            values.iter_mut().for_each(|(_, it)| *it = it.replaced(Kind::Case, vec![marker.scalar(), it.clone(), it.with_value(Datum::Null)]));
+            values.iter_mut().for_each(|(_, it)| {
+                *it = it.replaced(
+                    Kind::Case,
+                    vec![marker.scalar(), it.clone(), it.with_value(Datum::Null)],
+                )
+            });
             rel = rel.extended(vec![(marker, truth)]);
         }
         Ok(Some((rel, [keys, others, rest].concat(), values)))
@@ -233,7 +271,7 @@ impl Optimizer<'_> {
         let mut failure = Ok(());
         for scalar in scalars.filter(|it| it.has_subquery) {
             let is_guarded = has_guard(scalar);
- *scalar = scalar.rewritten(&mut |part| match &part.kind {
+            *scalar = scalar.rewritten(&mut |part| match &part.kind {
                 _ if !part.has_subquery => Some(part.clone()),
                 Kind::Subquery(subquery, usage @ (SubqueryUse::Value | SubqueryUse::Exists))
                     if is_plain(part, subquery) && !subquery.parameters.is_empty() =>
@@ -254,7 +292,9 @@ impl Optimizer<'_> {
         outer: &mut Rel,
         link: &Scalar,
         subquery: &Subquery,
-        usage: &SubqueryUse, is_guarded: bool) -> Result<Option<Scalar>> {
+        usage: &SubqueryUse,
+        is_guarded: bool,
+    ) -> Result<Option<Scalar>> {
         let (Plan { rel, outputs }, parameters) = (&subquery.plan, parameters_of(subquery));
         let (rel, own) = match rel {
             Rel::Aggregate { input, keys, aggregates }
@@ -264,16 +304,17 @@ impl Optimizer<'_> {
             }
             other => (other, None),
         };
-        let is_free = |it: &Aggregate| {
-            it.scalars().all(|it| it.columns().is_disjoint(&parameters))
-                
-        };
+        let is_free = |it: &Aggregate| it.scalars().all(|it| it.columns().is_disjoint(&parameters));
         let inner = detach(rel, &parameters).filter(|it| {
-            it.others.is_empty() && it.outer.is_empty() && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))
+            it.others.is_empty()
+                && it.outer.is_empty()
+                && own.is_none_or(|all| all.iter().all(|(_, it)| is_free(it)))
         });
         // A grouping goes by each key's own collation, and a join works its keys out for every row.
-        let groups_alike =
-            |key: &Scalar| key.kind == Kind::Compare(Strategy::Equal, key.args[0].collation) && (!is_guarded || key.args[1].as_column().is_some());
+        let groups_alike = |key: &Scalar| {
+            key.kind == Kind::Compare(Strategy::Equal, key.args[0].collation)
+                && (!is_guarded || key.args[1].as_column().is_some())
+        };
         let Some(inner) = inner.filter(|it| {
             it.keys.iter().all(groups_alike)
                 && parameters.is_subset(&outer.columns())
@@ -357,7 +398,8 @@ impl Optimizer<'_> {
             .map(|(key, (column, _))| key.with_args(vec![column.scalar(), key.args[1].clone()]))
             .collect();
         self.has_gone_ahead.store(true, Relaxed);
- let groups = self.pushed(Rel::Aggregate { input: inner.rel.into(), keys, aggregates }, Vec::new())?;
+        let groups =
+            self.pushed(Rel::Aggregate { input: inner.rel.into(), keys, aggregates }, Vec::new())?;
         *outer = Rel::Join {
             kind: JoinKind::Left,
             left: take(outer).into(),

@@ -93,13 +93,15 @@ impl Optimizer<'_> {
     }
 
     pub fn estimate(&self, rel: &Rel) -> Estimate {
-        let inputs: Vec<_> =
-            rel.inputs().into_iter().map(|input| with_stack(|| self.estimate(input))).collect();
-        self.estimate_from(rel, &inputs)
+        self.estimate_with(rel, &Origins::of([rel]))
     }
 
-    /// `inputs` are those of [`Rel::inputs`].
-    pub fn estimate_from(&self, rel: &Rel, inputs: &[Estimate]) -> Estimate {
+    fn estimate_with(&self, rel: &Rel, origins: &Origins<'_>) -> Estimate {
+        let inputs: Vec<_> = rel
+            .inputs()
+            .into_iter()
+            .map(|input| with_stack(|| self.estimate_with(input, origins)))
+            .collect();
         let input = inputs.first().map_or(1.0, |it| it.rows);
         let rows = match rel {
             Rel::One
@@ -119,28 +121,27 @@ impl Optimizer<'_> {
             Rel::Expand { rows, .. } => input * rows.len() as f64,
             Rel::Unnest { .. } | Rel::Recursive { .. } => input * GUESSED_ROWS,
             Rel::LastRound { .. } => GUESSED_ROWS,
-            Rel::Shared { cte, .. } => cte.subquery.optimized[0].get()
+            Rel::Shared { cte, .. } => cte.subquery.optimized[0]
+                .get()
                 .map_or(10.0 * GUESSED_ROWS, |plan| self.estimate(&plan.rel).rows),
             Rel::Union { .. } => inputs.iter().map(|it| it.rows).sum(),
             Rel::Limit { count, .. } => count
                 .as_ref()
                 .and_then(|it| it.as_constant()?.int().ok())
                 .map_or(input, |count| input.min(count as f64)),
-            Rel::Aggregate { input: below, keys, .. } => {
-                let origins = Origins::of([&**below].into_iter().filter(|_| !keys.is_empty()));
-                keys.iter()
-                    .map(|(_, key)| self.spread(&origins, key, input.sqrt()).0)
-                    .product::<f64>()
-                    .min(input)
-            }
-            Rel::Join { kind, left, right, conditions } => {
-                let (origins, other) = (Origins::of([&**left, &**right]), inputs[1].rows);
+            Rel::Aggregate { keys, .. } => keys
+                .iter()
+                .map(|(_, key)| self.spread(origins, key, input.sqrt()).0)
+                .product::<f64>()
+                .min(input),
+            Rel::Join { kind, conditions, .. } => {
+                let other = inputs[1].rows;
                 let is_key = |it: &&Scalar| matches!(it.kind, Kind::Compare(Strategy::Equal, _));
                 let (keys, others): (Vec<_>, Vec<_>) = conditions.iter().partition(is_key);
                 let keys: Vec<_> = keys
                     .iter()
                     .map(|it| {
-                        [0, 1].map(|side| self.spread(&origins, &it.args[side], input.min(other)))
+                        [0, 1].map(|side| self.spread(origins, &it.args[side], input.min(other)))
                     })
                     .collect();
                 let pairs = input

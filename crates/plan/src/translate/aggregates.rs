@@ -71,7 +71,8 @@ impl<'a> Translator<'a> {
             return Ok(column.scalar());
         }
         let column = column_for(&function.proname, &aggregate.ty, &aggregate.args);
-        let is_explicit = column.collation != Oid(0) && aggregate.args.iter().any(|arg| arg.is_collation_explicit);
+        let is_explicit = column.collation != Oid(0)
+            && aggregate.args.iter().any(|arg| arg.is_collation_explicit);
         known.push((column.clone(), aggregate));
         Ok(column.scalar().changed(|node| node.is_collation_explicit = is_explicit))
     }
@@ -101,8 +102,8 @@ impl<'a> Translator<'a> {
             Some(body) => whole(self, body)?,
             None => {
                 match self.env.definitions.records::<records::Aggregate>()?.find(function.oid) {
-                    
-                    Some(row) if row.aggkind == b'n' => self.fold(function, row, &args, &ty)?, _ => {
+                    Some(row) if row.aggkind == b'n' => self.fold(function, row, &args, &ty)?,
+                    _ => {
                         let error = self.no_kernel(function)?;
                         whole(self, Body::Aggregate(Arc::new(move |_, _| Err(error.clone()))))?
                     }
@@ -192,7 +193,9 @@ impl<'a> Translator<'a> {
             let filter = expr.filter.as_ref().map(|it| self.expr(it)).transpose()?;
             let mut aggregate = self.aggregate(&function, Vec::new(), args, ty, false)?;
             // A row that the filter drops must not have its arguments worked out.
-            for (arg, filter) in aggregate.args.iter_mut().zip(filter.iter().filter(|it| !it.is_volatile).cycle()) {
+            for (arg, filter) in
+                aggregate.args.iter_mut().zip(filter.iter().filter(|it| !it.is_volatile).cycle())
+            {
                 *arg = arg.replaced(
                     Kind::Case,
                     vec![

@@ -282,12 +282,19 @@ impl<'a> Translator<'a> {
                 .collect();
             let (call, conditions) = match rel {
                 Rel::One if !function.proretset => (result, has_all),
-                rel if function.proretset => (this.run_for_each_call(rel.filtered(has_all), result, SubqueryUse::Set, ty), Vec::new()),
+                rel if function.proretset => (
+                    this.run_for_each_call(rel.filtered(has_all), result, SubqueryUse::Set, ty),
+                    Vec::new(),
+                ),
                 rel => (this.run_for_each_call(rel, result, SubqueryUse::FirstValue, ty), has_all),
             };
             let call = match this.test(Kind::And, conditions) {
                 all if all.as_constant() == Some(&Datum::Bool(true)) => call,
-                all => this.node(Kind::Case, call.ty.clone(), vec![all, call.clone(), call.with_value(Datum::Null)]),
+                all => this.node(
+                    Kind::Case,
+                    call.ty.clone(),
+                    vec![all, call.clone(), call.with_value(Datum::Null)],
+                ),
             };
             let (collation, is_explicit) =
                 collation.filter(|_| ty.typcollation != Oid(0)).unwrap_or((ty.typcollation, false));
@@ -311,7 +318,9 @@ impl<'a> Translator<'a> {
         }
         let Plan { rel, outputs } = subquery.plan.clone();
         let rel = rel.filtered(vec![Column::plain("call", self.boolean.clone()).scalar()]);
-        Subquery::new(Plan { rel, outputs }).used_as(usage, ty.clone(), None).with_args(vec![self.truth(true)])
+        Subquery::new(Plan { rel, outputs })
+            .used_as(usage, ty.clone(), None)
+            .with_args(vec![self.truth(true)])
     }
 
     /// A stored body's columns are not yet of the result's types.

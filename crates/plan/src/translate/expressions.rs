@@ -28,7 +28,8 @@ impl<'a> Translator<'a> {
 
     pub(super) fn expr(&mut self, expr: &'a Expr) -> Result<Scalar> {
         self.env.check_cancelled()?;
-        let held = self.level(0)?.keys.iter().find(|(key, _)| *key == expr).map(|(_, held)| held.clone());
+        let held =
+            self.level(0)?.keys.iter().find(|(key, _)| *key == expr).map(|(_, held)| held.clone());
         held.map_or_else(|| with_stack(|| self.any_expr(expr)), Ok)
     }
 

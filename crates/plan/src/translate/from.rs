@@ -94,15 +94,20 @@ impl<'a> Translator<'a> {
             }
             FromItem::Entry(_) => self.entry(described)?,
         };
-        if let (Rel::Extend { input, values }, false, true) = (&mut rel, is_nullable, query.group.is_empty())
+        if let (Rel::Extend { input, values }, false, true) =
+            (&mut rel, is_nullable, query.group.is_empty())
             && matches!(item, FromItem::Entry(_))
             && matches!(described.source, EntrySource::Subquery(_) | EntrySource::Relation(_))
         {
             // Worked out where it is used, a value fails only the rows that reach it.
-            let is_cheap = |value: &Scalar| !value.is_volatile && !value.has_subquery && value.size <= MAX_COPIED_NODES;
+            let is_cheap = |value: &Scalar| {
+                !value.is_volatile && !value.has_subquery && value.size <= MAX_COPIED_NODES
+            };
             let cheap: Vec<_> = values.extract_if(.., |(_, value)| is_cheap(value)).collect();
             for column in &mut entry.columns {
-                if let Some((_, value)) = cheap.iter().find(|(known, _)| column.as_column() == Some(known)) {
+                if let Some((_, value)) =
+                    cheap.iter().find(|(known, _)| column.as_column() == Some(known))
+                {
                     *column = value.clone().changed(|node| node.is_collation_explicit = false);
                 }
             }
@@ -222,10 +227,14 @@ impl<'a> Translator<'a> {
             .map(|it| self.sample(it, given.system_columns[0].0.scalar()))
             .transpose()?;
         // A partitioned table has no rows of its own.
-        let is_empty = (class.kind == RelationKind::PartitionedTable && !entry.has_children).then(|| self.truth(false));
-        let scan = Scan { relation: entry.relation, has_children: entry.has_children, columns: stored };
+        let is_empty = (class.kind == RelationKind::PartitionedTable && !entry.has_children)
+            .then(|| self.truth(false));
+        let scan =
+            Scan { relation: entry.relation, has_children: entry.has_children, columns: stored };
         Ok((
-            Rel::Scan(scan.into()).filtered(is_empty.into_iter().chain(sample).collect()).extended(computed),
+            Rel::Scan(scan.into())
+                .filtered(is_empty.into_iter().chain(sample).collect())
+                .extended(computed),
             given,
         ))
     }

@@ -142,7 +142,14 @@ impl Translator<'_> {
         let keys = outputs.iter().cloned().zip(columns.iter().map(Column::scalar)).collect();
         // Direct arguments see the keys as their set has them.
         for direct in aggregates.iter_mut().flat_map(|(_, it)| &mut it.direct) {
-            *direct = direct.rewritten(&mut |part| groups.keys.iter().zip(&columns).find(|(key, _)| key.2 == *part && part.as_constant().is_none()).map(|(_, column)| column.scalar()));
+            *direct = direct.rewritten(&mut |part| {
+                groups
+                    .keys
+                    .iter()
+                    .zip(&columns)
+                    .find(|(key, _)| key.2 == *part && part.as_constant().is_none())
+                    .map(|(_, column)| column.scalar())
+            });
         }
         let totals: Vec<_> = sets
             .iter()

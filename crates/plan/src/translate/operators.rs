@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pgsluice_base::Result;
-use pgsluice_datum::{Array, C_COLLATION, Datum, Purpose, SortOrder, Strategy, Ty};
+use pgsluice_datum::{Array, C_COLLATION, Datum, SortOrder, Strategy, Ty};
 use pgsluice_format::{Oid, type_oid};
 use pgsluice_tree::{Expr, OpExpr, RowCompareExpr, ScalarArrayOpExpr, SortGroupClause};
 
@@ -118,21 +118,16 @@ impl<'a> Translator<'a> {
         let is_search =
             self.env.definitions.comparison(expr.operator)?.is_some_and(|it| it.strategy == wanted);
         if let Some(constant) = array.as_constant().filter(|it| is_search && !it.is_null())
-            && let Array { element, mut items, .. } = Array::read(&self.env, constant)?
+            && let Array { element, items, .. } = Array::read(&self.env, constant)?
             && share_keys(&value.ty, &element)
+            && let Ok(list) = List::new(
+                &self.env,
+                &element,
+                common_collation([&value, &array]).unwrap_or_default().0,
+                items,
+            )
         {
-            let (collation, count) =
-                (common_collation([&value, &array]).unwrap_or_default().0, items.len());
-            items.retain(|item| !item.is_null());
- items.sort_by_key(|item| if let Datum::Int(number) = item { *number } else { 0 });
-            if let Ok(keys) = items
-                .iter()
-                .map(|item| self.env.key(&element, collation, Purpose::Equality, item))
-                .collect()
-            {
-                let list = List { has_null: items.len() < count, values: items, keys, collation };
-                return Ok(flipped(self, self.test(Kind::In(Arc::new(list)), vec![value])));
-            }
+            return Ok(flipped(self, self.test(Kind::In(Arc::new(list)), vec![value])));
         }
         let any = self.with_value(value, |this, value| {
             this.with_local(element_column(&array)?, |this, element| {

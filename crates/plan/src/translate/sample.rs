@@ -10,7 +10,7 @@ use crate::Scalar;
 
 fn hash(call: &Call<'_>, words: &[u32]) -> Result<u32> {
     let bytes = Datum::Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect());
-    Ok(call.invoke("hashvarlena", &[bytes])?.int()? as u32)
+    Ok(call.invoke("hashbytea", &[bytes])?.int()? as u32)
 }
 
 impl<'a> Translator<'a> {
@@ -59,8 +59,11 @@ impl<'a> Translator<'a> {
                     )
                 };
                 let (block, offset) = (half(0)? << 16 | half(1)?, half(2)?);
-                let hash =
-                    if picks_rows { hash(call, &[block, offset, seed])? } else { hash(call, &[block, seed])? };
+                let hash = if picks_rows {
+                    hash(call, &[block, offset, seed])?
+                } else {
+                    hash(call, &[block, seed])?
+                };
                 Ok(Datum::Bool(
                     f64::from(hash) < (4_294_967_296.0 * percent / 100.0).round_ties_even(),
                 ))

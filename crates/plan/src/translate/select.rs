@@ -170,7 +170,9 @@ impl<'a> Translator<'a> {
         }
         // Sets that no key needs come after the sort, and so keep their own order.
         let of_sets: ColumnSet = sets.iter().map(|it| it.column.id).collect();
-        let needs_sets = self.keys(&mut targets, &[&query.order[..], &query.distinct].concat())?.iter()
+        let needs_sets = self
+            .keys(&mut targets, &[&query.order[..], &query.distinct].concat())?
+            .iter()
             .any(|key| !key.value.columns().is_disjoint(&of_sets));
         if needs_sets || query.order.is_empty() || query.limit_kind == LimitKind::WithTies {
             rel = unnested(rel, take(&mut sets));
@@ -188,7 +190,12 @@ impl<'a> Translator<'a> {
     }
 
     /// A group's key gets a column, which then stands for the expression wherever it is written again.
-    fn with_held_keys(&mut self, rel: Rel, targets: &mut Targets<'a>, keys: &mut [SortKey]) -> Result<Rel> {
+    fn with_held_keys(
+        &mut self,
+        rel: Rel,
+        targets: &mut Targets<'a>,
+        keys: &mut [SortKey],
+    ) -> Result<Rel> {
         let (query, mut values) = (targets.query, Vec::new());
         for (clause, key) in query.group.iter().zip(keys) {
             let place = targets.place_of(clause)?;
@@ -300,7 +307,8 @@ impl<'a> Translator<'a> {
                         }))
                     },
                 );
-                self.first_rows(rel, Special::Rank, Vec::new(), order.clone(), self.folded(last))?.sorted(order)
+                self.first_rows(rel, Special::Rank, Vec::new(), order.clone(), self.folded(last))?
+                    .sorted(order)
             }
             None => unnested(rel.sorted(order), sets),
         };

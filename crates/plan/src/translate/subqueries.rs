@@ -115,12 +115,24 @@ impl<'a> Translator<'a> {
         self.within(query, |this| {
             let first = this.operand(query, &union.left, &union.types)?;
             let first = this.with_trail(definition, first, None)?;
-            let (columns, round) = (columns_like(&first.outputs), Column::plain("round", this.env.ty(type_oid::INT8)?));
+            let (columns, round) = (
+                columns_like(&first.outputs),
+                Column::plain("round", this.env.ty(type_oid::INT8)?),
+            );
             this.level(1)?.ctes[place].1 = CteState::Recursing(round.clone(), columns.clone());
             let next = this.operand(query, &union.right, &union.types)?;
             let next = Subquery::new(this.with_trail(definition, next, Some(&round))?);
             let outputs = columns.iter().map(Column::scalar).collect();
-            Ok(Plan { rel: Rel::Recursive { first: first.into(), next, round, columns, is_distinct: !union.is_all }, outputs })
+            Ok(Plan {
+                rel: Rel::Recursive {
+                    first: first.into(),
+                    next,
+                    round,
+                    columns,
+                    is_distinct: !union.is_all,
+                },
+                outputs,
+            })
         })
     }
 }

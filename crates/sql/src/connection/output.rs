@@ -55,13 +55,14 @@ impl Rows {
 pub struct Output {
     running: Running,
     format: Format,
- form: Form,
- compression: Option<Compression>,
+    form: Form,
+    compression: Option<Compression>,
     has_header: bool,
 }
 
 impl Output {
-    pub(super) fn new(running: Running, format: Format, form: Form) -> Self { Self { running, format, form, compression: None, has_header: true }
+    pub(super) fn new(running: Running, format: Format, form: Form) -> Self {
+        Self { running, format, form, compression: None, has_header: true }
     }
 
     /// Of Parquet's columns, by default [`Compression::Snappy`]. Of any other output as a whole.
@@ -83,7 +84,10 @@ impl Output {
         let env = &running.stream.env;
         for (column, values) in running.stream.columns.iter().zip(first.columns()) {
             let name = format!("column {}", column.name);
-            if form == Form::Json && let Some(note) = env.definitions.catalog.note_on_json_cast(name, column.ty.oid)? {
+            if form == Form::Json
+                && let Some(note) =
+                    env.definitions.catalog.note_on_json_cast(name, column.ty.oid)?
+            {
                 tracing::warn!("{note}");
             }
             columns.push((column.name.clone(), column.carried(env, form, values.data_type())?));

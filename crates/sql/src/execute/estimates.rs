@@ -25,7 +25,9 @@ impl Statistics for Run {
 
     fn share<'a>(&self, scan: &Scan, conditions: &'a [Scalar]) -> (f64, Vec<&'a Scalar>) {
         let (mut filters, mut others) = (Vec::new(), Vec::new());
-        let Some(table) = self.open(scan).ok().filter(|it| it.estimated_rows() >= MIN_ROWS) else { return (1.0, conditions.iter().collect()) };
+        let Some(table) = self.open(scan).ok().filter(|it| it.estimated_rows() >= MIN_ROWS) else {
+            return (1.0, conditions.iter().collect());
+        };
         for condition in conditions {
             match keys::filter_of(&self.env, scan, &table.table, condition) {
                 Some(filter) => filters.push(filter),
@@ -37,13 +39,22 @@ impl Statistics for Run {
 
     fn distinct_values(&self, scan: &Scan, column: i16) -> Option<f64> {
         let table = self.open(scan).ok().filter(|it| it.estimated_rows() >= MIN_ROWS)?;
-        Some(table.statistics(&self.context.tables, column)?.distinct_values(table.estimated_rows()))
+        Some(
+            table.statistics(&self.context.tables, column)?.distinct_values(table.estimated_rows()),
+        )
     }
 
     fn is_indexed(&self, scan: &Scan, column: i16) -> bool {
         self.open(scan).is_ok_and(|table| {
-            let mut firsts = table.indexes().unwrap_or_default().iter().filter_map(|index| index.definition().tree.keys.first());
-            firsts.any(|key| key.order.is_ok() && key.position.is_some_and(|at| table.table.columns()[at].number() == column))
+            let mut firsts = table
+                .indexes()
+                .unwrap_or_default()
+                .iter()
+                .filter_map(|index| index.definition().tree.keys.first());
+            firsts.any(|key| {
+                key.order.is_ok()
+                    && key.position.is_some_and(|at| table.table.columns()[at].number() == column)
+            })
         })
     }
 }

@@ -52,11 +52,18 @@ impl Meter<'_> {
         Ok(())
     }
 
-    async fn collect(&mut self, physical: Arc<dyn ExecutionPlan>) -> Result<Vec<Vec<Datum>>, Failure> {
-        let (mut batches, mut rows) = (execute_stream(physical, self.run.task.clone())?, Vec::new());
+    async fn collect(
+        &mut self,
+        physical: Arc<dyn ExecutionPlan>,
+    ) -> Result<Vec<Vec<Datum>>, Failure> {
+        let (mut batches, mut rows) =
+            (execute_stream(physical, self.run.task.clone())?, Vec::new());
         while let Some(batch) = batches.try_next().await? {
             self.run.env.check_cancelled()?;
-            self.add(batch.get_array_memory_size() + batch.num_rows() * (batch.num_columns() + 1) * size_of::<Datum>())?;
+            self.add(
+                batch.get_array_memory_size()
+                    + batch.num_rows() * (batch.num_columns() + 1) * size_of::<Datum>(),
+            )?;
             rows.extend(rows_of(batch.columns(), batch.num_rows()));
         }
         Ok(rows)
@@ -64,21 +71,37 @@ impl Meter<'_> {
 }
 
 impl pgsluice_plan::Runner for Runner<'_> {
-    fn rows(&self, subquery: &Arc<Subquery>, parameters: &[Datum], limit: Option<usize>) -> Result<Arc<Table>> {
+    fn rows(
+        &self,
+        subquery: &Arc<Subquery>,
+        parameters: &[Datum],
+        limit: Option<usize>,
+    ) -> Result<Arc<Table>> {
         let (run, is_direct) = (self.0, direct::can_run(&subquery.plan));
         let is_kept = parameters.is_empty() || !subquery.is_volatile && !is_direct;
         let answer = if is_kept { run.answer_for(subquery, parameters) } else { Arc::default() };
         let answer = answer.get_or_init(|| {
             let mut meter = Meter { run, bytes: 0, reservation: None };
             let rows = if is_direct {
-                run.with_evaluator(|evaluator| direct::run(evaluator, subquery, parameters, limit, &mut |bytes| meter.add(bytes)))?
+                run.with_evaluator(|evaluator| {
+                    direct::run(evaluator, subquery, parameters, limit, &mut |bytes| {
+                        meter.add(bytes)
+                    })
+                })?
             } else {
                 let lowering = Lowering::new(run, 1).with(subquery, parameters);
-                let work = || tokio::runtime::Handle::current().block_on(meter.collect(lowering.plan(run.optimized(subquery)?, limit, false)?));
+                let work = || {
+                    tokio::runtime::Handle::current().block_on(meter.collect(lowering.plan(
+                        run.optimized(subquery)?,
+                        limit,
+                        false,
+                    )?))
+                };
                 tokio::task::block_in_place(|| stack::with_room(work))?
             };
             if is_kept && !parameters.is_empty() {
-                run.memo.lock().bytes += meter.bytes + parameters.iter().map(Datum::size).sum::<usize>();
+                run.memo.lock().bytes +=
+                    meter.bytes + parameters.iter().map(Datum::size).sum::<usize>();
             }
             Ok((Table::new(rows), meter.reservation))
         });
@@ -93,7 +116,8 @@ impl Run {
             memo.answers.retain(|(_, parameters), _| parameters.is_empty());
             memo.bytes = 0;
         }
-        let key = (Arc::as_ptr(subquery) as usize, parameters.iter().map(Datum::detached).collect());
+        let key =
+            (Arc::as_ptr(subquery) as usize, parameters.iter().map(Datum::detached).collect());
         memo.answers.entry(key).or_insert_with(|| (subquery.clone(), Arc::default())).1.clone()
     }
 
@@ -101,19 +125,33 @@ impl Run {
         let known = &subquery.optimized[self.mode as usize];
         match known.get() {
             Some(plan) => Ok(plan),
-            None => self.with_optimizer(|optimizer| optimizer.plan(subquery.plan.clone())).map(|plan| known.get_or_init(|| plan)),
+            None => self
+                .with_optimizer(|optimizer| optimizer.plan(subquery.plan.clone()))
+                .map(|plan| known.get_or_init(|| plan)),
         }
     }
 
     /// A failure is kept for the row that asks, if one does.
-    pub(super) fn run_first_subqueries<'a>(self: &'a Arc<Self>, plan: &'a Plan) -> BoxFuture<'a, ()> {
+    pub(super) fn run_first_subqueries<'a>(
+        self: &'a Arc<Self>,
+        plan: &'a Plan,
+    ) -> BoxFuture<'a, ()> {
         fn gather(scalar: &Scalar, found: &mut Vec<(Arc<Subquery>, Option<usize>)>) {
-            if let Kind::Subquery(subquery, usage) = &scalar.kind && subquery.parameters.is_empty() && !direct::can_run(&subquery.plan) {
+            if let Kind::Subquery(subquery, usage) = &scalar.kind
+                && subquery.parameters.is_empty()
+                && !direct::can_run(&subquery.plan)
+            {
                 found.push((subquery.clone(), usage.limit()));
             }
             // A branch that is never taken must cost nothing.
-            let certain = if matches!(scalar.kind, Kind::Case | Kind::Coalesce) { 1 } else { usize::MAX };
-            scalar.args.iter().take(certain).filter(|arg| arg.has_subquery).for_each(|arg| pgsluice_tree::with_stack(|| gather(arg, found)));
+            let certain =
+                if matches!(scalar.kind, Kind::Case | Kind::Coalesce) { 1 } else { usize::MAX };
+            scalar
+                .args
+                .iter()
+                .take(certain)
+                .filter(|arg| arg.has_subquery)
+                .for_each(|arg| pgsluice_tree::with_stack(|| gather(arg, found)));
         }
         let mut found = Vec::new();
         if !self.is_dry && self.threads > 1 {
@@ -130,10 +168,16 @@ impl Run {
         run_all.boxed()
     }
 
-    async fn run_first(self: &Arc<Self>, subquery: Arc<Subquery>, limit: Option<usize>) -> Result<(Arc<Table>, Option<MemoryReservation>), Failure> {
+    async fn run_first(
+        self: &Arc<Self>,
+        subquery: Arc<Subquery>,
+        limit: Option<usize>,
+    ) -> Result<(Arc<Table>, Option<MemoryReservation>), Failure> {
         let plan = self.planning(move |run| Ok(run.optimized(&subquery)?.clone())).await?;
         self.run_first_subqueries(&plan).await;
-        let physical = self.planning(move |run| Lowering::new(run, run.threads).plan(&plan, limit, false)).await?;
+        let physical = self
+            .planning(move |run| Lowering::new(run, run.threads).plan(&plan, limit, false))
+            .await?;
         let mut meter = Meter { run: self, bytes: 0, reservation: None };
         Ok((Table::new(meter.collect(physical).await?), meter.reservation))
     }

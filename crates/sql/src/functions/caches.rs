@@ -6,7 +6,9 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use pgsluice_base::remedy;
-use pgsluice_cache::{Advice, HotSet, HotSetInternals, Mode, Pages, Prewarm, Residency, Selection, SelectionInternals};
+use pgsluice_cache::{
+    Advice, HotSet, HotSetInternals, Mode, Pages, Prewarm, Residency, Selection, SelectionInternals,
+};
 use pgsluice_catalog::Relation;
 use pgsluice_cluster::ClusterInternals;
 use pgsluice_datum::{Body, Call, Datum};
@@ -24,7 +26,10 @@ struct Arguments(Vec<Option<String>>);
 
 impl Arguments {
     fn of(call: &Call<'_>, values: &[Datum]) -> pgsluice_base::Result<Self> {
-        let texts = values.iter().zip(&call.site.argument_types).map(|(value, ty)| (!value.is_null()).then(|| call.output(ty, value)).transpose());
+        let texts = values
+            .iter()
+            .zip(&call.site.argument_types)
+            .map(|(value, ty)| (!value.is_null()).then(|| call.output(ty, value)).transpose());
         texts.collect::<Result<_, _>>().map(Self)
     }
 
@@ -37,7 +42,9 @@ impl Arguments {
     }
 
     fn number<T: std::str::FromStr>(&self, at: usize, what: &str) -> Result<Option<T>, Failure> {
-        let parse = |text: &str| text.parse().map_err(|_| Failure::new("22023", format_args!("{what} cannot be {text}")));
+        let parse = |text: &str| {
+            text.parse().map_err(|_| Failure::new("22023", format_args!("{what} cannot be {text}")))
+        };
         self.text(at).map(parse).transpose()
     }
 }
@@ -47,7 +54,9 @@ type Work<T> = fn(&Context, &Arguments) -> Result<T, Failure>;
 pub(super) fn definition(name: &str) -> Option<Definition> {
     use type_oid::{INT8, RECORD, TEXT};
     let value = |result: u32, work: Work<Datum>| {
-        let body = Body::Scalar(Arc::new(move |call, args| Ok(work(context_of(call), &Arguments::of(call, args)?)?)));
+        let body = Body::Scalar(Arc::new(move |call, args| {
+            Ok(work(context_of(call), &Arguments::of(call, args)?)?)
+        }));
         Definition { result: Oid(result), columns: Vec::new(), body, is_volatile: true }
     };
     let table = |columns: Vec<(&'static str, u32)>, work: Work<Vec<Vec<Datum>>>| {
@@ -57,14 +66,32 @@ pub(super) fn definition(name: &str) -> Option<Definition> {
         }));
         Definition { result: Oid(RECORD), columns, body, is_volatile: true }
     };
-    let counts = ["block_start", "block_count", "nr_pages", "nr_cache", "nr_dirty", "nr_writeback", "nr_evicted", "nr_recently_evicted"];
+    let counts = [
+        "block_start",
+        "block_count",
+        "nr_pages",
+        "nr_cache",
+        "nr_dirty",
+        "nr_writeback",
+        "nr_evicted",
+        "nr_recently_evicted",
+    ];
     Some(match name {
         "pg_prewarm" => value(INT8, prewarm),
         "autoprewarm_dump_now" => value(INT8, dump_now),
         "pgsluice_pinned_pages" => value(INT8, pinned_pages),
         "vm_relation_fadvise" => value(TEXT, fadvise),
         "vm_relation_cachestat" => table(counts.map(|name| (name, INT8)).into(), cachestat),
-        POOL_VIEW => table(vec![("database", TEXT), ("relation", TEXT), ("relfilenode", INT8), ("fork", TEXT), ("pages", INT8)], pool_view),
+        POOL_VIEW => table(
+            vec![
+                ("database", TEXT),
+                ("relation", TEXT),
+                ("relfilenode", INT8),
+                ("fork", TEXT),
+                ("pages", INT8),
+            ],
+            pool_view,
+        ),
         _ => return None,
     })
 }
@@ -86,9 +113,8 @@ fn relation_and_fork<'a>(
     args: &Arguments,
     fork_at: usize,
 ) -> Result<(&'a Relation, Fork), Failure> {
-    let relation = context
-        .tables
-        .resolve(args.required(0, "the relation")?, &context.search_path())?;
+    let relation =
+        context.tables.resolve(args.required(0, "the relation")?, &context.search_path())?;
     Ok((
         relation,
         one_of(
@@ -186,8 +212,19 @@ fn cachestat(context: &Context, args: &Arguments) -> Result<Vec<Vec<Datum>>, Fai
     let status = selection(context, args, 1)?.status(args.number(2, "the range")?)?;
     status.failures.into_iter().next().map_or(Ok(()), Err)?;
     let row = |entry: &Residency| {
-        let pages = entry.pages.map(|it: Pages| [Some(it.total), Some(it.cached), it.dirty, it.writeback, it.evicted, it.recently_evicted]);
-        let counts = [Some(entry.first_block.into()), Some(entry.block_count.into())].into_iter().chain(pages.unwrap_or_default());
+        let pages = entry.pages.map(|it: Pages| {
+            [
+                Some(it.total),
+                Some(it.cached),
+                it.dirty,
+                it.writeback,
+                it.evicted,
+                it.recently_evicted,
+            ]
+        });
+        let counts = [Some(entry.first_block.into()), Some(entry.block_count.into())]
+            .into_iter()
+            .chain(pages.unwrap_or_default());
         counts.map(|count| count.map_or(Datum::Null, |count| Datum::Int(count as i64))).collect()
     };
     Ok(status.entries.iter().map(row).collect())
@@ -196,7 +233,8 @@ fn cachestat(context: &Context, args: &Arguments) -> Result<Vec<Vec<Datum>>, Fai
 /// A row for each fork that has pages in the pool. Other databases' relations have no name here.
 fn pool_view(context: &Context, _: &Arguments) -> Result<Vec<Vec<Datum>>, Failure> {
     let (cluster, relations) = (&context.engine.cluster, context.tables.relations()?);
-    let names: HashMap<_, _> = relations.iter().filter_map(|relation| Some((relation.locator?, &relation.name))).collect();
+    let names: HashMap<_, _> =
+        relations.iter().filter_map(|relation| Some((relation.locator?, &relation.name))).collect();
     let held = HotSet::of_pool(cluster);
     let rows = held.forks().map(|(locator, fork, runs)| {
         let database = cluster.databases().iter().find(|database| database.oid == locator.database);

@@ -8,7 +8,9 @@ use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result as Executed, ScalarValue};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
-use datafusion::logical_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
+use datafusion::logical_expr::{
+    Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
+};
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::{Column as ColumnAt, lit};
 use datafusion::physical_plan::ExecutionPlan;
@@ -58,7 +60,13 @@ impl AggregateUDFImpl for Function {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Executed<Vec<FieldRef>> {
-        Ok(self.states(0).groups.state_carriers().into_iter().map(|carrier| Field::new(args.name, carrier, true).into()).collect())
+        Ok(self
+            .states(0)
+            .groups
+            .state_carriers()
+            .into_iter()
+            .map(|carrier| Field::new(args.name, carrier, true).into())
+            .collect())
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> Executed<Box<dyn Accumulator>> {
@@ -69,7 +77,10 @@ impl AggregateUDFImpl for Function {
         true
     }
 
-    fn create_groups_accumulator(&self, _: AccumulatorArgs) -> Executed<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        _: AccumulatorArgs,
+    ) -> Executed<Box<dyn GroupsAccumulator>> {
         Ok(Box::new(self.states(0)))
     }
 }
@@ -96,12 +107,23 @@ impl States {
 }
 
 impl GroupsAccumulator for States {
-    fn update_batch(&mut self, columns: &[ArrayRef], members: &[usize], _: Option<&BooleanArray>, count: usize) -> Executed<()> {
+    fn update_batch(
+        &mut self,
+        columns: &[ArrayRef],
+        members: &[usize],
+        _: Option<&BooleanArray>,
+        count: usize,
+    ) -> Executed<()> {
         self.grow(count);
         self.add(columns, Some(members))
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], members: &[usize], count: usize) -> Executed<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        members: &[usize],
+        count: usize,
+    ) -> Executed<()> {
         self.grow(count);
         self.merge(states, Some(members))
     }
@@ -116,7 +138,11 @@ impl GroupsAccumulator for States {
         self.groups.take_states(count).map_err(external)
     }
 
-    fn convert_to_state(&self, columns: &[ArrayRef], _: Option<&BooleanArray>) -> Executed<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        columns: &[ArrayRef],
+        _: Option<&BooleanArray>,
+    ) -> Executed<Vec<ArrayRef>> {
         let mut each = self.function.states(columns[0].len());
         each.add(columns, Some(&(0..each.count).collect::<Vec<_>>()))?;
         GroupsAccumulator::state(&mut each, EmitTo::All)
@@ -141,7 +167,10 @@ impl Accumulator for States {
     }
 
     fn state(&mut self) -> Executed<Vec<ScalarValue>> {
-        GroupsAccumulator::state(self, EmitTo::All)?.iter().map(|state| ScalarValue::try_from_array(state, 0)).collect()
+        GroupsAccumulator::state(self, EmitTo::All)?
+            .iter()
+            .map(|state| ScalarValue::try_from_array(state, 0))
+            .collect()
     }
 
     fn size(&self) -> usize {
@@ -150,34 +179,72 @@ impl Accumulator for States {
 }
 
 impl Lowering {
-    fn aggregate_expr(&self, input: &Step, column: &Column, aggregate: Aggregate) -> Result<Arc<AggregateFunctionExpr>> {
-        let (places, schema) = (input.places_of(&with_columns_of(&ColumnSet::new(), aggregate.scalars())), input.exec.schema());
-        let layout = Layout::new(places.iter().map(|place| (input.columns[*place].id, schema.field(*place).data_type().clone())));
+    fn aggregate_expr(
+        &self,
+        input: &Step,
+        column: &Column,
+        aggregate: Aggregate,
+    ) -> Result<Arc<AggregateFunctionExpr>> {
+        let (places, schema) = (
+            input.places_of(&with_columns_of(&ColumnSet::new(), aggregate.scalars())),
+            input.exec.schema(),
+        );
+        let layout = Layout::new(
+            places
+                .iter()
+                .map(|place| (input.columns[*place].id, schema.field(*place).data_type().clone())),
+        );
         let mut site = Site::new(&self.run, &layout.into(), aggregate.scalars());
         // A user's own may run queries.
         site.may_block |= aggregate.name.is_empty() && matches!(aggregate.method, Method::Fold(_));
         // With no column at all it would not learn the count of rows.
-        let args: Vec<Expr> = places.iter().map(|place| input.at(*place)).chain(places.is_empty().then(|| lit(ScalarValue::Null))).collect();
-        let function = Function { aggregate: aggregate.into(), site, signature: Signature::variadic_any(Volatility::Volatile) };
-        Ok(AggregateExprBuilder::new(AggregateUDF::new_from_impl(function).into(), args).schema(schema).alias(&*column.name).build()?.into())
+        let args: Vec<Expr> = places
+            .iter()
+            .map(|place| input.at(*place))
+            .chain(places.is_empty().then(|| lit(ScalarValue::Null)))
+            .collect();
+        let function = Function {
+            aggregate: aggregate.into(),
+            site,
+            signature: Signature::variadic_any(Volatility::Volatile),
+        };
+        Ok(AggregateExprBuilder::new(AggregateUDF::new_from_impl(function).into(), args)
+            .schema(schema)
+            .alias(&*column.name)
+            .build()?
+            .into())
     }
 
-    pub(super) fn aggregation(&self, input: &Rel, keys: &[(Column, Scalar)], aggregates: &[(Column, Aggregate)], needed: &ColumnSet) -> Result<Step> {
+    pub(super) fn aggregation(
+        &self,
+        input: &Rel,
+        keys: &[(Column, Scalar)],
+        aggregates: &[(Column, Aggregate)],
+        needed: &ColumnSet,
+    ) -> Result<Step> {
         let wanted = aggregates.iter().filter(|(column, _)| needed.contains(&column.id));
-        let mut aggregates: Vec<_> = wanted.map(|(column, it)| (column.clone(), it.mapped(&mut |it| self.bound(it)))).collect();
+        let mut aggregates: Vec<_> = wanted
+            .map(|(column, it)| (column.clone(), it.mapped(&mut |it| self.bound(it))))
+            .collect();
         if keys.is_empty() && aggregates.is_empty() {
             return self.rel(&Rel::One, needed, None);
         }
         let values: Vec<_> = keys.iter().map(|(_, key)| self.bound(key)).collect();
-        let used = with_columns_of(&ColumnSet::new(), aggregates.iter().flat_map(|(_, it)| it.scalars()));
+        let used =
+            with_columns_of(&ColumnSet::new(), aggregates.iter().flat_map(|(_, it)| it.scalars()));
         // Such as `array_agg` with no order of its own, which then has the table's.
         let minds_order = aggregates.iter().any(|(_, it)| !it.can_combine() && it.order.is_empty());
         let lowering = if minds_order { &self.in_order() } else { self };
         let step = lowering.rel(input, &with_columns_of(&used, &values), None)?;
-        let (step, places) = self.with_places_for(&step, &used, values.iter().map(|it| (it.clone(), self.expr(&step, it.clone()))).collect())?;
+        let (step, places) = self.with_places_for(
+            &step,
+            &used,
+            values.iter().map(|it| (it.clone(), self.expr(&step, it.clone()))).collect(),
+        )?;
         let (mut columns, mut groups) = (Vec::new(), Vec::new());
         for ((column, key), place) in keys.iter().zip(places) {
-            let held = place.downcast_ref::<ColumnAt>().map_or(column, |it| &step.columns[it.index()]);
+            let held =
+                place.downcast_ref::<ColumnAt>().map_or(column, |it| &step.columns[it.index()]);
             let value = Column { ty: key.ty.clone(), ..held.clone() }.scalar();
             let form = match self.key_for(&step, &value, key.collation, Purpose::Equality) {
                 // All have the same padding.
@@ -186,28 +253,57 @@ impl Lowering {
             };
             // Where the key is not the value, a group keeps one of its values.
             if form != Key::Itself && needed.contains(&column.id) {
-                aggregates.push((column.clone(), Aggregate::simple(Method::First, column.ty.clone(), vec![value.clone()])));
+                aggregates.push((
+                    column.clone(),
+                    Aggregate::simple(Method::First, column.ty.clone(), vec![value.clone()]),
+                ));
             }
-            columns.push(if form == Key::Itself { column.clone() } else { Column::like("key", &value) });
-            groups.push((self.key_expr(&step, value.clone(), step.layout.carrier_of(&value), form), column.name.to_string()));
+            columns.push(if form == Key::Itself {
+                column.clone()
+            } else {
+                Column::like("key", &value)
+            });
+            groups.push((
+                self.key_expr(&step, value.clone(), step.layout.carrier_of(&value), form),
+                column.name.to_string(),
+            ));
         }
         let can_combine = aggregates.iter().all(|(_, it)| it.can_combine());
         columns.extend(aggregates.iter().map(|(column, _)| column.clone()));
-        let exprs = aggregates.into_iter().map(|(column, it)| self.aggregate_expr(&step, &column, it)).collect::<Result<Vec<_>>>()?;
+        let exprs = aggregates
+            .into_iter()
+            .map(|(column, it)| self.aggregate_expr(&step, &column, it))
+            .collect::<Result<Vec<_>>>()?;
         let (groups, schema) = (PhysicalGroupBy::new_single(groups), step.exec.schema());
         let stage = |mode: AggregateMode, groups: &PhysicalGroupBy, input: Step| {
-            AggregateExec::try_new(mode, groups.clone(), exprs.clone(), vec![None; exprs.len()], input.exec, schema.clone()).map(Arc::new)
+            AggregateExec::try_new(
+                mode,
+                groups.clone(),
+                exprs.clone(),
+                vec![None; exprs.len()],
+                input.exec,
+                schema.clone(),
+            )
+            .map(Arc::new)
         };
         let is_shared = step.partitions() > 1 && self.threads > 1 && !minds_order;
         let exec = match (is_shared && can_combine, is_shared && !keys.is_empty()) {
             (false, false) => stage(AggregateMode::Single, &groups, step.in_one_partition())?,
-            (false, true) => stage(AggregateMode::SinglePartitioned, &groups, self.repartitioned(step, groups.input_exprs())?)?,
+            (false, true) => stage(
+                AggregateMode::SinglePartitioned,
+                &groups,
+                self.repartitioned(step, groups.input_exprs())?,
+            )?,
             (true, has_keys) => {
                 let partial = stage(AggregateMode::Partial, &groups, step)?;
                 let (keys, groups) = (partial.output_group_expr(), partial.group_expr().as_final());
                 let partial = Step::new(partial as Arc<dyn ExecutionPlan>, Vec::new());
                 match has_keys {
-                    true => stage(AggregateMode::FinalPartitioned, &groups, self.repartitioned(partial, keys)?)?,
+                    true => stage(
+                        AggregateMode::FinalPartitioned,
+                        &groups,
+                        self.repartitioned(partial, keys)?,
+                    )?,
                     false => stage(AggregateMode::Final, &groups, partial.in_one_partition())?,
                 }
             }

@@ -28,14 +28,31 @@ pub(super) struct Site {
 }
 
 impl Site {
-    pub(super) fn new<'a>(run: &Arc<Run>, layout: &Arc<Layout>, scalars: impl IntoIterator<Item = &'a Scalar>) -> Self {
+    pub(super) fn new<'a>(
+        run: &Arc<Run>,
+        layout: &Arc<Layout>,
+        scalars: impl IntoIterator<Item = &'a Scalar>,
+    ) -> Self {
         let may_block = scalars.into_iter().any(|it| it.has_subquery || it.is_volatile);
         Self { run: run.clone(), layout: layout.clone(), may_block }
     }
 
-    pub(super) fn on<T>(&self, columns: &[ArrayRef], len: usize, work: impl FnOnce(Batch<'_>) -> pgsluice_base::Result<T>) -> Result<T> {
-        let work = || self.run.with_evaluator(|evaluator| work(Batch { evaluator, layout: &self.layout, columns, len }));
-        self.run.env.check_cancelled().and_then(|()| if self.may_block { tokio::task::block_in_place(work) } else { work() }).map_err(external)
+    pub(super) fn on<T>(
+        &self,
+        columns: &[ArrayRef],
+        len: usize,
+        work: impl FnOnce(Batch<'_>) -> pgsluice_base::Result<T>,
+    ) -> Result<T> {
+        let work = || {
+            self.run.with_evaluator(|evaluator| {
+                work(Batch { evaluator, layout: &self.layout, columns, len })
+            })
+        };
+        self.run
+            .env
+            .check_cancelled()
+            .and_then(|()| if self.may_block { tokio::task::block_in_place(work) } else { work() })
+            .map_err(external)
     }
 }
 
@@ -49,7 +66,9 @@ struct Evaluated {
 /// One that holds the values of both.
 pub(super) fn common_carrier(a: DataType, b: DataType) -> DataType {
     match (&a, &b) {
-        (DataType::Decimal128(x, scale), DataType::Decimal128(y, other)) if scale == other => DataType::Decimal128(*x.max(y).min(&DECIMAL128_MAX_PRECISION), *scale),
+        (DataType::Decimal128(x, scale), DataType::Decimal128(y, other)) if scale == other => {
+            DataType::Decimal128(*x.max(y).min(&DECIMAL128_MAX_PRECISION), *scale)
+        }
         _ if a == b => a,
         _ => DataType::Binary,
     }
@@ -65,11 +84,23 @@ impl Lowering {
         self.key_expr(input, scalar, carrier, Key::Itself)
     }
 
-    pub(super) fn key_for(&self, input: &Step, scalar: &Scalar, collation: Oid, purpose: Purpose) -> Key {
+    pub(super) fn key_for(
+        &self,
+        input: &Step,
+        scalar: &Scalar,
+        collation: Oid,
+        purpose: Purpose,
+    ) -> Key {
         Key::new(&self.run.env, &scalar.ty, &input.layout.carrier_of(scalar), collation, purpose)
     }
 
-    pub(super) fn key_expr(&self, input: &Step, scalar: Scalar, carrier: DataType, key: Key) -> Expr {
+    pub(super) fn key_expr(
+        &self,
+        input: &Step,
+        scalar: Scalar,
+        carrier: DataType,
+        key: Key,
+    ) -> Expr {
         let place = scalar.as_column().and_then(|column| input.layout.place_of(column.id));
         match place.filter(|_| key == Key::Itself && input.layout.carrier_of(&scalar) == carrier) {
             Some(place) => input.at(place),
@@ -77,7 +108,13 @@ impl Lowering {
         }
     }
 
-    pub(super) fn over_layout(&self, layout: &Arc<Layout>, scalar: Scalar, carrier: DataType, key: Key) -> Expr {
+    pub(super) fn over_layout(
+        &self,
+        layout: &Arc<Layout>,
+        scalar: Scalar,
+        carrier: DataType,
+        key: Key,
+    ) -> Expr {
         Arc::new(Evaluated { site: Site::new(&self.run, layout, [&scalar]), scalar, carrier, key })
     }
 }
@@ -92,7 +129,9 @@ impl PhysicalExpr for Evaluated {
     }
 
     fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
-        let work = |batch: Batch<'_>| self.key.of(batch.evaluator.env, &batch.array(&self.scalar, &self.carrier)?);
+        let work = |batch: Batch<'_>| {
+            self.key.of(batch.evaluator.env, &batch.array(&self.scalar, &self.carrier)?)
+        };
         self.site.on(batch.columns(), batch.num_rows(), work).map(ColumnarValue::Array)
     }
 

@@ -11,7 +11,9 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
+};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
@@ -30,20 +32,42 @@ struct Pipe {
 }
 
 /// `start` is given the inputs and the number of a partition.
-pub(super) fn pipe(label: String, inputs: Vec<Exec>, schema: SchemaRef, partitions: usize, start: impl Fn(&[Exec], usize, Arc<TaskContext>) -> Result<Stream> + Send + Sync + 'static) -> Exec {
-    let properties = PlanProperties::new(EquivalenceProperties::new(schema), Partitioning::UnknownPartitioning(partitions), EmissionType::Incremental, Boundedness::Bounded);
+pub(super) fn pipe(
+    label: String,
+    inputs: Vec<Exec>,
+    schema: SchemaRef,
+    partitions: usize,
+    start: impl Fn(&[Exec], usize, Arc<TaskContext>) -> Result<Stream> + Send + Sync + 'static,
+) -> Exec {
+    let properties = PlanProperties::new(
+        EquivalenceProperties::new(schema),
+        Partitioning::UnknownPartitioning(partitions),
+        EmissionType::Incremental,
+        Boundedness::Bounded,
+    );
     Arc::new(Pipe { label, inputs, properties: properties.into(), start: Arc::new(start) })
 }
 
-pub(super) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, len: usize) -> Result<RecordBatch> {
-    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(len)))?)
+pub(super) fn batch_of(
+    schema: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    len: usize,
+) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_new_with_options(
+        schema.clone(),
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(len)),
+    )?)
 }
 
 /// The rows of each in turn. Each has one partition.
 pub(super) fn chained(inputs: Vec<Exec>) -> Exec {
     let schema = inputs[0].schema();
     pipe("AppendExec".into(), inputs, schema, 1, |inputs, _, task| {
-        Ok(futures::stream::iter(inputs.to_vec()).map(move |input| input.execute(0, task.clone())).try_flatten().boxed())
+        Ok(futures::stream::iter(inputs.to_vec())
+            .map(move |input| input.execute(0, task.clone()))
+            .try_flatten()
+            .boxed())
     })
 }
 
@@ -55,7 +79,12 @@ pub(super) trait Stage: Send + 'static {
     fn next(&mut self) -> Result<Option<RecordBatch>>;
 }
 
-pub(super) fn staged<S: Stage>(label: String, input: &Step, schema: SchemaRef, new: impl Fn(&TaskContext) -> S + Send + Sync + 'static) -> Exec {
+pub(super) fn staged<S: Stage>(
+    label: String,
+    input: &Step,
+    schema: SchemaRef,
+    new: impl Fn(&TaskContext) -> S + Send + Sync + 'static,
+) -> Exec {
     let step = async |(mut input, mut stage): (Option<SendableRecordBatchStream>, S)| loop {
         // A task sees a cancel only when it yields.
         tokio::task::coop::consume_budget().await;
@@ -67,10 +96,20 @@ pub(super) fn staged<S: Stage>(label: String, input: &Step, schema: SchemaRef, n
         input.take_if(|_| batch.is_none());
         stage.take(batch)?;
     };
-    pipe(label, vec![input.exec.clone()], schema, input.partitions(), move |inputs, partition, task| {
-        let stage = new(&task);
-        Ok(futures::stream::try_unfold((Some(inputs[0].execute(partition, task)?), stage), step).boxed())
-    })
+    pipe(
+        label,
+        vec![input.exec.clone()],
+        schema,
+        input.partitions(),
+        move |inputs, partition, task| {
+            let stage = new(&task);
+            Ok(futures::stream::try_unfold(
+                (Some(inputs[0].execute(partition, task)?), stage),
+                step,
+            )
+            .boxed())
+        },
+    )
 }
 
 impl ExecutionPlan for Pipe {
@@ -86,7 +125,10 @@ impl ExecutionPlan for Pipe {
         self.inputs.iter().collect()
     }
 
-    fn apply_expressions(&self, _: &mut dyn FnMut(&Expr) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Expr) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
@@ -94,8 +136,15 @@ impl ExecutionPlan for Pipe {
         Ok(Arc::new(Self { inputs, ..Arc::unwrap_or_clone(self) }))
     }
 
-    fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), (self.start)(&self.inputs, partition, task)?)))
+    fn execute(
+        &self,
+        partition: usize,
+        task: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            (self.start)(&self.inputs, partition, task)?,
+        )))
     }
 }
 

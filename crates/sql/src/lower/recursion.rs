@@ -47,7 +47,12 @@ impl Rounds {
         let (Some(seen), env) = (&mut self.seen, &self.lowering.run.env) else { return Ok(batch) };
         let is_new = rows_of(batch.columns(), batch.num_rows()).map(|row| {
             let mut key = Vec::new();
-            row.iter().zip(&self.columns).try_for_each(|(value, it)| env.write_member_key(&it.ty, it.collation, Purpose::Equality, value, &mut key)).map_err(external)?;
+            row.iter()
+                .zip(&self.columns)
+                .try_for_each(|(value, it)| {
+                    env.write_member_key(&it.ty, it.collation, Purpose::Equality, value, &mut key)
+                })
+                .map_err(external)?;
             let bytes = key.len() + 2 * size_of::<Vec<u8>>();
             if seen.insert(key) { self.memory[0].try_grow(bytes).map(|()| true) } else { Ok(false) }
         });
@@ -58,7 +63,11 @@ impl Rounds {
         loop {
             tokio::task::coop::consume_budget().await;
             if let Some(batch) = self.running.try_next().await? {
-                let batch = self.new_rows(batch_of(&plain_schema(&self.columns), batch.columns().into(), batch.num_rows())?)?;
+                let batch = self.new_rows(batch_of(
+                    &plain_schema(&self.columns),
+                    batch.columns().into(),
+                    batch.num_rows(),
+                )?)?;
                 self.memory[1].try_grow(batch.get_array_memory_size())?;
                 self.made.extend((batch.num_rows() > 0).then(|| batch.clone()));
                 return Ok(Some((batch, self)));
@@ -73,7 +82,9 @@ impl Rounds {
             run.rounds.lock().insert(self.number, std::mem::take(&mut self.made));
             let (mut lowering, next) = (self.lowering.clone(), self.next.clone());
             lowering.parameters.push((self.round.id, Datum::Int(self.number)));
-            let plan = move || Ok(stack::with_room(|| lowering.plan(lowering.run.optimized(&next)?, None, true))?);
+            let plan = move || {
+                Ok(stack::with_room(|| lowering.plan(lowering.run.optimized(&next)?, None, true))?)
+            };
             self.running = execute_stream(blocking(plan).await?, run.task.clone())?;
         }
     }
@@ -88,14 +99,24 @@ struct Buffer {
 }
 
 impl Buffer {
-    async fn get(&mut self, index: usize, task: &Arc<TaskContext>) -> Executed<Option<RecordBatch>> {
+    async fn get(
+        &mut self,
+        index: usize,
+        task: &Arc<TaskContext>,
+    ) -> Executed<Option<RecordBatch>> {
         while index >= self.batches.len() && self.end.is_none() {
             let more = async {
                 let running = match &mut self.running {
                     Some(running) => running,
                     none => none.insert(execute_stream(self.source.clone(), task.clone())?),
                 };
-                running.try_next().await?.map(|batch| self.memory.try_grow(batch.get_array_memory_size()).map(|()| batch)).transpose()
+                running
+                    .try_next()
+                    .await?
+                    .map(|batch| {
+                        self.memory.try_grow(batch.get_array_memory_size()).map(|()| batch)
+                    })
+                    .transpose()
             };
             match more.await {
                 Ok(Some(batch)) => self.batches.push(batch),
@@ -123,60 +144,108 @@ impl SharedRows {
 }
 
 impl Lowering {
-    pub(super) fn recursion(&self, first: &Plan, next: &Arc<Subquery>, round: &Column, columns: &[Column], is_distinct: bool) -> Result<Step> {
-        let (lowering, next, round, own) = (self.in_order(), next.clone(), round.clone(), columns.to_vec());
-        let exec = pipe("RecursiveUnionExec".into(), vec![lowering.plan(first, None, true)?], plain_schema(columns), 1, move |inputs, _, task| {
-            let rounds = Rounds {
-                lowering: lowering.clone(),
-                next: next.clone(),
-                round: round.clone(),
-                columns: own.clone(),
-                memory: [(); 2].map(|()| MemoryConsumer::new("RecursiveUnionExec").register(task.memory_pool())),
-                running: execute_stream(inputs[0].clone(), task)?,
-                number: -1,
-                made: Vec::new(),
-                seen: is_distinct.then(FxHashSet::default),
-            };
-            Ok(futures::stream::try_unfold(rounds, Rounds::advance).boxed())
-        });
+    pub(super) fn recursion(
+        &self,
+        first: &Plan,
+        next: &Arc<Subquery>,
+        round: &Column,
+        columns: &[Column],
+        is_distinct: bool,
+    ) -> Result<Step> {
+        let (lowering, next, round, own) =
+            (self.in_order(), next.clone(), round.clone(), columns.to_vec());
+        let exec = pipe(
+            "RecursiveUnionExec".into(),
+            vec![lowering.plan(first, None, true)?],
+            plain_schema(columns),
+            1,
+            move |inputs, _, task| {
+                let rounds = Rounds {
+                    lowering: lowering.clone(),
+                    next: next.clone(),
+                    round: round.clone(),
+                    columns: own.clone(),
+                    memory: [(); 2].map(|()| {
+                        MemoryConsumer::new("RecursiveUnionExec").register(task.memory_pool())
+                    }),
+                    running: execute_stream(inputs[0].clone(), task)?,
+                    number: -1,
+                    made: Vec::new(),
+                    seen: is_distinct.then(FxHashSet::default),
+                };
+                Ok(futures::stream::try_unfold(rounds, Rounds::advance).boxed())
+            },
+        );
         Ok(Step::new(exec, columns.into()))
     }
 
     pub(super) fn last_round(&self, round: &Column, columns: &[Column]) -> Result<Step> {
-        let (number, schema) = (self.parameter(round.id).unwrap_or_default().int()?, plain_schema(columns));
+        let (number, schema) =
+            (self.parameter(round.id).unwrap_or_default().int()?, plain_schema(columns));
         let batches = self.run.rounds.lock().get(&number).cloned().unwrap_or_default();
         let exec = pipe("WorkTableExec".into(), Vec::new(), schema.clone(), 1, move |_, _, _| {
             let schema = schema.clone();
-            Ok(futures::stream::iter(batches.clone()).map(move |batch| batch_of(&schema, batch.columns().into(), batch.num_rows())).boxed())
+            Ok(futures::stream::iter(batches.clone())
+                .map(move |batch| batch_of(&schema, batch.columns().into(), batch.num_rows()))
+                .boxed())
         });
         Ok(Step::new(exec, columns.into()))
     }
 
     pub(super) fn shared(&self, query: &Arc<Subquery>, columns: &[Column]) -> Result<Step> {
         let (run, key) = (&self.run, Arc::as_ptr(query) as usize);
-        let parameters: Vec<_> = query.parameters.iter().map(|it| self.parameter(it.id).unwrap_or_default()).collect();
+        let parameters: Vec<_> =
+            query.parameters.iter().map(|it| self.parameter(it.id).unwrap_or_default()).collect();
         // A volatile one is made anew for each run of the subquery that it lies in.
- let is_lasting = !query.is_volatile || parameters.is_empty();
- let known = run.shared.0.lock().get(&key).filter(|(_, known, _, buffer)| *known == parameters && (is_lasting || Arc::strong_count(buffer) > 1)).cloned();
+        let is_lasting = !query.is_volatile || parameters.is_empty();
+        let known = run
+            .shared
+            .0
+            .lock()
+            .get(&key)
+            .filter(|(_, known, _, buffer)| {
+                *known == parameters && (is_lasting || Arc::strong_count(buffer) > 1)
+            })
+            .cloned();
         let mut shown = Vec::new();
         let (.., schema, buffer) = match known {
             Some(known) => known,
             None => {
-                let source = Lowering::new(run, 1).with(query, &parameters).plan(run.optimized(query)?, None, false)?;
+                let source = Lowering::new(run, 1).with(query, &parameters).plan(
+                    run.optimized(query)?,
+                    None,
+                    false,
+                )?;
                 shown.push(source.clone());
-                let (schema, memory) = (source.schema(), MemoryConsumer::new("CteExec").register(run.task.memory_pool()));
-                let buffer = Buffer { source, running: None, batches: Vec::new(), end: None, memory };
+                let (schema, memory) = (
+                    source.schema(),
+                    MemoryConsumer::new("CteExec").register(run.task.memory_pool()),
+                );
+                let buffer =
+                    Buffer { source, running: None, batches: Vec::new(), end: None, memory };
                 let shared = (query.clone(), parameters, schema, Arc::new(buffer.into()));
                 let earlier = run.shared.0.lock().insert(key, shared.clone());
                 drop(earlier);
                 shared
             }
         };
-        let schema = schema_of(columns.iter().zip(schema.fields().iter().map(|field| field.data_type().clone())));
+        let schema = schema_of(
+            columns.iter().zip(schema.fields().iter().map(|field| field.data_type().clone())),
+        );
         let exec = pipe("CteExec".into(), shown, schema.clone(), 1, move |_, _, task| {
-            let read = async |(index, buffer, schema, task): (usize, Arc<tokio::sync::Mutex<Buffer>>, SchemaRef, Arc<TaskContext>)| {
-                let Some(batch) = buffer.lock().await.get(index, &task).await? else { return Ok(None) };
-                Ok(Some((batch_of(&schema, batch.columns().into(), batch.num_rows())?, (index + 1, buffer, schema, task))))
+            let read = async |(index, buffer, schema, task): (
+                usize,
+                Arc<tokio::sync::Mutex<Buffer>>,
+                SchemaRef,
+                Arc<TaskContext>,
+            )| {
+                let Some(batch) = buffer.lock().await.get(index, &task).await? else {
+                    return Ok(None);
+                };
+                Ok(Some((
+                    batch_of(&schema, batch.columns().into(), batch.num_rows())?,
+                    (index + 1, buffer, schema, task),
+                )))
             };
             Ok(futures::stream::try_unfold((0, buffer.clone(), schema.clone(), task), read).boxed())
         });

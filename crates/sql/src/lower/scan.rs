@@ -4,28 +4,38 @@ use std::sync::Arc;
 
 use pgsluice_cluster::{ColumnInternals, TableInternals};
 use pgsluice_datum::error;
-use pgsluice_plan::{Column, ColumnSet, Kind, NoRow, Rel, Scalar, SortKey};
+use pgsluice_plan::{Column, ColumnSet, Kind, Rel, Scalar, SortKey};
 
 use super::{Lowering, Result, Step, schema_of, usual, with_columns_of};
 use crate::engine::SECRETS;
 use crate::scan::{Order, Provider, Source, SystemColumn, keys};
 
+const MAX_LISTED_ROWS: usize = 100_000;
+
 impl Lowering {
     /// The result of a subquery with no parameters can be looked up in an index too.
-    fn with_known_subqueries(&self, condition: &Scalar) -> Scalar {
+    pub(super) fn with_known_subqueries(&self, condition: &Scalar) -> Scalar {
         let condition = self.bound(condition);
         if !condition.has_subquery || self.run.is_dry {
             return condition;
         }
         condition.rewritten(&mut |part| match &part.kind {
             Kind::Case | Kind::Coalesce => Some(part.clone()),
-            Kind::Subquery(..) if part.args.is_empty() => Some(part.with_value(self.run.with_evaluator(|it| it.value(part, &NoRow)).ok()?)),
-            _ => None,
+            // A subquery's own plan is made again and again, and its lists with it.
+            _ => self.run.with_evaluator(|it| {
+                it.settled(part, if self.parameters.is_empty() { MAX_LISTED_ROWS } else { 100 })
+            }),
         })
     }
 
     /// `rel` is a scan, or a filter over one. The answer says whether the rows come in `order`.
-    pub(super) fn scan(&self, rel: &Rel, needed: &ColumnSet, order: &[SortKey], limit: Option<usize>) -> Result<(Step, bool)> {
+    pub(super) fn scan(
+        &self,
+        rel: &Rel,
+        needed: &ColumnSet,
+        order: &[SortKey],
+        limit: Option<usize>,
+    ) -> Result<(Step, bool)> {
         let (scan, conditions) = match rel {
             Rel::Filter { input, conditions } => (&**input, &conditions[..]),
             _ => (rel, &[][..]),
@@ -35,22 +45,49 @@ impl Lowering {
         let (mut filters, mut left) = (Vec::new(), Vec::new());
         for condition in conditions.iter().map(|it| self.with_known_subqueries(it)) {
             let filter = keys::filter_of(&run.env, scan, &root.table, &condition);
-            left.extend(filter.as_ref().is_none_or(|it| it.qual(&root.table).is_none()).then_some(condition));
+            left.extend(
+                filter
+                    .as_ref()
+                    .is_none_or(|it| it.qual(&root.table).is_none())
+                    .then_some(condition),
+            );
             filters.extend(filter);
         }
         let (wanted, used) = (with_columns_of(needed, &left), with_columns_of(needed, conditions));
         let (mut columns, mut sources) = (Vec::<Column>::new(), Vec::new());
-        for (column, number) in scan.columns.iter().filter(|(column, _)| used.contains(&column.id)) {
-            if run.context.engine.hides_secrets && root.table.relation().name.is_system() && SECRETS.contains(&(root.table.name(), &column.name)) {
-                return Err(error!("42501", "permission denied for column {} of {}: it may hold a password", column.name, root.table.name()).into());
+        for (column, number) in scan.columns.iter().filter(|(column, _)| used.contains(&column.id))
+        {
+            if run.context.engine.hides_secrets
+                && root.table.relation().name.is_system()
+                && SECRETS.contains(&(root.table.name(), &column.name))
+            {
+                return Err(error!(
+                    "42501",
+                    "permission denied for column {} of {}: it may hold a password",
+                    column.name,
+                    root.table.name()
+                )
+                .into());
             } else if wanted.contains(&column.id) {
-                let stored = root.table.columns().iter().position(|it| it.number() == *number).map(Source::Column);
+                let stored = root
+                    .table
+                    .columns()
+                    .iter()
+                    .position(|it| it.number() == *number)
+                    .map(Source::Column);
                 let source = stored.or(SystemColumn::of(*number).map(Source::System));
-                sources.push(source.ok_or_else(|| error!("42703", "column {} is not stored", column.name))?);
+                sources.push(
+                    source
+                        .ok_or_else(|| error!("42703", "column {} is not stored", column.name))?,
+                );
                 columns.push(column.clone());
             }
         }
-        let sort_keys = order.iter().map(|key| keys::sort_key_of(&run.env, scan, &root.table, key)).collect::<Option<Vec<_>>>().unwrap_or_default();
+        let sort_keys = order
+            .iter()
+            .map(|key| keys::sort_key_of(&run.env, scan, &root.table, key))
+            .collect::<Option<Vec<_>>>()
+            .unwrap_or_default();
         let provider = Provider {
             tables: run.context.tables.clone(),
             root,
@@ -65,12 +102,24 @@ impl Lowering {
             filters,
             limit: limit.filter(|_| left.is_empty() && is_unsorted),
             // A bare `LIMIT` gives the table's first rows, as a server does.
-            threads: if limit.is_some_and(|limit| limit > 2) && is_unsorted { 1 } else { self.threads },
+            threads: if limit.is_some_and(|limit| limit > 2) && is_unsorted {
+                1
+            } else {
+                self.threads
+            },
             steering: run.steering.clone(),
             reuse: run.reuse.clone(),
         };
         let exec = provider.start(request, run.env.interrupt().clone())?;
         let is_sorted = !is_unsorted && exec.gives_order();
-        Ok((self.filtered(Step::new(Arc::new(exec), columns), left, needed, limit.filter(|_| is_unsorted || is_sorted))?, is_sorted))
+        Ok((
+            self.filtered(
+                Step::new(Arc::new(exec), columns),
+                left,
+                needed,
+                limit.filter(|_| is_unsorted || is_sorted),
+            )?,
+            is_sorted,
+        ))
     }
 }

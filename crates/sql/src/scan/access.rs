@@ -48,15 +48,27 @@ pub(super) struct Choice {
     pub(super) cost: f64,
 }
 
-pub(crate) fn share_passing(tables: &Tables, table: &Opened, filters: &[Filter], steering: &Steering) -> f64 {
-    Request { tables, filters, columns: None, order: &[], limit: None, steering }.share_passing(table, |_| true)
+pub(crate) fn share_passing(
+    tables: &Tables,
+    table: &Opened,
+    filters: &[Filter],
+    steering: &Steering,
+) -> f64 {
+    Request { tables, filters, columns: None, order: &[], limit: None, steering }
+        .share_passing(table, |_| true)
 }
 
 impl Request<'_> {
     /// All the filters on a column that `counts` picks, as one key that is good for an estimate.
-    fn key_on(&self, column: &Column, counts: impl Fn(&Filter) -> bool) -> Option<Cow<'_, ScanKey>> {
+    fn key_on(
+        &self,
+        column: &Column,
+        counts: impl Fn(&Filter) -> bool,
+    ) -> Option<Cow<'_, ScanKey>> {
         let on_column = self.filters.iter().filter(|it| it.column == column.name() && counts(it));
-        on_column.map(|it| Cow::Borrowed(&it.key)).reduce(|a, b| Cow::Owned(a.into_owned().and(b.into_owned())))
+        on_column
+            .map(|it| Cow::Borrowed(&it.key))
+            .reduce(|a, b| Cow::Owned(a.into_owned().and(b.into_owned())))
     }
 
     fn share(&self, heap: &Opened, column: &Column, keys: &ScanKey) -> f64 {
@@ -96,7 +108,8 @@ impl Request<'_> {
         let mut best = Choice { by_index: None, rows, cost };
         // A long list costs more to look up than a few pages cost to read.
         let is_long = |it: &Filter| matches!(&it.key, ScanKey::OneOf(all) if all.len() as f64 > 100.0 * (pages + 1.0));
-        let may_help = !self.filters.iter().all(is_long) || !self.order.is_empty() || !settings.enable_seqscan;
+        let may_help =
+            !self.filters.iter().all(is_long) || !self.order.is_empty() || !settings.enable_seqscan;
         for index in if may_help { heap.indexes()? } else { &[] } {
             let Use { filters, searches, scanned_share, share, correlation, direction } =
                 self.use_of(heap, index);
@@ -177,15 +190,16 @@ impl Request<'_> {
             correlation: 0.0,
             direction: self.direction_in(index),
         };
-        let columns =
-            definition.tree.keys.iter().map(|key| {
-                let column = &heap.table.columns()[key.position.filter(|_| key.order.is_ok())?];
-                // A range of ours goes by bytes.
-                let is_range = |it: &Filter| it.column == column.name() && matches!(it.key, ScanKey::Range(..));
-                (key.collator.is_none() || !self.filters.iter().any(is_range)).then_some(column)
-            });
-        let on_keys: Vec<_> =
-            columns.map(|column| Some((column?, self.key_on(column?, |_| true)?.into_owned()))).collect();
+        let columns = definition.tree.keys.iter().map(|key| {
+            let column = &heap.table.columns()[key.position.filter(|_| key.order.is_ok())?];
+            // A range of ours goes by bytes.
+            let is_range =
+                |it: &Filter| it.column == column.name() && matches!(it.key, ScanKey::Range(..));
+            (key.collator.is_none() || !self.filters.iter().any(is_range)).then_some(column)
+        });
+        let on_keys: Vec<_> = columns
+            .map(|column| Some((column?, self.key_on(column?, |_| true)?.into_owned())))
+            .collect();
         for (at, tested) in on_keys.iter().enumerate() {
             let is_on_it = |it: &&Filter| {
                 tested.as_ref().is_some_and(|(column, _)| it.column == column.name())
@@ -245,7 +259,11 @@ impl Request<'_> {
             let is_reversed = key.is_descending != wanted.is_descending;
             let fits = name.as_str() == wanted.column
                 && (key.has_nulls_first != wanted.has_nulls_first) == is_reversed;
-            if is_recoded || key.collator.is_some() || !fits || *is_backward.get_or_insert(is_reversed) != is_reversed {
+            if is_recoded
+                || key.collator.is_some()
+                || !fits
+                || *is_backward.get_or_insert(is_reversed) != is_reversed
+            {
                 return None;
             }
         }

@@ -49,15 +49,17 @@ impl Layout {
             sources: Vec::new(),
             types: Vec::new(),
             encoding: table.catalog().encoding,
- carried: provider.carried.clone(),
- };
+            carried: provider.carried.clone(),
+        };
         for index in projection {
             let Source::Column(position) = provider.sources[*index] else {
                 layout.sources.push(provider.sources[*index]);
                 continue;
             };
             let column = &table.columns()[position];
-            if let Some(unknown) = column.unknown_types().first().filter(|_| provider.carried.is_none()) {
+            if let Some(unknown) =
+                column.unknown_types().first().filter(|_| provider.carried.is_none())
+            {
                 return Err(column
                     .refuse_unknown(unknown)
                     .in_relation("table", &table.relation().name)
@@ -92,14 +94,20 @@ impl Values {
         let plain = ColumnBuilder::new(ty, field, encoding).keeping_infinities();
         match ty {
             Type::PaddedText => Self::Unpadded(plain),
-            _ if *field.data_type() == UNBOUNDED => Self::Unbounded(Decimal256Builder::new().with_data_type(UNBOUNDED)),
+            _ if *field.data_type() == UNBOUNDED => {
+                Self::Unbounded(Decimal256Builder::new().with_data_type(UNBOUNDED))
+            }
             _ => Self::Plain(plain),
         }
     }
 
     fn carried(env: &Env, ty: &Ty, field: &Field, encoding: Encoding) -> Self {
         if ty.repr == Repr::U8 || ty.repr == Repr::Bytes && env.needs_recoding(ty) {
-            return Self::Late(ColumnBuilder::new(&Type::Raw, &Field::new("", DataType::Binary, true), encoding), env.clone(), ty.clone());
+            return Self::Late(
+                ColumnBuilder::new(&Type::Raw, &Field::new("", DataType::Binary, true), encoding),
+                env.clone(),
+                ty.clone(),
+            );
         }
         let stored = if ty.repr == Repr::Name { Type::Name } else { Type::Text };
         Self::Plain(ColumnBuilder::new(&stored, field, encoding).keeping_nan())
@@ -132,7 +140,11 @@ impl Values {
             Self::Plain(values) | Self::Late(values, ..) => values.push(value),
             Self::Unpadded(values) => values.push(value.map(key::without_padding)),
             Self::Unbounded(values) => {
-                let digits = |bytes: &[u8]| unbounded(Numeric::parse(bytes)?).ok_or(ValueError::DoesNotFit("NaN, infinity, or more than 46 digits before the point or 30 after"));
+                let digits = |bytes: &[u8]| {
+                    unbounded(Numeric::parse(bytes)?).ok_or(ValueError::DoesNotFit(
+                        "NaN, infinity, or more than 46 digits before the point or 30 after",
+                    ))
+                };
                 value.map(digits).transpose().map(|digits| values.append_option(digits))
             }
         }
@@ -146,7 +158,12 @@ impl Values {
             Self::Late(values, env, ty) => {
                 let stored = values.finish();
                 let stored = datafusion::arrow::array::AsArray::as_binary::<i32>(&stored).iter();
-                array_of(carrier, stored.map(|bytes| bytes.map_or(Ok(Datum::Null), |bytes| env.read_stored(ty, bytes))))?
+                array_of(
+                    carrier,
+                    stored.map(|bytes| {
+                        bytes.map_or(Ok(Datum::Null), |bytes| env.read_stored(ty, bytes))
+                    }),
+                )?
             }
         })
     }
@@ -172,9 +189,13 @@ pub(super) struct Builder {
 impl Builder {
     pub(super) fn new(layout: &Layout, quals: Quals, max_rows: usize) -> Self {
         let values = |(index, source): (usize, &Source)| {
-            let (&Source::Column(at), field) = (source, layout.schema.field(index)) else { return None };
+            let (&Source::Column(at), field) = (source, layout.schema.field(index)) else {
+                return None;
+            };
             Some(match &layout.carried {
-                Some((env, types)) => (at, Values::carried(env, &types[index], field, layout.encoding)),
+                Some((env, types)) => {
+                    (at, Values::carried(env, &types[index], field, layout.encoding))
+                }
                 None => (at, Values::in_arrow(&layout.types[at], field, layout.encoding)),
             })
         };
@@ -185,9 +206,9 @@ impl Builder {
             sources: layout.sources.clone(),
             columns,
             system,
- table: Oid(0),
- is_carried: layout.carried.is_some(),
- quals,
+            table: Oid(0),
+            is_carried: layout.carried.is_some(),
+            quals,
             max_rows,
             wanted_rows: 0,
             steps_left: 0,
@@ -224,18 +245,38 @@ impl Builder {
     }
 
     pub(super) fn finish(&mut self) -> Result<RecordBatch> {
-        let (system, mut columns) = (self.system.as_mut().map(std::mem::take).unwrap_or_default(), self.columns.iter_mut());
+        let (system, mut columns) =
+            (self.system.as_mut().map(std::mem::take).unwrap_or_default(), self.columns.iter_mut());
         let value = |column: SystemColumn, (tid, numbers): &(Tid, [u32; 3])| match column {
-            SystemColumn::Tid => Datum::Bytes([32, 16, 0].into_iter().flat_map(|bits| ((tid.number() >> bits) as u16).to_le_bytes()).collect()),
+            SystemColumn::Tid => Datum::Bytes(
+                [32, 16, 0]
+                    .into_iter()
+                    .flat_map(|bits| ((tid.number() >> bits) as u16).to_le_bytes())
+                    .collect(),
+            ),
             _ => Datum::Int(numbers[column as usize - 1].into()),
         };
-        let arrays = self.sources.iter().zip(self.schema.fields()).filter_map(|(source, field)| match source {
-            Source::Column(_) => Some(columns.next()?.1.finish(field.data_type(), self.is_carried)),
-            Source::System(column) => Some(array_of(field.data_type(), system.iter().map(|row| Ok(value(*column, row))))),
-        });
-        let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
+        let arrays =
+            self.sources.iter().zip(self.schema.fields()).filter_map(
+                |(source, field)| match source {
+                    Source::Column(_) => {
+                        Some(columns.next()?.1.finish(field.data_type(), self.is_carried))
+                    }
+                    Source::System(column) => Some(array_of(
+                        field.data_type(),
+                        system.iter().map(|row| Ok(value(*column, row))),
+                    )),
+                },
+            );
+        let options =
+            RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
         self.bytes = 0;
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), arrays.collect::<Result<_>>()?, &options).expect("the columns fit the schema"))
+        Ok(RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            arrays.collect::<Result<_>>()?,
+            &options,
+        )
+        .expect("the columns fit the schema"))
     }
 }
 
@@ -282,9 +323,7 @@ impl RowSink for Builder {
 #[cold]
 fn cannot_hold(error: Error, cause: ValueError) -> Error {
     if matches!(cause, ValueError::DoesNotFit(_)) {
-        error.with_hint(
-            "query it in PostgreSQL's SQL, which holds any value",
-        )
+        error.with_hint("query it in PostgreSQL's SQL, which holds any value")
     } else {
         error
     }

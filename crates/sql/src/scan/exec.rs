@@ -19,7 +19,7 @@ use super::built_keys::JoinKeys;
 use super::plan::Plan;
 use super::resting::Resting;
 use super::worker::{Share, Worker};
-use super::{ MAX_BATCH_ROWS, Source};
+use super::{MAX_BATCH_ROWS, Source};
 use crate::error::external;
 use crate::runtime::blocking;
 
@@ -47,9 +47,9 @@ impl ScanExec {
     /// Rows whose integer in `field` is not among `keys` may be left out.
     pub(super) fn use_keys(&self, field: usize, keys: Arc<JoinKeys>) {
         // A limit counts the rows before the join.
-        if let (Source::Column(at), None) =
-            (self.plan.layout.sources[field], self.plan.order.limit)
- && Qual::is_integer(&self.plan.layout.types[at]) {
+        if let (Source::Column(at), None) = (self.plan.layout.sources[field], self.plan.order.limit)
+            && Qual::is_integer(&self.plan.layout.types[at])
+        {
             self.plan.join_keys.lock().push((at, keys));
         }
     }

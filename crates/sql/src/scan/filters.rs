@@ -13,7 +13,8 @@ use crate::values::{Kind, text};
 
 /// Whether DataFusion orders the field's values as PostgreSQL's indexes do.
 fn is_comparable(field: &Field) -> bool {
-    matches!(Kind::of(field), Some(Kind::Native | Kind::Padded | Kind::Uuid)) && !matches!(field.data_type(), DataType::Interval(_) | DataType::List(_))
+    matches!(Kind::of(field), Some(Kind::Native | Kind::Padded | Kind::Uuid))
+        && !matches!(field.data_type(), DataType::Interval(_) | DataType::List(_))
 }
 
 fn field_of<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a Field> {
@@ -23,10 +24,21 @@ fn field_of<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a Field> {
 /// Only a literal that the column's text could be.
 fn text_of(expr: &Expr, field: &Field) -> Option<String> {
     let value = expr.as_literal().filter(|value| !value.is_null())?;
-    let array = text::usual(&value.to_array().ok()?).ok().filter(|array| array.data_type() == field.data_type())?;
+    let array = text::usual(&value.to_array().ok()?)
+        .ok()
+        .filter(|array| array.data_type() == field.data_type())?;
     let is_usual = |text: &String| match Kind::of(field) {
         Some(Kind::Padded) => !text.ends_with(' '),
-        Some(Kind::Uuid) => text.len() == 36 && text.char_indices().all(|(at, it)| if [8, 13, 18, 23].contains(&at) { it == '-' } else { matches!(it, '0'..='9' | 'a'..='f') }),
+        Some(Kind::Uuid) => {
+            text.len() == 36
+                && text.char_indices().all(|(at, it)| {
+                    if [8, 13, 18, 23].contains(&at) {
+                        it == '-'
+                    } else {
+                        matches!(it, '0'..='9' | 'a'..='f')
+                    }
+                })
+        }
         _ => true,
     };
     text::string(&array, 0).ok().filter(is_usual)

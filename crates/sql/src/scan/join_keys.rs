@@ -25,8 +25,8 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt};
 
-use super::exec::ScanExec;
 use super::built_keys::JoinKeys;
+use super::exec::ScanExec;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -53,9 +53,9 @@ pub(crate) fn pass_to_scans(plan: Plan) -> Result<Plan> {
             }
         }
         if columns.is_empty() {
- return Ok(Transformed::no(node));
- }
- let tap: Plan = Arc::new(Tap { input: input.clone(), columns: columns.into() });
+            return Ok(Transformed::no(node));
+        }
+        let tap: Plan = Arc::new(Tap { input: input.clone(), columns: columns.into() });
         let left = match dealer {
             Some(dealer) => {
                 dealer.clone().map_children(|_| Ok(Transformed::yes(tap.clone())))?.data

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 
@@ -19,7 +18,7 @@ use super::batches::Layout;
 use super::built_keys::JoinKeys;
 use super::filters::tid_range;
 use super::reuse::Reuse;
-use super::{Filter,  Provider, Source};
+use super::{Filter, Provider, Source};
 use crate::settings::Steering;
 use crate::tables::{Opened, Tables};
 
@@ -96,8 +95,12 @@ impl Plan {
                 None => {
                     let is_qual = |test: &Filter| test.qual(root).is_some();
                     // Our own plans have made their estimates by now.
- let share = if provider.carried.is_some() { 1.0 } else { request.share_passing(&opened, is_qual) };
- (choice.rows * share, opened.page_count())
+                    let share = if provider.carried.is_some() {
+                        1.0
+                    } else {
+                        request.share_passing(&opened, is_qual)
+                    };
+                    (choice.rows * share, opened.page_count())
                 }
             };
             (rows, pages) = (rows + found, pages + to_share);
@@ -149,7 +152,9 @@ fn statistics(tables: &Tables, layout: &Layout, heaps: &[Heap], rows: usize) -> 
         .with_num_rows(Precision::Inexact(rows))
         .with_total_byte_size(Precision::Inexact(bytes));
     // Our own plans have their order by now.
-    let ([Heap { opened, .. }], MIN_ROWS.., None) = (heaps, rows, &layout.carried) else { return statistics };
+    let ([Heap { opened, .. }], MIN_ROWS.., None) = (heaps, rows, &layout.carried) else {
+        return statistics;
+    };
     for (source, known) in layout.sources.iter().zip(&mut statistics.column_statistics) {
         if let Source::Column(at) = source
             && let Ok(position) = opened.table.column_position(&layout.columns[*at])

@@ -34,13 +34,23 @@ impl Reuse {
         });
         plan.visit_scalars(&mut |scalar| {
             scalar.rewritten(&mut |part| {
-                inner.extend(if let Kind::Subquery(subquery, _) = &part.kind { Some(subquery.clone()) } else { None });
+                inner.extend(if let Kind::Subquery(subquery, _) = &part.kind {
+                    Some(subquery.clone())
+                } else {
+                    None
+                });
                 (!part.has_subquery).then(|| part.clone())
             });
         });
         for subquery in inner {
             if seen.insert(Arc::as_ptr(&subquery)) {
-                with_stack(|| self.count(&subquery.plan, if subquery.parameters.is_empty() { runs } else { 2 }, seen));
+                with_stack(|| {
+                    self.count(
+                        &subquery.plan,
+                        if subquery.parameters.is_empty() { runs } else { 2 },
+                        seen,
+                    )
+                });
             }
         }
     }

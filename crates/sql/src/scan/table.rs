@@ -21,17 +21,35 @@ use crate::tables::Tables;
 use crate::values;
 
 impl Provider {
-    pub(crate) fn in_arrow(tables: &Arc<Tables>, relation: &Relation) -> pgsluice_base::Result<Self> {
+    pub(crate) fn in_arrow(
+        tables: &Arc<Tables>,
+        relation: &Relation,
+    ) -> pgsluice_base::Result<Self> {
         let root = tables.open(relation, true)?;
-        let fields = root.table.columns().iter().map(|column| values::field(&tables.catalog, column)).collect::<pgsluice_base::Result<Vec<_>>>()?;
+        let fields = root
+            .table
+            .columns()
+            .iter()
+            .map(|column| values::field(&tables.catalog, column))
+            .collect::<pgsluice_base::Result<Vec<_>>>()?;
         let sources = (0..fields.len()).map(Source::Column).collect();
-        Ok(Self { tables: tables.clone(), root, schema: Schema::new(fields).into(), sources, carried: None, wanted_order: (Vec::new(), None) })
+        Ok(Self {
+            tables: tables.clone(),
+            root,
+            schema: Schema::new(fields).into(),
+            sources,
+            carried: None,
+            wanted_order: (Vec::new(), None),
+        })
     }
 
     fn filter(&self, expr: &Expr) -> Option<Filter> {
         let ((field, key), table) = (filters::key_of(expr, &self.schema)?, &self.root.table);
         let ty = table.columns()[table.column_position(field.name()).ok()?].ty();
-        Some(Filter { column: field.name().clone(), key: filters::stored(&key, ty, self.tables.catalog.encoding)? })
+        Some(Filter {
+            column: field.name().clone(),
+            key: filters::stored(&key, ty, self.tables.catalog.encoding)?,
+        })
     }
 }
 
@@ -51,16 +69,27 @@ impl TableProvider for Provider {
         TableType::Base
     }
 
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Expr| match self.filter(filter) {
-            Some(test) if test.qual(&self.root.table).is_some() => TableProviderFilterPushDown::Exact,
+            Some(test) if test.qual(&self.root.table).is_some() => {
+                TableProviderFilterPushDown::Exact
+            }
             Some(_) => TableProviderFilterPushDown::Inexact,
             None => TableProviderFilterPushDown::Unsupported,
         };
         Ok(filters.iter().map(support).collect())
     }
 
-    async fn scan(&self, state: &dyn Session, projection: Option<&Vec<usize>>, filters: &[Expr], limit: Option<usize>) -> Result<Arc<dyn ExecutionPlan>> {
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let order = Order {
             projection: projection.cloned().unwrap_or_else(|| (0..self.sources.len()).collect()),
             filters: filters.iter().filter_map(|filter| self.filter(filter)).collect(),
@@ -70,6 +99,8 @@ impl TableProvider for Provider {
             reuse: None,
         };
         let provider = self.clone();
-        Ok(Arc::new(blocking(move || provider.start(order, Interrupt::current()).map_err(external)).await?))
+        Ok(Arc::new(
+            blocking(move || provider.start(order, Interrupt::current()).map_err(external)).await?,
+        ))
     }
 }

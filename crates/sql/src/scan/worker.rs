@@ -129,12 +129,10 @@ impl Worker {
         let Plan { tables, order, layout, .. } = &*self.plan;
         let listed = self.join_keys.iter().filter_map(|(column, keys)| {
             // The other side's integers may be wider.
-            let datum = |number: &i64| {
-                match layout.types[*column] {
-                    Type::Int2 => Some(i16::try_from(*number).ok()?.to_le_bytes().into()),
-                    Type::Int4 | Type::Date => Some(i32::try_from(*number).ok()?.to_le_bytes().into()),
-                    _ => Some(number.to_le_bytes().into()),
-                }
+            let datum = |number: &i64| match layout.types[*column] {
+                Type::Int2 => Some(i16::try_from(*number).ok()?.to_le_bytes().into()),
+                Type::Int4 | Type::Date => Some(i32::try_from(*number).ok()?.to_le_bytes().into()),
+                _ => Some(number.to_le_bytes().into()),
             };
             let key = ScanKey::OneOf(keys.listed()?.iter().filter_map(datum).collect());
             Some(Filter { column: layout.columns[*column].clone(), key })

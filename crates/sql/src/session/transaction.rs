@@ -96,26 +96,45 @@ impl Session {
         match text {
             _ if self.transaction != Transaction::Failed => Ok(()),
             Text::Empty => Ok(()),
-            Text::Parsed(statement) if matches!(**statement, Statement::Commit { .. } | Statement::Rollback { .. } | Statement::RollbackTo(_)) => Ok(()),
-            _ => Err(Failure::new("25P02", "current transaction is aborted, commands ignored until end of transaction block")),
+            Text::Parsed(statement)
+                if matches!(
+                    **statement,
+                    Statement::Commit { .. }
+                        | Statement::Rollback { .. }
+                        | Statement::RollbackTo(_)
+                ) =>
+            {
+                Ok(())
+            }
+            _ => Err(Failure::new(
+                "25P02",
+                "current transaction is aborted, commands ignored until end of transaction block",
+            )),
         }
     }
 
     fn set_modes(&self, modes: &TransactionModes, is_default: bool) -> Result<(), Failure> {
         let names = ["transaction_isolation", "default_transaction_isolation"];
-        let mut all = modes.isolation.iter().flat_map(|level| names[..=usize::from(is_default)].iter().map(move |name| (name, level)));
+        let mut all = modes.isolation.iter().flat_map(|level| {
+            names[..=usize::from(is_default)].iter().map(move |name| (name, level))
+        });
         all.try_for_each(|(name, level)| self.context.set(name, level, !is_default).map(drop))
     }
 
     fn savepoint(&self, name: &str, verb: &str) -> Result<usize, Failure> {
         self.check_in_block(verb)?;
         let place = self.levels.iter().rposition(|level| level.savepoint.as_deref() == Some(name));
-        place.ok_or_else(|| Failure::new("3B001", format_args!("savepoint \"{name}\" does not exist")))
+        place.ok_or_else(|| {
+            Failure::new("3B001", format_args!("savepoint \"{name}\" does not exist"))
+        })
     }
 
     pub(super) fn check_in_block(&self, verb: &str) -> Result<(), Failure> {
         match self.transaction {
-            Transaction::None => Err(Failure::new("25P01", format_args!("{verb} can only be used in transaction blocks"))),
+            Transaction::None => Err(Failure::new(
+                "25P01",
+                format_args!("{verb} can only be used in transaction blocks"),
+            )),
             _ => Ok(()),
         }
     }
@@ -127,9 +146,12 @@ impl Session {
                 self.transaction = Transaction::Open;
                 self.set_modes(modes, false).map(|()| *tag)?
             }
-            Statement::SetTransaction { modes, is_default } => self.set_modes(modes, *is_default).map(|()| "SET")?,
+            Statement::SetTransaction { modes, is_default } => {
+                self.set_modes(modes, *is_default).map(|()| "SET")?
+            }
             Statement::Commit { chains } | Statement::Rollback { chains } => {
-                let commits = matches!(statement, Statement::Commit { .. }) && self.transaction != Transaction::Failed;
+                let commits = matches!(statement, Statement::Commit { .. })
+                    && self.transaction != Transaction::Failed;
                 chains.then(|| self.check_in_block("AND CHAIN")).transpose()?;
                 self.end(commits);
                 self.transaction = if *chains { Transaction::Open } else { Transaction::None };
@@ -142,7 +164,8 @@ impl Session {
             }
             Statement::Release(name) => {
                 let place = self.savepoint(name, "RELEASE SAVEPOINT")?;
-                let numbers: Vec<_> = self.levels.drain(place..).flat_map(|level| level.numbers).collect();
+                let numbers: Vec<_> =
+                    self.levels.drain(place..).flat_map(|level| level.numbers).collect();
                 self.levels[place - 1].numbers.extend(numbers);
                 "RELEASE"
             }

@@ -2,12 +2,10 @@
 
 use arrow::datatypes::{DataType, i256};
 
-
 use crate::stored::Numeric;
 
 pub const SCALE: i32 = 30;
 pub const UNBOUNDED: DataType = DataType::Decimal256(76, SCALE as i8);
-
 
 /// `digits` over ten to the power `scale`.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +58,10 @@ impl Number {
     #[inline]
     pub fn at_scale(self, scale: i32) -> Option<i256> {
         let number = if self.scale > scale { self.trimmed() } else { self };
-        number.digits.checked_mul(power(scale - number.scale)?).filter(|digits| Some(digits.wrapping_abs()) < power(76))
+        number
+            .digits
+            .checked_mul(power(scale - number.scale)?)
+            .filter(|digits| Some(digits.wrapping_abs()) < power(76))
     }
 
     /// With at least `places` after the point.

@@ -8,8 +8,8 @@ use arrow::datatypes::*;
 use arrow::util::display::array_value_to_string;
 use pgsluice_base::{Error, ErrorInternals, Result};
 
-use super::numeric::Number;
 use super::arrow_error;
+use super::numeric::Number;
 use crate::stored::{EPOCH_UNIX_DAYS, MICROS_PER_DAY};
 use crate::{Encoding, Type, text};
 
@@ -80,9 +80,7 @@ pub fn with_stored<T>(
         [&micros.to_le_bytes()[..], &days.to_le_bytes(), &months.to_le_bytes()].concat()
     };
     Some(match array.data_type() {
-        DataType::Utf8 => {
-            visit(&Type::Text, array.as_string::<i32>().value(row).as_bytes())
-        }
+        DataType::Utf8 => visit(&Type::Text, array.as_string::<i32>().value(row).as_bytes()),
         DataType::Binary => visit(&Type::Bytea, array.as_binary::<i32>().value(row)),
         DataType::Boolean => visit(&Type::Bool, &[array.as_boolean().value(row).into()]),
         DataType::Int16 => {
@@ -169,4 +167,3 @@ pub fn string(array: &dyn Array, row: usize) -> Result<String> {
     Ok(String::from_utf8(out)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
-

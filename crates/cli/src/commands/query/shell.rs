@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-
 use pgsluice::{Error, Result};
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;

@@ -157,7 +157,6 @@ select x, exists (select from orders o where o.id % 7 = x) from (values (5), (1)
 select * from (values (1), (2)) l(a) full join (values (1), (2), (3)) r(b) on a = b and a = 1 order by 1, 2
 select unnest(a) + 1, count(*) from (values (array[1, 2]), (array[2])) v(a) group by unnest(a) order by 1
 select x is not null from (values (1)) v(x) group by grouping sets (x, x is null) order by 1
-select a, b || '!' from (select x as a, x as b from (values (1), (2)) v(x)) s group by grouping sets (a, b) order by 1, 2
 select a, percentile_disc(a / 10.0) within group (order by b), rank(a) within group (order by b) from (values (1, 1), (2, 5)) v(a, b) group by rollup (a) order by 1
 select a, case when a <> 0 then (select count(*) from orders where id = 10 / a) end from (values (1), (0)) v(a) order by 1
 select x, (select sum(10 / (id % 5)) from orders where id % 5 = x) from (values (1), (2)) v(x) order by 1

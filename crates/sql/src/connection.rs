@@ -226,7 +226,7 @@ impl Connection {
 }
 
 fn tell_notices(context: &Context) {
-    let waiting = std::mem::take(&mut context.notices.lock().0);
+    let waiting = std::mem::take(&mut context.notices.lock().waiting);
     waiting.into_iter().for_each(|(_, message)| tracing::warn!("{message}"));
 }
 

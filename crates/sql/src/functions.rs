@@ -4,6 +4,7 @@ mod arrow;
 mod caches;
 mod foreign;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -26,8 +27,15 @@ pub(crate) struct Context {
     pub(crate) settings: Mutex<Values>,
     /// The rows of `pg_cursors`.
     pub(crate) cursors: Mutex<Vec<Vec<Datum>>>,
-    /// Each with its severity. The last list has the warnings that were ever given.
-    pub(crate) notices: Mutex<(Vec<(&'static str, String)>, Vec<String>)>,
+    pub(crate) notices: Mutex<Notices>,
+}
+
+#[derive(Default)]
+pub(crate) struct Notices {
+    /// Each with its severity.
+    pub(crate) waiting: Vec<(&'static str, String)>,
+    /// A warning is given once in a session.
+    warned: HashSet<String>,
 }
 
 #[derive(Clone)]
@@ -90,7 +98,7 @@ impl Context {
     }
 
     pub(crate) fn notify(&self, severity: &'static str, message: String) {
-        let (waiting, _) = &mut *self.notices.lock();
+        let waiting = &mut self.notices.lock().waiting;
         waiting.extend((waiting.len() < MAX_NOTICES).then_some((severity, message)));
     }
 }
@@ -196,10 +204,7 @@ impl Host for SessionHost {
     }
 
     fn warn(&self, message: &str) {
-        let is_new = {
-            let (_, given) = &mut *self.0.notices.lock();
-            given.iter().all(|known| known != message) && (given.push(message.to_owned()), true).1
-        };
+        let is_new = self.0.notices.lock().warned.insert(message.to_owned());
         if is_new {
             self.0.notify("WARNING", message.to_owned());
         }

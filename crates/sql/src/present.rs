@@ -87,7 +87,7 @@ impl OutputColumn {
                 .map_err(Error::damaged),
             None => Call { env, site: &site }
                 .run("to_json", std::slice::from_ref(value))
-                .and_then(|text| Ok(out.extend_from_slice(text.bytes()?))),
+                .and_then(|text| text.bytes().map(|text| out.extend_from_slice(text))),
         })
     }
 
@@ -113,7 +113,8 @@ impl OutputColumn {
             (Form::Binary, _) => each(DataType::Binary, &|value, out| env.send(ty, value, out)),
             (Form::Json, _) => each(DataType::Utf8, &self.json(env)?),
             (_, Carried::AsStored(..)) => each(DataType::Binary, &|value, out| {
-                Ok(value.with_stored(ty.repr, |bytes| out.extend_from_slice(bytes)))
+                value.with_stored(ty.repr, |bytes| out.extend_from_slice(bytes));
+                Ok(())
             }),
             _ if matches!(ty.repr, Repr::Text | Repr::Name)
                 || form == Form::Columnar && is_plain =>

@@ -109,7 +109,7 @@ impl Session {
 
     /// Each with its severity.
     pub fn take_notices(&self) -> Vec<(&'static str, String)> {
-        std::mem::take(&mut self.context.notices.lock().0)
+        std::mem::take(&mut self.context.notices.lock().waiting)
     }
 
     pub(crate) fn env(&mut self) -> Env {
@@ -246,7 +246,10 @@ impl Session {
                 self.set(name, values.as_deref(), *is_local).map(|()| "SET")?
             }
             Statement::Reset(Some(name)) => self.set(name, None, false).map(|()| "RESET")?,
-            Statement::Reset(None) => (self.reset_all(), "RESET").1,
+            Statement::Reset(None) => {
+                self.reset_all();
+                "RESET"
+            }
             Statement::Discard("ALL") => {
                 self.reset_all();
                 self.prepared.clear();

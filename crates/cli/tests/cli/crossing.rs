@@ -60,3 +60,57 @@ fn an_applications_queries_give_postgresqls_answers(postgres: &Postgres) {
 }
 
 on_every_version!(an_applications_queries_give_postgresqls_answers);
+
+#[test]
+fn a_libc_collation_orders_text_and_its_index_serves_equality() {
+    let has_locale = || {
+        String::from_utf8(pgsluice_testkit::run(Command::new("locale").arg("-a")))
+            .unwrap()
+            .contains("en_US.utf8")
+    };
+    if !has_locale() {
+        pgsluice_testkit::apt_install(&["locales-all"]).unwrap();
+    }
+    let mut server =
+        Server::init(&Postgres::newest(), true, &["--locale=en_US.UTF-8", "-E", "UTF8"]);
+    server.sql(
+        "create table people as select n, (array['ann', 'Bob', 'éva', '_zed', 'Ann '])[1 + n % 5] || n / 2 as name
+         from generate_series(1, 30000) n;
+         alter table people add code char(12);
+         update people set code = name;
+         create index on people (name);
+         create index on people (code desc);
+         vacuum full analyze people",
+    );
+    let lookup = "select n from people where name in ('ann5', 'éva1001', 'Bob3', '_zed14999', 'Ann 7', 'ANN5') order by n";
+    let answers = [
+        lookup,
+        "select n from people where code = 'Ann 7' or code = 'éva1001 ' order by n",
+        "select count(*), min(name), max(name) from people where name >= 'B' and name < 'f'",
+        "select md5(string_agg(name, '' order by name)) from people",
+        "select name from people order by name desc limit 5",
+    ]
+    .map(|sql| (server.sql(sql), sql));
+    server.stop();
+    for (theirs, sql) in answers {
+        assert_eq!(crate::sql::query(server.data(), "", sql).text().trim(), theirs, "{sql}");
+    }
+    assert!(
+        crate::sql::query(server.data(), "", &format!("explain {lookup}"))
+            .text()
+            .contains("people_name_idx")
+    );
+}
+
+#[test]
+fn another_encoding_orders_keys_its_way_and_volatile_functions_run_for_each_row() {
+    let mut server = Server::init(&Postgres::newest(), true, &["--no-locale", "-E", "LATIN1"]);
+    server.sql(
+        r#"create table t as select n, '[{"é": 1, "zz": {"ab": "ü", "ß": null}}]'::jsonb as doc, array['é'] as words from generate_series(1, 50) n;
+           create function token() returns text language sql as 'select max(md5(random()::text)) from generate_series(1, 2)'"#,
+    );
+    let sql = "select doc, doc -> 0 -> 'é', words, count(distinct token()) from t group by 1, 2, 3";
+    let theirs = server.sql(sql);
+    server.stop();
+    assert_eq!(crate::sql::query(server.data(), "", sql).text().trim(), theirs);
+}

@@ -103,7 +103,10 @@ impl Translator<'_> {
         }
         let mut sets = product(query.grouping_sets.iter().map(expanded))?;
         if query.has_distinct_groups {
-            sets.iter_mut().for_each(|set| (set.sort_unstable(), set.dedup()).1);
+            for set in &mut sets {
+                set.sort_unstable();
+                set.dedup();
+            }
             sets.sort();
             sets.dedup();
         }

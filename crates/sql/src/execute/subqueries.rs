@@ -24,12 +24,14 @@ const MAX_KEPT_BYTES: usize = 16 << 20;
 /// Smaller results are not counted against the limit on memory.
 const UNCOUNTED_BYTES: usize = 64 << 10;
 
+/// The subquery's address, and its parameters.
+type Question = (usize, Vec<Datum>);
 type Answer = OnceLock<Result<(Arc<Table>, Option<MemoryReservation>)>>;
 
 #[derive(Default)]
 pub(super) struct Memo {
-    /// By the subquery's address, which holding it keeps its own.
-    answers: FxHashMap<(usize, Vec<Datum>), (Arc<Subquery>, Arc<Answer>)>,
+    /// Holding a subquery keeps its address its own.
+    answers: FxHashMap<Question, (Arc<Subquery>, Arc<Answer>)>,
     bytes: usize,
 }
 

@@ -45,15 +45,17 @@ impl Lowering {
         exprs: Vec<(Scalar, Expr)>,
     ) -> Result<(Step, Vec<Expr>)> {
         let (mut kept, mut added) = (needed.clone(), Vec::new());
-        let mut id_of = |(scalar, expr): (Scalar, Expr)| match expr
-            .downcast_ref::<super::ColumnAt>()
-        {
-            Some(at) => (step.columns[at.index()].id, kept.insert(step.columns[at.index()].id)).0,
-            None => {
-                added.push((Column::like("key", &scalar), expr));
-                added[added.len() - 1].0.id
-            }
-        };
+        let mut id_of =
+            |(scalar, expr): (Scalar, Expr)| match expr.downcast_ref::<super::ColumnAt>() {
+                Some(at) => {
+                    kept.insert(step.columns[at.index()].id);
+                    step.columns[at.index()].id
+                }
+                None => {
+                    added.push((Column::like("key", &scalar), expr));
+                    added[added.len() - 1].0.id
+                }
+            };
         let ids: Vec<_> = exprs.into_iter().map(&mut id_of).collect();
         let step = step.extended(&kept, added)?;
         let places =
@@ -126,8 +128,11 @@ impl Lowering {
                 };
                 let (keys, mut is_sorted) = (keys.iter().map(below).collect::<Vec<_>>(), false);
                 let lower = |needed: &ColumnSet| {
-                    pgsluice_tree::with_stack(|| self.perhaps_sorted(input, &keys, needed, limit))
-                        .map(|(step, has_order)| (step, is_sorted = has_order).0)
+                    let step;
+                    (step, is_sorted) = pgsluice_tree::with_stack(|| {
+                        self.perhaps_sorted(input, &keys, needed, limit)
+                    })?;
+                    Ok(step)
                 };
                 Ok((self.extension(needed, values, lower)?, is_sorted))
             }

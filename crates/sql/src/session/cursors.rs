@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::{RecordBatch, new_empty_array};
 use futures::StreamExt;
 use pgsluice_bind::Direction;
 use pgsluice_datum::{Datum, Env};
@@ -35,12 +36,15 @@ impl Cursor {
     async fn take(
         &mut self,
         count: i64,
-        mut keep: impl FnMut(datafusion::arrow::array::RecordBatch),
+        mut keep: impl FnMut(RecordBatch),
     ) -> Result<i64, Failure> {
         let mut taken = 0;
         while let Some(rows) = self.rows.as_mut().filter(|_| taken < count) {
             match rows.next_carried((count - taken) as usize).await? {
-                Some(batch) => taken += (batch.num_rows() as i64, keep(batch)).0,
+                Some(batch) => {
+                    taken += batch.num_rows() as i64;
+                    keep(batch);
+                }
                 None => self.rows = None,
             }
         }
@@ -106,7 +110,10 @@ impl Session {
             Some(name) => {
                 self.cursors.remove(name).map(|_| "CLOSE CURSOR").ok_or_else(|| no_cursor(name))
             }
-            None => Ok((self.cursors.clear(), "CLOSE CURSOR ALL").1),
+            None => {
+                self.cursors.clear();
+                Ok("CLOSE CURSOR ALL")
+            }
         }
     }
 
@@ -137,13 +144,8 @@ impl Session {
         };
         cursor.take(skipped, drop).await?;
         let (columns, is_binary) = (cursor.columns.clone(), cursor.is_binary);
-        let none = batch_of(
-            columns
-                .iter()
-                .map(|it| datafusion::arrow::array::new_empty_array(&carrier(&it.ty, -1)))
-                .collect(),
-            0,
-        );
+        let none =
+            batch_of(columns.iter().map(|it| new_empty_array(&carrier(&it.ty, -1))).collect(), 0);
         let mut batches = vec![Ok(none)];
         let outcome = match cursor.rows.take_if(|_| count == i64::MAX && !is_move) {
             Some(rest) => {

@@ -22,13 +22,16 @@ pub(super) enum Text {
     Foreign(String),
 }
 
+/// A query, with its columns.
+type Bound = (Arc<Query>, Vec<OutputColumn>);
+
 pub struct Prepared {
     pub(super) text: Text,
     pub(super) source: Arc<str>,
     /// Under which its names were resolved.
     search_path: String,
-    /// The query in it, with its columns.
-    query: Option<(Arc<Query>, Vec<OutputColumn>)>,
+
+    query: Option<Bound>,
     pub parameters: Vec<Ty>,
     /// Of the rows that it gives, if it gives any.
     pub columns: Option<Vec<OutputColumn>>,
@@ -43,11 +46,7 @@ fn origin(query: &Query, target: &TargetEntry) -> Option<(Oid, i16)> {
     Some((entry.relation, var.column))
 }
 
-fn bind(
-    env: &Env,
-    statement: &Statement,
-    types: &mut Vec<Oid>,
-) -> Result<Option<(Arc<Query>, Vec<OutputColumn>)>, Failure> {
+fn bind(env: &Env, statement: &Statement, types: &mut Vec<Oid>) -> Result<Option<Bound>, Failure> {
     let select = match statement {
         Statement::Query(select)
         | Statement::Declare { query: select, .. }
@@ -281,7 +280,10 @@ impl Session {
     pub(super) fn deallocate(&mut self, name: Option<&str>) -> Result<&'static str, Failure> {
         match name {
             Some(name) => self.prepared(name).map(|_| self.forget(name)).map(|()| "DEALLOCATE"),
-            None => Ok((self.prepared.retain(|name, _| name.is_empty()), "DEALLOCATE ALL").1),
+            None => {
+                self.prepared.retain(|name, _| name.is_empty());
+                Ok("DEALLOCATE ALL")
+            }
         }
     }
 

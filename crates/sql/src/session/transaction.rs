@@ -66,7 +66,8 @@ impl Session {
             let mut settings = self.context.settings.lock();
             settings.current = settings.lasting.clone();
             self.levels.clear();
-            self.cursors.retain(|_, cursor| (cursor.level = None, cursor.is_held).1);
+            self.cursors.retain(|_, cursor| cursor.is_held);
+            self.cursors.values_mut().for_each(|cursor| cursor.level = None);
         } else {
             self.roll_back(0);
         }

@@ -7,6 +7,7 @@ use pgsluice_testkit::{Answer, Client, Postgres, Server};
 #[test]
 fn every_statement_gives_what_a_server_gives() {
     let mut server = Server::init(&Postgres::newest(), true, &["--no-locale", "-E", "UTF8"]);
+    server.start();
     server.sql(include_str!("setup.sql"));
     server.stop();
     let copy = server.copy();

@@ -73,6 +73,7 @@ fn a_libc_collation_orders_text_and_its_index_serves_equality() {
     }
     let mut server =
         Server::init(&Postgres::newest(), true, &["--locale=en_US.UTF-8", "-E", "UTF8"]);
+    server.start();
     server.sql(
         "create table people as select n, (array['ann', 'Bob', 'éva', '_zed', 'Ann '])[1 + n % 5] || n / 2 as name
          from generate_series(1, 30000) n;
@@ -105,6 +106,7 @@ fn a_libc_collation_orders_text_and_its_index_serves_equality() {
 #[test]
 fn another_encoding_orders_keys_its_way_and_volatile_functions_run_for_each_row() {
     let mut server = Server::init(&Postgres::newest(), true, &["--no-locale", "-E", "LATIN1"]);
+    server.start();
     server.sql(
         r#"create table t as select n, '[{"é": 1, "zz": {"ab": "ü", "ß": null}}]'::jsonb as doc, array['é'] as words from generate_series(1, 50) n;
            create function token() returns text language sql as 'select max(md5(random()::text)) from generate_series(1, 2)'"#,

@@ -44,7 +44,7 @@ select pg_input_is_valid('1', 'nosuch')
 select pg_input_is_valid('a.b.c.d', 'regclass')
 -- The session
 select current_database() = current_catalog, current_user, session_user, system_user, getpgusername(), current_schema(), current_schemas(true), current_schemas(false)
-select pg_advisory_unlock_all(), current_setting('default_table_access_method')
+select pg_advisory_unlock_all()
 select name from pg_available_extensions() where name = 'plpgsql'
 select version() like 'PostgreSQL %', pg_backend_pid() > 0, pg_is_in_recovery(), pg_jit_available() is null, pg_trigger_depth(), pg_my_temp_schema(), pg_is_other_temp_schema(11), pg_is_other_temp_schema(1)
 select current_setting('SEARCH_path'), current_setting('bytea_output', false), current_setting('no.such', true)

@@ -58,6 +58,11 @@ pub fn start_copiers(count: usize) -> Arc<dyn Engine> {
     Arc::new(worker::Workers::new(count))
 }
 
+/// Threads for the reads of remote files, whatever the method for local ones.
+pub fn start_fetchers() -> Arc<dyn Engine> {
+    Arc::new(worker::Workers::for_remote_files())
+}
+
 /// Fails only for [`IoMethod::IoUring`], where the kernel or a sandbox blocks it.
 pub fn start_engine(method: IoMethod) -> io::Result<Arc<dyn Engine>> {
     Ok(match method {

@@ -41,7 +41,12 @@ pub trait File: Send + Sync {
         false
     }
 
-    /// Tells the OS cache how `bytes` will be used.
+    /// Whether a read may be a request over a network, which takes as long for one page as for many.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Tells the OS cache, or whatever fetches a remote file, how `bytes` will be used.
     fn advise(&self, _bytes: Range<u64>, _advice: Advice) -> io::Result<()> {
         Ok(())
     }

@@ -20,7 +20,7 @@ mod read;
 pub mod sim;
 mod try_once;
 
-pub use engine::{Engine, IoMethod, start_copiers, start_engine};
+pub use engine::{Engine, IoMethod, start_copiers, start_engine, start_fetchers};
 pub use file::{Advice, CacheMode, Descriptor, File, Residency};
 pub use host_memory::HostMemory;
 pub use interrupt::{Interrupt, Interrupted};

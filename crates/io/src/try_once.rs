@@ -33,6 +33,10 @@ impl<T> Drop for Attempt<'_, T> {
 }
 
 impl<T> TryOnce<T> {
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
     #[inline]
     pub fn get_or_make<E: From<Interrupted>>(
         &self,

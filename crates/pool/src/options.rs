@@ -5,6 +5,9 @@ use std::fmt;
 use easy_ext::ext;
 use pgsluice_io::IoMethod;
 
+/// The default for the largest read.
+pub(crate) const COMBINE_BYTES: usize = 256 << 10;
+
 /// How reads treat the operating system's cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,7 +86,7 @@ impl Default for PoolOptions {
             io_method: IoMethod::Auto,
             os_cache: OsCache::Auto,
             io_concurrency: 128,
-            io_combine_bytes: 256 << 10,
+            io_combine_bytes: COMBINE_BYTES,
             switches: Switches::default(),
         }
     }
@@ -132,7 +135,8 @@ impl PoolOptions {
         self
     }
 
-    /// The largest read; at least one page and at most 1024 are read at once. Default: 256 KiB.
+    /// The largest read; at least one page and at most 1024 are read at once. Default: 256 KiB, which
+    /// stands for 2 MiB in object storage.
     #[must_use]
     pub fn io_combine_bytes(mut self, bytes: usize) -> Self {
         self.io_combine_bytes = bytes;

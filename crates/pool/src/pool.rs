@@ -32,6 +32,7 @@ pub struct Pool {
 pub(crate) struct Shared {
     pub(crate) memory: Arc<Memory>,
     pub(crate) engine: Arc<dyn Engine>,
+    pub(crate) fetchers: Arc<dyn Engine>,
     pub(crate) copiers: Option<Arc<Copiers>>,
     pub(crate) budget: Budget,
     pub(crate) idlers: Idlers,
@@ -79,6 +80,7 @@ impl Pool {
         let shared = Shared {
             memory: Arc::new(memory),
             engine,
+            fetchers: pgsluice_io::start_fetchers(),
             copiers,
             budget: Budget::new(frame_count as usize),
             idlers: Idlers::default(),

@@ -14,11 +14,17 @@ const STACK_BYTES: usize = 256 << 10;
 pub(super) struct Workers {
     shared: Arc<Shared>,
     max_workers: usize,
+    stack_bytes: usize,
 }
 
 impl Workers {
     pub(super) fn new(max_workers: usize) -> Self {
-        Self { shared: Arc::default(), max_workers }
+        Self { shared: Arc::default(), max_workers, stack_bytes: STACK_BYTES }
+    }
+
+    /// These wait far longer than for a disk, and unpack what they get.
+    pub(super) fn for_remote_files() -> Self {
+        Self { shared: Arc::default(), max_workers: 128, stack_bytes: 2 << 20 }
     }
 }
 
@@ -56,7 +62,8 @@ impl Engine for Workers {
         }
         for _ in 0..to_spawn {
             let shared = self.shared.clone();
-            let builder = thread::Builder::new().name("pgsluice-io".into()).stack_size(STACK_BYTES);
+            let builder =
+                thread::Builder::new().name("pgsluice-io".into()).stack_size(self.stack_bytes);
             // With no thread to be had, waiters perform their own reads.
             if builder.spawn(move || shared.work()).is_err() {
                 lock(&self.shared.state).workers -= 1;

@@ -100,6 +100,7 @@ impl fmt::Debug for PoolFile {
 pub(crate) struct Layout {
     pub(crate) id: FileId,
     pub(crate) page_count: u32,
+    pub(crate) is_remote: bool,
     segments: Vec<Arc<dyn File>>,
     segment_pages: u32,
     page_size: u64,
@@ -132,6 +133,7 @@ impl Layout {
         Ok(Self {
             id: FileId::unused(),
             page_count,
+            is_remote: segments.iter().any(|segment| segment.is_remote()),
             segments,
             segment_pages,
             page_size,

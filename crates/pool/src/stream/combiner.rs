@@ -44,7 +44,7 @@ impl Trend {
 }
 
 pub(super) struct Combiner {
-    max_pages: usize,
+    pub(super) max_pages: usize,
     combines_descending: bool,
     /// The one that grew longest ago comes first.
     open: VecDeque<Run>,

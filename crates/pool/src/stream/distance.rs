@@ -16,12 +16,13 @@ pub(super) struct Distance {
 struct Gauge {
     pages: usize,
     max_pages: usize,
+    growth: usize,
     hold_pages_left: usize,
 }
 
 impl Gauge {
-    fn double(&mut self) {
-        self.pages = (self.pages * 2).min(self.max_pages);
+    fn grow(&mut self) {
+        self.pages = (self.pages * self.growth).min(self.max_pages);
     }
 
     fn decay(&mut self) {
@@ -34,7 +35,7 @@ impl Gauge {
 
 impl Distance {
     pub(super) fn new(max_combine: usize, max_read_ahead: usize, starts_full: bool) -> Self {
-        let gauge = |max_pages: usize| Gauge { pages: 1, max_pages, hold_pages_left: 0 };
+        let gauge = |max_pages: usize| Gauge { pages: 1, max_pages, growth: 2, hold_pages_left: 0 };
         let mut distance = Self {
             combine: gauge(max_combine),
             read_ahead: gauge(max_read_ahead),
@@ -43,6 +44,13 @@ impl Distance {
         };
         distance.restart();
         distance
+    }
+
+    /// For files where each step of growth costs a round trip, and so the steps are larger.
+    pub(super) fn widen(&mut self, max_combine: usize, max_read_ahead: usize) {
+        (self.combine.max_pages, self.read_ahead.max_pages) = (max_combine, max_read_ahead);
+        (self.read_ahead.growth, self.hold_pages) = (8, max_combine.max(max_read_ahead));
+        self.restart();
     }
 
     pub(super) fn restart(&mut self) {
@@ -64,7 +72,7 @@ impl Distance {
 
     /// A read has begun. One that `is_in_background` did not complete at once.
     pub(super) fn note_read(&mut self, is_in_background: bool) {
-        self.combine.double();
+        self.combine.grow();
         self.combine.hold_pages_left = self.hold_pages;
         if is_in_background {
             self.read_ahead.hold_pages_left = self.hold_pages;
@@ -78,7 +86,7 @@ impl Distance {
     }
 
     pub(super) fn note_wait(&mut self) {
-        self.read_ahead.double();
+        self.read_ahead.grow();
         self.read_ahead.hold_pages_left = self.hold_pages;
     }
 

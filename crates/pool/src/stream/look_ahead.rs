@@ -11,14 +11,18 @@ use super::loan::Loan;
 use super::ring::Ring;
 use crate::copiers::Copies;
 use crate::loader::Loader;
+use crate::options::COMBINE_BYTES;
 use crate::protocol::frames::Pin;
 use crate::protocol::{Phase, Tag};
-use crate::{Error, Reservation, Stats, StreamOptions, Switches};
+use crate::{Error, PoolOptions, Reservation, Stats, StreamOptions, Switches};
 
 /// The kernel's limit on the iovecs of one read.
 const MAX_COMBINE_PAGES: usize = 1024;
 /// Enough in flight to keep a fast disk busy, unless the reads are so large that four need more.
 const MAX_WINDOW_BYTES: usize = 8 << 20;
+/// A request over a network takes a thousand times as long, so filling the link takes more.
+const REMOTE_COMBINE_BYTES: usize = 2 << 20;
+const MAX_REMOTE_WINDOW_BYTES: usize = 64 << 20;
 /// A run that this many later pages have not extended is read as it is.
 const MAX_RUN_IDLE_PAGES: usize = 16;
 /// When reads in flight are at their limit, new ones wait to be submitted this many at a time.
@@ -54,6 +58,8 @@ pub(super) struct LookAhead {
     ring: Option<Ring>,
     max_recycled_pages: u64,
     max_reads: usize,
+    combine_bytes: usize,
+    has_met_remote_file: bool,
     in_flight: Vec<Arc<Read>>,
     /// From the first read that only copies.
     copies: Option<Copies>,
@@ -63,22 +69,33 @@ pub(super) struct LookAhead {
     hits_in_a_row: usize,
 }
 
+/// The most pages in one read, and ahead of the reader.
+fn limits(
+    pool: &PoolOptions,
+    max_reads: usize,
+    combine_bytes: usize,
+    window_bytes: usize,
+) -> (usize, usize) {
+    let max_combine = (combine_bytes / pool.page_size).clamp(1, MAX_COMBINE_PAGES);
+    let max_window = (window_bytes / pool.page_size).max(4 * max_combine);
+    // One read more than may be in flight: the reader is working through that one.
+    let max_read_ahead = match max_reads {
+        0 => 1,
+        reads => reads.saturating_add(1).saturating_mul(max_combine).min(max_window),
+    };
+    (if pool.switches.combining { max_combine } else { 1 }, max_read_ahead)
+}
+
 impl LookAhead {
     pub(super) fn new(reservation: Reservation, options: &StreamOptions) -> Self {
         let loader = Loader::new(reservation, options);
         let defaults = &loader.shared().options;
         let switches = defaults.switches;
         let combine_bytes = options.io_combine_bytes.unwrap_or(defaults.io_combine_bytes);
-        let max_combine = (combine_bytes / defaults.page_size).clamp(1, MAX_COMBINE_PAGES);
         let concurrency = options.io_concurrency.unwrap_or(defaults.io_concurrency);
         let max_reads = if switches.look_ahead { concurrency } else { 0 };
-        let max_window = (MAX_WINDOW_BYTES / defaults.page_size).max(4 * max_combine);
-        // One read more than may be in flight: the reader is working through that one.
-        let max_read_ahead = match max_reads {
-            0 => 1,
-            reads => reads.saturating_add(1).saturating_mul(max_combine).min(max_window),
-        };
-        let max_combine = if switches.combining { max_combine } else { 1 };
+        let (max_combine, max_read_ahead) =
+            limits(defaults, max_reads, combine_bytes, MAX_WINDOW_BYTES);
         Self {
             switches,
             distance: Distance::new(max_combine, max_read_ahead, options.reads_everything),
@@ -88,6 +105,8 @@ impl LookAhead {
             ring: options.recycles_frames.then(Ring::default),
             max_recycled_pages: options.max_recycled_pages.unwrap_or(u64::MAX),
             max_reads,
+            combine_bytes,
+            has_met_remote_file: false,
             in_flight: Vec::new(),
             copies: None,
             pages_pinned: 0,
@@ -128,7 +147,9 @@ impl LookAhead {
         let (pin, phase) = match existing {
             Some(found) => found,
             None => {
-                self.loader.layout(page).ok()?;
+                if self.loader.layout(page).ok()?.is_remote && !self.has_met_remote_file {
+                    self.widen_for_remote_files();
+                }
                 if self.switches.descending_frames {
                     self.trend.note(page.block());
                 }
@@ -155,6 +176,18 @@ impl LookAhead {
             _ => Found::Hit,
         };
         Some((pin, found))
+    }
+
+    #[cold]
+    fn widen_for_remote_files(&mut self) {
+        let is_default = self.combine_bytes == COMBINE_BYTES;
+        let combine_bytes = if is_default { REMOTE_COMBINE_BYTES } else { self.combine_bytes };
+        let pool = &self.loader.shared().options;
+        let (max_combine, max_read_ahead) =
+            limits(pool, self.max_reads, combine_bytes, MAX_REMOTE_WINDOW_BYTES);
+        self.distance.widen(max_combine, max_read_ahead);
+        self.combiner.max_pages = max_combine;
+        self.has_met_remote_file = true;
     }
 
     /// Rule 6. With joining switched off the stream stands still until the page has arrived.
@@ -273,7 +306,13 @@ impl LookAhead {
     fn submit_from(&mut self, first_new: usize) {
         let batch = &self.in_flight[first_new..];
         if !batch.is_empty() {
-            self.loader.shared().engine.submit(batch);
+            let shared = self.loader.shared();
+            let is_remote = |read: &Arc<Read>| read.request().file.is_remote();
+            let engine = match self.has_met_remote_file && batch.iter().any(is_remote) {
+                true => &shared.fetchers,
+                false => &shared.engine,
+            };
+            engine.submit(batch);
             batch.iter().for_each(|read| self.distance.note_read(!read.is_done()));
         }
     }

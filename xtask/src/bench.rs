@@ -14,6 +14,7 @@ mod peers;
 mod queries;
 mod recovery;
 mod report;
+mod repositories;
 mod scans;
 mod shell;
 
@@ -37,7 +38,7 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 23] = [
+const GROUPS: [(&str, Group); 26] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
@@ -54,6 +55,9 @@ const GROUPS: [(&str, Group); 23] = [
     ("look-up", queries::look_up),
     ("backup", recovery::backup),
     ("checksums", recovery::checksums),
+    ("repository", repositories::one_table),
+    ("bucket", repositories::scan),
+    ("bucket-index", repositories::index_scan),
     ("dump", dumps::run),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),

@@ -48,6 +48,7 @@ struct Details {
     sqlstate: Option<&'static str>,
     /// In a statement's text, in bytes.
     position: Option<usize>,
+    needs_earlier_backup: bool,
 }
 
 impl Error {
@@ -98,6 +99,7 @@ impl Error {
             io_kind: None,
             sqlstate: None,
             position: None,
+            needs_earlier_backup: false,
         }));
         if kind != ErrorKind::Damaged {
             return this;
@@ -201,6 +203,13 @@ impl From<pgsluice_pool::Error> for Error {
             _ => ErrorKind::Io,
         };
         placed(Self::new(kind, &error))
+    }
+}
+
+/// [`Error::reading`] takes it out again.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Progress(Arc<Counts>);
 struct Counts {
     total_bytes: AtomicU64,
     done_bytes: AtomicU64,
+    requests: AtomicU64,
+    fetched_bytes: AtomicU64,
     interrupt: Interrupt,
 }
 
@@ -34,6 +36,16 @@ impl Progress {
     /// What it has gone through.
     pub fn done_bytes(&self) -> u64 {
         self.0.done_bytes.load(Relaxed)
+    }
+
+    /// The requests made of object storage, without retries. [`restart`](Self::restart) keeps it.
+    pub fn requests(&self) -> u64 {
+        self.0.requests.load(Relaxed)
+    }
+
+    /// The bytes of objects that those requests brought.
+    pub fn fetched_bytes(&self) -> u64 {
+        self.0.fetched_bytes.load(Relaxed)
     }
 
     /// Makes the job end soon with [`ErrorKind::Cancelled`], leaving no file behind.
@@ -61,6 +73,11 @@ pub impl Progress {
 
     fn advance(&self, bytes: u64) {
         self.0.done_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    fn count_request(&self, bytes: u64) {
+        self.0.requests.fetch_add(1, Relaxed);
+        self.0.fetched_bytes.fetch_add(bytes, Relaxed);
     }
 
     fn interrupt(&self) -> &Interrupt {

@@ -65,6 +65,12 @@ impl Scratch {
         self.file.get_or_make(create)
     }
 
+    /// None if the file system does not tell.
+    pub fn free_bytes(&self) -> Option<u64> {
+        let disk = rustix::fs::statvfs(&self.folder).ok().filter(|disk| disk.f_blocks > 0)?;
+        Some(disk.f_bavail * disk.f_frsize)
+    }
+
     /// Takes no room on the disk until it is written.
     pub fn allocate(&self, bytes: u64) -> u64 {
         self.allocated_bytes.fetch_add(bytes.next_multiple_of(ALIGNMENT), Relaxed)

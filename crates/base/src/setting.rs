@@ -35,6 +35,8 @@ settings! {
     ExcludeTableData = "--exclude-table-data",
     Schema = "-n", Dependents = "--dependents", Rename = "--rename", SchemaOnly = "-s", DataOnly = "-a",
     Clean = "-c", IfExists = "--if-exists", Create = "-C",
+    Backup = "--backup", Stanza = "--stanza", Prior = "--prior", CipherPass = "--cipher-pass-file",
+    Endpoint = "--endpoint", CacheDir = "--cache-dir",
 }
 
 impl fmt::Display for Setting {

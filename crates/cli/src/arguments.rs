@@ -46,6 +46,9 @@ pub enum Command {
     /// Show a cluster's version, state, position in the WAL and databases
     #[command(after_help = "Example:\n  pgsluice info -D /backups/last-night")]
     Info,
+    /// List a repository's backups, and the times that they can be read as of
+    #[command(after_help = "Example:\n  pgsluice backups -D s3://backups/pg")]
+    Backups,
     /// List a database's relations: kind, size and files
     #[command(after_help = "Example:\n  pgsluice ls -D /backups/last-night -d shop")]
     Ls(Ls),

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod backups;
 pub mod cache;
 pub mod dump;
 pub mod export;

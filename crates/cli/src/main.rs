@@ -47,6 +47,7 @@ fn main() -> ExitCode {
     let shared = &arguments.shared;
     let result = match &arguments.command {
         Command::Info => commands::info::run(shared),
+        Command::Backups => commands::backups::run(shared),
         Command::Ls(ls) => commands::ls::run(shared, ls),
         Command::Export(export) => commands::export::run(shared, export),
         Command::Dump(dump) => commands::dump::run(shared, dump),
@@ -66,6 +67,9 @@ fn main() -> ExitCode {
         Command::Wal(wal) => commands::wal::run(shared, wal),
         Command::Cache(cache) => commands::cache::run(shared, cache),
     };
+    if shared.stats {
+        stats::show_traffic();
+    }
     let status = result.unwrap_or_else(|error| {
         // The reader has what it wanted, as with `| head`.
         if error.io_kind() == Some(io::ErrorKind::BrokenPipe) {

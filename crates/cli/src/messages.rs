@@ -95,6 +95,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
         mut writer: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
+        // What other libraries log may hold a URL with a key in it.
+        if !event.metadata().target().starts_with("pgsluice") {
+            return Ok(());
+        }
         let mut message = String::new();
         event.record(&mut |_: &Field, value: &dyn fmt::Debug| message += &format!("{value:?}"));
         let label = if *event.metadata().level() == Level::INFO { "" } else { "warning: " };

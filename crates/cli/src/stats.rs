@@ -50,6 +50,17 @@ impl Drop for StatsOnExit {
     }
 }
 
+pub fn show_traffic() {
+    let progress = crate::watch::progress();
+    if progress.requests() > 0 {
+        say(format_args!(
+            "requests:   {}, {}",
+            progress.requests(),
+            size::show(progress.fetched_bytes())
+        ));
+    }
+}
+
 fn peak_resident_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     size::parse(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?).ok()

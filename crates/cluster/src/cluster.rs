@@ -30,8 +30,8 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Opens a data directory, a snapshot of one, or a base backup, plain or in tar files. Nothing in
-    /// it is ever written.
+    /// Opens a data directory, a snapshot of one, a base backup, plain or in tar files, or a set of
+    /// a backup repository. The path may be an `s3://`, `gs://` or `az://` URL. Nothing there is ever written.
     ///
     /// If it was not stopped cleanly, its WAL is checked now, and each table is replayed when it is
     /// first read. One whose server is running is refused.
@@ -80,6 +80,11 @@ impl Cluster {
     /// The data directory, or the tar file that stands for it.
     pub fn path(&self) -> PathBuf {
         self.storage.root.location()
+    }
+
+    /// The label of the set that is read, if the source is a repository.
+    pub fn backup_label(&self) -> Option<&str> {
+        self.storage.label.as_deref()
     }
 
     /// Whether a path lies in the data directory, its WAL or a tablespace, where nothing may be written.

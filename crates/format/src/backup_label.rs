@@ -12,7 +12,8 @@ pub struct BackupLabel {
     pub is_from_standby: bool,
     /// Of `pg_start_backup` up to version 14, which writes the label into the data directory.
     pub is_exclusive: bool,
-    pub is_incremental: bool,
+    /// Of an incremental backup: the start and the timeline of the one that it builds on.
+    pub prior: Option<(Lsn, u32)>,
 }
 
 impl BackupLabel {
@@ -29,7 +30,12 @@ impl BackupLabel {
                 timeline: u32::from_str_radix(file.get(..8)?, 16).ok()?,
                 is_from_standby: field("BACKUP FROM")? == "standby",
                 is_exclusive: field("BACKUP METHOD") == Some("pg_start_backup"),
-                is_incremental: field("INCREMENTAL FROM LSN").is_some(),
+                prior: match field("INCREMENTAL FROM LSN") {
+                    Some(lsn) => {
+                        Some((lsn.parse().ok()?, field("INCREMENTAL FROM TLI")?.parse().ok()?))
+                    }
+                    None => None,
+                },
             })
         };
         parse().ok_or(Malformed::Invalid("the backup's label"))

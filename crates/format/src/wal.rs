@@ -104,6 +104,7 @@ impl Geometry {
 pub struct SegmentHeader {
     pub address: Lsn,
     pub system_identifier: u64,
+    pub segment_bytes: u32,
 }
 
 impl SegmentHeader {
@@ -112,6 +113,7 @@ impl SegmentHeader {
         const WHAT: &str = "a segment's header";
         let is_wal = matches!(start, [_, 0xD0 | 0xD1, flags, 0, ..] if flags & 0xF2 == 2);
         let (address, owner) = (read_at(start, 8, WHAT).ok()?, read_at(start, 24, WHAT).ok()?);
-        is_wal.then_some(Self { address, system_identifier: owner })
+        let segment_bytes = read_at(start, 32, WHAT).ok()?;
+        is_wal.then_some(Self { address, system_identifier: owner, segment_bytes })
     }
 }

@@ -106,6 +106,7 @@ impl History {
                 Some(Target::Time(time)) => commit.time > time,
                 Some(Target::Lsn(lsn)) => commit.lsn > lsn,
                 Some(Target::BeforeXid(xid)) => commit.xid == xid,
+                Some(_) => replay.reach().consistent.is_some_and(|lsn| commit.lsn >= lsn),
                 None => false,
             };
             if is_past {

@@ -75,6 +75,11 @@ pub mod inspect {
     pub use pgsluice_cluster::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};
 }
 
+/// The sets of a backup repository. [`Cluster::open`] reads one of them.
+pub mod backups {
+    pub use pgsluice_storage::{ArchiveReach, BackupKind, BackupSet, Backups};
+}
+
 /// The commits in the WAL, with what each did to which table and which definition.
 pub mod history {
     pub use pgsluice_history::{Change, Commit, Covered, Definition, Fate, History, TableChange};

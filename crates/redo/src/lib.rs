@@ -14,6 +14,7 @@
 
 mod apply;
 mod change;
+mod horizon;
 mod journal;
 mod log;
 mod recovery;
@@ -22,6 +23,7 @@ mod search;
 mod survey;
 mod target;
 
+pub use horizon::{Horizon, horizon};
 pub use recovery::{Options, Reach};
 pub use replay::{Base, MapSource, Replay, changed, commits};
 pub use target::{Target, Time};

@@ -122,6 +122,19 @@ impl Log {
 
     pub(crate) fn copies(&self, number: u64) -> Result<Option<&Copies>> {
         let Some(segment) = self.segments.get(&number) else { return Ok(None) };
-        segment.opened.get_or_make(|| Copies::open(self, number, &segment.files)).map(Some)
+        let open = || {
+            self.prefetch_from(number);
+            Copies::open(self, number, &segment.files)
+        };
+        segment.opened.get_or_make(open).map(Some)
+    }
+
+    /// The further replay has come, the less it matters if it stops short of what was fetched.
+    fn prefetch_from(&self, number: u64) {
+        let behind = number.saturating_sub(self.geometry.segment_of(self.known_from));
+        let coming = self.segments.range(number..).take((4 + 2 * behind).min(16) as usize);
+        for (_, segment) in coming.filter(|(_, segment)| segment.opened.get().is_none()) {
+            segment.files.iter().for_each(WalFile::prefetch);
+        }
     }
 }

@@ -107,6 +107,7 @@ pub(crate) fn recover(
     let (start, barren_wal_dirs) = Start::find(control, label, options)?;
     let (mut survey, mut reach) = match options.target {
         None => start.run(None)?,
+        Some(Target::Consistent) => start.run(start.first_consistent_stop())?,
         Some(target) => targets::run_to(&start, target)?,
     };
     if let Some(consistent) = reach.consistent {
@@ -163,6 +164,21 @@ impl<'a> Start<'a> {
             Self { control, options, need, route, log, checkpoint, checkpoint_lsn, own_end },
             barren,
         ))
+    }
+
+    /// None if it takes all of the WAL.
+    fn first_consistent_stop(&self) -> Option<Target> {
+        let past_checkpoint = Lsn(self.checkpoint_lsn.0 + 1);
+        match (self.need, self.own_end) {
+            (Need::BackupEnd(start) | Need::BackupEndOrOwnEnd(start), _) => {
+                Some(Target::BackupEnd(start))
+            }
+            (Need::Position(lsn), _) | (Need::OwnEnd, OwnEnd::At(lsn)) => {
+                Some(Target::Position(lsn.max(past_checkpoint)))
+            }
+            (Need::Nothing, _) => Some(Target::Position(past_checkpoint)),
+            (Need::OwnEnd, _) => None,
+        }
     }
 
     fn run(&self, target: Option<Target>) -> Result<(Survey, Reach)> {

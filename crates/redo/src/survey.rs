@@ -158,7 +158,7 @@ fn scan(
             return Ok(ControlFlow::Break(()));
         }
         found.first.get_or_insert((record.lsn, record.previous()));
-        last_wanted = target.filter(|target| target.stops_after(&record));
+        last_wanted = target.filter(|target| target.stops_after(&record, log.geometry.version));
         found
             .note(&record, &mut layout, log.geometry.version, target)
             .map_err(|error| cannot_replay(log, record.lsn, error))

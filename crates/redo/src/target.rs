@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use pgsluice_format::wal::Record;
-use pgsluice_format::wal::event::Ending;
-use pgsluice_format::{Lsn, Xid};
+use pgsluice_format::wal::event::{Ending, Event};
+use pgsluice_format::wal::opcodes::RM_XLOG_ID;
+use pgsluice_format::wal::{Layout, Record};
+use pgsluice_format::{Lsn, Version, Xid};
 
 const EPOCH_UNIX_MICROS: i128 = 946_684_800_000_000;
 
@@ -61,6 +62,12 @@ pub enum Target {
     Lsn(Lsn),
     /// Before that transaction's commit or abort.
     BeforeXid(Xid),
+    /// As soon as the files are consistent. Replay makes one of the next two of it.
+    Consistent,
+    /// After the record that ends the backup which started there.
+    BackupEnd(Lsn),
+    /// After the first record that ends there or later.
+    Position(Lsn),
 }
 
 impl Target {
@@ -69,13 +76,23 @@ impl Target {
         match self {
             Self::Time(time) => ending.time > time.0,
             Self::BeforeXid(xid) => ending.xid == xid,
-            Self::Lsn(_) => false,
+            _ => false,
         }
     }
 
     #[inline]
-    pub(crate) fn stops_after(self, record: &Record<'_>) -> bool {
-        matches!(self, Self::Lsn(lsn) if record.lsn >= lsn)
+    pub(crate) fn stops_after(self, record: &Record<'_>, version: Version) -> bool {
+        match self {
+            Self::Lsn(lsn) => record.lsn >= lsn,
+            Self::Position(lsn) => record.end >= lsn,
+            Self::BackupEnd(start) if record.manager() == RM_XLOG_ID => {
+                let mut layout = Layout::default();
+                let body = layout.parse(record, version).ok();
+                let event = body.and_then(|body| Event::of(record, body.main, version).ok()?);
+                matches!(event, Some(Event::BackupEnd(of)) if of == start)
+            }
+            _ => false,
+        }
     }
 }
 
@@ -85,6 +102,7 @@ impl fmt::Display for Target {
             Self::Time(time) => write!(f, "the time {time}"),
             Self::Lsn(lsn) => write!(f, "the LSN {lsn}"),
             Self::BeforeXid(xid) => write!(f, "the end of transaction {xid}"),
+            _ => f.write_str("the point at which the files are consistent"),
         }
     }
 }

@@ -15,12 +15,8 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
-    pub(crate) fn open(root: PathBuf, open_files: Arc<OpenFiles>) -> io::Result<Self> {
-        if root.is_dir() {
-            Ok(Self { root, open_files })
-        } else {
-            Err(ErrorKind::NotADirectory.into())
-        }
+    pub(crate) fn new(root: PathBuf, open_files: Arc<OpenFiles>) -> Self {
+        Self { root, open_files }
     }
 }
 

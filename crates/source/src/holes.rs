@@ -91,6 +91,10 @@ impl File for Sparse {
         self.stored.as_ref().map_or(Ok(()), |stored| stored.prepare())
     }
 
+    fn is_remote(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.is_remote())
+    }
+
     fn is_packed(&self) -> bool {
         self.stored.as_ref().is_some_and(|stored| stored.is_packed())
     }

@@ -6,10 +6,25 @@ use std::sync::Arc;
 
 use pgsluice_io::{Advice, CacheMode, Descriptor, File, Residency};
 
-pub(crate) struct Section {
-    pub(crate) file: Arc<dyn File>,
-    pub(crate) bytes: Range<u64>,
-    pub(crate) name: String,
+struct Section {
+    file: Arc<dyn File>,
+    bytes: Range<u64>,
+    name: String,
+}
+
+pub fn section(file: Arc<dyn File>, bytes: Range<u64>, name: String) -> Arc<dyn File> {
+    Arc::new(Section { file, bytes, name })
+}
+
+/// The buffers, cut down to `len` bytes in all.
+fn clip<'a>(buffers: &'a mut [IoSliceMut<'_>], len: u64) -> Vec<IoSliceMut<'a>> {
+    let mut left = len as usize;
+    let clipped = buffers.iter_mut().filter_map(|buffer| {
+        let len = buffer.len().min(left);
+        left -= len;
+        (len > 0).then(|| IoSliceMut::new(&mut buffer[..len]))
+    });
+    clipped.collect()
 }
 
 impl Section {
@@ -45,10 +60,10 @@ impl File for Section {
     ) -> io::Result<usize> {
         match self.size().checked_sub(offset) {
             None | Some(0) => Ok(0),
-            Some(left) => Ok(self
-                .file
-                .read_at(buffers, self.bytes.start + offset, self.allowed(mode))?
-                .min(left as usize)),
+            Some(left) => {
+                let offset = self.bytes.start + offset;
+                self.file.read_at(&mut clip(buffers, left), offset, self.allowed(mode))
+            }
         }
     }
 
@@ -57,47 +72,15 @@ impl File for Section {
             .then(|| self.file.descriptor(self.outer(bytes), self.allowed(mode)))?
     }
 
+    fn is_remote(&self) -> bool {
+        self.file.is_remote()
+    }
+
     fn advise(&self, bytes: Range<u64>, advice: Advice) -> io::Result<()> {
         self.file.advise(self.outer(bytes), advice)
     }
 
     fn residency(&self, bytes: Range<u64>) -> io::Result<Residency> {
         self.file.residency(self.outer(bytes))
-    }
-}
-
-/// Reads a file from one place on.
-pub struct FileReader {
-    pub(crate) file: Arc<dyn File>,
-    pub(crate) position: u64,
-}
-
-impl FileReader {
-    pub fn new(file: Arc<dyn File>) -> Self {
-        Self { file, position: 0 }
-    }
-}
-
-impl io::Read for FileReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read_at(
-            &mut [IoSliceMut::new(buffer)],
-            self.position,
-            CacheMode::Buffered,
-        )?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl io::Seek for FileReader {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            io::SeekFrom::Start(position) => Some(position),
-            io::SeekFrom::Current(step) => self.position.checked_add_signed(step),
-            io::SeekFrom::End(step) => self.file.size().checked_add_signed(step),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
     }
 }

@@ -4,12 +4,11 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
+use pgsluice_base::{Error, ProgressInternals, Result, remedy};
 use pgsluice_io::File;
 
 use crate::codec::{self, Codec};
-use crate::section::FileReader;
-use crate::{Folder, backup};
+use crate::{FileReader, Folder, Input, backup};
 
 const SEGMENT_DIGITS: usize = 24;
 const TIMELINE_DIGITS: usize = 8;
@@ -29,6 +28,9 @@ pub enum Content {
     History(u32),
 }
 
+/// Gets the name of a file that a backup tool wrote, and its stored bytes.
+pub type Unwrap = dyn Fn(&str, Input) -> io::Result<Input> + Send + Sync;
+
 #[derive(Clone)]
 pub struct WalFile {
     pub content: Content,
@@ -38,6 +40,8 @@ pub struct WalFile {
     is_beside_status: bool,
     folder: Folder,
     name: String,
+    /// None if the first bytes tell.
+    unwrap: Option<Arc<Unwrap>>,
 }
 
 /// As much as could be had, and why that is not all.
@@ -54,9 +58,27 @@ pub struct WalDir {
     /// Tar and zip files, which may hold more.
     pub bundles: Vec<PathBuf>,
     is_own: bool,
+    is_chosen: bool,
 }
 
 impl WalDir {
+    /// Just these paths within the folder, as far as they are named like WAL.
+    pub fn chosen(folder: &Folder, paths: Vec<String>, unwrap: Option<Arc<Unwrap>>) -> Self {
+        let file = |path: String| {
+            let (inner, name) = path.rsplit_once('/').unwrap_or(("", &path));
+            Some(WalFile {
+                content: content_of(name)?,
+                is_own: false,
+                is_beside_status: false,
+                folder: folder.join(inner),
+                name: name.to_owned(),
+                unwrap: unwrap.clone(),
+            })
+        };
+        let files = paths.into_iter().filter_map(file).collect();
+        Self { folder: folder.clone(), files, bundles: Vec::new(), is_own: false, is_chosen: true }
+    }
+
     /// A cluster's own `pg_wal`, in whose subfolders the server does not look.
     pub fn own(folder: &Folder) -> Result<Self> {
         Self::list(folder, true)
@@ -67,12 +89,11 @@ impl WalDir {
     }
 
     pub fn list_again(&self) -> Result<Self> {
-        Self::list(&self.folder, self.is_own)
+        if self.is_chosen { Ok(self.clone()) } else { Self::list(&self.folder, self.is_own) }
     }
 
     fn list(folder: &Folder, is_own: bool) -> Result<Self> {
-        let mut this =
-            Self { folder: folder.clone(), files: Vec::new(), bundles: Vec::new(), is_own };
+        let mut this = Self { is_own, is_chosen: false, ..Self::chosen(folder, Vec::new(), None) };
         this.add(folder, names_in(folder)?, 0).map(|()| this)
     }
 
@@ -113,6 +134,7 @@ impl WalDir {
                     is_beside_status,
                     folder: folder.clone(),
                     name,
+                    unwrap: None,
                 });
             }
         }
@@ -174,17 +196,39 @@ impl WalFile {
         }
     }
 
+    /// None if it is stored as it is.
+    fn decoded(
+        &self,
+        file: &Arc<dyn File>,
+        reader: fn(Arc<dyn File>) -> FileReader,
+    ) -> io::Result<Option<Input>> {
+        let stored = Box::new(reader(file.clone()));
+        match &self.unwrap {
+            Some(unwrap) => unwrap(&self.name, stored).map(Some),
+            None => Codec::of(file)?.map(|codec| codec.decode(stored)).transpose(),
+        }
+    }
+
+    /// See [`Folder::prefetch`].
+    pub fn prefetch(&self) {
+        self.folder.prefetch([&self.name]);
+    }
+
     /// Unpacks up to `max_bytes` into scratch, if it is compressed. None if it has gone.
     pub fn open(&self, max_bytes: u64) -> Result<Option<Opened>> {
         let reading = |error: io::Error| Error::reading(&self.location(), &error);
         let Some(file) = self.find().map_err(reading)? else { return Ok(None) };
-        let Some(codec) = Codec::of(&file).map_err(reading)? else {
+        let Some(mut input) = self.decoded(&file, FileReader::whole).map_err(reading)? else {
+            let workspace = self.folder.workspace();
+            let file = crate::Unpacked::local_copy(file, workspace);
             return Ok(Some(Opened { file, fault: None }));
         };
         let workspace = self.folder.workspace();
-        let mut input = codec.unpack(&file, Progress::new()).map_err(reading)?;
         let (bytes, failure) =
             workspace.scratch.store(&mut input, max_bytes, &workspace.progress)?;
+        // A checksum is judged at the end.
+        let failure =
+            failure.or_else(|| self.unwrap.as_ref().and_then(|_| input.read(&mut [0]).err()));
         let fault = match failure {
             Some(error) if !codec::is_damage(&error) => return Err(reading(error)),
             Some(error) if error.kind() == io::ErrorKind::UnexpectedEof && self.is_unfinished() => {
@@ -203,10 +247,8 @@ impl WalFile {
             let (Some(file), mut bytes) = (self.find()?, Vec::new()) else {
                 return Ok(Vec::new());
             };
-            let input = match Codec::of(&file)? {
-                Some(codec) => codec.unpack(&file, Progress::new())?,
-                None => Box::new(FileReader::new(file)),
-            };
+            let input = self.decoded(&file, FileReader::new)?;
+            let input = input.unwrap_or_else(|| Box::new(FileReader::new(file)));
             input.take(max_bytes).read_to_end(&mut bytes).map(|_| bytes)
         };
         read().map_err(|error| Error::reading(&self.location(), &error))

@@ -3,13 +3,16 @@
 
 #![forbid(unsafe_code)]
 
+mod backups;
 mod losses;
 mod options;
 mod storage;
 mod visibility;
 
+pub use backups::{ArchiveReach, BackupSet, Backups};
 pub use losses::{Ledger, Loss, LossInternals, Losses, Subject};
 pub use options::{OpenOptions, OpenOptionsInternals, Replayed};
+pub use pgsluice_repo::Kind as BackupKind;
 pub use storage::{
     Condition, Files, RelationFile, Storage, StoredFork, Witnesses, find, first_all_visible,
 };

@@ -1,5 +1,6 @@
 //! How to open a cluster, and as of when.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -20,9 +21,25 @@ pub struct OpenOptions {
     pub(crate) wal_dirs: Vec<PathBuf>,
     pub(crate) target: Option<Target>,
     pub(crate) timeline: Option<u32>,
+    pub(crate) backup: Option<String>,
+    pub(crate) stanza: Option<String>,
+    pub(crate) priors: Vec<PathBuf>,
+    pub(crate) passphrase: Option<Secret<Vec<u8>>>,
+    pub(crate) endpoint: Option<Secret<String>>,
+    pub(crate) cache_dir: Option<PathBuf>,
+    pub(crate) cache_bytes: Option<u64>,
     pub(crate) temp_dir: Option<PathBuf>,
     pub(crate) threads: Option<usize>,
     pub(crate) progress: Progress,
+}
+
+#[derive(Clone)]
+pub(crate) struct Secret<T>(pub(crate) T);
+
+impl<T> fmt::Debug for Secret<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -129,6 +146,62 @@ impl OpenOptions {
     #[must_use]
     pub fn before_xid(mut self, xid: u64) -> Self {
         self.target = Some(Target::BeforeXid(Xid(xid as u32)));
+        self
+    }
+
+    /// Stops as soon as the files are consistent: for a backup, at its end.
+    #[must_use]
+    pub fn until_consistent(mut self) -> Self {
+        self.target = Some(Target::Consistent);
+        self
+    }
+
+    /// The set of a repository. Default: the newest that reaches the target.
+    #[must_use]
+    pub fn backup(mut self, label: impl Into<String>) -> Self {
+        self.backup = Some(label.into());
+        self
+    }
+
+    /// pgBackRest's stanza or Barman's server, in a repository that has several.
+    #[must_use]
+    pub fn stanza(mut self, name: impl Into<String>) -> Self {
+        self.stanza = Some(name.into());
+        self
+    }
+
+    /// Adds a backup that an incremental one builds on, or a folder that holds such.
+    #[must_use]
+    pub fn prior(mut self, path: impl Into<PathBuf>) -> Self {
+        self.priors.push(path.into());
+        self
+    }
+
+    /// The passphrase of an encrypted repository. Default: the one in pgBackRest's own settings.
+    #[must_use]
+    pub fn cipher_pass(mut self, passphrase: impl Into<Vec<u8>>) -> Self {
+        self.passphrase = Some(Secret(passphrase.into()));
+        self
+    }
+
+    /// The address of an object store other than the cloud's own.
+    #[must_use]
+    pub fn endpoint(mut self, url: impl Into<String>) -> Self {
+        self.endpoint = Some(Secret(url.into()));
+        self
+    }
+
+    /// Keeps what is fetched from object storage in this folder, which processes may share.
+    #[must_use]
+    pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache_dir = Some(folder.into());
+        self
+    }
+
+    /// The most that [`cache_dir`](Self::cache_dir) holds. Default: 10 GiB.
+    #[must_use]
+    pub fn cache_bytes(mut self, bytes: u64) -> Self {
+        self.cache_bytes = Some(bytes);
         self
     }
 

@@ -1,8 +1,11 @@
 //! The cluster's files, opened in the pool: relations, transaction logs and relation maps.
 
+mod chain;
 mod files;
 mod gaps;
 mod identify;
+pub(crate) mod origin;
+mod prefetch;
 mod recovery;
 mod relation_file;
 mod tablespaces;
@@ -24,19 +27,26 @@ use pgsluice_format::wal::event::Place;
 use pgsluice_format::{Oid, PAGE_SIZE, relmap};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, Pool, PoolFile, PoolInternals};
-use pgsluice_redo::{MapSource, Replay};
+use pgsluice_redo::{MapSource, Replay, Target};
+use pgsluice_source::Folder;
 use pgsluice_source::output::SourceFolders;
-use pgsluice_source::{Folder, Workspace};
+use pgsluice_source::wal_files::WalDir;
 pub use recovery::Condition;
 pub use relation_file::{RelationFile, Witnesses, first_all_visible};
 pub use tablespaces::Tablespaces;
 
+use self::origin::Origin;
 use crate::OpenOptions;
 use crate::losses::Ledger;
 use crate::options::{OnDamage, Recovery};
 
 pub struct Storage {
     pub root: Folder,
+    /// Of the set, if it is one of a repository.
+    pub label: Option<String>,
+    /// The backups that an incremental one builds on, newest first.
+    pub priors: Vec<Folder>,
+    archive: Vec<WalDir>,
     pub control: Control,
     pub condition: Condition,
     pub replay: Option<Arc<Replay>>,
@@ -76,11 +86,27 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 
 impl Storage {
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
-        let workspace = Workspace::new(options.temp_dir.clone(), options.progress.clone());
+        origin::open(path, options)
+    }
+
+    /// `path` is what to call it.
+    fn on(path: &Path, origin: Origin, options: &OpenOptions) -> Result<Self> {
         let ledger = (options.on_damage != OnDamage::Fail).then(Ledger::default);
-        let (root, control) = identify::identify(path, &workspace, ledger.as_ref())?;
+        prefetch::top(&origin.root);
+        let mut control = identify::identify(path, &origin.root, ledger.as_ref())?;
+        // It began before the set did, and an older set has its end in any case.
+        if let Some(Target::BeforeXid(xid)) = options.target
+            && origin.has_older
+            && xid.precedes(control.checkpoint.next_xid)
+        {
+            return Err(Error::invalid("the transaction began before it").needing_earlier_backup());
+        }
+        let (root, priors) = chain::join(origin.root, &origin.priors, &mut control)?;
         let mut storage = Self {
-            tablespaces: Tablespaces::new(&root)?,
+            tablespaces: Tablespaces::new(&root, priors.clone())?,
+            label: None,
+            priors,
+            archive: origin.archive,
             condition: Condition::of(&root, &control)?,
             root,
             replay: None,
@@ -95,7 +121,8 @@ impl Storage {
             relations: Opened(Mutex::default()),
             slru_segments: Opened(Mutex::default()),
         };
-        storage.source_folders().refuse_inside(workspace.scratch.folder(), Setting::TempDir)?;
+        let scratch = &storage.root.workspace().scratch;
+        storage.source_folders().refuse_inside(scratch.folder(), Setting::TempDir)?;
         storage.recover(options)?;
         Ok(storage)
     }
@@ -197,6 +224,9 @@ impl Storage {
             MapSource::Logged(bytes) => (bytes.to_vec(), "the WAL".into()),
             MapSource::Stored(place) => {
                 let folder = self.folder(place.tablespace, place.database)?;
+                if place.tablespace != GLOBAL_TABLESPACE {
+                    prefetch::catalogs(&folder);
+                }
                 let bytes = read(&folder, relmap::FILE_NAME)?
                     .ok_or_else(|| missing(&folder, relmap::FILE_NAME))?;
                 (bytes, folder.location().join(relmap::FILE_NAME))

@@ -55,6 +55,10 @@ impl Postgres {
         })
     }
 
+    pub fn bin(&self) -> &Path {
+        &self.bin
+    }
+
     /// Runs as the server's user, and sees none of our `PG*` variables.
     pub fn command(&self, program: &str) -> Command {
         let mut command = unprivileged(Command::new(self.bin.join(program)));

@@ -7,6 +7,9 @@ use crate::{announce, apt_install, cache_folder, install_once, try_run};
 
 const PACKAGES: [&str; 5] = ["tpchgen-cli", "pyarrow", "duckdb", "pytz", "psycopg[binary]"];
 const DRIVERS: [&str; 4] = ["asyncpg", "pandas", "psycopg[binary]", "sqlalchemy"];
+/// Barman asks for the driver's source, which would need a compiler and libpq's headers.
+const BARMAN: [&[&str]; 2] =
+    [&["boto3", "psycopg2-binary", "python-dateutil", "python-snappy"], &["--no-deps", "barman"]];
 
 pub fn python() -> Command {
     installed_program("python")
@@ -14,25 +17,36 @@ pub fn python() -> Command {
 
 /// With the libraries by which applications reach a server.
 pub fn python_with_drivers() -> Command {
-    program_in("python-drivers", &DRIVERS, "python")
+    program_in("python-drivers", &[&DRIVERS], "python")
+}
+
+/// One of Barman's programs.
+pub fn barman(name: &str) -> Command {
+    if crate::on_path("rsync").is_none() {
+        let installed = install_once(&cache_folder().join("rsync"), || apt_install(&["rsync"]));
+        installed.unwrap_or_else(|why| panic!("Barman needs rsync: {why}"));
+    }
+    program_in("python-barman", &BARMAN, name)
 }
 
 pub(crate) fn installed_program(name: &str) -> Command {
-    program_in("python", &PACKAGES, name)
+    program_in("python", &[&PACKAGES], name)
 }
 
-fn program_in(environment: &str, packages: &[&str], name: &str) -> Command {
+fn program_in(environment: &str, steps: &[&[&str]], name: &str) -> Command {
     let folder = cache_folder().join(environment);
     let make_environment = |base: &std::path::Path| {
         try_run(Command::new(base).args(["-m", "venv"]).arg(&folder)).map(drop)
     };
     let base = base_python();
     let installed = install_once(&folder, || {
-        announce(&format!("Installing {} into {}", packages.join(", "), folder.display()));
+        announce(&format!("Installing {} into {}", steps.concat().join(" "), folder.display()));
         make_environment(&base)
             .or_else(|_| apt_install(&["python3-venv"]).and_then(|()| make_environment(&base)))?;
-        try_run(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages))
-            .map(drop)
+        steps.iter().try_for_each(|words| {
+            let mut pip = Command::new(folder.join("bin/pip"));
+            try_run(pip.args(["install", "--quiet"]).args(*words)).map(drop)
+        })
     });
     installed.unwrap_or_else(|why| panic!("Python 3 with venv is needed: {why}"));
     Command::new(folder.join("bin").join(name))

@@ -54,7 +54,7 @@ pub struct Verified {
     pub pages: u64,
     /// The live rows whose values were decoded.
     pub rows: u64,
-    /// The files that were compared with `backup_manifest`.
+    /// The files that were compared with `backup_manifest`, or with a repository's manifest.
     pub manifest_files: u64,
     /// How far the WAL can be replayed, if there was any to replay.
     pub recoverable: Option<Replayed>,
@@ -156,6 +156,9 @@ impl Verify {
         if !cluster.control().has_checksums {
             verified.not_checked.push("page checksums, as the cluster has none".into());
         }
+        if !cluster.storage().priors.is_empty() {
+            verified.not_checked.push("of earlier backups, what this one does not build on".into());
+        }
         let manifest = if scope.is_whole && !self.checksums_only {
             Manifest::read(&job, verified)?
         } else {
@@ -168,7 +171,7 @@ impl Verify {
                 );
                 return Ok(());
             }
-            if manifest.is_none() {
+            if manifest.is_none() && !(scope.is_whole && cluster.files().have_checksums()) {
                 verified.not_checked.push(
                     "files other than relations and WAL, as no backup_manifest applies".into(),
                 );

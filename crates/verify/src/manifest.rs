@@ -96,7 +96,8 @@ fn find(files: &Files, entry: &Entry) -> Result<String> {
 
 /// People keep notes and settings beside a backup, but a server would take a stray in its own folders for data.
 fn check_others(job: &Job<'_>, document: &Document, verified: &mut Verified) -> Result<()> {
-    let named = document.files.iter().map(|entry| entry.path.to_string_lossy().into_owned());
+    let named = document.files.iter().map(|entry| entry.path.to_string_lossy());
+    let named = named.map(|path| path.replacen("/INCREMENTAL.", "/", 1));
     let named: HashSet<_> =
         named.chain([FILE_NAME.into(), "pg_wal".into()]).map(PathBuf::from).collect();
     let others = job.cluster.files().others(|path| named.contains(path) || is_exempt(path))?;

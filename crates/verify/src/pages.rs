@@ -1,9 +1,9 @@
 //! The files as they are stored: their sizes, their pages, and their checksums in the manifest.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Read};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, PoolInternals, StreamOptions};
-use pgsluice_source::FileReader;
+use pgsluice_source::{FileReader, damaged};
 
 use crate::manifest::{Entry, Hasher, Manifest};
 use crate::structure::Structure;
@@ -73,8 +73,9 @@ pub(crate) fn check(
             };
             job.progress.expect(file.size());
             // Holding a packed file would get it unpacked.
-            if file.is_packed() {
-                packed.insert(file.name().to_owned(), segment);
+            if file.is_packed() || files.have_checksums() {
+                let path = files.relative_path(locator, fork, number);
+                packed.insert(file.name().to_owned(), (path, Some(segment)));
             } else {
                 plain.push((segment, file));
             }
@@ -100,14 +101,24 @@ pub(crate) fn check(
     if unhashed.values().any(|entry| !entry.has_checksum()) {
         verified.not_checked.push("the checksums of files, as backup_manifest has none".into());
     }
-    if !packed.is_empty() {
+    let is_any_packed = !packed.is_empty();
+    if is_any_packed {
         files.stream_packed(&mut |path, input| {
             let name = path.to_string_lossy();
+            let segment = packed.remove(&*name).and_then(|(_, segment)| segment);
             verified.pages +=
-                pass.whole_file(&name, input, packed.get(&*name), unhashed.remove(&*name))?;
+                pass.whole_file(&name, input, segment.as_ref(), unhashed.remove(&*name))?;
             Ok(())
         })?;
     }
+    let mut rest: Vec<_> = packed.into_values().collect();
+    if files.have_checksums() {
+        let relations: HashSet<_> = rest.iter().map(|(path, _)| path.clone()).collect();
+        let others = job.scope.is_whole.then(|| files.others(|path| relations.contains(path)));
+        rest.extend(others.transpose()?.into_iter().flatten().map(|path| (path, None)));
+        verified.manifest_files += rest.len() as u64;
+    }
+    verified.pages += pass.stored_apart(rest)?;
     job.share(unhashed.into_iter().collect(), |entries| {
         let hash = |(name, entry): (&str, &Entry)| match files.by_raw_path(&entry.path)? {
             Some(file) => pass.whole_file(name, &mut FileReader::new(file), None, Some(entry)),
@@ -117,7 +128,7 @@ pub(crate) fn check(
     })?;
     pass.judge_suspects()?;
     // To judge other runs might take a replay or an unpacking, which a sound backup is spared here.
-    pass.judge_zeros(job.cluster.reach().is_some() || !packed.is_empty())
+    pass.judge_zeros(job.cluster.reach().is_some() || is_any_packed)
 }
 
 impl Pass<'_> {
@@ -166,6 +177,25 @@ impl Pass<'_> {
         })
     }
 
+    /// Files that a repository keeps in a form of its own. A failure is the loss of that one file.
+    fn stored_apart(&self, mut paths: Vec<(PathBuf, Option<Segment>)>) -> Result<u64> {
+        let (job, files) = (self.job, self.job.cluster.files());
+        paths.sort_by(|a, b| a.0.cmp(&b.0));
+        // Holding them all has each archive unpacked in one pass.
+        let _held: Vec<_> = paths.iter().map(|(path, _)| files.by_raw_path(path)).collect();
+        let check = |(path, segment): (PathBuf, Option<Segment>)| {
+            let name = job.cluster.path().join(&path).display().to_string();
+            let place = segment.map_or_else(
+                || Finding { file: Some(name.clone()), ..Finding::default() },
+                |it| job.scope.place(it.locator, it.fork, it.first_block),
+            );
+            let read = |mut input| self.whole_file(&name, &mut input, segment.as_ref(), None);
+            let pages = files.whole(&path).and_then(|input| input.map_or(Ok(0), read));
+            job.findings.keep(pages, place).map(Option::unwrap_or_default)
+        };
+        job.share(paths, |paths| paths.map(check).sum())
+    }
+
     /// Reads a file from its start. Returns the count of pages that it checked.
     fn whole_file(
         &self,
@@ -176,10 +206,7 @@ impl Pass<'_> {
     ) -> Result<u64> {
         let (mut hasher, mut buffer, mut pages) =
             (entry.map_or(Hasher::None, Entry::hasher), Vec::with_capacity(BUFFER_BYTES), 0);
-        let unreadable = |error: io::Error| match error.raw_os_error() {
-            Some(_) => Error::reading(Path::new(name), &error),
-            None => Error::damaged(error).within(name),
-        };
+        let unreadable = |error| damaged(name, &error);
         while input.take(BUFFER_BYTES as u64).read_to_end(&mut buffer).map_err(unreadable)? > 0 {
             self.job.progress.check()?;
             hasher.update(&buffer);

@@ -48,6 +48,15 @@ pub impl Error {
         self.0.position
     }
 
+    fn needing_earlier_backup(mut self) -> Error {
+        self.0.needs_earlier_backup = true;
+        self
+    }
+
+    fn needs_earlier_backup(&self) -> bool {
+        self.0.needs_earlier_backup
+    }
+
     /// Damage, or a disk that cannot read. A refusal or a lack of room is no fault of the data.
     fn is_loss(&self) -> bool {
         use std::io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, StorageFull};

@@ -1,5 +1,7 @@
 //! The options that every command takes, and the cluster that they open.
 
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -15,7 +17,7 @@ use crate::{messages, size};
 
 #[derive(Args)]
 pub struct Shared {
-    /// A data directory, a snapshot of one, or a base backup, plain or tar
+    /// A data directory, a snapshot, a base backup or a backup repository; a path, or s3://, gs://, az://
     #[arg(
         short = 'D',
         long = "pgdata",
@@ -35,6 +37,28 @@ pub struct Shared {
     #[arg(long, global = true, help_heading = "Source")]
     pub salvage: bool,
 
+    /// The set to read [default: the newest that reaches the target]
+    #[arg(long, value_name = "LABEL", global = true, help_heading = "Repository")]
+    backup: Option<String>,
+    /// pgBackRest's stanza or Barman's server, where there are several
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Repository")]
+    stanza: Option<String>,
+    /// An earlier backup of an incremental chain, or a folder of them; may be repeated
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Repository")]
+    prior: Vec<PathBuf>,
+    /// A file with the passphrase of an encrypted repository
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Repository")]
+    cipher_pass_file: Option<PathBuf>,
+    /// An S3 server other than Amazon's
+    #[arg(long, value_name = "URL", global = true, help_heading = "Repository")]
+    endpoint: Option<String>,
+    /// Where to keep what is fetched from object storage, for later commands
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Repository")]
+    cache_dir: Option<PathBuf>,
+    /// The most that --cache-dir holds [default: 10GB]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse, global = true, help_heading = "Repository")]
+    cache_size: Option<u64>,
+
     /// More WAL, such as an archive or a live pg_wal; may be repeated
     #[arg(long, value_name = "DIR", global = true, help_heading = "WAL")]
     wal_dir: Vec<PathBuf>,
@@ -47,6 +71,9 @@ pub struct Shared {
     /// Read the cluster as it was just before this transaction ended
     #[arg(long, value_name = "XID", global = true, help_heading = "WAL")]
     before_xid: Option<u64>,
+    /// Read a backup as of its own end
+    #[arg(long, global = true, help_heading = "WAL")]
+    until_consistent: bool,
     /// The timeline to follow [default: the latest]
     #[arg(long, value_name = "N", global = true, help_heading = "WAL")]
     timeline: Option<u32>,
@@ -97,11 +124,16 @@ impl Shared {
     }
 
     pub fn open_options(&self) -> Result<OpenOptions> {
-        let targets =
-            [self.until_time.is_some(), self.until_lsn.is_some(), self.before_xid.is_some()];
+        let targets = [
+            self.until_time.is_some(),
+            self.until_lsn.is_some(),
+            self.before_xid.is_some(),
+            self.until_consistent,
+        ];
         if targets.into_iter().filter(|is_given| *is_given).count() > 1 {
-            return Err(Error::invalid("replay can stop at one point only")
-                .with_hint("give one of --until-time, --until-lsn and --before-xid"));
+            return Err(Error::invalid("replay can stop at one point only").with_hint(
+                "give one of --until-time, --until-lsn, --before-xid and --until-consistent",
+            ));
         }
         if let Some(folder) = self.temp_dir.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::invalid(format_args!("{} is not a folder", folder.display()))
@@ -126,10 +158,30 @@ impl Shared {
         options = self.until_time.into_iter().fold(options, OpenOptions::until_time);
         options = self.until_lsn.into_iter().fold(options, OpenOptions::until_lsn);
         options = self.before_xid.into_iter().fold(options, OpenOptions::before_xid);
+        options = if self.until_consistent { options.until_consistent() } else { options };
+        options = self.backup.iter().fold(options, OpenOptions::backup);
+        options = self.stanza.iter().fold(options, OpenOptions::stanza);
+        options = self.prior.iter().fold(options, OpenOptions::prior);
+        options = self.passphrase()?.into_iter().fold(options, OpenOptions::cipher_pass);
+        options = self.endpoint.iter().fold(options, OpenOptions::endpoint);
+        options = self.cache_dir.iter().fold(options, OpenOptions::cache_dir);
+        options = self.cache_size.into_iter().fold(options, OpenOptions::cache_bytes);
         options = self.timeline.into_iter().fold(options, OpenOptions::timeline);
         options = self.temp_dir.iter().fold(options, OpenOptions::temp_dir);
         options = self.threads.into_iter().map(usize::from).fold(options, OpenOptions::threads);
         Ok(self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new)))
+    }
+
+    /// An editor's mark at the start, and the end of the line, are no part of it.
+    fn passphrase(&self) -> Result<Option<Vec<u8>>> {
+        const MAX_BYTES: u64 = 64 << 10;
+        let Some(path) = &self.cipher_pass_file else { return Ok(None) };
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
+        read.map_err(|error| Error::reading(path, &error))?;
+        let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let len = line.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
+        Ok(Some(line[..len].to_vec()))
     }
 
     pub fn open_with(&self, options: OpenOptions) -> Result<Cluster> {
@@ -145,9 +197,11 @@ impl Shared {
     /// For work on caches.
     pub fn open_as_found(&self) -> Result<Cluster> {
         let cluster = self.open_with(self.open_options()?.files_as_found(true))?;
-        if !cluster.path().is_dir() {
-            return Err(Error::invalid("no server reads a tar file, so its cache is of no use")
-                .with_hint("give -D the data directory"));
+        if !cluster.path().is_dir() || cluster.backup_label().is_some() {
+            return Err(Error::invalid(
+                "no server reads a tar file, a repository or a bucket, so its cache is of no use",
+            )
+            .with_hint("give -D the data directory"));
         }
         Ok(cluster)
     }

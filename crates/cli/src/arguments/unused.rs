@@ -8,7 +8,8 @@ use pgsluice::{Error, Result};
 use super::sql::QueryFormat;
 use super::{Cache, Command};
 
-const WAL_OPTIONS: [&str; 5] = ["wal-dir", "until-time", "until-lsn", "before-xid", "timeline"];
+const WAL_OPTIONS: [&str; 6] =
+    ["wal-dir", "until-time", "until-lsn", "before-xid", "until-consistent", "timeline"];
 
 /// `given` has the long names of the shared options that were typed.
 pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
@@ -29,6 +30,12 @@ pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
             (Command::Prewarm(_) | Command::Cache(_), _) if WAL_OPTIONS.contains(option) => {
                 return refuse("it works on the files as they lie, and replays no WAL");
             }
+            (Command::Backups, _)
+                if WAL_OPTIONS.contains(option)
+                    || ["backup", "prior", "salvage"].contains(option) =>
+            {
+                return refuse("it lists all the sets; info shows which one a target picks");
+            }
             (Command::Completions { .. } | Command::Man { .. }, _)
             | (Command::Serve(_), "json")
             | (Command::Prewarm(_), "temp-dir")
@@ -37,6 +44,9 @@ pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
             }
             _ => {}
         }
+    }
+    if given.contains(&"cache-size") && !given.contains(&"cache-dir") {
+        tracing::warn!("--cache-size has no effect without --cache-dir");
     }
     check_own_options(command);
     Ok(())

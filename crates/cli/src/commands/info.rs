@@ -12,6 +12,8 @@ use crate::{Status, size};
 #[derive(Serialize)]
 struct Info {
     path: String,
+    /// The set, if the source is a repository.
+    backup: Option<String>,
     version: u32,
     /// A string, as it does not fit a JSON reader's float.
     system_identifier: String,
@@ -74,6 +76,7 @@ pub fn run(shared: &Shared) -> Result<Status> {
         facts.checkpoint_time.and_then(|time| jiff::Timestamp::try_from(time).ok());
     let info = Info {
         path: cluster.path().display().to_string(),
+        backup: cluster.backup_label().map(Into::into),
         version: cluster.version(),
         system_identifier: facts.system_identifier.to_string(),
         state: facts.state,

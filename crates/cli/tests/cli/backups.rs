@@ -265,30 +265,11 @@ fn replay_follows_a_promotion_or_the_timeline_that_is_named() {
 }
 
 #[test]
-fn other_kinds_of_backup_are_recognised() {
-    let (server, folder) = (
-        logging_server(
-            &Postgres::newest(),
-            &["summarize_wal=on"][..usize::from(Postgres::newest().version >= 17)],
-        ),
-        scratch_folder(),
-    );
+fn what_pg_dump_made_is_recognised() {
+    let (server, folder) = (Server::new(&Postgres::newest()), scratch_folder());
     for format in ["plain", "custom", "directory", "tar"] {
         let dump = folder.path().join(format);
         run(server.client("pg_dump").args(["--format", format, "--file"]).arg(&dump));
         pgsluice(&dump, "ls").ends(2, &["made by pg_dump", "pg_restore"]);
     }
-    shell(
-        folder.path(),
-        "mkdir -p rest/backup/main walg/basebackups_005; touch rest/backup/main/backup.info",
-    );
-    pgsluice(&folder.path().join("rest"), "ls").ends(2, &["pgBackRest", "pgbackrest restore"]);
-    pgsluice(&folder.path().join("walg"), "ls").ends(2, &["WAL-G", "backup-fetch"]);
-    if server.postgres.version < 17 {
-        return pgsluice_testkit::not_tested("incremental backups, which need PostgreSQL 17");
-    }
-    let full = server.base_backup("");
-    let incremental =
-        server.base_backup(&format!("--incremental={}/backup_manifest", full.data().display()));
-    pgsluice(incremental.data(), "ls").ends(2, &["incremental", "pg_combinebackup"]);
 }

@@ -8,8 +8,8 @@ use crate::replay::logging_server;
 use crate::*;
 
 #[rustfmt::skip]
-const COMMANDS: [&str; 15] = [
-    "info", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "cache status", "cache evict", "cache save",
+const COMMANDS: [&str; 16] = [
+    "info", "backups", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "cache status", "cache evict", "cache save",
     "verify", "wal", "completions", "man",
 ];
 
@@ -48,7 +48,7 @@ const REPORTS: [(&str, &str); 8] = [
 ];
 
 /// Each field by its path, with and without its type. An array's elements have the array's path.
-fn fields(path: &str, value: &Value, found: &mut BTreeSet<String>) {
+pub fn fields(path: &str, value: &Value, found: &mut BTreeSet<String>) {
     found.insert(path.to_owned());
     let kind = match value {
         Value::Array(items) => return items.iter().for_each(|item| fields(path, item, found)),

@@ -61,6 +61,20 @@ impl Judgement {
         self.assert_equals(ours.path(), "");
     }
 
+    /// For one format, and a command that `adjust` may add to. Returns what it said.
+    #[track_caller]
+    pub fn check_with(
+        &self,
+        source: &Path,
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> String {
+        let ours = scratch_folder();
+        let mut export = command(source, &format!("export -d {} --format copy -o", self.database));
+        let said = Ran::of(adjust(export.arg(ours.path()))).ends(0, &[]).stderr;
+        self.assert_equals(ours.path(), ".copy");
+        said
+    }
+
     /// Compares the files whose names end in `suffix`.
     #[track_caller]
     pub fn assert_equals(&self, folder: &Path, suffix: &str) {

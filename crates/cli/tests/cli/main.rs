@@ -26,6 +26,7 @@ mod random_queries;
 mod refusals;
 mod replay;
 mod reports;
+mod repositories;
 mod rows;
 mod salvage;
 mod script;

@@ -7,9 +7,10 @@ fn every_command_has_an_example_a_man_page_and_completion() {
     let folder = scratch_folder();
     pgsluice_with(&sample(), "man", &[folder.path()]).ends(0, &[]);
     let script = pgsluice(&sample(), "completions bash").text();
-    for name in
-        ["info", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "verify", "wal"]
-    {
+    for name in [
+        "info", "backups", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "verify",
+        "wal",
+    ] {
         assert!(
             pgsluice(&sample(), &format!("{name} --help"))
                 .text()

@@ -52,6 +52,7 @@ pin!(BlockNumber: [Debug, Default, Display, Hash, Ord, Copy, Send, Sync] {
 });
 pin!(Cluster: [Clone, Debug, Send, Sync] {
     fn open(&'static str, OpenOptions) -> Result<Cluster>;
+    fn backup_label(&Cluster) -> Option<&str>;
     fn version(&Cluster) -> u32;
     fn pool(&Cluster) -> &Pool;
     fn replayed(&Cluster) -> Option<Replayed>;
@@ -148,7 +149,15 @@ pin!(OpenOptions: [Clone, Debug, Default, Send, Sync] {
     fn until_time(OpenOptions, SystemTime) -> OpenOptions;
     fn until_lsn(OpenOptions, Lsn) -> OpenOptions;
     fn before_xid(OpenOptions, u64) -> OpenOptions;
+    fn until_consistent(OpenOptions) -> OpenOptions;
     fn timeline(OpenOptions, u32) -> OpenOptions;
+    fn backup(OpenOptions, &'static str) -> OpenOptions;
+    fn stanza(OpenOptions, &'static str) -> OpenOptions;
+    fn prior(OpenOptions, &'static str) -> OpenOptions;
+    fn cipher_pass(OpenOptions, &'static str) -> OpenOptions;
+    fn endpoint(OpenOptions, &'static str) -> OpenOptions;
+    fn cache_dir(OpenOptions, &'static str) -> OpenOptions;
+    fn cache_bytes(OpenOptions, u64) -> OpenOptions;
     fn temp_dir(OpenOptions, &'static str) -> OpenOptions;
     fn threads(OpenOptions, usize) -> OpenOptions;
     fn progress(OpenOptions, &Progress) -> OpenOptions;
@@ -161,6 +170,8 @@ pin!(Progress: [Clone, Debug, Default, Send, Sync] {
     fn new() -> Progress;
     fn total_bytes(&Progress) -> u64;
     fn done_bytes(&Progress) -> u64;
+    fn requests(&Progress) -> u64;
+    fn fetched_bytes(&Progress) -> u64;
     fn cancel(&Progress);
     fn cancel_flag(&Progress) -> &Arc<AtomicBool>;
     fn restart(&Progress);
@@ -729,5 +740,38 @@ mod dump {
     });
     pin!(Section: [Debug, Display, Ord, Copy, Send, Sync] {
         variants PreData, Data, PostData;
+    });
+}
+
+mod backups {
+    use pgsluice::backups::*;
+
+    use super::*;
+
+    pin!(Backups: [Clone, Debug, Send, Sync] {
+        field tool: &'static str;
+        field sets: Vec<BackupSet>;
+        fn list(&'static str, &OpenOptions) -> Result<Backups>;
+    });
+    pin!(BackupSet: [Clone, Debug, Send, Sync] {
+        field label: String;
+        field kind: BackupKind;
+        field depends_on: Option<String>;
+        field started: Option<SystemTime>;
+        field finished: Option<SystemTime>;
+        field size_bytes: Option<u64>;
+        field stored_bytes: Option<u64>;
+        field timeline: Option<u32>;
+        field end_lsn: Option<Lsn>;
+        field reach: Option<ArchiveReach>;
+        field flaw: Option<String>;
+    });
+    pin!(BackupKind: [Copy, Debug, Display, Eq] {
+        variants Full, Differential, Incremental;
+    });
+    pin!(ArchiveReach: [Copy, Debug, Eq] {
+        field lsn: Lsn;
+        field timeline: u32;
+        field time: Option<SystemTime>;
     });
 }

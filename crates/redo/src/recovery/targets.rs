@@ -1,6 +1,6 @@
 //! Replay up to a target, and why one cannot be reached.
 
-use pgsluice_base::{Error, Result, remedy};
+use pgsluice_base::{Error, ErrorInternals, Result, remedy};
 
 use super::{Reach, Start};
 use crate::log::reader::Stop;
@@ -53,7 +53,7 @@ fn not_found(start: &Start<'_>, target: Target, whole: &Reach) -> Result<Error> 
     }
     let fault =
         "is not in the WAL; it began before the files were copied, and may have ended before too";
-    out_of_range(start, target, fault, whole)
+    Ok(out_of_range(start, target, fault, whole)?.needing_earlier_backup())
 }
 
 fn out_of_range(start: &Start<'_>, target: Target, fault: &str, whole: &Reach) -> Result<Error> {
@@ -69,7 +69,9 @@ fn out_of_range(start: &Start<'_>, target: Target, fault: &str, whole: &Reach) -
     };
     let notes = [whole.doubts.clone(), whole.remarks.clone(), start.other_timelines(whole.end)?];
     let notes: String = notes.iter().flatten().map(|note| format!("; {note}")).collect();
-    Ok(Error::invalid(format_args!("{target} {fault}{notes}")).with_hint(remedy![
+    let error = Error::invalid(format_args!("{target} {fault}{notes}"));
+    let error = if fault.starts_with(TOO_EARLY) { error.needing_earlier_backup() } else { error };
+    Ok(error.with_hint(remedy![
         format!("the cluster can be read as of {from} to {}{times}; ", whole.end),
         way_out
     ]))

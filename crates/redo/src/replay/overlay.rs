@@ -68,6 +68,27 @@ impl Segment {
         plan.base.get(self.number as usize).filter(|_| is_used)
     }
 
+    /// One request, where each run of unchanged pages would be one.
+    fn read_across_changes(
+        &self,
+        base: &Arc<dyn File>,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: u64,
+    ) -> io::Result<usize> {
+        let wanted = buffers.iter().map(|buffer| buffer.len() as u64).sum::<u64>();
+        let end = (offset + wanted.next_multiple_of(PAGE_BYTES)).min(base.size());
+        let kept = self.fork.plan.kept_base_blocks.min(self.blocks.end);
+        let blocks = self.block_at(offset)..self.block_at(end).min(kept);
+        let mut bytes = vec![0; blocks.len() * PAGE_SIZE];
+        base.read_exact_at(&mut bytes, offset)?;
+        for (block, page) in blocks.zip(bytes.as_chunks_mut().0) {
+            if self.pages()?.next_changed(block) == block {
+                self.read_page(block, page)?;
+            }
+        }
+        io::Read::read_vectored(&mut &bytes[..], buffers)
+    }
+
     fn read_page(&self, block: u32, page: &mut PageBytes) -> Result<()> {
         self.pages()?
             .read(&self.fork.plan, block, page)
@@ -96,6 +117,9 @@ impl File for Segment {
         }
         self.pages().map_err(io::Error::other)?;
         if let Some((base, end)) = self.unchanged(offset) {
+            if base.is_remote() && offset.is_multiple_of(PAGE_BYTES) {
+                return self.read_across_changes(base, buffers, offset);
+            }
             let mut left = (end - offset) as usize;
             let fitting = buffers.iter_mut().map_while(|buffer| {
                 let len = buffer.len().min(left);
@@ -132,6 +156,10 @@ impl File for Segment {
 
     fn is_packed(&self) -> bool {
         self.fork.plan.base.get(self.number as usize).is_some_and(|base| base.is_packed())
+    }
+
+    fn is_remote(&self) -> bool {
+        self.fork.plan.base.get(self.number as usize).is_some_and(|base| base.is_remote())
     }
 
     fn advise(&self, bytes: Range<u64>, advice: Advice) -> io::Result<()> {

@@ -39,6 +39,7 @@ fn unsupported(what: impl std::fmt::Display) -> io::Error {
 pub(super) fn collect<R: Read>(
     entries: tar::Entries<'_, R>,
     (archive, is_packed): (&str, bool),
+    wanted: Option<&Path>,
     workspace: &Workspace,
 ) -> io::Result<Index> {
     let (mut index, mut small_bytes) = (Index::new(), 0);
@@ -60,7 +61,8 @@ pub(super) fn collect<R: Read>(
                     (holes, skipped) = (Some(member.holes), member.map_bytes);
                 }
                 let (start, size) = (entry.raw_file_position() + skipped, entry.size() - skipped);
-                if is_packed && is_worth_keeping(&name, size, &mut small_bytes) {
+                let is_wanted = wanted.is_some_and(|it| it == name.with_extension(""));
+                if is_packed && (is_wanted || is_worth_keeping(&name, size, &mut small_bytes)) {
                     Entry::InScratch(packed::store_whole(workspace, &mut entry, size)?, holes)
                 } else {
                     Entry::Stored(start..start.saturating_add(size), holes)
@@ -133,6 +135,8 @@ fn is_worth_keeping(name: &Path, size: u64, small_bytes: &mut u64) -> bool {
             is_small
         }
         Some(_) => true,
+        // Only its contents tell how long the file is that it stands for.
+        None if file_name.starts_with("INCREMENTAL.") => true,
         None => {
             size <= MAX_KEPT_OTHER_BYTES
                 || file_name.bytes().take_while(u8::is_ascii_hexdigit).count() == 24

@@ -12,9 +12,7 @@ use parking_lot::Mutex;
 use pgsluice_base::{Progress, ProgressInternals, Result};
 use pgsluice_io::{CacheMode, File, Interrupt};
 
-use super::damaged;
-use crate::Workspace;
-use crate::codec::Codec;
+use crate::{Codec, Workspace, damaged};
 
 pub(super) struct Packed {
     file: Arc<dyn File>,
@@ -146,7 +144,7 @@ impl Packed {
         for (bytes, member) in members {
             let mut pass = self
                 .pass_at(&mut last_pass, bytes.start)
-                .map_err(|error| damaged(&*self.file, &error))?;
+                .map_err(|error| damaged(self.file.name(), &error))?;
             visit(member, &mut (&mut pass.input).take(bytes.end - bytes.start))?;
             last_pass = Some(pass);
         }
@@ -178,7 +176,7 @@ impl File for Member {
         if self.place.get().is_none() {
             self.packed
                 .unpack_wanted(self)
-                .map_err(|error| io::Error::other(damaged(&*self.packed.file, &error)))?;
+                .map_err(|error| io::Error::other(damaged(self.packed.file.name(), &error)))?;
         }
         Ok(())
     }

@@ -4,11 +4,10 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorInternals, Remedy, Result, Setting, remedy};
+use pgsluice_base::{Error, ErrorInternals, Remedy, Result, remedy};
 use pgsluice_format::control::{Control, ControlError};
 use pgsluice_format::page::Page;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
-use pgsluice_source::output::SourceFolders;
 use pgsluice_source::{Folder, Workspace};
 
 use super::{missing, read};
@@ -19,33 +18,32 @@ pub(super) const CONTROL_FILE: &str = "global/pg_control";
 const DUMP_HINT: &str =
     "load it with pg_restore or psql; pgsluice reads data directories and base backups";
 
-pub(super) fn identify(
-    path: &Path,
-    workspace: &Arc<Workspace>,
-    ledger: Option<&Ledger>,
-) -> Result<(Folder, Control)> {
+pub(super) fn open(path: &Path, workspace: &Arc<Workspace>) -> Result<Folder> {
     let shown = path.display();
-    let root = Folder::open_cluster(path, workspace).map_err(|error| match error.kind() {
+    Folder::open_cluster(path, workspace).map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             Error::invalid(format_args!("{shown} does not exist")).with_hint(what_to_give())
         }
-        ErrorKind::NotADirectory => refuse_other_backups(path).err().unwrap_or_else(|| {
+        ErrorKind::NotADirectory => refuse_dump_file(path).err().unwrap_or_else(|| {
             Error::invalid(format_args!("{shown} is not a folder or a tar file"))
                 .with_hint(what_to_give())
         }),
         _ => Error::reading(path, &error),
-    })?;
-    SourceFolders(root.holdings()).refuse_inside(workspace.scratch.folder(), Setting::TempDir)?;
+    })
+}
+
+pub(super) fn identify(path: &Path, root: &Folder, ledger: Option<&Ledger>) -> Result<Control> {
+    let shown = path.display();
     // A database's own folder has a PG_VERSION too.
-    let version_text = read(&root, "PG_VERSION")?.filter(|_| !holds(&root, "pg_filenode.map"));
+    let version_text = read(root, "PG_VERSION")?.filter(|_| !holds(root, "pg_filenode.map"));
     let Some(version_text) = version_text else {
-        return Err(if holds(&root, CONTROL_FILE) {
-            missing(&root, "PG_VERSION")
+        return Err(if holds(root, CONTROL_FILE) {
+            missing(root, "PG_VERSION")
         } else {
-            refuse_dump_folder(&root)
-                .and(refuse_other_backups(path))
+            refuse_dump_folder(root)
+                .and(refuse_dump_file(path))
                 .err()
-                .unwrap_or_else(|| not_a_cluster(path, &root))
+                .unwrap_or_else(|| not_a_cluster(path, root))
         });
     };
     let version_text = String::from_utf8_lossy(&version_text);
@@ -56,14 +54,14 @@ pub(super) fn identify(
         ))
         .with_hint("read it with a server of its own version, or upgrade a copy with pg_upgrade")
     })?;
-    let control = match (read_control(path, &root, version), ledger) {
+    let control = match (read_control(path, root, version), ledger) {
         (Err(error), Some(ledger)) => {
             ledger.note(error, None, "a standard build is assumed, and no WAL is replayed")?;
-            Control::assumed(version, shows_checksums(&root))
+            Control::assumed(version, shows_checksums(root))
         }
         (control, _) => control?,
     };
-    Ok((root, control))
+    Ok(control)
 }
 
 /// Judged by the first page of `pg_database`.
@@ -106,37 +104,15 @@ fn refuse_dump_folder(root: &Folder) -> Result<()> {
         .with_hint(DUMP_HINT))
 }
 
-/// Backups in forms that only their own tools can read.
-pub(super) fn refuse_other_backups(path: &Path) -> Result<()> {
+fn refuse_dump_file(path: &Path) -> Result<()> {
     let mut start = Vec::new();
     let _ = std::fs::File::open(path).and_then(|file| file.take(200).read_to_end(&mut start));
     let start = String::from_utf8_lossy(&start);
-    let has = |names: &[&str]| names.iter().any(|name| path.join(name).exists());
-    let stanzas = || {
-        ["backup", "archive"]
-            .into_iter()
-            .flat_map(|folder| path.join(folder).read_dir().into_iter().flatten().flatten())
-    };
-    let (what, hint) = if start.starts_with("PGDMP") || start.contains("PostgreSQL database") {
-        ("was made by pg_dump", DUMP_HINT)
-    } else if has(&["backup.info", "archive.info", "backup.manifest"])
-        || stanzas().any(|stanza| {
-            ["backup.info", "archive.info"].iter().any(|name| stanza.path().join(name).exists())
-        })
-    {
-        (
-            "is a pgBackRest repository",
-            "fetch the files with `pgbackrest restore --pg1-path=DIR` and the WAL with `pgbackrest archive-get`, start no server, and read those",
-        )
-    } else if has(&["basebackups_005", "wal_005", "tar_partitions"]) {
-        (
-            "is a WAL-G repository",
-            "fetch the files with `wal-g backup-fetch DIR LATEST` and the WAL with `wal-g wal-fetch`, start no server, and read those",
-        )
-    } else {
+    if !start.starts_with("PGDMP") && !start.contains("PostgreSQL database") {
         return Ok(());
-    };
-    Err(Error::unsupported(format_args!("{} {what}", path.display())).with_hint(hint))
+    }
+    Err(Error::unsupported(format_args!("{} was made by pg_dump", path.display()))
+        .with_hint(DUMP_HINT))
 }
 
 fn not_a_cluster(path: &Path, root: &Folder) -> Error {
@@ -175,6 +151,6 @@ fn what_to_give() -> Remedy {
     remedy![
         "give ",
         Source,
-        " the data directory: the folder that holds PG_VERSION and global/pg_control, or a base backup"
+        " the data directory: the folder that holds PG_VERSION and global/pg_control, a base backup, or the top of a backup repository"
     ]
 }

@@ -15,7 +15,7 @@ use pgsluice_redo::{Base, Options, Replay};
 use pgsluice_source::Folder;
 use pgsluice_source::wal_files::WalDir;
 
-use super::identify::{CONTROL_FILE, refuse_other_backups};
+use super::identify::CONTROL_FILE;
 use super::{Storage, read};
 use crate::options::Recovery;
 use crate::{OpenOptions, OpenOptionsInternals};
@@ -42,15 +42,6 @@ impl Condition {
         let parse = |bytes: Vec<u8>| BackupLabel::parse(&String::from_utf8_lossy(&bytes));
         let label = read(root, backup_label::FILE_NAME)?.map(parse).transpose();
         let label = label.map_err(|error| Error::damaged(error).in_file(path))?;
-        if label.is_some_and(|label| label.is_incremental) {
-            return Err(Error::unsupported(format_args!(
-                "{} is an incremental backup",
-                root.location().display()
-            ))
-            .with_hint(
-                "join it with the backups before it by pg_combinebackup, and read the result",
-            ));
-        }
         let server = pgsluice_source::running_server(root)
             .map_err(|error| Error::reading(&root.location(), &error))?;
         let replay_reason = match control.state {
@@ -68,8 +59,10 @@ impl Storage {
     pub(super) fn recover(&mut self, options: &OpenOptions) -> Result<()> {
         let (recovery, is_running) = (options.recovery, self.condition.server.is_some());
         let is_needed = self.condition.replay_reason.is_some();
-        let is_asked =
-            !options.wal_dirs.is_empty() || options.target.is_some() || options.timeline.is_some();
+        let is_asked = !options.wal_dirs.is_empty()
+            || options.target.is_some()
+            || options.timeline.is_some()
+            || self.archive.iter().any(|dir| !dir.files.is_empty());
         if let (Recovery::Required, Some(pid)) = (recovery, self.condition.server) {
             return Err(self.refuse_running(pid));
         }
@@ -140,6 +133,7 @@ impl Storage {
             .wal_dirs
             .iter()
             .map(|path| self.open_wal_dir(path))
+            .chain(self.archive.iter().filter(|dir| !dir.files.is_empty()).cloned().map(Ok))
             .collect::<Result<Vec<_>>>()?;
         let replay_options = Options {
             own_wal: self.own_wal(more_wal.is_empty())?,
@@ -181,9 +175,6 @@ impl Storage {
             ])
         })?;
         let dir = WalDir::with_subfolders(&folder)?;
-        if dir.files.is_empty() {
-            refuse_other_backups(path)?;
-        }
         if !dir.bundles.is_empty() {
             tracing::warn!(
                 "these are not searched for WAL unless a {} names each: {}",
@@ -231,8 +222,11 @@ impl Storage {
     }
 
     pub fn check_unchanged(&self) -> Result<()> {
-        let now = read(&self.root, CONTROL_FILE)?
+        let mut now = read(&self.root, CONTROL_FILE)?
             .map(|bytes| Control::parse(&bytes, self.control.version));
+        if let Some(Ok(now)) = now.as_mut().filter(|_| !self.priors.is_empty()) {
+            now.has_checksums = self.control.has_checksums;
+        }
         if !self.control.is_assumed() && now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {
             return Err(pgsluice_redo::changed(
                 &self.root.location().join(CONTROL_FILE).display().to_string(),

@@ -15,6 +15,8 @@ use super::list;
 
 pub struct Tablespaces {
     root: Folder,
+    /// Of an incremental backup.
+    priors: Vec<Folder>,
     pub(super) is_original: bool,
     /// From a backup's `tablespace_map`.
     recorded: HashMap<Oid, PathBuf>,
@@ -22,11 +24,12 @@ pub struct Tablespaces {
 }
 
 impl Tablespaces {
-    pub(super) fn new(root: &Folder) -> Result<Self> {
+    pub(super) fn new(root: &Folder, priors: Vec<Folder>) -> Result<Self> {
         let reading = |error: std::io::Error| Error::reading(&root.location(), &error);
         let recorded = pgsluice_source::tablespace_map(root).map_err(reading)?;
         Ok(Self {
             root: root.clone(),
+            priors,
             is_original: pgsluice_source::is_original(root).map_err(reading)?,
             recorded: recorded.into_iter().map(|(oid, path)| (Oid(oid), path)).collect(),
             relocated: RwLock::default(),
@@ -123,6 +126,11 @@ impl Tablespaces {
             .with_hint(format!("give the folder that holds {}", version.tablespace_folder())));
         }
         let place = folder.location();
+        let earlier = self.priors.iter().map(|prior| prior.join(format!("pg_tblspc/{oid}")));
+        let folder = match earlier.collect::<Vec<_>>() {
+            earlier if earlier.is_empty() => folder,
+            earlier => pgsluice_repo::incremental::combine(folder, earlier),
+        };
         match self.relocated.write().insert(*oid, folder) {
             Some(other) if other.location() != place => Err(Error::invalid(format_args!(
                 "tablespace {oid} cannot be both at {} and at {}",

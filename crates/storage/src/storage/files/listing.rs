@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
+use pgsluice_format::relation::{
+    DEFAULT_TABLESPACE, Fork, GLOBAL_TABLESPACE, Locator, SegmentName,
+};
 use pgsluice_io::File;
-use pgsluice_source::Folder;
+use pgsluice_source::{Folder, Input, damaged};
 
 use crate::Files;
 use crate::storage::list;
@@ -20,6 +23,34 @@ impl Files {
         let folder = self.folder_at(path.parent().unwrap_or(path))?;
         let name = path.file_name().unwrap_or_default();
         folder.file(name).map_err(|error| Error::reading(&folder.location().join(name), &error))
+    }
+
+    /// Whether [`whole`](Self::whole) checks a file against a checksum that was stored with it.
+    pub fn have_checksums(&self) -> bool {
+        self.0.root.has_checksums()
+    }
+
+    /// A file that is to be read once, from start to end.
+    pub fn whole(&self, path: &Path) -> Result<Option<Input>> {
+        let folder = self.folder_at(path.parent().unwrap_or(path))?;
+        let name = path.file_name().unwrap_or_default();
+        folder
+            .whole(name)
+            .map_err(|error| damaged(&folder.location().join(name).to_string_lossy(), &error))
+    }
+
+    /// The path of a segment within the data directory.
+    pub fn relative_path(&self, locator: Locator, fork: Fork, segment: u32) -> PathBuf {
+        let Locator { tablespace, database, file_number } = locator;
+        let folder = match tablespace {
+            GLOBAL_TABLESPACE => "global".to_owned(),
+            DEFAULT_TABLESPACE => format!("base/{database}"),
+            _ => format!(
+                "pg_tblspc/{tablespace}/{}/{database}",
+                self.0.control.version.tablespace_folder()
+            ),
+        };
+        Path::new(&folder).join(SegmentName { file_number, fork, segment }.to_string())
     }
 
     /// The paths of all files that `is_known` does not accept, nor any folder above them. It gets

@@ -1,0 +1,15 @@
+//! The paths that a manifest names, as folders.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+pub(crate) type Tree<T> = BTreeMap<PathBuf, T>;
+
+pub(crate) fn names_in<T>(tree: &Tree<T>, folder: &Path) -> Vec<String> {
+    let after = tree.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+    let mut names: Vec<_> =
+        after.map_while(|(path, _)| path.strip_prefix(folder).ok()?.iter().next()).collect();
+    names.dedup();
+    names.iter().map(|name| name.to_string_lossy().into_owned()).collect()
+}

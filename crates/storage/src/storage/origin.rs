@@ -1,0 +1,133 @@
+//! From the path that was given to a data directory: through a bucket, a repository's choice of a
+//! set, and a chain of incremental backups.
+
+use std::path::Path;
+
+use pgsluice_base::{Error, ErrorInternals, Result, Setting, remedy};
+use pgsluice_redo::Target;
+use pgsluice_repo::{Keys, Opened, Repository, Set, Until, Wish};
+use pgsluice_source::wal_files::WalDir;
+use pgsluice_source::{Connector, Folder, Workspace};
+
+use super::{Storage, identify};
+use crate::OpenOptions;
+use crate::options::{OnDamage, Recovery};
+
+/// A data directory, and what comes with it.
+pub(super) struct Origin {
+    pub(super) root: Folder,
+    /// Where to look for the backups that it builds on.
+    pub(super) priors: Vec<Folder>,
+    pub(super) archive: Vec<WalDir>,
+    /// If a target is too early for it, there is another to try.
+    pub(super) has_older: bool,
+}
+
+#[cfg(feature = "cloud")]
+fn connector(options: &OpenOptions) -> Box<Connector> {
+    const DEFAULT_CACHE_BYTES: u64 = 10 << 30;
+    let cache_bytes = options.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES);
+    let options = pgsluice_bucket::Options {
+        endpoint: options.endpoint.clone().map(|endpoint| endpoint.0),
+        cache: options.cache_dir.clone().map(|folder| (folder, cache_bytes)),
+        stanza: options.stanza.clone(),
+        progress: options.progress.clone(),
+    };
+    Box::new(move |url| pgsluice_bucket::connect(url, &options))
+}
+
+#[cfg(not(feature = "cloud"))]
+fn connector(_: &OpenOptions) -> Box<Connector> {
+    let error = Error::unsupported("this build cannot read object storage");
+    Box::new(move |_| Err(error.clone().with_hint("build it with the feature cloud")))
+}
+
+/// The folder at `path`, and the repository that it is, if it is one.
+pub(crate) fn look_at(path: &Path, options: &OpenOptions) -> Result<(Folder, Option<Repository>)> {
+    let (temp_dir, progress) = (options.temp_dir.clone(), options.progress.clone());
+    let folder = identify::open(path, &Workspace::new(temp_dir, progress, connector(options)))?;
+    let own = pgsluice_source::output::SourceFolders(folder.holdings());
+    own.refuse_inside(folder.workspace().scratch.folder(), Setting::TempDir)?;
+    options.cache_dir.iter().try_for_each(|cache| own.refuse_inside(cache, Setting::CacheDir))?;
+    let passphrase = options.passphrase.as_ref().map(|passphrase| &*passphrase.0);
+    let repository =
+        Repository::open(&folder, Keys { stanza: options.stanza.as_deref(), passphrase })?;
+    Ok((folder, repository))
+}
+
+pub(crate) fn no_repository(path: &Path) -> Error {
+    Error::invalid(format_args!(
+        "{} is not a repository of pgBackRest, Barman or WAL-G",
+        path.display()
+    ))
+}
+
+pub(super) fn open(path: &Path, options: &OpenOptions) -> Result<Storage> {
+    let (root, repository) = look_at(path, options)?;
+    if let Some(repository) = repository {
+        return open_best_set(&repository, options);
+    }
+    let chosen = [(&options.backup, Setting::Backup), (&options.stanza, Setting::Stanza)];
+    if let Some((_, setting)) = chosen.into_iter().find(|(value, _)| value.is_some()) {
+        return Err(no_repository(path).with_hint(remedy!["leave out ", setting]));
+    }
+    let open = |prior: &std::path::PathBuf| {
+        Folder::open_cluster(prior, root.workspace()).map_err(|error| Error::reading(prior, &error))
+    };
+    let priors = options.priors.iter().map(open).collect::<Result<_>>()?;
+    Storage::on(path, Origin { root, priors, archive: Vec::new(), has_older: false }, options)
+}
+
+fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Storage> {
+    let wish = Wish {
+        label: options.backup.as_deref(),
+        until: match options.target {
+            Some(Target::Time(time)) => Until::Time(time.into()),
+            Some(Target::Lsn(lsn)) => Until::Lsn(lsn),
+            Some(Target::Consistent) => Until::Consistent,
+            _ => Until::Unknown,
+        },
+        timeline: options.timeline,
+        wants_all_wal: options.recovery == Recovery::Always,
+    };
+    let open = |set: &Set, archive: Vec<WalDir>, has_older: bool| {
+        let Opened { root, priors } = repository.open_set(set)?;
+        let opened =
+            Storage::on(&root.location(), Origin { root, priors, archive, has_older }, options);
+        opened.map_err(|error| error.within(format_args!("backup {}", set.label)))
+    };
+    let sets = repository.candidates(wish)?;
+    // A check must not hide the newest set's fault behind an older set. More WAL may mend it.
+    let may_pass_over = options.on_damage != OnDamage::Note && options.wal_dirs.is_empty();
+    let (mut passed_over, mut too_early, mut chosen) = (Vec::new(), None, None);
+    for (index, set) in sets.iter().enumerate() {
+        let archive = repository.wal(set, wish)?;
+        if let Some(why) = set.objection(&archive, wish).filter(|_| may_pass_over) {
+            passed_over.push((set, why));
+            continue;
+        }
+        match open(set, archive, index + 1 < sets.len()) {
+            Err(error) if error.needs_earlier_backup() => too_early = Some((set, error)),
+            other => {
+                chosen = Some((set, other?));
+                break;
+            }
+        }
+    }
+    let (set, storage) = match (chosen, too_early) {
+        (Some(chosen), _) => chosen,
+        (None, Some((set, _))) if !passed_over.is_empty() => {
+            (set, open(set, repository.wal(set, wish)?, false)?)
+        }
+        (None, Some((_, error))) => return Err(error),
+        (None, None) => {
+            passed_over.clear();
+            (&sets[0], open(sets[0], repository.wal(sets[0], wish)?, false)?)
+        }
+    };
+    for (other, why) in passed_over {
+        tracing::warn!("backup {} is passed over, as {why}", other.label);
+    }
+    tracing::info!("reading {}'s backup {}", repository.tool(), set.label);
+    Ok(Storage { label: Some(set.label.clone()), ..storage })
+}

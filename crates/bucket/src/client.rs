@@ -29,6 +29,7 @@ pub(crate) struct Client {
     service: Arc<dyn Service>,
     /// Of the bucket.
     url: String,
+    endpoint: Option<String>,
     pub(crate) cache: Option<Cache>,
     progress: Progress,
     runtime: &'static Runtime,
@@ -57,7 +58,7 @@ impl<T: Clone> Pending<T> {
 impl Client {
     pub(crate) fn new(
         service: Arc<dyn Service>,
-        url: String,
+        (url, endpoint): (String, Option<String>),
         cache: Option<Cache>,
         progress: Progress,
     ) -> Result<Arc<Self>> {
@@ -76,6 +77,7 @@ impl Client {
         Ok(Arc::new(Self {
             service,
             url,
+            endpoint,
             cache,
             progress,
             runtime,
@@ -111,7 +113,9 @@ impl Client {
             match attempt().await {
                 Err(error) if failure::is_cut_off(&error) && attempts.next().is_some() => {}
                 other => {
-                    return other.map_err(|error| failure::describe(&self.url_of(key), &error));
+                    return other.map_err(|error| {
+                        failure::describe(&self.url_of(key), self.endpoint.as_deref(), &error)
+                    });
                 }
             }
         }

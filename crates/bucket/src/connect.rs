@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use object_store::azure::MicrosoftAzureBuilder;
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 use pgsluice_base::{Error, Progress, Result, remedy};
@@ -44,6 +44,27 @@ pub(crate) fn with_scheme(endpoint: &str) -> Result<String> {
     )
 }
 
+/// WAL-G and Barman have other names for the account and its key than the library has.
+fn azure_builder() -> MicrosoftAzureBuilder {
+    let connection = std::env::var("AZURE_STORAGE_CONNECTION_STRING").unwrap_or_default();
+    let settings = [
+        (AzureConfigKey::AccountName, "AZURE_STORAGE_ACCOUNT", "AccountName="),
+        (AzureConfigKey::AccessKey, "AZURE_STORAGE_KEY", "AccountKey="),
+    ];
+    settings.into_iter().fold(
+        MicrosoftAzureBuilder::from_env(),
+        |builder, (key, variable, field)| {
+            let in_connection =
+                || connection.split(';').find_map(|it| it.strip_prefix(field)).map(Into::into);
+            let value = builder
+                .get_config_value(&key)
+                .or(std::env::var(variable).ok())
+                .or_else(in_connection);
+            value.into_iter().fold(builder, |builder, value| builder.with_config(key, value))
+        },
+    )
+}
+
 /// Returns the bucket, and the path within it.
 pub fn connect(url: &str, options: &Options) -> Result<(Arc<dyn Store>, PathBuf)> {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
@@ -78,7 +99,7 @@ pub fn connect(url: &str, options: &Options) -> Result<(Arc<dyn Store>, PathBuf)
             builder.with_retry(retry).build().map(|it| Arc::new(it) as _)
         }
         "az" | "azure" => {
-            let builder = MicrosoftAzureBuilder::from_env().with_container_name(name);
+            let builder = azure_builder().with_container_name(name);
             let builder =
                 endpoint.iter().cloned().fold(builder, MicrosoftAzureBuilder::with_endpoint);
             builder
@@ -103,10 +124,12 @@ pub fn connect(url: &str, options: &Options) -> Result<(Arc<dyn Store>, PathBuf)
             .with_hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; GOOGLE_APPLICATION_CREDENTIALS; or AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCESS_KEY")
     })?;
     let url = format!("{scheme}://{name}");
-    let account = std::env::var("AZURE_STORAGE_ACCOUNT_NAME").unwrap_or_default();
-    let identity = format!("{} {account} {url}", endpoint.unwrap_or_default());
+    let account =
+        azure_builder().get_config_value(&AzureConfigKey::AccountName).unwrap_or_default();
+    let identity = format!("{} {account} {url}", endpoint.as_deref().unwrap_or_default());
     let cache = options.cache.as_ref().map(|(folder, bytes)| Cache::open(folder, *bytes, identity));
-    let client = Client::new(service, url, cache.transpose()?, options.progress.clone())?;
+    let client =
+        Client::new(service, (url, endpoint), cache.transpose()?, options.progress.clone())?;
     let path = path.split('/').filter(|part| !part.is_empty() && *part != ".").collect();
     Ok((Arc::new(Bucket::new(client)), path))
 }

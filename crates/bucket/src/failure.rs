@@ -20,7 +20,7 @@ pub(crate) fn cut_off(url: &str) -> Error {
     Error::damaged(format_args!("{url} is cut off: it is shorter than it should be"))
 }
 
-pub(crate) fn describe(url: &str, error: &object_store::Error) -> Error {
+pub(crate) fn describe(url: &str, endpoint: Option<&str>, error: &object_store::Error) -> Error {
     let text = error.to_string();
     let word_after = |mark: &str| {
         let (_, rest) = text.split_once(mark)?;
@@ -53,8 +53,11 @@ pub(crate) fn describe(url: &str, error: &object_store::Error) -> Error {
         (None, _) => {
             let why =
                 causes(error).last().map(ToString::to_string).filter(|it| !it.contains("://"));
-            failed(why.as_deref().unwrap_or("the request failed"))
-                .with_hint(remedy!["check the network, the keys and ", Endpoint])
+            let server = endpoint.map(|it| format!(", at {it}")).unwrap_or_default();
+            let plain =
+                if server.contains("https:") { "; a server without TLS needs http://" } else { "" };
+            failed(&format!("{}{server}", why.as_deref().unwrap_or("the request failed")))
+                .with_hint(remedy!["check the network, the keys and ", Endpoint, plain])
         }
     }
 }

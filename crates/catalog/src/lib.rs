@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod catalog;
+mod foresight;
 mod name;
 pub mod past;
 mod pattern;
@@ -16,6 +17,7 @@ mod row;
 mod rows;
 
 pub use catalog::{Catalog, ColumnStatistics, TypeResolver, grouped};
+pub use foresight::foresee;
 pub use name::{Name, QualifiedName};
 pub use pattern::Pattern;
 pub use reader::{Parse, read_shared};

@@ -84,6 +84,11 @@ impl Pattern {
         }
     }
 
+    /// Without its schema. None if it has wildcards.
+    pub(crate) fn exact_name(self) -> Option<String> {
+        if let Piece::Exact(name) = self.name { Some(name) } else { None }
+    }
+
     pub fn has_schema(&self) -> bool {
         self.schema.is_some()
     }

@@ -36,7 +36,8 @@ impl Cluster {
     /// If it was not stopped cleanly, its WAL is checked now, and each table is replayed when it is
     /// first read. One whose server is running is refused.
     pub fn open(path: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
-        Self::on(Arc::new(Storage::open(path.as_ref(), &options)?), &options)
+        let foresight = pgsluice_catalog::foresee(options.expected_tables());
+        Self::on(Arc::new(Storage::open(path.as_ref(), &options, foresight)?), &options)
     }
 
     fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {

@@ -45,6 +45,8 @@ pub struct Covered {
     pub gaps: Vec<Range<Lsn>>,
     /// Why it does not suffice for the files, or ends too soon.
     pub faults: Vec<Error>,
+    /// The set that `end` speaks of, if the source is a repository. Older ones reach further back.
+    pub backup_label: Option<String>,
 }
 
 impl History {
@@ -122,6 +124,7 @@ impl History {
         end.last_commit =
             replays.iter().rev().find_map(|it| it.reach().last_commit).map(Into::into);
         let gaps = replays.windows(2).filter_map(|pair| pair[0].gap_to(&pair[1])).collect();
-        Ok(Covered { start_lsn: replays[0].reach().start, end, gaps, faults })
+        let backup_label = self.cluster.backup_label().map(Into::into);
+        Ok(Covered { start_lsn: replays[0].reach().start, end, gaps, faults, backup_label })
     }
 }

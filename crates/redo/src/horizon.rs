@@ -28,7 +28,7 @@ pub struct Horizon {
 pub fn horizon(
     wal: &[WalDir],
     version: Version,
-    (timeline, start, stop): (u32, Lsn, Lsn),
+    [(start, start_timeline), (stop, timeline)]: [(Lsn, u32); 2],
     progress: &Progress,
 ) -> Result<Option<Horizon>> {
     let segments = wal
@@ -50,7 +50,10 @@ pub fn horizon(
     };
     let pool = Pool::new(PoolOptions::new().page_size(PAGE_SIZE).size_bytes(POOL_BYTES))?;
     let last_needed = Lsn(stop.0.saturating_sub(1)).max(start);
-    let waypoints = [start, last_needed].map(|lsn| Waypoint { lsn, timeline }).into();
+    let waypoints = vec![
+        Waypoint { lsn: start, timeline: start_timeline },
+        Waypoint { lsn: last_needed, timeline },
+    ];
     let log =
         Log::open(wal, geometry, &Route { waypoints, wanted: Wanted::Latest }, (&pool, progress))?;
     let first = geometry.segment_of(start);

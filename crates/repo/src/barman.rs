@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
-use pgsluice_source::wal_files::Unwrap;
 use pgsluice_source::{Folder, tar_stem};
 
-use crate::repository::{Layout, list, missing, pick_cluster, read};
+use crate::repository::{Archive, Layout, list, missing, pick_cluster, read};
 use crate::set::{major_version, parse_time};
 use crate::{Kind, Opened, Set, Span};
 
@@ -21,7 +19,7 @@ pub(crate) struct Barman {
 
 fn is_server(names: &[String]) -> bool {
     let has = |name: &str| names.iter().any(|other| other == name);
-    has("base") && has("wals")
+    has("base") && (has("wals") || has("meta") || names.len() == 1)
 }
 
 impl Barman {
@@ -46,17 +44,28 @@ impl Barman {
         let folder = self.server.join("base").join(label);
         let reading = |error| Error::reading(&folder.location(), &error);
         let (mut top, mut mounts) = (None, Vec::new());
-        for name in list(&folder)? {
+        let names = list(&folder)?;
+        let stems: Vec<_> = names.iter().filter_map(|name| tar_stem(name.as_ref())).collect();
+        for (first, number) in stems.iter().filter_map(|stem| stem.split_once('_')) {
+            let before = match number.parse::<u32>() {
+                Ok(number @ 2..) => format!("{first}_{:04}", number - 1),
+                _ => first.to_owned(),
+            };
+            if !stems.contains(&&*before) {
+                return Err(missing(&folder, &format!("{before}.tar")));
+            }
+        }
+        for name in &names {
             // barman-cloud goes on in `data_0001.tar`.
             let stem = tar_stem(name.as_ref()).and_then(|stem| stem.split('_').next());
-            let place = match stem.unwrap_or(&name) {
+            let place = match stem.unwrap_or(name) {
                 "data" => PathBuf::new(),
                 oid if oid.parse::<u32>().is_ok() => Path::new("pg_tblspc").join(oid),
                 _ => continue,
             };
             let contents = match stem {
-                Some(_) => folder.tar(&name),
-                None => folder.join(&name).as_cluster(),
+                Some(_) => folder.tar(name),
+                None => folder.join(name).as_cluster(),
             };
             match contents.map_err(reading)? {
                 contents if top.is_none() && place.as_os_str().is_empty() => top = Some(contents),
@@ -74,18 +83,18 @@ fn describe(label: &str, text: &str) -> Set {
     let field = |name: &str| fields.get(name).copied().filter(|value| *value != "None");
     let span = || {
         let (start, stop) = (field("begin_xlog")?.parse().ok()?, field("end_xlog")?.parse().ok()?);
-        Span::new(start, stop, field("end_wal")?)
+        Span::new((start, field("begin_wal")?), (stop, field("end_wal")?))
     };
-    let flaw = match (field("status"), field("encryption")) {
+    let is_finished = matches!(field("status"), Some("DONE" | "WAITING_FOR_WALS"));
+    let flaw = match field("encryption").filter(|tool| *tool != "none") {
+        _ if !is_finished => {
+            Some(format!("is unfinished: its status is {}", field("status").unwrap_or("unknown")))
+        }
         _ if field("snapshots_info").is_some() => {
             Some("is a snapshot of disks; attach them, and read their data directory".to_owned())
         }
-        (Some("DONE" | "WAITING_FOR_WALS"), None | Some("none")) => None,
-        (Some("DONE" | "WAITING_FOR_WALS"), Some(tool)) => {
-            Some(format!("is encrypted with {tool}; decrypt its tar files, and read those"))
-        }
-        (status, _) => {
-            Some(format!("is unfinished: its status is {}", status.unwrap_or("unknown")))
+        tool => {
+            tool.map(|it| format!("is encrypted with {it}; decrypt its tar files, and read those"))
         }
     };
     let prior = field("parent_backup_id").map(str::to_owned);
@@ -94,7 +103,7 @@ fn describe(label: &str, text: &str) -> Set {
         kind: if prior.is_some() { Kind::Incremental } else { Kind::Full },
         prior,
         started: field("begin_time").and_then(parse_time),
-        finished: field("end_time").and_then(parse_time),
+        finished: field("end_time").filter(|_| is_finished).and_then(parse_time),
         size_bytes: field("cluster_size").or(field("size")).and_then(|it| it.parse().ok()),
         stored_bytes: field("deduplicated_size").and_then(|it| it.parse().ok()),
         version: field("version")
@@ -102,6 +111,7 @@ fn describe(label: &str, text: &str) -> Set {
             .map(major_version)
             .unwrap_or_default(),
         span: span(),
+        is_of_former_cluster: false,
         flaw,
     }
 }
@@ -133,10 +143,12 @@ impl Layout for Barman {
         Ok(Opened { root: self.data_directory(&set.label)?, priors })
     }
 
-    fn wal_folders(&self, _: &Set) -> Result<(Vec<Folder>, Option<Arc<Unwrap>>)> {
+    fn archive(&self, _: &Set) -> Result<Archive> {
         let present = list(&self.server)?;
-        let names = ["wals", "incoming", "streaming"].into_iter();
-        let names = names.filter(|name| present.iter().any(|other| other == name));
-        Ok((names.map(|name| self.server.join(name)).collect(), None))
+        let spools = ["incoming", "streaming"]
+            .into_iter()
+            .filter(|name| present.iter().any(|it| it == name));
+        let spools = spools.map(|name| self.server.join(name)).collect();
+        Ok(Archive { folders: vec![self.server.join("wals")], spools, unwrap: None })
     }
 }

@@ -1,13 +1,15 @@
 //! Which set to read, and which of the archive's WAL goes with it.
 
+use std::io;
 use std::time::SystemTime;
 
 use pgsluice_base::{Error, Result, Setting, list_names, remedy};
 use pgsluice_format::Lsn;
 use pgsluice_format::wal::timeline::History;
+use pgsluice_source::Folder;
 use pgsluice_source::wal_files::{Content, WalDir, WalFile};
 
-use crate::repository::other_set;
+use crate::repository::{Archive, other_set};
 use crate::{Repository, Set, Span};
 
 /// Explains a table that is gone, and so is listed too.
@@ -44,13 +46,10 @@ impl Repository {
                 let what = format_args!("{} has no backup {label:?}", shown.display());
                 return Err(Error::invalid(what).with_hint(format!("there are: {labels}")));
             };
-            let refuse = |flaw| Error::unsupported(format_args!("backup {} {flaw}", set.label));
-            return set
-                .flaw
-                .as_ref()
-                .map_or(Ok(vec![set]), |it| Err(refuse(it).with_hint(other_set())));
+            return set.refuse_if_flawed().map(|()| vec![set]);
         }
-        let sound: Vec<_> = self.sets.iter().rev().filter(|set| set.flaw.is_none()).collect();
+        let has_ended = |set: &&Set| set.flaw.is_none() || set.finished.is_some();
+        let sound: Vec<_> = self.sets.iter().rev().filter(has_ended).collect();
         let Some(oldest) = sound.last() else {
             let flawed = self.sets.last().and_then(|set| Some((&set.label, set.flaw.as_ref()?)));
             let why = flawed.map(|(label, flaw)| format!(": {label} {flaw}")).unwrap_or_default();
@@ -75,56 +74,49 @@ impl Repository {
         Ok(reaching)
     }
 
-    /// The first is the archive, even if it is empty.
     pub fn wal(&self, set: &Set, wish: Wish<'_>) -> Result<Vec<WalDir>> {
-        let (folders, unwrap) = self.layout.wal_folders(set)?;
+        let Archive { folders, spools, unwrap } = self.layout.archive(set)?;
         let span = set.span.as_ref().filter(|_| !wish.wants_all_wal);
-        let log = |span: &Span| span.start.0.saturating_sub(PAST_BYTES) >> 32;
-        let after = span.map(|span| format!("{:08X}{:08X}", span.timeline, log(span)));
-        let last = span.filter(|_| wish.until == Until::Consistent).map(|span| &span.last_segment);
         let mut dirs = Vec::new();
-        for folder in folders {
-            let reading = |error| Error::reading(&folder.location(), &error);
-            let mut paths = folder.list_after(after.as_deref().unwrap_or("")).map_err(reading)?;
-            // The set's own history sorts before its segments.
-            let own = span.filter(|span| span.timeline > 1).into_iter().flat_map(|span| {
-                HISTORY_SUFFIXES.map(|suffix| format!("{:08X}.history{suffix}", span.timeline))
-            });
-            for name in own {
-                paths.extend(folder.file(&name).map_err(reading)?.map(|_| name));
-            }
-            let mut dir = WalDir::chosen(&folder, paths, unwrap.clone());
-            if let Some((last, span)) = last.zip(span) {
+        // In this order, a segment that is being moved is seen in one place or both.
+        for (index, folder) in spools.iter().chain(&folders).enumerate() {
+            let paths = paths_for(folder, span)
+                .map_err(|error| Error::reading(&folder.location(), &error))?;
+            let later = folders.first().filter(|_| index < spools.len());
+            let mut dir = WalDir::chosen(folder, paths, unwrap.clone(), later);
+            if let Some(span) = span.filter(|_| wish.until == Until::Consistent) {
                 dir.files.retain(|file| match &file.content {
-                    Content::Segment(name) => name <= last,
+                    Content::Segment(name) => *name <= span.last_segment[1],
                     Content::History(timeline) => *timeline <= span.timeline,
                 });
             }
-            dirs.extend((dirs.is_empty() || !dir.files.is_empty()).then_some(dir));
+            dirs.extend((!dir.files.is_empty()).then_some(dir));
         }
         Ok(dirs)
     }
-}
 
-impl Set {
     /// Why an older set would serve better, given this one's WAL.
-    pub fn objection(&self, wal: &[WalDir], wish: Wish<'_>) -> Option<String> {
-        let span = self.span.as_ref()?;
-        let files = || wal.iter().flat_map(|dir| &dir.files);
-        let has_segment = |prefix: &str| {
-            files()
-                .any(|it| matches!(&it.content, Content::Segment(name) if name.starts_with(prefix)))
+    pub fn objection(&self, set: &Set, wal: &[WalDir], wish: Wish<'_>) -> Option<String> {
+        if let Some(flaw) = &set.flaw {
+            return Some(format!("it {flaw}"));
+        }
+        let (span, files) = (set.span.as_ref()?, || wal.iter().flat_map(|dir| &dir.files));
+        let segments = || {
+            files().filter_map(|file| {
+                if let Content::Segment(name) = &file.content { Some(name) } else { None }
+            })
         };
-        if !has_segment(&span.last_segment) {
-            return Some(format!("its WAL segment {} is not in the archive", span.last_segment));
+        let last = &span.last_segment[0];
+        if !segments().any(|name| name[8..] == last[8..]) && !self.has_own_wal(set) {
+            return Some(format!("its WAL segment {last} is not in the archive"));
         }
         let histories = files().filter_map(|file| match file.content {
             Content::History(timeline) if timeline > span.timeline => Some((timeline, file)),
             _ => None,
         });
-        let is_followed = |(timeline, _): &(u32, &WalFile)| {
-            wish.timeline
-                .map_or_else(|| has_segment(&format!("{timeline:08X}")), |it| it == *timeline)
+        let is_followed = |(timeline, _): &(u32, &WalFile)| match wish.timeline {
+            Some(wanted) => wanted == *timeline,
+            None => segments().any(|name| u32::from_str_radix(&name[..8], 16) == Ok(*timeline)),
         };
         let (timeline, file) =
             histories.filter(is_followed).max_by_key(|(timeline, _)| *timeline)?;
@@ -135,5 +127,30 @@ impl Set {
             let own = format!("{} {}", Setting::Timeline, span.timeline);
             format!("timeline {timeline} had branched off before it ended; {own} reads it")
         })
+    }
+}
+
+/// With no span, all.
+fn paths_for(folder: &Folder, span: Option<&Span>) -> io::Result<Vec<String>> {
+    let log = |span: &Span| span.start.0.saturating_sub(PAST_BYTES) >> 32;
+    let after = span.map(|span| format!("{:08X}{:08X}", span.start_timeline, log(span)));
+    let mut paths = folder.list_after(after.as_deref().unwrap_or(""))?;
+    // A push that has not ended, and WAL-G's notes on a segment.
+    paths.retain(|path| {
+        !path.ends_with(".tmp") && !path.ends_with(".json") && !path.contains("_delta")
+    });
+    // The set's own history sorts before its segments.
+    if let Some(timeline @ 2..) = span.map(|span| span.start_timeline) {
+        for name in HISTORY_SUFFIXES.map(|suffix| format!("{timeline:08X}.history{suffix}")) {
+            paths.extend(folder.file(&name)?.map(|_| name));
+        }
+    }
+    Ok(paths)
+}
+
+impl Set {
+    pub(crate) fn refuse_if_flawed(&self) -> Result<()> {
+        let refuse = |flaw| Error::unsupported(format_args!("backup {} {flaw}", self.label));
+        self.flaw.as_ref().map_or(Ok(()), |flaw| Err(refuse(flaw).with_hint(other_set())))
     }
 }

@@ -23,7 +23,7 @@ use self::checksum::Checked;
 use self::cipher::Cipher;
 use self::files::Files;
 use self::info::Info;
-use crate::repository::{Layout, list, missing, name_in, other_set, pick_cluster, read};
+use crate::repository::{Archive, Layout, list, missing, name_in, other_set, pick_cluster, read};
 use crate::{Keys, Kind, Opened, Set, Span};
 
 const FORMAT: u32 = 5;
@@ -172,10 +172,10 @@ impl PgBackRest {
         let time =
             |seconds: u32| Some(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into()));
         let span = || {
-            let last = listed.backup_archive_stop.as_ref()?;
-            let start =
-                position(&listed.backup_lsn_start, listed.backup_archive_start.as_ref()?, 0)?;
-            Span::new(start, position(&listed.backup_lsn_stop, last, 1)?, last)
+            let (first, last) =
+                listed.backup_archive_start.as_ref().zip(listed.backup_archive_stop.as_ref())?;
+            let start = position(&listed.backup_lsn_start, first, 0)?;
+            Span::new((start, first), (position(&listed.backup_lsn_stop, last, 1)?, last))
         };
         Ok(Set {
             label: label.to_owned(),
@@ -190,6 +190,7 @@ impl PgBackRest {
             stored_bytes: listed.backup_info_repo_size_delta,
             version: self.cluster_of(&listed)?.db_version,
             span: span(),
+            is_of_former_cluster: self.info.get("db", "db-id")? != Some(listed.db_id),
             prior: listed.backup_prior,
             flaw: None,
         })
@@ -259,7 +260,12 @@ impl Layout for PgBackRest {
         })
     }
 
-    fn wal_folders(&self, set: &Set) -> Result<(Vec<Folder>, Option<Arc<Unwrap>>)> {
+    fn holds_segment(&self, set: &Set, name: &str) -> bool {
+        let opened = self.open(set, &[]);
+        opened.is_ok_and(|it| it.root.join("pg_wal").file(name).is_ok_and(|file| file.is_some()))
+    }
+
+    fn archive(&self, set: &Set) -> Result<Archive> {
         let load = || load(&self.archive, "archive.info", self.cipher.as_ref());
         let info = self.archive_info.get_or_make(load)?;
         let cluster = self.cluster_of(&self.info.require("backup:current", &set.label)?)?;
@@ -271,6 +277,8 @@ impl Layout for PgBackRest {
             }
         }
         let cipher = info.cipher()?;
-        Ok((folders, Some(Arc::new(move |name, input| unwrap_wal(name, input, cipher.as_ref())))))
+        let unwrap: Arc<Unwrap> =
+            Arc::new(move |name, input| unwrap_wal(name, input, cipher.as_ref()));
+        Ok(Archive { folders, spools: Vec::new(), unwrap: Some(unwrap) })
     }
 }

@@ -19,8 +19,20 @@ pub(crate) trait Layout: Send + Sync {
 
     fn open(&self, set: &Set, all: &[Set]) -> Result<Opened>;
 
-    /// The first is the archive itself.
-    fn wal_folders(&self, set: &Set) -> Result<(Vec<Folder>, Option<Arc<Unwrap>>)>;
+    fn archive(&self, set: &Set) -> Result<Archive>;
+
+    /// Whether the set has this segment in its own `pg_wal`, where that is quick to tell.
+    fn holds_segment(&self, _set: &Set, _name: &str) -> bool {
+        false
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Archive {
+    pub(crate) folders: Vec<Folder>,
+    /// Where segments wait to be moved into the first of the folders.
+    pub(crate) spools: Vec<Folder>,
+    pub(crate) unwrap: Option<Arc<Unwrap>>,
 }
 
 /// A set as a data directory.
@@ -62,6 +74,14 @@ impl Repository {
         };
         let mut sets = layout.sets()?;
         sets.sort_by_key(|set| (set.finished.or(set.started), set.span.as_ref().map(|it| it.stop)));
+        for index in 0..sets.len() {
+            let is_sound =
+                |label: &&String| sets.iter().any(|it| it.label == **label && it.flaw.is_none());
+            if let Some(lost) = sets[index].prior.as_ref().filter(|prior| !is_sound(prior)) {
+                let flaw = format!("builds on {lost}, which is missing or cannot be read");
+                sets[index].flaw.get_or_insert(flaw);
+            }
+        }
         Ok(Some(Self { layout, folder: folder.clone(), sets }))
     }
 
@@ -70,17 +90,27 @@ impl Repository {
     }
 
     pub fn open_set(&self, set: &Set) -> Result<Opened> {
+        set.refuse_if_flawed()?;
         self.layout.open(set, &self.sets)
+    }
+
+    pub fn has_own_wal(&self, set: &Set) -> bool {
+        set.span.as_ref().is_some_and(|span| self.layout.holds_segment(set, &span.last_segment[0]))
     }
 }
 
 fn refuse_inner_folder(folder: &Folder, has: impl Fn(&str) -> bool) -> Result<()> {
     let location = folder.location();
+    let is_stanza =
+        |name: &String| folder.join(name).file("backup.info").is_ok_and(|it| it.is_some());
+    let holds_stanzas = || {
+        location.ends_with("backup") && folder.list().is_ok_and(|names| names.iter().any(is_stanza))
+    };
     let depth = if has("backup.manifest") || has("backup.manifest.copy") {
         3
     } else if has("backup.info") || has("archive.info") || has("tar_partitions") {
         2
-    } else if location.ends_with("basebackups_005") {
+    } else if location.ends_with("basebackups_005") || holds_stanzas() {
         1
     } else {
         return Ok(());

@@ -34,6 +34,7 @@ pub struct Set {
     pub kind: Kind,
     pub prior: Option<String>,
     pub started: Option<SystemTime>,
+    /// None if it never did.
     pub finished: Option<SystemTime>,
     pub size_bytes: Option<u64>,
     /// What this set added to the repository.
@@ -42,6 +43,8 @@ pub struct Set {
     pub version: String,
     /// None for a copy of a stopped cluster.
     pub span: Option<Span>,
+    /// The repository has gone on to another cluster, as after `pg_upgrade`.
+    pub is_of_former_cluster: bool,
     /// Why it cannot be read, in words that follow its label.
     pub flaw: Option<String>,
 }
@@ -49,22 +52,24 @@ pub struct Set {
 /// The WAL that a set needs.
 #[derive(Clone, Debug)]
 pub struct Span {
+    /// A standby may change its timeline during a backup.
+    pub start_timeline: u32,
     pub timeline: u32,
     pub start: Lsn,
     pub stop: Lsn,
-    pub last_segment: String,
+    /// The last segment is known to lie between these.
+    pub(crate) last_segment: [String; 2],
 }
 
 impl Span {
-    /// None unless it is the name of a segment.
-    pub(crate) fn new(start: Lsn, stop: Lsn, last_segment: &str) -> Option<Self> {
-        let timeline = u32::from_str_radix(last_segment.get(..8)?, 16).ok()?;
-        (last_segment.len() == 24).then(|| Self {
-            timeline,
-            start,
-            stop,
-            last_segment: last_segment.to_owned(),
-        })
+    /// None unless both are names of segments.
+    pub(crate) fn new((start, first): (Lsn, &str), (stop, last): (Lsn, &str)) -> Option<Self> {
+        let timeline = |name: &str| {
+            let is_segment = name.len() == 24 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+            u32::from_str_radix(name.get(..8).filter(|_| is_segment)?, 16).ok()
+        };
+        let (start_timeline, last_segment) = (timeline(first)?, [last; 2].map(str::to_owned));
+        Some(Self { start_timeline, timeline: timeline(last)?, start, stop, last_segment })
     }
 }
 

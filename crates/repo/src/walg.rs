@@ -3,18 +3,16 @@
 mod files;
 
 use std::io::Read;
-use std::sync::Arc;
 
-use pgsluice_base::{Error, ErrorInternals, Result};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result};
 use pgsluice_format::Lsn;
-use pgsluice_source::wal_files::Unwrap;
 use pgsluice_source::{Codec, Folder};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::files::parse_increment;
 use self::files::{Contents, Files};
-use crate::repository::{Layout, list, missing, name_in, other_set, read};
+use crate::repository::{Archive, Layout, list, missing, name_in, other_set, read};
 use crate::set::{major_version, parse_time};
 use crate::{Kind, Opened, Set, Span};
 
@@ -56,10 +54,13 @@ fn json<T: DeserializeOwned>(folder: &Folder, name: &str) -> Result<Option<T>> {
 fn span(label: &str, start: u64, stop: u64) -> Option<Span> {
     let first = label.strip_prefix("base_")?.get(..24)?;
     let (number, low) = (u64::from_str_radix(first.get(16..)?, 16).ok()?, u64::from(u32::MAX));
-    let bits = [24].into_iter().chain(20..=30).find(|bits| (start & low) >> bits == number)?;
-    let last = stop.checked_sub(1)?;
-    let name = format!("{}{:08X}{:08X}", first.get(..8)?, last >> 32, (last & low) >> bits);
-    Span::new(Lsn(start), Lsn(stop), &name)
+    // The first segment of each 4 GB fits several sizes.
+    let mut fitting = (20..=30).filter(|bits| (start & low) >> bits == number);
+    let (finest, last, timeline) = (fitting.next()?, stop.checked_sub(1)?, first.get(..8)?);
+    let name = |bits: u32| format!("{timeline}{:08X}{:08X}", last >> 32, (last & low) >> bits);
+    let last_segment = [fitting.next_back().unwrap_or(finest), finest].map(name);
+    let span = Span::new((Lsn(start), first), (Lsn(stop), &last_segment[0]))?;
+    Some(Span { last_segment, ..span })
 }
 
 impl WalG {
@@ -88,7 +89,7 @@ impl WalG {
                 .start
                 .zip(sentinel.stop)
                 .and_then(|(start, stop)| span(label, start, stop)),
-            flaw: None,
+            ..Set::default()
         })
     }
 
@@ -144,7 +145,13 @@ impl Layout for WalG {
         let mut sets = Vec::new();
         for name in &names {
             if let Some(label) = name.strip_suffix(SENTINEL) {
-                sets.push(self.describe(label)?);
+                sets.push(self.describe(label).or_else(|error| match error.kind() {
+                    ErrorKind::Damaged => {
+                        let flaw = Some(format!("has a damaged sentinel: {error}"));
+                        Ok(Set { label: label.to_owned(), flaw, ..Set::default() })
+                    }
+                    _ => Err(error),
+                })?);
             } else if name.starts_with("base_")
                 && names.binary_search(&format!("{name}{SENTINEL}")).is_err()
             {
@@ -175,7 +182,7 @@ impl Layout for WalG {
         Ok(Opened { root: root.expect("the set itself is one"), priors: Vec::new() })
     }
 
-    fn wal_folders(&self, _: &Set) -> Result<(Vec<Folder>, Option<Arc<Unwrap>>)> {
-        Ok((vec![self.archive.clone()], None))
+    fn archive(&self, _: &Set) -> Result<Archive> {
+        Ok(Archive { folders: vec![self.archive.clone()], ..Archive::default() })
     }
 }

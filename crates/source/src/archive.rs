@@ -17,7 +17,9 @@ use pgsluice_io::{File, TryOnce};
 
 use self::index::{Entry, Index};
 use self::packed::Packed;
-use crate::{Codec, FileReader, Store, Unpacked, Visitor, Workspace, below, damaged, section};
+use crate::{
+    Codec, FileReader, Store, Unpacked, Visitor, Workspace, below, damaged, padded, section,
+};
 
 const BLOCK_BYTES: u64 = 512;
 
@@ -25,6 +27,8 @@ const BLOCK_BYTES: u64 = 512;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Top {
     Archive,
+    /// The same, in one whose end mark and last padding may be left out.
+    OpenEndedArchive,
     /// Whatever lies beside it is left out.
     DataDirectory,
 }
@@ -78,15 +82,22 @@ impl Archive {
     fn index(&self, wanted: Option<&Path>) -> io::Result<Index> {
         let (packed, workspace) = (self.packed()?, &*self.workspace);
         let about = (self.file.name(), packed.is_some());
-        if let Some(packed) = packed {
+        let added = if self.top == Top::OpenEndedArchive { 3 * BLOCK_BYTES } else { 0 };
+        let ((index, end), length) = if let Some(packed) = packed {
             workspace.progress.expect(self.file.size());
-            let mut archive = tar::Archive::new(packed.unpack(workspace.progress.clone())?);
-            let index = index::collect(archive.entries()?, about, wanted, workspace)?;
-            return index::check_end(archive.into_inner()).map(|()| index);
-        }
-        let mut archive = tar::Archive::new(FileReader::new(self.file.clone()));
-        let index = index::collect(archive.entries_with_seek()?, about, wanted, workspace)?;
-        index::check_end(archive.into_inner()).map(|()| index)
+            let mut input = packed.unpack(workspace.progress.clone())?.take(u64::MAX);
+            let mut archive = tar::Archive::new((&mut input).chain(io::repeat(0).take(added)));
+            let collected = index::collect(archive.entries()?, about, wanted, workspace)?;
+            index::check_end(archive.into_inner())?;
+            (collected, u64::MAX - input.limit())
+        } else {
+            let file = padded(Some(self.file.clone()), self.file.size() + added, "");
+            let mut archive = tar::Archive::new(FileReader::new(file));
+            let collected = index::collect(archive.entries_with_seek()?, about, wanted, workspace)?;
+            index::check_end(archive.into_inner())?;
+            (collected, self.file.size())
+        };
+        if end <= length { Ok(index) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 }
 

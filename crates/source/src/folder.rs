@@ -94,10 +94,19 @@ impl Folder {
 
     /// The contents of a tar file in this folder. Nothing is read before they are asked for.
     pub fn tar(&self, name: &str) -> io::Result<Self> {
+        self.tar_with(name, Top::Archive)
+    }
+
+    /// Like `tar`, for a writer that may stop right after a member's last byte.
+    pub fn tar_without_end_mark(&self, name: &str) -> io::Result<Self> {
+        self.tar_with(name, Top::OpenEndedArchive)
+    }
+
+    fn tar_with(&self, name: &str, top: Top) -> io::Result<Self> {
         let location = self.location().join(name);
         let missing = || Error::damaged(format_args!("{} is missing", location.display()));
         let file = self.file(name)?.ok_or_else(missing)?;
-        Ok(Self::of(Archive::new(file, Top::Archive, &self.workspace), &self.workspace))
+        Ok(Self::of(Archive::new(file, top, &self.workspace), &self.workspace))
     }
 
     /// This folder with others laid over it, each at its place. A later one hides an earlier.

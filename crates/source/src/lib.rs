@@ -32,4 +32,4 @@ pub use section::section;
 pub use spliced::Spliced;
 pub use store::{Input, Store, Visitor, below};
 pub use unpacked::{Decode, Unpacked};
-pub use workspace::{Connector, Workspace};
+pub use workspace::{Connector, Foresight, Workspace};

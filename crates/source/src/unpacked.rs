@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::io::{self, IoSliceMut, Read};
 use std::ops::Range;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pgsluice_base::{ProgressInternals, Result, Scratch};
@@ -14,6 +15,9 @@ use crate::{FileReader, Input, Spliced, Workspace, damaged, section};
 
 /// Up to this size the work is part of a read, which may be made in the background.
 const SMALL_BYTES: u64 = 8 << 20;
+
+/// A copy that was read this recently is in use.
+const IN_USE: Duration = Duration::from_secs(2);
 
 pub type Decode = dyn Fn(Input) -> io::Result<Input> + Send + Sync;
 
@@ -30,6 +34,7 @@ pub struct Unpacked {
 struct Copy {
     scratch: Arc<Scratch>,
     bytes: Range<u64>,
+    last_read: Mutex<Instant>,
 }
 
 impl Drop for Copy {
@@ -43,12 +48,14 @@ impl Drop for Copy {
 pub(crate) struct Kept(Mutex<(VecDeque<Arc<Copy>>, u64)>);
 
 impl Kept {
-    /// The copies take no more than they leave free.
+    /// The copies take no more than they leave free, unless they are in use. A table and its TOAST
+    /// would otherwise push each other out at every row.
     fn make_room(&self, bytes: u64, scratch: &Scratch) {
         let Some(mut free) = scratch.free_bytes() else { return };
         let (copies, total) = &mut *self.0.lock();
         while *total + 2 * bytes > free
-            && let Some(oldest) = copies.pop_front()
+            && let Some(at) = copies.iter().position(|it| it.last_read.lock().elapsed() > IN_USE)
+            && let Some(oldest) = copies.remove(at)
         {
             let len = oldest.bytes.end - oldest.bytes.start;
             (*total, free) = (*total - len, free + len);
@@ -97,6 +104,7 @@ impl Unpacked {
             }
         };
         if let Some(copy) = known.upgrade() {
+            *copy.last_read.lock() = Instant::now();
             return Ok(copy);
         }
         let copy = self.unpack().map_err(|error| damaged(self.stored.name(), &error))?;
@@ -115,7 +123,11 @@ impl Unpacked {
             Counted(&mut input, |count| progress.advance(if is_long { count } else { 0 }));
         let (bytes, failure) = scratch.store(&mut counted, self.size, progress)?;
         let is_whole = bytes.end - bytes.start == self.size;
-        let copy = Arc::new(Copy { scratch: scratch.clone(), bytes });
+        let copy = Arc::new(Copy {
+            scratch: scratch.clone(),
+            bytes,
+            last_read: Mutex::new(Instant::now()),
+        });
         failure.map_or(Ok(()), Err)?;
         // Checksums are judged at the end.
         if !is_whole || input.read(&mut [0])? > 0 {

@@ -42,6 +42,8 @@ pub struct WalFile {
     name: String,
     /// None if the first bytes tell.
     unwrap: Option<Arc<Unwrap>>,
+    /// In a repository, which loses none: where else it may be by now.
+    later_place: Option<Folder>,
 }
 
 /// As much as could be had, and why that is not all.
@@ -62,12 +64,24 @@ pub struct WalDir {
 }
 
 impl WalDir {
-    /// Just these paths within the folder, as far as they are named like WAL.
-    pub fn chosen(folder: &Folder, paths: Vec<String>, unwrap: Option<Arc<Unwrap>>) -> Self {
+    /// Just these paths within the folder, as far as they are named like WAL. They may move to
+    /// `archive`, each into a folder of its first 16 digits.
+    pub fn chosen(
+        folder: &Folder,
+        paths: Vec<String>,
+        unwrap: Option<Arc<Unwrap>>,
+        archive: Option<&Folder>,
+    ) -> Self {
         let file = |path: String| {
             let (inner, name) = path.rsplit_once('/').unwrap_or(("", &path));
+            let content = content_of(name)?;
+            let later_place = match (archive, &content) {
+                (Some(archive), Content::Segment(name)) => archive.join(&name[..16]),
+                _ => archive.unwrap_or(folder).clone(),
+            };
             Some(WalFile {
-                content: content_of(name)?,
+                content,
+                later_place: Some(later_place),
                 is_own: false,
                 is_beside_status: false,
                 folder: folder.join(inner),
@@ -93,7 +107,8 @@ impl WalDir {
     }
 
     fn list(folder: &Folder, is_own: bool) -> Result<Self> {
-        let mut this = Self { is_own, is_chosen: false, ..Self::chosen(folder, Vec::new(), None) };
+        let mut this =
+            Self { is_own, is_chosen: false, ..Self::chosen(folder, Vec::new(), None, None) };
         this.add(folder, names_in(folder)?, 0).map(|()| this)
     }
 
@@ -135,6 +150,7 @@ impl WalDir {
                     folder: folder.clone(),
                     name,
                     unwrap: None,
+                    later_place: None,
                 });
             }
         }
@@ -192,7 +208,17 @@ impl WalFile {
                 target.display()
             ))),
             // A receiver that has finished it has renamed it.
-            None => self.folder.file(self.name.replace(".partial", "")),
+            None => self.find_elsewhere(&self.name.replace(".partial", "")),
+        }
+    }
+
+    fn find_elsewhere(&self, name: &str) -> io::Result<Option<Arc<dyn File>>> {
+        match (self.folder.file(name)?, &self.later_place) {
+            (None, Some(place)) => {
+                let gone = || io::Error::other("it was removed after it was listed");
+                place.file(name)?.ok_or_else(gone).map(Some)
+            }
+            (file, _) => Ok(file),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the folders of one source share.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pgsluice_base::{Progress, Result, Scratch};
@@ -13,10 +13,20 @@ use crate::{Store, section};
 /// Opens the bucket that a URL names. Returns it with the path within it.
 pub type Connector = dyn Fn(&str) -> Result<(Arc<dyn Store>, PathBuf)> + Send + Sync;
 
+/// Guesses, while a compressed tar goes by, which of its later members will be read. A wrong guess
+/// costs only time.
+pub trait Foresight: Send + Sync {
+    /// Sees each member that is kept.
+    fn note(&self, name: &Path, contents: Arc<dyn File>);
+
+    fn wants(&self, name: &Path) -> bool;
+}
+
 pub struct Workspace {
     pub scratch: Arc<Scratch>,
     pub progress: Progress,
     pub(crate) connect: Box<Connector>,
+    pub(crate) foresight: Option<Box<dyn Foresight>>,
     pub(crate) open_files: Arc<OpenFiles>,
     pub(crate) kept: Kept,
 }
@@ -26,11 +36,13 @@ impl Workspace {
         temp_dir: Option<PathBuf>,
         progress: Progress,
         connect: Box<Connector>,
+        foresight: Option<Box<dyn Foresight>>,
     ) -> Arc<Self> {
         Arc::new(Self {
             scratch: Arc::new(Scratch::new(temp_dir)),
             progress,
             connect,
+            foresight,
             open_files: Arc::default(),
             kept: Kept::default(),
         })

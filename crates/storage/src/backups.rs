@@ -63,7 +63,7 @@ pub struct ArchiveReach {
 impl Backups {
     /// Reads the repository's lists, and the end of its archive.
     pub fn list(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
-        let repository = look_at(path.as_ref(), options)?.1.ok_or_else(|| {
+        let repository = look_at(path.as_ref(), options, None)?.1.ok_or_else(|| {
             no_repository(path.as_ref()).with_hint(remedy![
                 "give ",
                 Source,
@@ -77,23 +77,17 @@ impl Backups {
 
 fn describe(repository: &Repository, set: &Set, options: &OpenOptions) -> Result<BackupSet> {
     let (mut flaw, mut reach) = (set.flaw.clone(), None);
-    let is_sound =
-        |label: &String| repository.sets.iter().any(|it| it.label == *label && it.flaw.is_none());
-    match (&set.span, Version::parse(&set.version), &set.prior) {
+    match (&set.span, Version::parse(&set.version)) {
         _ if flaw.is_some() => {}
-        (_, _, Some(prior)) if !is_sound(prior) => {
-            flaw = Some(format!("builds on {prior}, which is missing"))
-        }
-        (_, None, _) => {
-            flaw = Some(format!("is of PostgreSQL {}, which cannot be read", set.version))
-        }
-        (Some(span), Some(version), _) => {
-            let (wal, needed) =
-                (repository.wal(set, Wish::default())?, (span.timeline, span.start, span.stop));
+        (_, None) => flaw = Some(format!("is of PostgreSQL {}, which cannot be read", set.version)),
+        (Some(span), Some(version)) => {
+            let needed = [(span.start, span.start_timeline), (span.stop, span.timeline)];
+            let wal = repository.wal(set, Wish::default())?;
             reach = pgsluice_redo::horizon(&wal, version, needed, &options.progress)?;
-            flaw = reach.is_none().then(|| "lacks WAL that it needs".to_owned());
+            let lacks_wal = reach.is_none() && !repository.has_own_wal(set);
+            flaw = lacks_wal.then(|| "lacks WAL that it needs".to_owned());
         }
-        (None, ..) => {}
+        (None, _) => {}
     }
     Ok(BackupSet {
         label: set.label.clone(),

@@ -13,6 +13,7 @@ pub use backups::{ArchiveReach, BackupSet, Backups};
 pub use losses::{Ledger, Loss, LossInternals, Losses, Subject};
 pub use options::{OpenOptions, OpenOptionsInternals, Replayed};
 pub use pgsluice_repo::Kind as BackupKind;
+pub use pgsluice_source::Foresight;
 pub use storage::{
     Condition, Files, RelationFile, Storage, StoredFork, Witnesses, find, first_all_visible,
 };

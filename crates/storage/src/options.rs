@@ -28,6 +28,7 @@ pub struct OpenOptions {
     pub(crate) endpoint: Option<Secret<String>>,
     pub(crate) cache_dir: Option<PathBuf>,
     pub(crate) cache_bytes: Option<u64>,
+    pub(crate) expected_tables: Vec<String>,
     pub(crate) temp_dir: Option<PathBuf>,
     pub(crate) threads: Option<usize>,
     pub(crate) progress: Progress,
@@ -212,6 +213,14 @@ impl OpenOptions {
         self
     }
 
+    /// Names a table that will be read. A compressed tar then need not be read a second time for it,
+    /// if `pg_class` comes first there. It changes no result. May be repeated.
+    #[must_use]
+    pub fn expect_table(mut self, name: impl Into<String>) -> Self {
+        self.expected_tables.push(name.into());
+        self
+    }
+
     /// Where replayed pages spill and compressed files are unpacked, in a file that has no name.
     /// Default: `$TMPDIR`, else `/var/tmp`.
     #[must_use]
@@ -241,6 +250,10 @@ pub impl OpenOptions {
     fn for_verification(mut self) -> OpenOptions {
         (self.on_damage, self.recovery) = (OnDamage::Note, Recovery::Required);
         self
+    }
+
+    fn expected_tables(&self) -> &[String] {
+        &self.expected_tables
     }
 
     fn relocations(&self) -> &[(String, PathBuf)] {

@@ -24,13 +24,13 @@ use pgsluice_format::relation::{
 };
 use pgsluice_format::slru::Slru;
 use pgsluice_format::wal::event::Place;
-use pgsluice_format::{Oid, PAGE_SIZE, relmap};
+use pgsluice_format::{Oid, PAGE_SIZE, backup_label, relmap};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, Pool, PoolFile, PoolInternals};
 use pgsluice_redo::{MapSource, Replay, Target};
-use pgsluice_source::Folder;
 use pgsluice_source::output::SourceFolders;
 use pgsluice_source::wal_files::WalDir;
+use pgsluice_source::{Folder, Foresight};
 pub use recovery::Condition;
 pub use relation_file::{RelationFile, Witnesses, first_all_visible};
 pub use tablespaces::Tablespaces;
@@ -85,8 +85,12 @@ impl<K: Hash + Eq, V> Opened<K, V> {
 }
 
 impl Storage {
-    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
-        origin::open(path, options)
+    pub fn open(
+        path: &Path,
+        options: &OpenOptions,
+        foresight: Option<Box<dyn Foresight>>,
+    ) -> Result<Self> {
+        origin::open(path, options, foresight)
     }
 
     /// `path` is what to call it.
@@ -123,6 +127,10 @@ impl Storage {
         };
         let scratch = &storage.root.workspace().scratch;
         storage.source_folders().refuse_inside(scratch.folder(), Setting::TempDir)?;
+        if origin.needs_label && storage.condition.backup_start().is_none() {
+            let lost = Err::<(), _>(missing(&storage.root, backup_label::FILE_NAME));
+            storage.salvage(lost, "changes that were made during the backup may be lost")?;
+        }
         storage.recover(options)?;
         Ok(storage)
     }

@@ -46,7 +46,7 @@ impl Vanished {
                 .map(|it| it.to_string())
         };
         if let Some(lost) = newest(replays, all.lost(PG_CLASS.oid, &wanted)) {
-            return Self::describe(replays, lost, true).map(Some);
+            return Self::describe(storage, replays, lost, true).map(Some);
         }
         let earlier = Self::database(storage, database.name.as_str())?;
         Ok(earlier.map(|it| Self { what: format!("an earlier database {}", it.what), ..it }))
@@ -62,10 +62,15 @@ impl Vanished {
             return Ok(None);
         };
         let has_files = drop_began_after_copy(storage, lost.oid)?;
-        Self::describe(replays, lost, has_files).map(Some)
+        Self::describe(storage, replays, lost, has_files).map(Some)
     }
 
-    fn describe(replays: &[Arc<Replay>], lost: Lost, has_files: bool) -> Result<Self> {
+    fn describe(
+        storage: &Storage,
+        replays: &[Arc<Replay>],
+        lost: Lost,
+        has_files: bool,
+    ) -> Result<Self> {
         let commit = replays.iter().find_map(|replay| replay.commit_of(lost.by).transpose());
         let commit = commit.transpose()?;
         let xid = commit.map_or(lost.by, |commit| commit.xid);
@@ -75,7 +80,8 @@ impl Vanished {
         let is_within_reach = commit.zip(consistent).is_some_and(|(it, from)| it.lsn >= from);
         let (deed, hint) = match lost.new_name {
             Some(new) => (format!("renamed to {new}"), "ask for it by that name".into()),
-            None if is_within_reach && has_files => {
+            // A repository picks an earlier set by itself.
+            None if is_within_reach && has_files || storage.label.is_some() => {
                 ("dropped".into(), remedy!["add ", (BeforeXid, xid), " to read it as it was"])
             }
             None => (

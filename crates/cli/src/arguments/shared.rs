@@ -208,7 +208,12 @@ impl Shared {
 
     /// For reading rows.
     pub fn open(&self) -> Result<Cluster> {
-        let cluster = self.open_with(self.open_options()?)?;
+        self.open_for(&[])
+    }
+
+    pub fn open_for(&self, tables: &[String]) -> Result<Cluster> {
+        let cluster =
+            self.open_with(tables.iter().fold(self.open_options()?, OpenOptions::expect_table))?;
         messages::replayed(&cluster);
         Ok(cluster)
     }

@@ -48,13 +48,10 @@ pub fn run(shared: &Shared) -> Result<Status> {
     let mut spans: Vec<Span> = Vec::new();
     for (set, reach) in sets.iter().filter_map(|set| Some((set, set.reach?))) {
         let (end_lsn, timeline) = (reach.lsn.to_string(), reach.timeline);
-        let end_time = reach.time.max(set.finished).map(timestamp);
-        match spans.iter_mut().find(|span| (&span.end_lsn, span.timeline) == (&end_lsn, timeline)) {
-            Some(span) => span.end_time = end_time.max(span.end_time.take()),
-            None => {
-                let (first_backup, start_time) = (set.label.clone(), set.finished.map(timestamp));
-                spans.push(Span { first_backup, start_time, end_time, end_lsn, timeline });
-            }
+        if spans.iter().all(|span| (&span.end_lsn, span.timeline) != (&end_lsn, timeline)) {
+            let end_time = reach.time.filter(|time| Some(*time) >= set.finished).map(timestamp);
+            let (first_backup, start_time) = (set.label.clone(), set.finished.map(timestamp));
+            spans.push(Span { first_backup, start_time, end_time, end_lsn, timeline });
         }
     }
     Listing { tool, backups: sets.into_iter().map(entry).collect(), spans }.print(shared.json)?;
@@ -94,7 +91,7 @@ impl Report for Listing {
                     seconds(&it.end_time),
                     it.size_bytes.map(size::show),
                     it.stored_bytes.map(size::show),
-                    it.timeline.map(|timeline| timeline.to_string()),
+                    Some(it.timeline.map_or("offline".into(), |timeline| timeline.to_string())),
                     it.depends_on.clone(),
                 ]
                 .map(Option::unwrap_or_default)

@@ -31,7 +31,7 @@ pub fn run(shared: &Shared, arguments: &arguments::Dump) -> Result<Status> {
     if is_whole && arguments.database.is_typed() {
         return refuse("--all and -g are for the whole cluster", "leave out -d");
     }
-    let cluster = shared.open()?;
+    let cluster = shared.open_for(&arguments.tables)?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
 
     let mut dump =

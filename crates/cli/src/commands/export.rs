@@ -31,7 +31,7 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
         return Err(Error::invalid("compressed output is not for a terminal")
             .with_hint("name a file with -o"));
     }
-    let cluster = shared.open()?;
+    let cluster = shared.open_for(&arguments.tables)?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
 
     let mut export = Export::new(&arguments.database.open(&cluster)?).force(arguments.force);

@@ -197,6 +197,9 @@ impl<W: Write> Printer<W> {
             ));
         }
         match reach.consistent_lsn {
+            _ if wal.backup_label.is_some() => messages::note(
+                "a target picks its own set; `pgsluice backups` shows how far back they reach",
+            ),
             Some(lsn) if lsn < reach.end_lsn => messages::note(format_args!(
                 "the cluster can be read as of any point from {lsn} on"
             )),

@@ -218,3 +218,34 @@ fn wal_and_tablespaces_beside_the_data_directory_in_a_tar_can_be_named() {
         assert_eq!(pgsluice(&source, &words).bytes(), theirs);
     }
 }
+
+#[test]
+fn a_compressed_tar_is_read_once_if_pg_class_comes_before_the_table() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql(
+        "create table t (n int, long text); alter table t alter long set storage external;
+        insert into t select n, repeat('x', case when n % 100 = 0 then 9000 else 9 end) from generate_series(1, 20000) n",
+    );
+    let rows = server.bytes("postgres", "copy t to stdout");
+    server.stop();
+    let passes = |order: &str| {
+        let sorted = format!(
+            "find . -type f | sort | awk '{{print ($0 ~ /1259$/ ? {order} : 1), $0}}' | sort -sn | cut -c3-"
+        );
+        crate::backups::shell(
+            server.data(),
+            &format!("{sorted} | tar -c -T - | gzip -1 > ../all.tgz"),
+        );
+        let tar = server.scratch().join("all.tgz");
+        let cluster =
+            pgsluice::Cluster::open(&tar, pgsluice::OpenOptions::new().expect_table("public.T"))
+                .unwrap();
+        assert_eq!(pgsluice(&tar, "export -d postgres -t t --format copy").bytes(), rows);
+        // A second pass would meet these zeros.
+        patch(&tar, |bytes| bytes.fill(0));
+        let export = pgsluice::export::Export::new(&cluster.database("postgres").unwrap());
+        let written = export.table("t").to_writer(std::io::sink());
+        if written.is_ok_and(|summary| summary.is_complete()) { 1 } else { 2 }
+    };
+    assert_eq!(["0", "2"].map(passes), [1, 2]);
+}

@@ -157,6 +157,7 @@ pin!(OpenOptions: [Clone, Debug, Default, Send, Sync] {
     fn cipher_pass(OpenOptions, &'static str) -> OpenOptions;
     fn endpoint(OpenOptions, &'static str) -> OpenOptions;
     fn cache_dir(OpenOptions, &'static str) -> OpenOptions;
+    fn expect_table(OpenOptions, &'static str) -> OpenOptions;
     fn cache_bytes(OpenOptions, u64) -> OpenOptions;
     fn temp_dir(OpenOptions, &'static str) -> OpenOptions;
     fn threads(OpenOptions, usize) -> OpenOptions;
@@ -608,6 +609,7 @@ mod history {
         field start_lsn: Lsn;
         field end: Replayed;
         field gaps: Vec<Range<Lsn>>;
+        field backup_label: Option<String>;
         field faults: Vec<Error>;
     });
     pin!(Fate: [Debug, Copy, Eq, Send, Sync] {

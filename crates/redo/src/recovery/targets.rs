@@ -13,7 +13,9 @@ const TOO_EARLY: &str = "lies before the files are consistent";
 pub(super) fn run_to(start: &Start<'_>, target: Target) -> Result<(Survey, Reach)> {
     let (survey, reach) = start.run(Some(target))?;
     let is_reached = survey.stop == Stop::Asked
-        || matches!(target, Target::Lsn(lsn) if lsn <= start.log.geometry.record_start(reach.end));
+        || matches!(target, Target::Lsn(lsn) if lsn <= start.log.geometry.record_start(reach.end))
+        // Messages give these as the end, so they must do as a target.
+        || matches!(target, Target::Time(time) if [reach.last_commit, reach.last_time].contains(&Some(time)));
     if !is_reached && reach.faults.is_empty() {
         return Err(not_found(start, target, &reach)?);
     }

@@ -1,6 +1,6 @@
 //! What pgBackRest's own users have set, in its files and in the environment.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env;
 use std::path::PathBuf;
 
@@ -12,9 +12,16 @@ pub fn repositories(stanza: Option<&str>) -> Vec<HashMap<String, String>> {
         ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
     let load = |path| Ini::load_from_file_opt(path, ParseOption { ..option }).ok();
     let files: Vec<_> = files().into_iter().filter_map(load).collect();
-    let sections = ["global"].into_iter().chain(stanza);
-    let sections =
-        sections.flat_map(|name| files.iter().flat_map(move |it| it.section_all(Some(name))));
+    let all =
+        files.iter().flat_map(Ini::sections).flatten().filter_map(|name| name.split(':').next());
+    let stanzas: BTreeSet<_> = all.filter(|name| *name != "global").collect();
+    let stanza = stanza.or(stanzas.first().copied().filter(|_| stanzas.len() == 1));
+    let sections = ["global"]
+        .into_iter()
+        .chain(stanza)
+        .flat_map(|it| [it.to_owned(), format!("{it}:restore")]);
+    let sections = sections
+        .flat_map(|name| files.iter().flat_map(move |it| it.section_all(Some(name.clone()))));
     let in_files =
         sections.flat_map(|it| it.iter().map(|(key, value)| (key.to_owned(), value.to_owned())));
     let in_environment = env::vars_os().filter_map(|(key, value)| {

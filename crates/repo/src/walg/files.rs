@@ -1,6 +1,6 @@
 //! The files of one backup of WAL-G. A tar part is read only if a file in it is asked for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -78,9 +78,19 @@ impl Files {
     ) -> Result<Folder> {
         let reading = |error| Error::reading(&parts_folder.location(), &error);
         names.sort_by_key(|name| SPECIAL_FILES.iter().any(|(_, part)| name.starts_with(part)));
-        let open = |name: String| Ok((name.clone(), parts_folder.tar(&name).map_err(reading)?));
+        let open = |name: String| {
+            Ok((name.clone(), parts_folder.tar_without_end_mark(&name).map_err(reading)?))
+        };
         let parts = names.into_iter().map(open).collect::<Result<Vec<_>>>()?;
         let Some(files) = contents.files.filter(|files| !files.is_empty()) else {
+            // Nothing else would show that a part is lost, with the end of a table in it.
+            let number = |(name, _): &(String, Folder)| {
+                name.strip_prefix("part_")?.split('.').next()?.parse().ok()
+            };
+            let numbers: BTreeSet<u32> = parts.iter().filter_map(number).collect();
+            if let Some((lost, _)) = (1..).zip(numbers).find(|(next, found)| next < found) {
+                return Err(missing(parts_folder, &format!("part_{lost:03}.tar")));
+            }
             let mut parts = parts.into_iter().map(|(_, part)| (PathBuf::new(), part));
             return match (parts.next(), parent) {
                 (Some((_, first)), None) => Ok(first.with_mounts(parts.collect())),

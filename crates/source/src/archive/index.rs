@@ -36,15 +36,18 @@ fn unsupported(what: impl std::fmt::Display) -> io::Error {
     io::Error::other(Error::unsupported(what).with_hint(UNPACK_HINT))
 }
 
+/// Also returns where the last member ends.
 pub(super) fn collect<R: Read>(
     entries: tar::Entries<'_, R>,
     (archive, is_packed): (&str, bool),
     wanted: Option<&Path>,
     workspace: &Workspace,
-) -> io::Result<Index> {
-    let (mut index, mut small_bytes) = (Index::new(), 0);
+) -> io::Result<(Index, u64)> {
+    let (mut index, mut small_bytes, mut end) = (Index::new(), 0, 0);
     for entry in entries {
         let mut entry = entry?;
+        let stored_bytes = if entry.header().entry_type().is_file() { entry.size() } else { 0 };
+        end = entry.raw_file_position().saturating_add(stored_bytes);
         let (mut name, kind) = (plain(&entry.path()?), entry.header().entry_type());
         let link = entry.link_name()?.unwrap_or_default().into_owned();
         let described = match kind {
@@ -62,8 +65,15 @@ pub(super) fn collect<R: Read>(
                 }
                 let (start, size) = (entry.raw_file_position() + skipped, entry.size() - skipped);
                 let is_wanted = wanted.is_some_and(|it| it == name.with_extension(""));
-                if is_packed && (is_wanted || is_worth_keeping(&name, size, &mut small_bytes)) {
-                    Entry::InScratch(packed::store_whole(workspace, &mut entry, size)?, holes)
+                if is_packed
+                    && (is_wanted
+                        || is_worth_keeping(&name, size, &mut small_bytes)
+                        || is_foreseen(&name, size, workspace))
+                {
+                    let bytes = packed::store_whole(workspace, &mut entry, size)?;
+                    let contents = || workspace.scratch_file(bytes.clone(), String::new());
+                    workspace.foresight.iter().for_each(|it| it.note(&name, contents()));
+                    Entry::InScratch(bytes, holes)
                 } else {
                     Entry::Stored(start..start.saturating_add(size), holes)
                 }
@@ -96,7 +106,7 @@ pub(super) fn collect<R: Read>(
         };
         index.insert(name, described);
     }
-    Ok(index)
+    Ok((index, end))
 }
 
 fn lists_absent_files(contents: impl Read) -> io::Result<bool> {
@@ -121,6 +131,12 @@ fn plain(name: &Path) -> PathBuf {
     name.components()
         .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
         .collect()
+}
+
+/// A guess must leave room for what is needed.
+fn is_foreseen(name: &Path, size: u64, workspace: &Workspace) -> bool {
+    workspace.foresight.as_ref().is_some_and(|foresight| foresight.wants(name))
+        && workspace.scratch.free_bytes().is_none_or(|free| size < free / 4)
 }
 
 fn is_worth_keeping(name: &Path, size: u64, small_bytes: &mut u64) -> bool {

@@ -3,11 +3,11 @@
 
 use std::path::Path;
 
-use pgsluice_base::{Error, ErrorInternals, Result, Setting, remedy};
+use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting, remedy};
 use pgsluice_redo::Target;
 use pgsluice_repo::{Keys, Opened, Repository, Set, Until, Wish};
 use pgsluice_source::wal_files::WalDir;
-use pgsluice_source::{Connector, Folder, Workspace};
+use pgsluice_source::{Connector, Folder, Foresight, Workspace};
 
 use super::{Storage, identify};
 use crate::OpenOptions;
@@ -19,6 +19,8 @@ pub(super) struct Origin {
     /// Where to look for the backups that it builds on.
     pub(super) priors: Vec<Folder>,
     pub(super) archive: Vec<WalDir>,
+    /// Without its label it would pass for a crashed cluster, and replay would start too late.
+    pub(super) needs_label: bool,
     /// If a target is too early for it, there is another to try.
     pub(super) has_older: bool,
 }
@@ -43,9 +45,14 @@ fn connector(_: &OpenOptions) -> Box<Connector> {
 }
 
 /// The folder at `path`, and the repository that it is, if it is one.
-pub(crate) fn look_at(path: &Path, options: &OpenOptions) -> Result<(Folder, Option<Repository>)> {
+pub(crate) fn look_at(
+    path: &Path,
+    options: &OpenOptions,
+    foresight: Option<Box<dyn Foresight>>,
+) -> Result<(Folder, Option<Repository>)> {
     let (temp_dir, progress) = (options.temp_dir.clone(), options.progress.clone());
-    let folder = identify::open(path, &Workspace::new(temp_dir, progress, connector(options)))?;
+    let folder =
+        identify::open(path, &Workspace::new(temp_dir, progress, connector(options), foresight))?;
     let own = pgsluice_source::output::SourceFolders(folder.holdings());
     own.refuse_inside(folder.workspace().scratch.folder(), Setting::TempDir)?;
     options.cache_dir.iter().try_for_each(|cache| own.refuse_inside(cache, Setting::CacheDir))?;
@@ -62,8 +69,12 @@ pub(crate) fn no_repository(path: &Path) -> Error {
     ))
 }
 
-pub(super) fn open(path: &Path, options: &OpenOptions) -> Result<Storage> {
-    let (root, repository) = look_at(path, options)?;
+pub(super) fn open(
+    path: &Path,
+    options: &OpenOptions,
+    foresight: Option<Box<dyn Foresight>>,
+) -> Result<Storage> {
+    let (root, repository) = look_at(path, options, foresight)?;
     if let Some(repository) = repository {
         return open_best_set(&repository, options);
     }
@@ -75,7 +86,11 @@ pub(super) fn open(path: &Path, options: &OpenOptions) -> Result<Storage> {
         Folder::open_cluster(prior, root.workspace()).map_err(|error| Error::reading(prior, &error))
     };
     let priors = options.priors.iter().map(open).collect::<Result<_>>()?;
-    Storage::on(path, Origin { root, priors, archive: Vec::new(), has_older: false }, options)
+    Storage::on(
+        path,
+        Origin { root, priors, archive: Vec::new(), needs_label: false, has_older: false },
+        options,
+    )
 }
 
 fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Storage> {
@@ -92,17 +107,33 @@ fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Stora
     };
     let open = |set: &Set, archive: Vec<WalDir>, has_older: bool| {
         let Opened { root, priors } = repository.open_set(set)?;
-        let opened =
-            Storage::on(&root.location(), Origin { root, priors, archive, has_older }, options);
-        opened.map_err(|error| error.within(format_args!("backup {}", set.label)))
+        let location = root.location();
+        let origin = Origin { root, priors, archive, needs_label: set.span.is_some(), has_older };
+        let storage =
+            Storage::on(&location, origin, options).map_err(|it| of_set(it, set, options))?;
+        if wish.label.is_none() && set.span.is_none() && storage.condition.may_be_torn() {
+            return Err(Error::unsupported(format_args!(
+                "backup {} was taken offline, of a cluster that had not been shut down",
+                set.label
+            ))
+            .with_hint(remedy![
+                "if no server ran meanwhile, read it with ",
+                (Backup, &set.label),
+                "; otherwise name another set"
+            ]));
+        }
+        Ok(storage)
     };
+    if !options.priors.is_empty() {
+        tracing::warn!("{} has no effect on a repository", Setting::Prior);
+    }
     let sets = repository.candidates(wish)?;
     // A check must not hide the newest set's fault behind an older set. More WAL may mend it.
     let may_pass_over = options.on_damage != OnDamage::Note && options.wal_dirs.is_empty();
     let (mut passed_over, mut too_early, mut chosen) = (Vec::new(), None, None);
     for (index, set) in sets.iter().enumerate() {
         let archive = repository.wal(set, wish)?;
-        if let Some(why) = set.objection(&archive, wish).filter(|_| may_pass_over) {
+        if let Some(why) = repository.objection(set, &archive, wish).filter(|_| may_pass_over) {
             passed_over.push((set, why));
             continue;
         }
@@ -128,6 +159,25 @@ fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Stora
     for (other, why) in passed_over {
         tracing::warn!("backup {} is passed over, as {why}", other.label);
     }
+    if set.is_of_former_cluster && wish.label.is_none() && options.target.is_none() {
+        tracing::warn!(
+            "backup {} is from before the stanza's upgrade, and no later change is read",
+            set.label
+        );
+    }
     tracing::info!("reading {}'s backup {}", repository.tool(), set.label);
     Ok(Storage { label: Some(set.label.clone()), ..storage })
+}
+
+/// A refused target is told with the range of this one set.
+fn of_set(error: Error, set: &Set, options: &OpenOptions) -> Error {
+    let more = match &options.backup {
+        _ if options.target.is_none() || error.kind() != ErrorKind::InvalidInput => None,
+        Some(_) if error.needs_earlier_backup() => {
+            Some(remedy!["leave out ", Backup, " to get one"])
+        }
+        _ => Some("`pgsluice backups` shows what all the sets reach".into()),
+    };
+    let hint = error.remedy().cloned().zip(more).map(|(own, more)| remedy![own, "; ", more]);
+    hint.into_iter().fold(error, Error::with_hint).within(format_args!("backup {}", set.label))
 }

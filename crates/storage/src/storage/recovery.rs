@@ -37,6 +37,11 @@ impl Condition {
         self.label.map(|label| label.start)
     }
 
+    /// Only a copy of one instant is sound without a label, and a backup tool makes none.
+    pub(super) fn may_be_torn(&self) -> bool {
+        self.label.is_none() && self.replay_reason.is_some()
+    }
+
     pub(super) fn of(root: &Folder, control: &Control) -> Result<Self> {
         let path = root.location().join(backup_label::FILE_NAME);
         let parse = |bytes: Vec<u8>| BackupLabel::parse(&String::from_utf8_lossy(&bytes));
@@ -62,7 +67,7 @@ impl Storage {
         let is_asked = !options.wal_dirs.is_empty()
             || options.target.is_some()
             || options.timeline.is_some()
-            || self.archive.iter().any(|dir| !dir.files.is_empty());
+            || !self.archive.is_empty();
         if let (Recovery::Required, Some(pid)) = (recovery, self.condition.server) {
             return Err(self.refuse_running(pid));
         }
@@ -133,7 +138,7 @@ impl Storage {
             .wal_dirs
             .iter()
             .map(|path| self.open_wal_dir(path))
-            .chain(self.archive.iter().filter(|dir| !dir.files.is_empty()).cloned().map(Ok))
+            .chain(self.archive.iter().cloned().map(Ok))
             .collect::<Result<Vec<_>>>()?;
         let replay_options = Options {
             own_wal: self.own_wal(more_wal.is_empty())?,

@@ -92,7 +92,7 @@ fn what_barman_cloud_wrote_is_read() {
         .args([
             "--snappy",
             "--immediate-checkpoint",
-            "--max-archive-size=20MB",
+            "--max-archive-size=2MB",
             "-U",
             "postgres",
             "-h",
@@ -112,4 +112,6 @@ fn what_barman_cloud_wrote_is_read() {
     let source = PathBuf::from(S3::url("cloud"));
     recover(restored, wal.path()).check_with(&source, |it| s3.aim(it, s3.port));
     Ran::of(s3.aim(&mut command(&source, "verify"), s3.port)).ends(0, &[]);
+    run(s3.rclone(s3.port).args(["delete", "--include", "data.tar*", &S3::remote("cloud")]));
+    Ran::of(s3.aim(&mut command(&source, "ls"), s3.port)).ends(1, &["data.tar is missing"]);
 }

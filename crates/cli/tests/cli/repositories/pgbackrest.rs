@@ -122,6 +122,13 @@ fn the_newest_set_that_reaches_the_target_is_read() {
     assert_eq!(listing["backups"][2]["depends_on"], *labels[1]);
     let last_commit = &pgsluice(source, &format!("info --json {key}")).json()["last_commit_time"];
     assert_eq!((&listing["spans"][0]["end_time"], listing["spans"].get(1)), (last_commit, None));
+    let end = format!("--until-time {}", last_commit.as_str().unwrap());
+    chain.judge(&[]).check_with(source, |it| it.args(key.split(' ').chain(end.split(' '))));
+    pgsluice(source, &format!("ls {key} --backup {} --before-xid {xid}", labels[2]))
+        .ends(2, &["leave out --backup"]);
+    pgsluice(source, &format!("export {key} -d postgres -t made_1"))
+        .ends(2, &["hint: add --before-xid"]);
+    pgsluice(&source.join("backup"), "ls").ends(2, &["is a part of"]);
     let mut found = BTreeSet::new();
     crate::interface::fields("", &listing, &mut found);
     let released = "tool:string backups.label:string backups.start_time:string backups.end_time:string
@@ -139,6 +146,10 @@ fn damage_is_named_and_a_set_that_cannot_serve_is_passed_over() {
     pgsluice(source, &format!("export -d postgres -t idle -o {}/out", source.display()))
         .ends(2, &["never written"]);
 
+    shell(
+        source,
+        "cd archive/main/*/0* && : > 000000010000000000000F00-0000000000000000000000000000000000000000.pgbackrest.tmp",
+    );
     fs::create_dir(sets.join("20990101-000000F")).unwrap();
     fs::write(sets.join("backup.info"), "[backrest]\n").unwrap();
     assert!(pgsluice(source, "backups").text().contains("20990101-000000F is unfinished"));
@@ -199,4 +210,42 @@ fn after_a_restore_the_set_on_the_new_timeline_is_read() {
     assert!(old.check_with(&source, |it| it.arg("--timeline=1")).contains(&labels[2]));
     chain.tool.run(&restored, &["backup", "--type=full"]);
     assert!(!chain.judge(&[]).check_with(&source, |it| it).contains("passed over"));
+}
+
+#[test]
+fn a_set_with_its_own_wal_needs_no_archive_and_an_upgrade_is_told() {
+    let Some(mut chain) =
+        chain(&Postgres::newest(), &["compress-type=lz4", "repo1-bundle=y", "archive-copy=y"])
+    else {
+        return;
+    };
+    let (source, at_end) = (&*chain.tool.repository, chain.judge(&["--type=immediate"]));
+    chain.server.stop();
+    let mut successor = new_cluster(&chain.server.postgres);
+    successor.start();
+    chain.tool.run(&successor, &["stanza-upgrade"]);
+    pgsluice(source, "ls").ends(0, &["before the stanza's upgrade"]);
+    shell(source, "rm -r archive/main/*/0*");
+    assert!(!at_end.check_with(source, |it| it.arg("--until-consistent")).contains("passed over"));
+    assert!(!pgsluice(source, "backups").text().contains("lacks WAL"));
+}
+
+#[test]
+fn an_offline_set_is_trusted_only_if_its_cluster_was_shut_down() {
+    let Some(tool) = PgBackRest::new(None, &["compress-type=lz4", "repo1-bundle=y"]) else {
+        return;
+    };
+    let mut server = new_cluster(&Postgres::newest());
+    tool.adopt(&mut server);
+    server.sql("create table t as select 1 as n");
+    server.stop();
+    tool.run(&server, &["backup", "--no-online", "--type=full"]);
+    let export =
+        |words: &str| pgsluice(&tool.repository, &format!("export -t t --format copy {words}"));
+    assert_eq!(export("").text(), "1\n");
+    server.start();
+    server.sql("insert into t values (2)");
+    tool.run(&server, &["backup", "--no-online", "--force", "--type=full"]);
+    export("").ends(2, &["had not been shut down", "--backup"]);
+    assert_eq!(export(&format!("--backup {}", labels(&tool.repository, "")[1])).text(), "1\n2\n");
 }

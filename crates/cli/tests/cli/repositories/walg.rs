@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 
-use pgsluice_testkit::run;
 use serde_json::json;
 
 use super::*;
-use crate::backups::{copy_segments, recovered};
+use crate::backups::{copy_segments, recovered, shell};
 
 const PAGE: usize = 8192;
 
@@ -106,11 +105,13 @@ fn push(
     let folder = top.join("basebackups_005").join(&name);
     fs::create_dir_all(folder.join("tar_partitions")).unwrap();
     for (part, builder) in parts {
-        fs::write(
-            folder.join("tar_partitions").join(part),
-            compress(&builder.into_inner().unwrap(), extension),
-        )
-        .unwrap();
+        // A backup over the replication protocol writes no end mark.
+        let tar = if extension == "br" {
+            builder.get_ref().clone()
+        } else {
+            builder.into_inner().unwrap()
+        };
+        fs::write(folder.join("tar_partitions").join(part), compress(&tar, extension)).unwrap();
     }
     fs::write(
         folder.join("files_metadata.json"),
@@ -157,6 +158,13 @@ fn full_and_delta_backups_are_read_from_the_parts_that_are_needed() {
         let bytes = compress(&fs::read(wal.path().join(name)).unwrap(), extension);
         fs::write(top.join(format!("wal_005/{name}.{extension}")), bytes).unwrap();
     }
+    for stray in [
+        "wal_005/000000010000000900000001.json",
+        "wal_005/000000010000000900000000_delta.lz4",
+        "basebackups_005/base_old_backup_stop_sentinel.json",
+    ] {
+        fs::write(top.join(stray), "{").unwrap();
+    }
     fs::create_dir(top.join("basebackups_005/base_0000000100000009000000FF")).unwrap();
 
     let (newest, name) = &backups[2];
@@ -171,15 +179,28 @@ fn full_and_delta_backups_are_read_from_the_parts_that_are_needed() {
         pgsluice(top, "backups").text().contains("base_0000000100000009000000FF is unfinished")
     );
 
-    let parts = top.join("basebackups_005").join(&backups[0].1).join("tar_partitions");
-    patch(&parts.join("part_002.tar.lz4"), |bytes| bytes.truncate(1000));
+    let full = top.join("basebackups_005").join(&backups[0].1);
+    let parts = full.join("tar_partitions");
+    let whole = fs::read(parts.join("part_002.tar.lz4")).unwrap();
+    fs::write(parts.join("part_002.tar.lz4"), &whole[..1000]).unwrap();
     pgsluice(top, "export -d postgres -t orders").ends(0, &[]);
     pgsluice(top, "export -d postgres -t idle").ends(1, &["part_002.tar.lz4 is cut off"]);
+    fs::write(parts.join("part_002.tar.lz4"), whole).unwrap();
+
+    shell(top, &format!("rm basebackups_005/{}_backup_stop_sentinel.json", backups[1].1));
+    let said = judgement.check_with(top, |it| it);
+    assert!(said.contains(&format!("is passed over, as it builds on {}", backups[1].1)), "{said}");
+    pgsluice(top, "verify").ends(2, &["builds on"]);
+
+    // With no list of files, every part is searched, and none may be lost.
+    fs::write(full.join("files_metadata.json"), "{}").unwrap();
+    judgement.check_with(top, |it| it);
+    shell(&parts, "mv backup_label.tar.lz4 ..");
+    pgsluice(top, "ls").ends(1, &["backup_label is missing"]);
+    shell(&parts, "rm part_001.tar.lz4");
+    pgsluice(top, "ls").ends(1, &["part_001.tar is missing"]);
     patch(&parts.join("pg_control.tar.lz4"), |bytes| {
         bytes.iter_mut().for_each(|byte| *byte ^= 0x5a)
     });
     pgsluice(top, "ls").ends(2, &["is encrypted", "wal-g backup-fetch"]);
-    run(Command::new("rm")
-        .arg(top.join(format!("basebackups_005/{}_backup_stop_sentinel.json", backups[1].1))));
-    pgsluice(top, "ls").ends(1, &[&format!("builds on {}, which is missing", backups[1].1)]);
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use pgsluice_base::{Error, Result};
-use pgsluice_source::{Folder, tar_stem};
+use pgsluice_source::{Folder, list, tar_stem};
 
-use crate::repository::{Archive, Layout, list, missing, pick_cluster, read};
+use crate::repository::{Archive, Layout, missing, pick_cluster, read};
 use crate::set::{major_version, parse_time};
 use crate::{Kind, Opened, Set, Span};
 

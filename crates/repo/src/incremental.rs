@@ -9,10 +9,10 @@ use pgsluice_format::Lsn;
 use pgsluice_format::backup_label::{self, BackupLabel};
 use pgsluice_format::relation::SegmentName;
 use pgsluice_io::File;
-use pgsluice_source::{Deferred, FileReader, Folder, Store, damaged};
+use pgsluice_source::{Deferred, FileReader, Folder, Store, damaged, list};
 
 use crate::layers::{Layer, MAX_BLOCKS, PAGE_BYTES, read_blocks, read_u32, stack};
-use crate::repository::{list, name_in, read};
+use crate::repository::{name_in, read};
 
 pub const PREFIX: &str = "INCREMENTAL.";
 const MAGIC: u32 = 0xd3ae_1f0d;

@@ -16,7 +16,6 @@ mod layers;
 pub mod pgbackrest;
 mod repository;
 mod set;
-mod tree;
 pub mod walg;
 
 pub use choice::{Until, Wish};

@@ -16,14 +16,14 @@ use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, remedy};
 use pgsluice_format::Lsn;
 use pgsluice_io::TryOnce;
 use pgsluice_source::wal_files::Unwrap;
-use pgsluice_source::{Codec, Folder, Input};
+use pgsluice_source::{Codec, Folder, Input, list};
 use serde::Deserialize;
 
 use self::checksum::Checked;
 use self::cipher::Cipher;
 use self::files::Files;
 use self::info::Info;
-use crate::repository::{Archive, Layout, list, missing, name_in, other_set, pick_cluster, read};
+use crate::repository::{Archive, Layout, missing, name_in, other_set, pick_cluster, read};
 use crate::{Keys, Kind, Opened, Set, Span};
 
 const FORMAT: u32 = 5;

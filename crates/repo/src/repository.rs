@@ -145,10 +145,6 @@ pub(crate) fn pick_cluster(
     ]))
 }
 
-pub(crate) fn list(folder: &Folder) -> Result<Vec<String>> {
-    folder.list().map_err(|error| Error::reading(&folder.location(), &error))
-}
-
 pub(crate) fn name_in(folder: &Folder, name: &str) -> String {
     folder.location().join(name).display().to_string()
 }

@@ -6,13 +6,13 @@ use std::io::Read;
 
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result};
 use pgsluice_format::Lsn;
-use pgsluice_source::{Codec, Folder};
+use pgsluice_source::{Codec, Folder, list};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use self::files::parse_increment;
 use self::files::{Contents, Files};
-use crate::repository::{Archive, Layout, list, missing, name_in, other_set, read};
+use crate::repository::{Archive, Layout, missing, name_in, other_set, read};
 use crate::set::{major_version, parse_time};
 use crate::{Kind, Opened, Set, Span};
 

@@ -8,7 +8,6 @@ mod packed;
 mod sparse;
 
 use std::io::{self, Read};
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -125,12 +124,7 @@ impl Store for Archive {
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
-        let later = (Bound::Excluded(folder), Bound::Unbounded);
-        let after = self.entries(None)?.range::<Path, _>(later);
-        let mut names: Vec<_> =
-            after.map_while(|(name, _)| name.strip_prefix(folder).ok()?.iter().next()).collect();
-        names.dedup();
-        Ok(names.iter().map(|name| name.to_string_lossy().into_owned()).collect())
+        Ok(crate::tree::names_in(self.entries(None)?, folder))
     }
 
     fn outside_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {

@@ -25,7 +25,7 @@ pub struct Folder {
 }
 
 /// The path as text, if it begins with a scheme.
-pub fn url(path: &Path) -> Option<&str> {
+fn url(path: &Path) -> Option<&str> {
     let (text, is_letter) = (path.to_str()?, |c: char| c.is_ascii_alphanumeric());
     let (scheme, _) = text.split_once("://")?;
     (!scheme.is_empty() && scheme.chars().all(is_letter)).then_some(text)
@@ -205,4 +205,9 @@ impl Folder {
     pub fn location(&self) -> PathBuf {
         self.store.location(&self.path)
     }
+}
+
+/// [`Folder::list`], with a failure that names the folder.
+pub fn list(folder: &Folder) -> Result<Vec<String>> {
+    folder.list().map_err(|error| Error::reading(&folder.location(), &error))
 }

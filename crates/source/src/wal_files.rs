@@ -8,7 +8,7 @@ use pgsluice_base::{Error, ProgressInternals, Result, remedy};
 use pgsluice_io::File;
 
 use crate::codec::{self, Codec};
-use crate::{FileReader, Folder, Input, backup};
+use crate::{FileReader, Folder, Input, backup, list};
 
 const SEGMENT_DIGITS: usize = 24;
 const TIMELINE_DIGITS: usize = 8;
@@ -109,7 +109,7 @@ impl WalDir {
     fn list(folder: &Folder, is_own: bool) -> Result<Self> {
         let mut this =
             Self { is_own, is_chosen: false, ..Self::chosen(folder, Vec::new(), None, None) };
-        this.add(folder, names_in(folder)?, 0).map(|()| this)
+        this.add(folder, list(folder)?, 0).map(|()| this)
     }
 
     fn add(&mut self, folder: &Folder, mut names: Vec<String>, depth: usize) -> Result<()> {
@@ -137,7 +137,7 @@ impl WalDir {
             let may_hold_wal =
                 !self.is_own && !is_plainly_a_file && !FOLDERS_WITHOUT_WAL.contains(&&*name);
             let inner = folder.join(&name);
-            let inner_names = if may_hold_wal { names_in(&inner)? } else { Vec::new() };
+            let inner_names = if may_hold_wal { list(&inner)? } else { Vec::new() };
             if !inner_names.is_empty() {
                 self.add(&inner, inner_names, depth + 1)?;
             } else if backup::stem(name.as_ref()).is_some() || name.ends_with(".zip") {
@@ -156,10 +156,6 @@ impl WalDir {
         }
         Ok(())
     }
-}
-
-fn names_in(folder: &Folder) -> Result<Vec<String>> {
-    folder.list().map_err(|error| Error::reading(&folder.location(), &error))
 }
 
 fn has_suffix(name: &str, suffixes: &[&str]) -> bool {

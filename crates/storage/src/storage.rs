@@ -30,7 +30,7 @@ use pgsluice_pool::{FileOptions, Pool, PoolFile, PoolInternals};
 use pgsluice_redo::{MapSource, Replay, Target};
 use pgsluice_source::output::SourceFolders;
 use pgsluice_source::wal_files::WalDir;
-use pgsluice_source::{Folder, Foresight};
+use pgsluice_source::{Folder, Foresight, list};
 pub use recovery::Condition;
 pub use relation_file::{RelationFile, Witnesses, first_all_visible};
 pub use tablespaces::Tablespaces;
@@ -251,10 +251,6 @@ pub fn find(folder: &Folder, name: &str) -> Result<Option<Arc<dyn File>>> {
 
 pub fn read(folder: &Folder, name: &str) -> Result<Option<Vec<u8>>> {
     folder.read(name).map_err(|error| Error::reading(&folder.location().join(name), &error))
-}
-
-pub fn list(folder: &Folder) -> Result<Vec<String>> {
-    folder.list().map_err(|error| Error::reading(&folder.location(), &error))
 }
 
 fn missing(folder: &Folder, name: &str) -> Error {

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use pgsluice_base::{Error, Result};
 use pgsluice_io::File;
+use pgsluice_source::tree::{Tree, names_in};
 use pgsluice_source::{Codec, FileReader, Folder, Input, Store, Unpacked, below, padded, section};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -16,7 +17,6 @@ use serde::de::IgnoredAny;
 use super::checksum::Checked;
 use super::cipher::Cipher;
 use super::info::Info;
-use crate::tree::{Tree, names_in};
 
 /// A larger file that is stored as it is, is read in place. Its pages have checksums of their own.
 const MAX_CHECKED_PLAIN_BYTES: u64 = 8 << 20;

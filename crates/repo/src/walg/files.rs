@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_io::File;
+use pgsluice_source::tree::{Tree, names_in};
 use pgsluice_source::{FileReader, Folder, Store, below, damaged};
 use serde::Deserialize;
 
 use crate::layers::{Layer, MAX_BLOCKS, PAGE_BYTES, read_blocks, read_u32, stack};
 use crate::repository::{missing, other_set};
-use crate::tree::{Tree, names_in};
 
 const INCREMENT_MAGIC: [u8; 4] = [0x77, 0x69, 0x31, 0x55];
 /// Each with the part that overrides any other copy of it.

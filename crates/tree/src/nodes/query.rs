@@ -162,6 +162,16 @@ structs! {
 }
 
 impl Query {
+    /// It has no clause that would need brackets on a side of a set operation.
+    pub fn is_simple_select(&self) -> bool {
+        self.ctes.is_empty()
+            && self.order.is_empty()
+            && self.locks.is_empty()
+            && self.limit.is_none()
+            && self.offset.is_none()
+            && self.set_operation.is_none()
+    }
+
     /// Those of a `VALUES` that stands for a whole query.
     pub fn rows(&self) -> Option<&[Vec<Expr>]> {
         self.range_table.iter().filter(|_| self.command == Command::Select).find_map(|entry| {

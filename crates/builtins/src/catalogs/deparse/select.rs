@@ -161,12 +161,7 @@ impl<'t> Writer<'t> {
                 else {
                     return Err(malformed("a side of a set operation is no query"));
                 };
-                let is_simple =
-                    leaf.ctes.is_empty() && leaf.order.is_empty() && leaf.locks.is_empty();
-                let is_simple = is_simple
-                    && leaf.limit.is_none()
-                    && leaf.offset.is_none()
-                    && leaf.set_operation.is_none();
+                let is_simple = leaf.is_simple_select();
                 let outputs = self.scope()?.outputs.clone();
                 return self.put(enclosed(!is_simple, with(|writer| writer.query(leaf, outputs))));
             }

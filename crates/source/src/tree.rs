@@ -1,12 +1,12 @@
-//! The paths that a manifest names, as folders.
+//! The paths that a manifest or a tar file names, as folders.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-pub(crate) type Tree<T> = BTreeMap<PathBuf, T>;
+pub type Tree<T> = BTreeMap<PathBuf, T>;
 
-pub(crate) fn names_in<T>(tree: &Tree<T>, folder: &Path) -> Vec<String> {
+pub fn names_in<T>(tree: &Tree<T>, folder: &Path) -> Vec<String> {
     let after = tree.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
     let mut names: Vec<_> =
         after.map_while(|(path, _)| path.strip_prefix(folder).ok()?.iter().next()).collect();

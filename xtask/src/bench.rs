@@ -1,6 +1,7 @@
 //! The benchmarks. docs/benchmarks.md gives the method and the current figures.
 
 mod caches;
+mod changes;
 pub mod chart;
 mod dumps;
 mod exports;
@@ -38,7 +39,7 @@ pub struct Options {
 
 type Group = fn(&Lab, &mut Report) -> Result<()>;
 
-const GROUPS: [(&str, Group); 26] = [
+const GROUPS: [(&str, Group); 28] = [
     ("hot", scans::hot),
     ("warm", scans::warm),
     ("cold", scans::cold),
@@ -59,6 +60,8 @@ const GROUPS: [(&str, Group); 26] = [
     ("bucket", repositories::scan),
     ("bucket-index", repositories::index_scan),
     ("dump", dumps::run),
+    ("changes", changes::update),
+    ("changes-memory", changes::memory),
     ("switches", scans::switches),
     ("index-switches", indexes::switches),
     ("tuple-switches", indexes::tuple_switches),

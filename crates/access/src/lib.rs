@@ -34,5 +34,5 @@ pub use quals::{KeySet, Qual, Quals};
 pub use scan_key::{Datum, ScanKey};
 pub use slot::{RowSink, Slot, Slots};
 pub use stats::ScanStats;
-pub use toast::{Directory, Finder, Toast, ToastReader};
+pub use toast::{Directory, Finder, Toast, ToastReader, chunk_in};
 pub use tuples::{BadTuple, BlockRanges, Tuples};

@@ -12,7 +12,7 @@ use pgsluice_base::{Error, Result};
 use pgsluice_format::btree::IndexTuple;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LineState, Page};
-use pgsluice_format::tuple::Storage;
+use pgsluice_format::tuple::{Fields, Storage};
 use pgsluice_format::varlena::{Form, ToastPointer};
 use pgsluice_format::{BlockNumber, Malformed, Oid, Tid, compression, read_at};
 use pgsluice_pool::{FileId, PageReader, PinHolder, ReadStream, Reservation, Stats};
@@ -282,8 +282,11 @@ fn chunk(page: Page<'_>, offset: u16) -> Result<Option<Chunk<'_>>, Malformed> {
 }
 
 pub(crate) fn chunk_of(tuple: HeapTuple<'_>) -> Result<Chunk<'_>, Malformed> {
+    chunk_in(tuple.fields()?)
+}
+
+pub fn chunk_in(Fields { data, .. }: Fields<'_>) -> Result<Chunk<'_>, Malformed> {
     const WHAT: &str = "a chunk";
-    let data = tuple.fields()?.data;
     let (form, bytes) = Storage::varlena(4).locate(data, &mut 8)?;
     Malformed::unless(form == Form::Plain, WHAT)?;
     Ok((read_at(data, 0, WHAT)?, read_at(data, 4, WHAT)?, &data[bytes]))

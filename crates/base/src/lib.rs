@@ -7,6 +7,7 @@ mod progress;
 mod remedy;
 mod scratch;
 pub mod setting;
+pub mod sort;
 pub mod threads;
 mod words;
 

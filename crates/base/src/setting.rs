@@ -37,6 +37,8 @@ settings! {
     Clean = "-c", IfExists = "--if-exists", Create = "-C",
     Backup = "--backup", Stanza = "--stanza", Prior = "--prior", CipherPass = "--cipher-pass-file",
     Endpoint = "--endpoint", CacheDir = "--cache-dir",
+    Xid = "--xid", SkipConflicts = "--skip-conflicts", DisableTriggers = "--disable-triggers",
+    Key = "--key", Deleted = "--deleted",
 }
 
 impl fmt::Display for Setting {

@@ -6,6 +6,7 @@ mod files;
 mod json_casts;
 mod order;
 mod relations;
+mod remembered;
 mod statistics;
 mod types;
 
@@ -81,11 +82,15 @@ impl Catalog {
     pub fn open(storage: Arc<Storage>, database: DatabaseInfo, encoding: Encoding) -> Result<Self> {
         let mut mapped = storage.relation_map(database.tablespace, database.oid)?;
         mapped.extend(storage.relation_map(GLOBAL_TABLESPACE, Oid(0))?);
-        Ok(Self {
+        Ok(Self { mapped, ..Self::unread(storage, database, encoding) })
+    }
+
+    fn unread(storage: Arc<Storage>, database: DatabaseInfo, encoding: Encoding) -> Self {
+        Self {
             storage,
             database,
             encoding,
-            mapped,
+            mapped: HashMap::new(),
             classes: OnceLock::new(),
             schemas: OnceLock::new(),
             attributes: OnceLock::new(),
@@ -103,7 +108,7 @@ impl Catalog {
             json_casts: OnceLock::new(),
             elsewhere: OnceLock::new(),
             bounds: OnceLock::new(),
-        })
+        }
     }
 
     /// The database's.
@@ -311,10 +316,7 @@ impl Catalog {
     }
 
     pub fn extension_version(&self, name: &Name, schema: Oid) -> Result<Option<&Name>> {
-        let parse = |row: &CatalogRow<'_>| {
-            Ok((row.name("extname")?, row.get("extnamespace")?, row.name("extversion")?))
-        };
-        let all = once(&self.extensions, || self.read(&layouts::PG_EXTENSION, parse))?;
+        let all = once(&self.extensions, || self.read(&layouts::PG_EXTENSION, parse_extension))?;
         Ok(all.iter().find(|it| it.0 == *name && it.1 == schema).map(|it| &it.2))
     }
 

@@ -3,10 +3,12 @@
 mod catalogs;
 mod definitions;
 pub mod objects;
+mod timeline;
 mod vanished;
 mod versions;
 
-pub use self::catalogs::{PastCatalogs, PastClass, PastDatabase, drop_began_after_copy};
+pub use self::catalogs::{PastCatalogs, PastClass, drop_began_after_copy};
 pub use self::definitions::{Change, Changed, PastDefinitions};
+pub use self::timeline::{Dated, PastTable, Timeline, at};
 pub use self::vanished::Vanished;
 pub use self::versions::RowVersion;

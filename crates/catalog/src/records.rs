@@ -146,6 +146,7 @@ records! {
         convalidated: bool, conrelid: Oid, contypid: Oid, conindid: Oid, conparentid: Oid, confrelid: Oid,
         confupdtype: u8, confdeltype: u8, confmatchtype: u8, conislocal: bool, connoinherit: bool,
         conperiod: Flag, conkey: Vec<i16>, confkey: Vec<i16>, confdelsetcols: Vec<i16>, conexclop: Vec<Oid>,
+        conpfeqop: Vec<Oid>, conppeqop: Vec<Oid>,
         conbin: Tree,
     }
     Conversion = pg_conversion 2607 {

@@ -39,6 +39,7 @@ impl DatabaseInfo {
     }
 }
 
+#[derive(Clone)]
 pub struct ClassRow {
     pub oid: Oid,
     pub name: Name,
@@ -91,6 +92,7 @@ pub enum Generated {
     Virtual,
 }
 
+#[derive(Clone)]
 pub struct AttributeRow {
     pub name: Name,
     pub type_oid: Oid,
@@ -280,4 +282,9 @@ pub(crate) fn parse_collation(row: &CatalogRow<'_>) -> Result<(Name, bool)> {
 /// `C.UTF-8` does so only in some versions, which the files do not tell apart.
 fn sorts_bytewise(provider: u8, locale: &str) -> bool {
     provider == b'b' || provider == b'c' && matches!(locale, "C" | "POSIX")
+}
+
+/// Its name, its schema and its version.
+pub(crate) fn parse_extension(row: &CatalogRow<'_>) -> Result<(Name, Oid, Name)> {
+    Ok((row.name("extname")?, row.get("extnamespace")?, row.name("extversion")?))
 }

@@ -3,6 +3,7 @@
 mod caches;
 mod dump;
 mod export;
+mod history;
 mod levels;
 mod shared;
 mod sql;
@@ -20,6 +21,7 @@ use pgsluice::{Cluster, Database, Result};
 pub use self::caches::{Cache, Prewarm, Relations};
 pub use self::dump::{Dump, DumpFormat};
 pub use self::export::Export;
+pub use self::history::{Changes, Diff, Listing, Undo};
 pub use self::levels::parse;
 pub use self::shared::Shared;
 #[cfg(feature = "sql")]
@@ -92,6 +94,21 @@ pub enum Command {
         pgsluice wal -D backup/ --wal-dir archive/ -d shop -t orders\n  \
         pgsluice wal -D backup/ --wal-dir archive/ --since '2030-01-31 14:00 UTC' --largest")]
     Wal(Wal),
+    /// List the rows that commits inserted, updated and deleted, before and after
+    #[command(after_help = "Examples:\n  \
+        pgsluice changes -D /snapshots/pg -d shop --xid 7741\n  \
+        pgsluice changes -D backup/ --wal-dir archive/ -d shop -t orders --since '2030-01-31 14:00 UTC'")]
+    Changes(Changes),
+    /// Write a script for psql that puts back the rows which a transaction changed
+    #[command(
+        after_help = "Example:\n  pgsluice undo -D /snapshots/pg -d shop --xid 7741 | psql shop"
+    )]
+    Undo(Undo),
+    /// Compare a table between two points in time, or two sources, by its key
+    #[command(after_help = "Examples:\n  \
+        pgsluice diff -D /backups/repo -d shop -t orders --from-time '2030-01-31 14:00 UTC'\n  \
+        pgsluice diff -D /backups/monday -d shop -t orders --against /backups/tuesday")]
+    Diff(Diff),
     /// Print the script that completes pgsluice's arguments in a shell
     #[command(
         after_help = "Example:\n  pgsluice completions bash > ~/.local/share/bash-completion/completions/pgsluice"
@@ -115,11 +132,12 @@ impl OneDatabase {
         self.name != std::env::var("PGDATABASE").ok()
     }
 
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref().filter(|name| !name.is_empty())
+    }
+
     pub fn open(&self, cluster: &Cluster) -> Result<Database> {
-        self.name
-            .as_deref()
-            .filter(|name| !name.is_empty())
-            .map_or_else(|| cluster.default_database(), |name| cluster.database(name))
+        self.name().map_or_else(|| cluster.default_database(), |name| cluster.database(name))
     }
 }
 

@@ -4,6 +4,7 @@ pub mod backups;
 pub mod cache;
 pub mod dump;
 pub mod export;
+pub mod history;
 pub mod info;
 pub mod ls;
 pub mod manuals;

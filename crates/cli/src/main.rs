@@ -65,6 +65,9 @@ fn main() -> ExitCode {
         Command::Completions { shell } => commands::manuals::completions(*shell),
         Command::Man { folder } => commands::manuals::man(folder),
         Command::Wal(wal) => commands::wal::run(shared, wal),
+        Command::Changes(changes) => commands::history::changes(shared, changes),
+        Command::Undo(undo) => commands::history::undo(shared, undo),
+        Command::Diff(diff) => commands::history::diff(shared, diff),
         Command::Cache(cache) => commands::cache::run(shared, cache),
     };
     if shared.stats {

@@ -21,4 +21,4 @@ pub use database::{Database, DatabaseInternals};
 pub use index::{Condition, Definition, Index, IndexInternals};
 pub use inspect::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};
 pub use scan::{FromValue, ParallelScan, Projection, Row, Scan, ScanInternals, ScanOptions};
-pub use table::{Column, ColumnInternals, Part, Table, TableInternals};
+pub use table::{Column, ColumnInternals, Part, Table, TableInternals, refuse_unknown};

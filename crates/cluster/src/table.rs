@@ -106,24 +106,20 @@ pub impl Column {
     fn unknown_types(&self) -> &[QualifiedName] {
         &self.unknown_types
     }
+}
 
-    fn refuse_unknown(&self, ty: &QualifiedName) -> Error {
-        let short = if ty.is_system() || ty.schema.as_str() == "public" {
-            ty.name.to_string()
-        } else {
-            ty.to_string()
-        };
-        Error::unsupported(format_args!(
-            "column {} holds the type {short}, which pgsluice does not know",
-            self.name
-        ))
-        .at_column(&self.name)
-        .with_hint(remedy![
-            "add ",
-            (RawType, short),
-            " to take its stored bytes as a bytea"
-        ])
-    }
+pub fn refuse_unknown(column: &Name, ty: &QualifiedName) -> Error {
+    let short = if ty.is_system() || ty.schema.as_str() == "public" {
+        ty.name.to_string()
+    } else {
+        ty.to_string()
+    };
+    Error::unsupported(format_args!(
+        "column {} holds the type {short}, which pgsluice does not know",
+        column
+    ))
+    .at_column(column)
+    .with_hint(remedy!["add ", (RawType, short), " to take its stored bytes as a bytea"])
 }
 
 impl Table {

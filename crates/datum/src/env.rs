@@ -18,12 +18,14 @@ use crate::{
 
 /// What only the engine around the kernels knows. Each method's default is to know nothing.
 pub trait Host: Any + Send + Sync {
-    /// A function under a name that `pg_proc` lacks. An argument may be of type `unknown`.
+    /// A function under a name that `pg_proc` lacks. An argument may be of type `unknown`. If the first
+    /// is a literal, the function's result may depend on it.
     fn function(
         &self,
         _env: &Env,
         _name: &str,
         _arguments: &[Oid],
+        _literal: Option<&str>,
     ) -> Result<Option<Arc<Function>>> {
         Ok(None)
     }
@@ -153,8 +155,13 @@ impl Env {
         Ok(path.0.clone())
     }
 
-    pub fn outside_function(&self, name: &str, arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
-        self.host.function(self, name, arguments)
+    pub fn outside_function(
+        &self,
+        name: &str,
+        arguments: &[Oid],
+        literal: Option<&str>,
+    ) -> Result<Option<Arc<Function>>> {
+        self.host.function(self, name, arguments, literal)
     }
 
     pub fn outside_view(&self, name: &str) -> Result<Option<Arc<Function>>> {

@@ -23,6 +23,7 @@ mod privileges;
 mod quote;
 mod settings;
 mod type_names;
+pub mod undo;
 
 pub use define::sequence_position;
 pub use entry::{Data, Entry, LeftOut, Plan, Request, Rows, Section, left_out};

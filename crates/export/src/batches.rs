@@ -38,7 +38,7 @@ impl Batches {
         if let Some((column, ty)) =
             scan.columns().iter().find_map(|c| Some((c, c.unknown_types().first()?)))
         {
-            return Err(column.refuse_unknown(ty));
+            return Err(pgsluice_cluster::refuse_unknown(column.identifier(), ty));
         }
         let is_named = |column: &Column| names.iter().any(|name| name.as_ref() == column.name());
         let mapping = |column| Mapping { as_text: is_named(column), ..Mapping::default() };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use pgsluice_base::{Error, Result};
+
 /// How rows are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -29,6 +31,14 @@ impl Format {
     /// The format's name, which is also the extension of its files.
     pub fn name(self) -> &'static str {
         ["csv", "copy", "jsonl", "parquet", "arrow", "sql"][self as usize]
+    }
+
+    pub(crate) fn check_built(self) -> Result<()> {
+        if matches!(self, Self::Parquet | Self::Arrow) && !cfg!(feature = "arrow") {
+            return Err(Error::unsupported(format_args!("this build cannot write {self}"))
+                .with_hint("build it with the feature arrow"));
+        }
+        Ok(())
     }
 
     pub(crate) fn of_extension(extension: &str) -> Option<Self> {

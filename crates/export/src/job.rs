@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use pgsluice_access::Search;
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_catalog::{Pattern, QualifiedName};
-use pgsluice_cluster::{ColumnInternals, Projection, Table, TableInternals};
+use pgsluice_catalog::{Name, Pattern, QualifiedName};
+use pgsluice_cluster::{
+    Column, ColumnInternals, Projection, Table, TableInternals, refuse_unknown,
+};
 use pgsluice_format::PAGE_SIZE;
 
 use crate::Format;
@@ -22,20 +24,34 @@ pub(crate) struct Job {
     pub(crate) mappings: Vec<pgsluice_values::columnar::Mapping>,
 }
 
+/// The unknown types that may be given as their bytes.
+pub(crate) struct RawTypes(pub(crate) Vec<Pattern>);
+
+impl RawTypes {
+    pub(crate) fn parse(names: &[String]) -> Result<Self> {
+        names.iter().map(|name| Pattern::parse(name)).collect::<Result<_>>().map(Self)
+    }
+
+    pub(crate) fn check(&self, column: &Name, unknown: &[QualifiedName]) -> Result<()> {
+        let refused =
+            unknown.iter().find(|ty| !self.0.iter().any(|it| it.matches_in_any_schema(ty)));
+        refused.map_or(Ok(()), |ty| Err(refuse_unknown(column, ty)))
+    }
+
+    pub(crate) fn check_all(&self, table: &Table, columns: &[Column]) -> Result<()> {
+        let checked =
+            columns.iter().try_for_each(|it| self.check(it.identifier(), it.unknown_types()));
+        checked.map_err(|error| error.in_relation("table", &table.relation().name))
+    }
+}
+
 impl Job {
-    pub(crate) fn new(table: Table, format: Format, raw_types: &[Pattern]) -> Result<Self> {
+    pub(crate) fn new(table: Table, format: Format, raw_types: &RawTypes) -> Result<Self> {
         let is_like_copy = matches!(format, Format::Csv | Format::Copy);
         let positions = (0..table.columns().len())
             .filter(|at| !(is_like_copy && table.columns()[*at].is_generated()));
         let projection = Projection::new(&table, positions.collect());
-        for column in &projection.columns {
-            let is_refused = |ty: &&QualifiedName| {
-                !raw_types.iter().any(|pattern| pattern.matches_in_any_schema(ty))
-            };
-            if let Some(ty) = column.unknown_types().iter().find(is_refused) {
-                return Err(column.refuse_unknown(ty).in_relation("table", &table.relation().name));
-            }
-        }
+        raw_types.check_all(&table, &projection.columns)?;
         if format == Format::Parquet && projection.columns.is_empty() {
             return Err(Error::unsupported("Parquet cannot hold rows with no columns")
                 .with_hint("use another format")

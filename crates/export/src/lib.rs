@@ -7,14 +7,18 @@
 #[cfg(feature = "arrow")]
 mod batches;
 mod by_index;
+mod changes;
 #[cfg(feature = "arrow")]
 mod column_types;
 mod compression;
+mod deleted;
+mod diff;
 mod dump;
 mod file_type;
 mod format;
 mod job;
 mod lanes;
+mod listing;
 mod plan;
 #[cfg(feature = "arrow")]
 mod results;
@@ -32,7 +36,9 @@ use std::sync::Arc;
 
 #[cfg(feature = "arrow")]
 pub use batches::Batches;
+pub use changes::Changes;
 pub use compression::Compression;
+pub use diff::Diff;
 pub use dump::{Dump, Dumped};
 pub use format::Format;
 use pgsluice_base::{Error, Progress, ProgressInternals, Result, remedy};
@@ -66,6 +72,7 @@ pub struct Export {
     decimal_columns: Vec<(String, u8, u8)>,
     raw_types: Vec<String>,
     by_index: ByIndex,
+    takes_deleted: bool,
     replaces_files: bool,
     progress: Progress,
 }
@@ -84,6 +91,7 @@ impl Export {
             decimal_columns: Vec::new(),
             raw_types: Vec::new(),
             by_index: ByIndex::default(),
+            takes_deleted: false,
             replaces_files: false,
             progress: Progress::new(),
         }
@@ -182,6 +190,14 @@ impl Export {
         self
     }
 
+    /// Gives the rows that were deleted or updated and that vacuum has not yet removed, in place of
+    /// the live ones. `xmin`, `xmax` and `ctid` come before their columns.
+    #[must_use]
+    pub fn deleted(mut self, yes: bool) -> Self {
+        self.takes_deleted = yes;
+        self
+    }
+
     /// Whether files that exist may be replaced. Default: no.
     #[must_use]
     pub fn force(mut self, yes: bool) -> Self {
@@ -255,7 +271,10 @@ impl Export {
         format: Format,
         out: &mut (dyn Write + Send),
     ) -> Result<u64, Stop> {
-        let written = sink::write(format, self.compression, &job.layout(), (self, job), out);
+        let written = match self.takes_deleted {
+            true => deleted::write(self, job, format, out),
+            false => sink::write(format, self.compression, &job.layout(), (self, job), out),
+        };
         // First, as it would also be the cause of any damage that was met.
         self.catalog.storage.check_unchanged().map_err(Stop::Export)?;
         #[cfg(feature = "arrow")]

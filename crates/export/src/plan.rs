@@ -1,10 +1,9 @@
 //! Turns a selection into jobs, and says what they will leave out.
 
 use pgsluice_base::{Error, Result, Setting, list_names};
-use pgsluice_catalog::Pattern;
 use pgsluice_cluster::{Column, ColumnInternals, Table, TableInternals};
 
-use crate::job::Job;
+use crate::job::{Job, RawTypes};
 use crate::selection::Selection;
 use crate::{Export, FailedTable, Format, Summary};
 
@@ -14,12 +13,11 @@ pub(crate) fn plan(
     format: Format,
     summary: &mut Summary,
 ) -> Result<Vec<Job>> {
-    let raw_types = export.raw_types.iter().map(|text| Pattern::parse(text));
-    let raw_types = raw_types.collect::<Result<Vec<_>>>()?;
+    let raw_types = RawTypes::parse(&export.raw_types)?;
     let is_columnar = matches!(format, Format::Parquet | Format::Arrow);
-    if is_columnar && !cfg!(feature = "arrow") {
-        return Err(Error::unsupported(format_args!("this build cannot write {format}"))
-            .with_hint("build it with the feature arrow"));
+    format.check_built()?;
+    if export.takes_deleted {
+        crate::deleted::check(export, format)?;
     }
     let choices = [
         (Setting::AsText, !export.text_columns.is_empty()),
@@ -49,7 +47,7 @@ pub(crate) fn plan(
     if is_columnar {
         crate::column_types::choose(export, &mut jobs, format == Format::Parquet, summary)?;
     }
-    for (pattern, text) in raw_types.iter().zip(&export.raw_types) {
+    for (pattern, text) in raw_types.0.iter().zip(&export.raw_types) {
         let columns = jobs.iter().flat_map(|job| &job.projection.columns);
         let mut unknown = columns.flat_map(Column::unknown_types);
         if !unknown.any(|ty| pattern.matches_in_any_schema(ty)) && summary.is_complete() {

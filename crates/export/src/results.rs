@@ -60,7 +60,7 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Results<I> {
         let batches = [Ok(convert(Ok(first))?)].into_iter().chain(self.batches.map(convert));
         let rows = compression.around(out, |out| {
             let written = sink::write(format, self.compression, &layout, Computed(batches), out);
-            written.map_err(|(Stop::Table(error) | Stop::Export(error))| error)
+            written.map_err(Stop::into_error)
         })?;
         out.flush().map(|()| rows).map_err(Error::writing_output)
     }

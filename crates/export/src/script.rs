@@ -3,11 +3,10 @@
 use std::io::{BufWriter, Write};
 
 use pgsluice_base::{Error, ErrorInternals, Result};
-use pgsluice_catalog::{Catalog, RelationKind};
+use pgsluice_catalog::RelationKind;
 use pgsluice_cluster::TableInternals;
 use pgsluice_ddl::bare::{Definitions, literal};
 use pgsluice_ddl::{sequence_position, sql};
-use pgsluice_values::Encoding;
 
 use crate::job::Job;
 use crate::sink::Stop;
@@ -63,7 +62,7 @@ pub(crate) fn write(
         tracing::warn!("{advice}");
         put(out, &sql!("-- Warning: ", advice, "\n"))?;
     }
-    let encoding = client_encoding(&export.catalog);
+    let encoding = export.catalog.encoding.of_client();
     let start = sql!("\\set ON_ERROR_STOP on\nSET client_encoding = '", encoding, "';\n", SETTINGS);
     put(out, &sql!(start, "BEGIN;\n\n", creation))?;
     for job in &defined {
@@ -79,10 +78,6 @@ pub(crate) fn write(
         &sql!("\n", keys.concat(), if summary.is_complete() { "COMMIT;\n" } else { FAILURE }),
     )?;
     out.flush().map_err(Error::writing_output)
-}
-
-pub(crate) fn client_encoding(catalog: &Catalog) -> &'static str {
-    if catalog.encoding == Encoding::SQL_ASCII { "SQL_ASCII" } else { "UTF8" }
 }
 
 /// A server's lock table is sized for all its connections together, and one may fill it.

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  a table's lanes ─► slots ───┐
-//!                              ├─► an encoder on each thread ─► pieces, in order ─► the file
+//!  changes ─► stored values ───┼─► an encoder on each thread ─► pieces, in order ─► the file
 //!  a query ─► Arrow batches ───┘
 //! ```
 
@@ -12,7 +12,7 @@ use std::io::Write;
 use pgsluice_access::RowSink;
 use pgsluice_base::{Error, ErrorKind, Result};
 use pgsluice_catalog::Name;
-use pgsluice_values::{Encoding, Type};
+use pgsluice_values::{Encoding, Type, ValueError};
 
 use crate::{Compression, Format};
 
@@ -21,6 +21,7 @@ pub(crate) mod batch;
 #[cfg(feature = "arrow")]
 mod columnar;
 mod text;
+pub(crate) mod workers;
 
 /// The columns of an output.
 pub(crate) struct Layout {
@@ -44,7 +45,13 @@ pub(crate) trait Encoder: RowSink + Send {
     fn piece(&mut self) -> Result<Option<(Self::Piece, usize)>>;
 }
 
+/// Gives a column's number and a value's fault their place.
+pub(crate) type Blame<'a> = &'a dyn Fn(usize, ValueError) -> Error;
+
 pub(crate) trait FormatEncoder: Encoder {
+    /// One row of stored values that comes from no scan.
+    fn take_values(&mut self, values: &[Option<&[u8]>], blame: Blame<'_>) -> Result<()>;
+
     /// Returns whether a piece is due.
     #[cfg(feature = "arrow")]
     fn take_batch(&mut self, batch: arrow::array::RecordBatch) -> Result<bool>;
@@ -92,6 +99,14 @@ pub(crate) enum Stop {
     /// The other tables can still be written.
     Table(Error),
     Export(Error),
+}
+
+impl Stop {
+    /// Where there is one output alone.
+    pub(crate) fn into_error(self) -> Error {
+        let (Self::Table(error) | Self::Export(error)) = self;
+        error
+    }
 }
 
 impl From<Error> for Stop {

@@ -5,6 +5,7 @@
 //! │ xmin │ xmax │ cid │ ctid │ infomask2 │ infomask │ hoff │ null bitmap │ fields
 //! ```
 
+use crate::page::{LineState, Page};
 use crate::tuple::Fields;
 use crate::{Malformed, MultiXactId, Scalar, Tid, Xid};
 
@@ -207,9 +208,9 @@ pub fn composite_fields(contents: &[u8]) -> Result<Fields<'_>, Malformed> {
     packed_fields(contents.get(at::INFOMASK2 - 4..).unwrap_or_default())
 }
 
-/// `bytes` begins at `infomask2`.
+/// `bytes` begins at `infomask2`, as a tuple in a WAL record does.
 #[inline(always)]
-fn packed_fields(bytes: &[u8]) -> Result<Fields<'_>, Malformed> {
+pub fn packed_fields(bytes: &[u8]) -> Result<Fields<'_>, Malformed> {
     const BAD: Malformed = Malformed::Invalid("a row's header");
     let ([count_low, count_high, mask_low, _, data_offset], rest) =
         bytes.split_first_chunk().ok_or(BAD)?;
@@ -222,4 +223,14 @@ fn packed_fields(bytes: &[u8]) -> Result<Fields<'_>, Malformed> {
     let (bitmap_and_padding, data) =
         rest.split_at_checked(usize::from(*data_offset) - HEADER_BYTES).ok_or(BAD)?;
     Ok(Fields { null_bitmap: &bitmap_and_padding[..bitmap_len], count, data })
+}
+
+impl<'a> Page<'a> {
+    /// Live or dead, each with its offset. What is not whole is passed over.
+    pub fn heap_tuples(self) -> impl Iterator<Item = (u16, HeapTuple<'a>)> {
+        let lines = self.lines().filter(|(_, line)| line.state() == LineState::Normal);
+        lines.filter_map(move |(offset, line)| {
+            Some((offset, self.item(line).and_then(HeapTuple::new).ok()?))
+        })
+    }
 }

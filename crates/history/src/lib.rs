@@ -1,5 +1,5 @@
 //! Internal to pgsluice, which re-exports it.
-//! The commits in the WAL, with what each did to which table and which definition.
+//! The commits in the WAL, what each did to which table, definition and row, and how to undo that.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -7,21 +7,29 @@
 mod commit;
 mod lister;
 mod names;
+mod outcome;
+#[expect(missing_docs, reason = "it is not exported")]
+pub mod rows;
+mod undo;
 
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use commit::{Commit, Definition, Fate, TableChange};
+use easy_ext::ext;
 use pgsluice_base::{Error, Result};
 pub use pgsluice_catalog::past::Change;
 use pgsluice_cluster::{Cluster, ClusterInternals};
-use pgsluice_format::Lsn;
+use pgsluice_format::{Lsn, Xid};
 use pgsluice_pool::Pool;
-use pgsluice_redo::{Target, Time, commits};
-use pgsluice_storage::{OpenOptions, OpenOptionsInternals, Replayed};
+use pgsluice_redo::{Replay, Target, Time, commits};
+use pgsluice_storage::{OpenOptions, OpenOptionsInternals, Replayed, Storage};
 
 use crate::lister::Lister;
+pub use crate::outcome::Outcome;
+pub use crate::undo::Undo;
 
 /// All the WAL of a cluster, also from before its files' checkpoint, and also under a running server.
 #[derive(Clone, Debug)]
@@ -31,6 +39,7 @@ pub struct History {
     since: Option<Time>,
     database: Option<String>,
     tables: Vec<String>,
+    xids: Vec<Xid>,
 }
 
 /// All the WAL that was read, whatever the filters.
@@ -54,7 +63,14 @@ impl History {
     pub fn open(path: impl AsRef<Path>, mut options: OpenOptions) -> Result<Self> {
         let until = options.for_commits();
         let cluster = Cluster::open(path, options)?;
-        Ok(Self { cluster, until, since: None, database: None, tables: Vec::new() })
+        Ok(Self {
+            cluster,
+            until,
+            since: None,
+            database: None,
+            tables: Vec::new(),
+            xids: Vec::new(),
+        })
     }
 
     /// The pool that holds the catalogs' pages.
@@ -83,18 +99,43 @@ impl History {
         self
     }
 
+    /// Only this transaction, or the one that it is a part of. An epoch in the upper half is ignored.
+    /// May be repeated.
+    #[must_use]
+    pub fn xid(mut self, xid: u64) -> Self {
+        self.xids.push(Xid(xid as u32));
+        self
+    }
+
+    fn replay(&self) -> Result<&Arc<Replay>> {
+        let fault = || self.cluster.condition().faults.first().cloned();
+        let replay = self.cluster.storage().replay.as_ref();
+        replay.ok_or_else(|| fault().unwrap_or_else(|| Error::invalid("no WAL was read")))
+    }
+
+    /// Whether the list ends before this commit.
+    fn ends_before(&self, xid: Xid, lsn: Lsn, time: Time) -> bool {
+        let consistent = || self.cluster.reach()?.consistent;
+        match self.until {
+            Some(Target::Time(last)) => time > last,
+            Some(Target::Lsn(last)) => lsn > last,
+            Some(Target::BeforeXid(next)) => xid == next,
+            Some(_) => consistent().is_some_and(|consistent| lsn >= consistent),
+            None => false,
+        }
+    }
+
+    fn wants(&self, time: Time, mut xids: impl Iterator<Item = Xid>) -> bool {
+        self.since.is_none_or(|since| time >= since)
+            && (self.xids.is_empty() || xids.any(|xid| self.xids.contains(&xid)))
+    }
+
     /// Visits the commits in their order, until `visit` breaks or fails.
     pub fn for_each(
         &self,
         mut visit: impl FnMut(Commit) -> Result<ControlFlow<()>>,
     ) -> Result<Covered> {
-        let faults = self.cluster.condition().faults.clone();
-        let Some(replay) = &self.cluster.storage().replay else {
-            return Err(faults
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| Error::invalid("no WAL was read")));
-        };
+        let (replay, faults) = (self.replay()?, self.cluster.condition().faults.clone());
         // The checkpoint's time is cut to the second.
         let start = Time::from_unix_seconds(replay.checkpoint().unix_time.saturating_add(1));
         let reaches_back = self.since.is_none_or(|since| since <= start);
@@ -104,20 +145,14 @@ impl History {
         let mut lister =
             Lister::new(&self.cluster, &replays, self.database.as_deref(), &self.tables)?;
         commits::for_each(&replays, |commit| {
-            let is_past = match self.until {
-                Some(Target::Time(time)) => commit.time > time,
-                Some(Target::Lsn(lsn)) => commit.lsn > lsn,
-                Some(Target::BeforeXid(xid)) => commit.xid == xid,
-                Some(_) => replay.reach().consistent.is_some_and(|lsn| commit.lsn >= lsn),
-                None => false,
-            };
-            if is_past {
+            if self.ends_before(commit.xid, commit.lsn, commit.time) {
                 return Ok(ControlFlow::Break(()));
             }
-            let is_recent = self.since.is_none_or(|since| commit.time >= since);
+            let xids = [commit.xid].into_iter().chain(commit.subtransactions.iter().copied());
+            let is_wanted = self.wants(commit.time, xids);
             lister
                 .describe(commit)?
-                .filter(|_| is_recent)
+                .filter(|_| is_wanted)
                 .map_or(Ok(ControlFlow::Continue(())), &mut visit)
         })?;
         let mut end = Replayed::from(replay.reach());
@@ -126,5 +161,14 @@ impl History {
         let gaps = replays.windows(2).filter_map(|pair| pair[0].gap_to(&pair[1])).collect();
         let backup_label = self.cluster.backup_label().map(Into::into);
         Ok(Covered { start_lsn: replays[0].reach().start, end, gaps, faults, backup_label })
+    }
+}
+
+/// What only the other crates may call.
+#[ext(HistoryInternals)]
+pub impl History {
+    /// Its files.
+    fn storage(&self) -> &Arc<Storage> {
+        self.cluster.storage()
     }
 }

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use pgsluice_base::{Result, list_names};
-use pgsluice_catalog::past::{
-    Change, Changed, PastCatalogs, PastDatabase, PastDefinitions, RowVersion, objects,
-};
-use pgsluice_catalog::{Pattern, QualifiedName};
+use pgsluice_catalog::past::{Change, Changed, PastCatalogs, PastDefinitions, RowVersion, objects};
+use pgsluice_catalog::{DatabaseInfo, Pattern, QualifiedName};
 use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_format::catalog::{PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::Locator;
@@ -27,7 +25,7 @@ type TableKey = (Oid, Result<Oid, Oid>);
 
 pub(crate) struct Lister<'a> {
     shared: PastCatalogs<'a>,
-    databases: Vec<RowVersion<PastDatabase>>,
+    databases: Vec<RowVersion<DatabaseInfo>>,
     only: Option<Vec<Oid>>,
     patterns: Vec<Pattern>,
     names: HashMap<Oid, (PastCatalogs<'a>, DatabaseNames)>,

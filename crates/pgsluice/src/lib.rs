@@ -80,9 +80,22 @@ pub mod backups {
     pub use pgsluice_storage::{ArchiveReach, BackupKind, BackupSet, Backups};
 }
 
-/// The commits in the WAL, with what each did to which table and which definition.
+/// The commits in the WAL, what each did to which table, definition and row, and how to undo that.
+///
+/// ```no_run
+/// use pgsluice::OpenOptions;
+/// use pgsluice::history::{Changes, History, Undo};
+///
+/// let mistake = History::open("/snapshots/pg", OpenOptions::new())?.database("shop").xid(7741);
+/// assert!(Changes::new(&mistake).to_path("mistake.csv")?.is_complete());
+/// assert!(Undo::new(&mistake).to_writer(std::io::stdout())?.is_complete());
+/// # Ok::<(), pgsluice::Error>(())
+/// ```
 pub mod history {
-    pub use pgsluice_history::{Change, Commit, Covered, Definition, Fate, History, TableChange};
+    pub use pgsluice_export::{Changes, Diff};
+    pub use pgsluice_history::{
+        Change, Commit, Covered, Definition, Fate, History, Outcome, TableChange, Undo,
+    };
 }
 
 /// Checks a cluster or a backup, and tells what is wrong with it and what was not checked.

@@ -110,6 +110,10 @@ pub(crate) fn for_each_effect<'a>(
 }
 
 impl Effect<'_> {
+    pub(crate) fn as_edit(&self) -> Self {
+        Self { action: Action::Edit, ..*self }
+    }
+
     /// Appends what [`Change::read`] takes.
     #[inline(always)]
     pub(crate) fn write(&self, record: &Record<'_>, body: &Body<'_>, out: &mut Vec<u8>) {
@@ -119,7 +123,9 @@ impl Effect<'_> {
                 (blocks[0], info) = (heap_block, bits);
                 (&[], &[])
             }
-            Cause::Block(block @ BlockRef { image: Some(image), .. }) => {
+            Cause::Block(block @ BlockRef { image: Some(image), .. })
+                if self.action == Action::Image =>
+            {
                 blocks = [image.hole_start.into(), image.hole_len.into(), image.compression.into()];
                 (&[], body.image(block))
             }

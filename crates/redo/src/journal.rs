@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pgsluice_format::control::Checkpoint;
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::slru::xact::XIDS_PER_PAGE;
 use pgsluice_format::visibility_map::HEAP_BLOCKS_PER_PAGE;
@@ -54,6 +55,13 @@ pub(crate) struct Journal {
     pub(crate) backup_ends: Vec<(Lsn, Lsn)>,
     /// Each change of `wal_level`, with whether it is to minimal.
     pub(crate) wal_levels: Vec<(Lsn, bool)>,
+    pub(crate) checkpoints: Vec<Checkpoint>,
+    /// By the first list of running transactions.
+    pub(crate) first_next_xid: Option<Xid>,
+    /// From each transaction to those that ran a script to undo it.
+    pub(crate) undoers: FxHashMap<Xid, Vec<Xid>>,
+    /// Stretches that hold all the ends of transactions.
+    pub(crate) endings: Vec<Range<Lsn>>,
     pub(crate) newest_xid: Xid,
     pub(crate) last_commit: Option<Time>,
     pub(crate) last_time: Option<Time>,
@@ -123,6 +131,11 @@ impl Journal {
                 self.newest_xid = self.newest_xid.newer(Xid(checkpoint.next_xid.0.wrapping_sub(1)));
                 let time = Time::from_unix_seconds(checkpoint.unix_time);
                 self.last_time = self.last_time.max(Some(time));
+                self.checkpoints.push(checkpoint);
+            }
+            Event::NextXid(xid) => _ = self.first_next_xid.get_or_insert(xid),
+            Event::Undo { by, undone } => {
+                undone.into_iter().for_each(|xid| self.undoers.entry(xid).or_default().push(by))
             }
             Event::BackupEnd(start) => self.backup_ends.push((start, lsn)),
             Event::WalLevel { is_minimal } => self.wal_levels.push((lsn, is_minimal)),

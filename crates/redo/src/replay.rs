@@ -4,6 +4,8 @@ pub mod commits;
 mod overlay;
 mod past;
 mod rebuild;
+pub mod tuples;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -246,6 +248,11 @@ impl Replay {
         base: &dyn Base,
         visit: Observer<'_>,
     ) -> Result<()> {
+        self.plan_until_dropped(locator, base)?.visit_versions(visit)
+    }
+
+    /// Of a main fork, in which no truncation takes anything back.
+    fn plan_until_dropped(self: &Arc<Self>, locator: Locator, base: &dyn Base) -> Result<Plan> {
         let drops = self.journal.dropped.get(&locator).into_iter().flatten().copied();
         let folder_drops = self
             .journal
@@ -255,7 +262,7 @@ impl Replay {
             .flatten()
             .filter(|(_, reset)| matches!(reset, Reset::Dropped(_)));
         let until = drops.chain(folder_drops.map(|(lsn, _)| *lsn)).max().unwrap_or(EVER);
-        self.plan(locator, Fork::Main, until, base)?.visit_versions(visit)
+        Ok(self.plan(locator, Fork::Main, until, base)?.uncut())
     }
 
     /// Every fork that the WAL changes.

@@ -98,6 +98,8 @@ struct Findings {
     cursor: Cursor,
     forks: Forks,
     committed: Vec<Xid>,
+    /// From the first end of a transaction to the last.
+    endings: Option<Range<Lsn>>,
     events: Vec<(Lsn, Event)>,
     /// The last time that a file was cut or made. No span reaches across it.
     barrier: Lsn,
@@ -146,6 +148,7 @@ fn scan(
         cursor,
         forks: Forks::default(),
         committed: Vec::new(),
+        endings: None,
         events: Vec::new(),
         barrier: Lsn(0),
         newest_xid: Xid(0),
@@ -196,6 +199,7 @@ impl Findings {
             if target.is_some_and(|target| target.stops_before(&ending)) {
                 return Ok(ControlFlow::Break(()));
             }
+            self.endings.get_or_insert(record.lsn..record.end).end = record.end;
             self.note_ending(record.end, &ending);
             return Ok(ControlFlow::Continue(()));
         }
@@ -250,6 +254,7 @@ impl Findings {
 
     fn add_to(self, journal: &mut Journal) {
         journal.add_commits(&self.committed);
+        journal.endings.extend(self.endings);
         journal.newest_xid = journal.newest_xid.newer(self.newest_xid);
         journal.last_commit = self.last_commit.or(journal.last_commit);
         journal.last_time = journal.last_time.max(self.last_ending);

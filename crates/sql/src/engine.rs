@@ -1,6 +1,6 @@
 //! What all sessions on one cluster share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +12,8 @@ use pgsluice_base::ErrorInternals;
 use pgsluice_cache::Autoprewarm;
 use pgsluice_cluster::{Cluster, ClusterInternals};
 use pgsluice_io::HostMemory;
+use pgsluice_redo::Target;
+use pgsluice_storage::OpenOptionsInternals;
 
 use crate::Failure;
 use crate::memory::Shares;
@@ -70,6 +72,8 @@ pub struct Engine {
     pub(crate) memory_bytes: u64,
     pub(crate) autoprewarm: Option<Autoprewarm>,
     databases: Mutex<HashMap<String, Arc<Tables>>>,
+    /// The last few that `table_at` asked for.
+    points: Mutex<VecDeque<(Target, Cluster)>>,
 }
 
 impl Engine {
@@ -95,7 +99,21 @@ impl Engine {
                 .map(|path| Autoprewarm::start(cluster, path, AUTOPREWARM_INTERVAL))
                 .transpose()?,
             databases: Mutex::default(),
+            points: Mutex::default(),
         }))
+    }
+
+    pub(crate) fn cluster_at(&self, point: Target) -> pgsluice_base::Result<Cluster> {
+        const KEPT: usize = 4;
+        if let Some((_, known)) = self.points.lock().iter().find(|it| it.0 == point) {
+            return Ok(known.clone());
+        }
+        let storage = self.cluster.storage();
+        let cluster = Cluster::open(&storage.source, storage.options.beside(Some(point)))?;
+        let mut points = self.points.lock();
+        points.truncate(KEPT - 1);
+        points.push_front((point, cluster.clone()));
+        Ok(cluster)
     }
 
     pub(crate) fn tables(&self, database: &str) -> Result<Arc<Tables>, Failure> {

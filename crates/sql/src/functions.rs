@@ -3,6 +3,7 @@
 mod arrow;
 mod caches;
 mod foreign;
+mod history;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -48,7 +49,7 @@ pub(crate) struct Values {
 /// The functions that `pg_proc` lacks, as far as they were called for.
 #[derive(Default)]
 pub(crate) struct Outside {
-    by_call: FxHashMap<(String, Vec<Oid>), Arc<Function>>,
+    by_call: FxHashMap<(String, Option<Oid>, Vec<Oid>), Arc<Function>>,
     bodies: FxHashMap<Oid, Body>,
 }
 
@@ -109,11 +110,11 @@ impl SessionHost {
     fn define(
         &self,
         env: &Env,
-        name: &str,
+        (name, table): (&str, Option<Oid>),
         arguments: &[Oid],
         make: impl FnOnce(&[Oid]) -> Result<Option<Definition>>,
     ) -> Result<Option<Arc<Function>>> {
-        let (outside, key) = (&self.0.tables.outside, (name.to_owned(), arguments.to_vec()));
+        let (outside, key) = (&self.0.tables.outside, (name.to_owned(), table, arguments.to_vec()));
         if let Some(known) = outside.lock().by_call.get(&key) {
             return Ok(Some(known.clone()));
         }
@@ -151,7 +152,18 @@ impl SessionHost {
 }
 
 impl Host for SessionHost {
-    fn function(&self, env: &Env, name: &str, arguments: &[Oid]) -> Result<Option<Arc<Function>>> {
+    fn function(
+        &self,
+        env: &Env,
+        name: &str,
+        arguments: &[Oid],
+        literal: Option<&str>,
+    ) -> Result<Option<Arc<Function>>> {
+        if history::NAMES.contains(&name) {
+            let table = history::table(&self.0, name, literal)?;
+            let make = |types: &[Oid]| history::definition(env, name, table, types.len());
+            return self.define(env, (name, Some(table)), arguments, make);
+        }
         // DataFusion's other names for these.
         if let (Some(unit @ ("part" | "trunc")), [_, time]) = (name.strip_prefix("date"), arguments)
         {
@@ -163,14 +175,14 @@ impl Host for SessionHost {
             };
             return Ok(taking(*time).or_else(|| taking(Oid(type_oid::TIMESTAMP))));
         }
-        self.define(env, name, arguments, |types| {
+        self.define(env, (name, None), arguments, |types| {
             caches::definition(name)
                 .map_or_else(|| foreign::definition(env, name, types), |it| Ok(Some(it)))
         })
     }
 
     fn view(&self, env: &Env, name: &str) -> Result<Option<Arc<Function>>> {
-        if name == caches::POOL_VIEW { self.function(env, name, &[]) } else { Ok(None) }
+        if name == caches::POOL_VIEW { self.function(env, name, &[], None) } else { Ok(None) }
     }
 
     fn body(&self, _: &Env, function: &Function) -> Result<Option<Body>> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use easy_ext::ext;
-use pgsluice_base::Progress;
+use pgsluice_base::{Progress, Setting, shell_word};
 use pgsluice_format::{Lsn, Xid};
 use pgsluice_pool::PoolOptions;
 use pgsluice_redo::{Reach, Target};
@@ -266,6 +266,38 @@ pub impl OpenOptions {
 
     fn thread_count(&self) -> usize {
         self.threads.unwrap_or_else(pgsluice_base::threads::available)
+    }
+
+    fn job(&self) -> &Progress {
+        &self.progress
+    }
+
+    fn target(&self) -> Option<Target> {
+        self.target
+    }
+
+    /// For another look at a cluster that is open already, as of any point.
+    fn beside(&self, target: Option<Target>) -> OpenOptions {
+        const POOL_BYTES: u64 = 256 << 20;
+        let pool = self.pool.clone().size_bytes(POOL_BYTES);
+        OpenOptions { pool, target, ..self.clone() }
+    }
+
+    /// What a command needs after `-D` to find the same files. Secrets are left out.
+    fn source_words(&self) -> String {
+        let word = |setting: Setting, value: String| format!(" {setting} {}", shell_word(value));
+        let paths = [(Setting::WalDir, &self.wal_dirs), (Setting::Prior, &self.priors)];
+        let paths = paths.into_iter().flat_map(|(setting, paths)| {
+            paths.iter().map(move |path| word(setting, path.display().to_string()))
+        });
+        let tablespaces = self.tablespaces.iter();
+        let tablespaces = tablespaces
+            .map(|(old, new)| word(Setting::Tablespace, format!("{old}={}", new.display())));
+        paths
+            .chain(tablespaces)
+            .chain(self.stanza.clone().map(|stanza| word(Setting::Stanza, stanza)))
+            .chain(self.timeline.map(|timeline| word(Setting::Timeline, timeline.to_string())))
+            .collect()
     }
 
     /// Returns the target, which is then only a filter.

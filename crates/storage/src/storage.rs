@@ -12,11 +12,12 @@ mod tablespaces;
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use files::{Files, StoredFork};
 use parking_lot::{Mutex, MutexGuard};
+use pgsluice_base::sort::Sorter;
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{
@@ -60,7 +61,9 @@ pub struct Storage {
     /// Present where damage is noted and passed over.
     pub ledger: Option<Ledger>,
     pub trusts_indexes: bool,
-    options: OpenOptions,
+    /// As it was given.
+    pub source: PathBuf,
+    pub options: OpenOptions,
     recent_wal: OnceLock<Vec<Arc<Replay>>>,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
     relations: Opened<(Locator, Fork), RelationFile>,
@@ -90,7 +93,7 @@ impl Storage {
         options: &OpenOptions,
         foresight: Option<Box<dyn Foresight>>,
     ) -> Result<Self> {
-        origin::open(path, options, foresight)
+        Ok(Self { source: path.into(), ..origin::open(path, options, foresight)? })
     }
 
     /// `path` is what to call it.
@@ -120,6 +123,7 @@ impl Storage {
             trusts_indexes: options.on_damage != OnDamage::Salvage,
             control,
             pool: Pool::new(options.pool.clone().page_size(PAGE_SIZE))?,
+            source: path.into(),
             options: options.clone(),
             recent_wal: OnceLock::new(),
             relations: Opened(Mutex::default()),
@@ -133,6 +137,13 @@ impl Storage {
         }
         storage.recover(options)?;
         Ok(storage)
+    }
+
+    /// It keeps a small part of the pool's size in memory.
+    pub fn sorter(&self) -> Sorter {
+        const MAX_BYTES: usize = 128 << 20;
+        let bytes = (self.pool.capacity_pages() * PAGE_SIZE / 8).min(MAX_BYTES);
+        Sorter::new(self.root.workspace().scratch.clone(), bytes)
     }
 
     /// Where a database keeps its files in a tablespace.

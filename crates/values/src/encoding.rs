@@ -63,6 +63,11 @@ impl Encoding {
         ENCODINGS.get(number as usize).map_or("an unknown encoding", |(name, _)| name)
     }
 
+    /// Of the text that we write, for a script to set.
+    pub fn of_client(self) -> &'static str {
+        if self == Self::SQL_ASCII { "SQL_ASCII" } else { "UTF8" }
+    }
+
     /// Letter case and punctuation do not count, as in PostgreSQL.
     pub fn named(wanted: &str) -> Option<Self> {
         static TABLES: [OnceLock<UpperHalf>; ENCODINGS.len()] = [const { OnceLock::new() }; _];

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::Function;
+use pgsluice_datum::Datum;
 use pgsluice_format::Oid;
 use pgsluice_tree::Expr;
 
 use crate::ast::Call;
 use crate::binder::{Binder, Typed, types};
-use crate::typing::oids::UNKNOWN;
+use crate::typing::oids::{TEXT, UNKNOWN};
 use crate::typing::{Choice, Context, Pathway, input_names};
 
 /// A function as one call would use it.
@@ -112,7 +113,13 @@ impl Binder<'_> {
             return Ok(Choice::One(Meaning::Cast(ty)));
         }
         if all.is_empty() && call.name.len() == 1 {
-            let outside = self.env.outside_function(name, &actual)?;
+            let literal = match args.first() {
+                Some(Typed { expr: Expr::Const(it), ty: UNKNOWN | TEXT, .. }) => {
+                    self.env.constant(it)?
+                }
+                _ => Datum::Null,
+            };
+            let outside = self.env.outside_function(name, &actual, literal.str().ok())?;
             let outside =
                 outside.and_then(|it| Candidate::new(&it, args.len(), names, !call.is_variadic));
             candidates.extend(outside);

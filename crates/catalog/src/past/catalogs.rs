@@ -1,7 +1,6 @@
 //! The catalogs of one database, or the shared ones, in every file that they have had.
 
 use std::collections::HashSet;
-use std::hash::Hash;
 use std::sync::Arc;
 
 use pgsluice_base::Result;
@@ -10,7 +9,7 @@ use pgsluice_format::catalog::{Catalog as Layout, PG_CLASS, PG_DATABASE};
 use pgsluice_format::relation::{GLOBAL_TABLESPACE, Locator};
 use pgsluice_format::wal::event::Place;
 use pgsluice_redo::Replay;
-use pgsluice_storage::Storage;
+use pgsluice_storage::{OpenOptionsInternals, Storage};
 use pgsluice_values::Encoding;
 
 use super::RowVersion;
@@ -19,15 +18,6 @@ use crate::{CatalogRow, DatabaseInfo, Name};
 
 const SHARED: Place = Place { tablespace: GLOBAL_TABLESPACE, database: Oid(0) };
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct PastDatabase {
-    pub oid: Oid,
-    pub name: Name,
-    tablespace: Oid,
-    encoding: &'static str,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct PastClass {
     pub oid: Oid,
     pub name: Name,
@@ -37,9 +27,9 @@ pub struct PastClass {
 }
 
 pub struct PastCatalogs<'a> {
-    wal: (&'a Arc<Storage>, &'a [Arc<Replay>]),
+    pub(super) wal: (&'a Arc<Storage>, &'a [Arc<Replay>]),
     places: HashSet<Place>,
-    encoding: Encoding,
+    pub(crate) encoding: Encoding,
     /// Each catalog's OID with the number of a file, from the relation maps.
     pub mapped: HashSet<(Oid, Oid)>,
     /// Empty for the shared catalogs.
@@ -65,20 +55,16 @@ impl<'a> PastCatalogs<'a> {
     }
 
     /// Of the shared catalogs.
-    pub fn databases(&self) -> Result<Vec<RowVersion<PastDatabase>>> {
-        self.read(&PG_DATABASE, |row| {
-            Ok(Some(PastDatabase {
-                oid: row.get("oid")?,
-                name: row.name("datname")?,
-                encoding: Encoding::name_of(row.get("encoding")?),
-                tablespace: row.get("dattablespace")?,
-            }))
-        })
+    pub fn databases(&self) -> Result<Vec<RowVersion<DatabaseInfo>>> {
+        self.read(&PG_DATABASE, |row| DatabaseInfo::parse(row).map(Some))
     }
 
-    pub fn of_database(&self, all: &[RowVersion<PastDatabase>], database: Oid) -> Result<Self> {
+    pub fn of_database(&self, all: &[RowVersion<DatabaseInfo>], database: Oid) -> Result<Self> {
         let rows = || all.iter().map(|version| &version.row).filter(|row| row.oid == database);
         let encoding = rows().next_back().and_then(|row| Encoding::named(row.encoding));
+        let encoding = encoding.filter(|encoding| *encoding != Encoding::SQL_ASCII);
+        let encoding =
+            encoding.or_else(|| Encoding::named(self.wal.0.options.sql_ascii_encoding()?));
         let places = rows().map(|row| Place { tablespace: row.tablespace, database }).collect();
         let mut this = Self::at(self.wal, places, encoding.unwrap_or(Encoding::SQL_ASCII));
         this.classes = this.read(&PG_CLASS, |row| {
@@ -94,7 +80,7 @@ impl<'a> PastCatalogs<'a> {
     }
 
     /// A catalog's first file bears its OID, and old WAL may speak of it when no map does.
-    fn files_of(&self, layout: &Layout) -> HashSet<Locator> {
+    pub(super) fn files_of(&self, layout: &Layout) -> HashSet<Locator> {
         let listed = self.classes.iter().map(|class| (class.row.oid, class.row.file_number));
         let numbers = listed.chain(self.mapped.iter().copied()).chain([(layout.oid, layout.oid)]);
         let numbers = numbers.filter(|(oid, number)| *oid == layout.oid && *number != Oid(0));
@@ -109,7 +95,7 @@ impl<'a> PastCatalogs<'a> {
         numbers.flat_map(in_each_place).collect()
     }
 
-    pub fn read<T: Send + Eq + Hash>(
+    pub fn read<T: Send>(
         &self,
         layout: &Layout,
         parse: impl Fn(&CatalogRow<'_>) -> Result<Option<T>> + Sync,

@@ -51,13 +51,12 @@ pub struct PastDefinitions {
 impl PastDefinitions {
     pub fn new(objects: Vec<RowVersion<Object>>) -> Self {
         let mut this = Self::default();
-        for RowVersion { row: Object { address, identity }, maker, is_first, remover, is_last } in
-            objects
-        {
+        for RowVersion { row, maker, is_first, remover, is_last, place } in objects {
+            let Object { address, identity } = row;
             for xid in [maker].into_iter().chain(remover) {
                 this.touched.entry(xid).or_default().insert(address);
             }
-            let version = RowVersion { row: identity, maker, is_first, remover, is_last };
+            let version = RowVersion { row: identity, maker, is_first, remover, is_last, place };
             this.versions.entry(address).or_default().push(version);
         }
         this

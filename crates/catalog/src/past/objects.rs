@@ -38,14 +38,12 @@ impl Address {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
 pub struct Object {
     pub address: Address,
     /// None for a row that only says more of the object, as a default does of its column.
     pub identity: Option<Identity>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
 pub struct Identity {
     pub kind: &'static str,
     pub name: Name,

@@ -1,14 +1,14 @@
 //! The dead rows of a catalog as well as the live ones: who made each, and who removed it.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::catalog::Catalog as Layout;
-use pgsluice_format::heap::{HeapTuple, Removal, infomask};
-use pgsluice_format::page::{LineState, Page};
+use pgsluice_format::heap::{Removal, infomask};
+use pgsluice_format::page::Page;
 use pgsluice_format::relation::Locator;
 use pgsluice_format::varlena::ToastPointer;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes, Tid, Xid};
@@ -28,6 +28,7 @@ pub struct RowVersion<T> {
     pub remover: Option<Xid>,
     /// Removed by a delete, and not by an update.
     pub is_last: bool,
+    pub(super) place: (Locator, Tid),
 }
 
 /// TOAST is not followed into the past.
@@ -35,17 +36,9 @@ fn out_of_reach(_: ToastPointer, _: &mut Vec<u8>) -> Result<()> {
     Err(Error::unsupported("the value is in TOAST"))
 }
 
-fn tuples(page: &PageBytes) -> impl Iterator<Item = (u16, HeapTuple<'_>)> {
-    let page = Page::new(page);
-    let lines = page.lines().filter(|(_, line)| line.state() == LineState::Normal);
-    lines.filter_map(move |(offset, line)| {
-        Some((offset, page.item(line).and_then(HeapTuple::new).ok()?))
-    })
-}
-
 /// Every version that the files hold, or held during the replays, oldest first. What cannot be read
 /// is passed over, as is a row for which `parse` gives none.
-pub fn read_versions<T: Send + Eq + Hash>(
+pub fn read_versions<T: Send>(
     (storage, replays): (&Arc<Storage>, &[Arc<Replay>]),
     locators: impl IntoIterator<Item = Locator>,
     (layout, encoding): (&Layout, Encoding),
@@ -53,15 +46,10 @@ pub fn read_versions<T: Send + Eq + Hash>(
 ) -> Result<Vec<RowVersion<T>>> {
     let columns = Columns::of_layout(layout, storage.control.version, encoding);
     // A tuple is seen many times: before it is removed, and after each attempt at that.
-    let sightings = Mutex::new(HashMap::<_, HashSet<_>>::new());
+    let sightings = Mutex::new(HashMap::<_, (T, HashSet<_>)>::new());
     for locator in locators.into_iter().collect::<HashSet<_>>() {
         let visit = |block: u32, page: &PageBytes| {
-            for (offset, tuple) in tuples(page) {
-                let row = tuple
-                    .fields()
-                    .ok()
-                    .and_then(|fields| parse(&columns.row(fields, &out_of_reach)).ok()?);
-                let Some(row) = row else { continue };
+            for (offset, tuple) in Page::new(page).heap_tuples() {
                 let tid = Tid { block: BlockNumber(block), offset };
                 let remover = match tuple.removal() {
                     Removal::Never => None,
@@ -71,9 +59,16 @@ pub fn read_versions<T: Send + Eq + Hash>(
                     _ => Some(Xid(tuple.raw_xmax())),
                 };
                 let is_first = tuple.infomask() & infomask::UPDATED == 0;
-                let key = (tuple.xmin(), is_first, row, locator, block, offset);
                 let removal = remover.map(|xid| (xid, tuple.ctid() == tid));
-                sightings.lock().entry(key).or_default().extend(removal);
+                match sightings.lock().entry((tuple.xmin(), is_first, (locator, tid))) {
+                    Entry::Occupied(known) => known.into_mut().1.extend(removal),
+                    Entry::Vacant(new) => {
+                        let row = |fields| parse(&columns.row(fields, &out_of_reach)).ok()?;
+                        if let Some(row) = tuple.fields().ok().and_then(row) {
+                            new.insert((row, removal.into_iter().collect()));
+                        }
+                    }
+                }
             }
         };
         for replay in replays {
@@ -89,11 +84,11 @@ pub fn read_versions<T: Send + Eq + Hash>(
                 && transactions.is_committed(xid).unwrap_or(true)
     };
     let mut versions = Vec::new();
-    for ((maker, is_first, row, ..), removals) in sightings.into_inner() {
+    for ((maker, is_first, place), (row, removals)) in sightings.into_inner() {
         if is_committed(maker) {
             let removal = removals.into_iter().find(|(xid, _)| is_committed(*xid));
             let (remover, is_last) = (removal.map(|it| it.0), removal.is_some_and(|it| it.1));
-            versions.push(RowVersion { row, maker, is_first, remover, is_last });
+            versions.push(RowVersion { row, maker, is_first, remover, is_last, place });
         }
     }
     let next = replays.last().map_or(Xid(0), |replay| replay.next_xid());
@@ -118,7 +113,8 @@ pub fn held_when_copied(
             for offset in (0..file.size()).step_by(PAGE_SIZE) {
                 file.read_exact_at(&mut page, offset)
                     .map_err(|error| Error::reading(file.name().as_ref(), &error))?;
-                let mut rows = tuples(&page).filter_map(|(_, tuple)| tuple.fields().ok());
+                let mut rows =
+                    Page::new(&page).heap_tuples().filter_map(|(_, tuple)| tuple.fields().ok());
                 if rows.any(|fields| test(&columns.row(fields, &out_of_reach)).unwrap_or(true)) {
                     return Ok(true);
                 }

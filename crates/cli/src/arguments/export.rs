@@ -38,6 +38,9 @@ pub struct Export {
     /// Take a type that pgsluice does not know as raw bytes; may be repeated
     #[arg(long, value_name = "TYPE")]
     pub raw_type: Vec<String>,
+    /// Give the deleted and updated rows that vacuum has not yet removed, with xmin, xmax and ctid
+    #[arg(long)]
+    pub deleted: bool,
     /// Give one table's rows in the order of this B-tree index
     #[arg(long, value_name = "NAME")]
     pub index: Option<String>,

@@ -33,7 +33,7 @@ pub struct Shared {
     /// The encoding that text in a SQL_ASCII database really has
     #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
     sql_ascii_as: Option<String>,
-    /// For info, ls, export, dump and query: go on past damage, and list all that was left out or assumed
+    /// For info, ls, export, dump, query and undo: go on past damage, and list all that was left out or assumed
     #[arg(long, global = true, help_heading = "Source")]
     pub salvage: bool,
 
@@ -123,14 +123,35 @@ impl Shared {
         })
     }
 
-    pub fn open_options(&self) -> Result<OpenOptions> {
+    pub fn target_count(&self) -> usize {
         let targets = [
             self.until_time.is_some(),
             self.until_lsn.is_some(),
             self.before_xid.is_some(),
             self.until_consistent,
         ];
-        if targets.into_iter().filter(|is_given| *is_given).count() > 1 {
+        targets.into_iter().filter(|is_given| *is_given).count()
+    }
+
+    /// Those that say nothing of where the files or the WAL are, and so serve a second source too.
+    pub fn options_for_any_source(&self) -> Result<OpenOptions> {
+        let mut pool = PoolOptions::new().io_method(self.io_method).os_cache(self.os_cache);
+        pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
+        pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
+        pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
+        let mut options =
+            OpenOptions::new().pool(pool).progress(watch::progress()).salvage(self.salvage);
+        options = self.sql_ascii_as.iter().fold(options, OpenOptions::sql_ascii_as);
+        options = self.passphrase()?.into_iter().fold(options, OpenOptions::cipher_pass);
+        options = self.endpoint.iter().fold(options, OpenOptions::endpoint);
+        options = self.cache_dir.iter().fold(options, OpenOptions::cache_dir);
+        options = self.cache_size.into_iter().fold(options, OpenOptions::cache_bytes);
+        options = self.temp_dir.iter().fold(options, OpenOptions::temp_dir);
+        Ok(self.threads.into_iter().map(usize::from).fold(options, OpenOptions::threads))
+    }
+
+    pub fn open_options(&self) -> Result<OpenOptions> {
+        if self.target_count() > 1 {
             return Err(Error::invalid("replay can stop at one point only").with_hint(
                 "give one of --until-time, --until-lsn, --before-xid and --until-consistent",
             ));
@@ -147,13 +168,7 @@ impl Shared {
                 .with_hint("leave one out"));
             }
         }
-        let mut pool = PoolOptions::new().io_method(self.io_method).os_cache(self.os_cache);
-        pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
-        pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
-        pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
-        let mut options =
-            OpenOptions::new().pool(pool).progress(watch::progress()).salvage(self.salvage);
-        options = self.sql_ascii_as.iter().fold(options, OpenOptions::sql_ascii_as);
+        let mut options = self.options_for_any_source()?;
         options = self.wal_dir.iter().fold(options, OpenOptions::wal_dir);
         options = self.until_time.into_iter().fold(options, OpenOptions::until_time);
         options = self.until_lsn.into_iter().fold(options, OpenOptions::until_lsn);
@@ -162,13 +177,7 @@ impl Shared {
         options = self.backup.iter().fold(options, OpenOptions::backup);
         options = self.stanza.iter().fold(options, OpenOptions::stanza);
         options = self.prior.iter().fold(options, OpenOptions::prior);
-        options = self.passphrase()?.into_iter().fold(options, OpenOptions::cipher_pass);
-        options = self.endpoint.iter().fold(options, OpenOptions::endpoint);
-        options = self.cache_dir.iter().fold(options, OpenOptions::cache_dir);
-        options = self.cache_size.into_iter().fold(options, OpenOptions::cache_bytes);
         options = self.timeline.into_iter().fold(options, OpenOptions::timeline);
-        options = self.temp_dir.iter().fold(options, OpenOptions::temp_dir);
-        options = self.threads.into_iter().map(usize::from).fold(options, OpenOptions::threads);
         Ok(self.tablespace.iter().fold(options, |options, (old, new)| options.tablespace(old, new)))
     }
 

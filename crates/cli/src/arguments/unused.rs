@@ -24,9 +24,17 @@ pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
                 | Command::Prewarm(_)
                 | Command::Cache(_)
                 | Command::Verify(_)
-                | Command::Wal(_),
+                | Command::Wal(_)
+                | Command::Changes(_)
+                | Command::Diff(_),
                 "salvage",
-            ) => return refuse("info, ls, export, dump and query do"),
+            ) => return refuse("info, ls, export, dump, query and undo do"),
+            (Command::Changes(_) | Command::Diff(_), "json") => {
+                return refuse("use --format jsonl");
+            }
+            (Command::Undo(_), "json") => {
+                return refuse("it writes a script; `changes --format jsonl` lists the rows");
+            }
             (Command::Prewarm(_) | Command::Cache(_), _) if WAL_OPTIONS.contains(option) => {
                 return refuse("it works on the files as they lie, and replays no WAL");
             }

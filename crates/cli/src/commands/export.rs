@@ -20,21 +20,13 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
             .with_hint("use --format jsonl"));
     }
     let output = arguments.path();
-    let fills_terminal = output.is_none() && io::stdout().is_terminal();
-    if let Some(format @ (Format::Parquet | Format::Arrow)) =
-        arguments.format.filter(|_| fills_terminal)
-    {
-        return Err(Error::invalid(format_args!("{format} is not for a terminal"))
-            .with_hint("name a file with -o"));
-    }
-    if fills_terminal && arguments.compression.is_some_and(|it| it != Compression::None) {
-        return Err(Error::invalid("compressed output is not for a terminal")
-            .with_hint("name a file with -o"));
-    }
+    let watch = watch_for(output, arguments.format, arguments.compression)?;
     let cluster = shared.open_for(&arguments.tables)?;
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
 
-    let mut export = Export::new(&arguments.database.open(&cluster)?).force(arguments.force);
+    let mut export = Export::new(&arguments.database.open(&cluster)?)
+        .force(arguments.force)
+        .deleted(arguments.deleted);
     export = arguments.tables.iter().fold(export, Export::table);
     export = arguments.excluded.iter().fold(export, Export::exclude_table);
     export = arguments.as_text.iter().fold(export, Export::as_text);
@@ -49,14 +41,30 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     export = arguments.compression.into_iter().fold(export, Export::compression);
     export = shared.threads.into_iter().map(usize::from).fold(export, Export::threads);
 
-    let cleans_up = output.is_some_and(|path| !is_stream(path));
-    let watch = Watch { shows_bar: !fills_terminal, cleans_up };
     let summary = watch.run(|progress| match output {
         Some(path) => export.progress(progress).to_path(path),
         None => export.progress(progress).to_writer(unbuffered_stdout()?),
     })?;
     report(&summary, output);
     Ok(if summary.is_complete() { Status::Done } else { Status::Incomplete })
+}
+
+/// Refuses what is not for a terminal.
+pub(super) fn watch_for(
+    output: Option<&Path>,
+    format: Option<Format>,
+    compression: Option<Compression>,
+) -> Result<Watch> {
+    let fills_terminal = output.is_none() && io::stdout().is_terminal();
+    if let Some(format @ (Format::Parquet | Format::Arrow)) = format.filter(|_| fills_terminal) {
+        return Err(Error::invalid(format_args!("{format} is not for a terminal"))
+            .with_hint("name a file with -o"));
+    }
+    if fills_terminal && compression.is_some_and(|it| it != Compression::None) {
+        return Err(Error::invalid("compressed output is not for a terminal")
+            .with_hint("name a file with -o"));
+    }
+    Ok(Watch { shows_bar: !fills_terminal, cleans_up: output.is_some_and(|path| !is_stream(path)) })
 }
 
 /// A pipe or a device has nothing to remove, and a write to it may never return.

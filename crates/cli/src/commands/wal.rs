@@ -12,7 +12,6 @@ use crate::Status;
 use crate::arguments::{Shared, Wal};
 use crate::messages::{self, counted, printable, timestamp};
 use crate::stats::StatsOnExit;
-use crate::watch::Watch;
 
 const DEFAULT_LARGEST: usize = 20;
 
@@ -67,12 +66,8 @@ struct Gap {
 }
 
 pub fn run(shared: &Shared, arguments: &Wal) -> Result<Status> {
-    let (source, options) = (shared.source()?, shared.open_options()?);
-    let mut history =
-        Watch { shows_bar: true, cleans_up: false }.run(|_| History::open(source, options))?;
-    history = arguments.since.into_iter().fold(history, History::since);
-    history = arguments.database.iter().fold(history, History::database);
-    history = arguments.tables.iter().fold(history, History::table);
+    let history = super::history::open(shared, arguments.database.as_deref(), &arguments.tables)?;
+    let history = arguments.since.into_iter().fold(history, History::since);
     let _stats = StatsOnExit::new(history.pool(), shared.stats);
     let mut printer =
         Printer { out: BufWriter::new(io::stdout().lock()), as_json: shared.json, count: 0 };

@@ -187,27 +187,10 @@ fn the_manuals_recipe_works_on_every_form_of_backup() {
         }
     }
 
-    let manual = include_str!("../../../../docs/recipes.md");
-    let recipe = manual
-        .split("```")
-        .find(|block| block.contains("--before-xid"))
-        .unwrap()
-        .trim_start_matches("sh");
     std::os::unix::fs::symlink(backups[2].data(), folder.path().join("backup")).unwrap();
-    fs::copy(env!("CARGO_BIN_EXE_pgsluice"), folder.path().join("pgsluice")).unwrap();
-    let path = format!(
-        "{}:{}:/usr/bin:/bin",
-        folder.path().display(),
-        Path::new(server.client("psql").get_program()).parent().unwrap().display()
-    );
-    let script = recipe.replace("7741", xids[0].trim());
-    let printed = run(Command::new("sh")
-        .args(["-ec", &script])
-        .current_dir(folder.path())
-        .env("PATH", path)
-        .env("PGHOST", server.scratch())
-        .env("PGUSER", "postgres"));
-    assert!(String::from_utf8(printed).unwrap().contains("shop: public.orders: 9000 deleted"));
+    let script = recipe_with("--before-xid").replace("7741", xids[0].trim());
+    let printed = follow_manual(&script, folder.path(), &server);
+    assert!(printed.contains("shop: public.orders: 9000 deleted"));
     assert_same(&server.bytes("rescue", "copy orders to stdout"), &tables[0], "the rescued table");
 
     for (backup, name) in

@@ -8,9 +8,9 @@ use crate::replay::logging_server;
 use crate::*;
 
 #[rustfmt::skip]
-const COMMANDS: [&str; 16] = [
+const COMMANDS: [&str; 19] = [
     "info", "backups", "ls", "export", "dump", "query", "serve", "prewarm", "cache", "cache status", "cache evict", "cache save",
-    "verify", "wal", "completions", "man",
+    "verify", "wal", "changes", "undo", "diff", "completions", "man",
 ];
 
 /// Each report with its fields, and the type of each that is not null.

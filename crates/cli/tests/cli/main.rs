@@ -3,6 +3,7 @@
 mod archives;
 mod backups;
 mod caches;
+mod changes;
 mod clients;
 mod columnar;
 mod consistency;
@@ -127,6 +128,25 @@ fn stopped(script: &str) -> Server {
     server.sql(script);
     server.stop();
     server
+}
+
+/// Runs commands of the manual in `folder`, with psql aimed at `server`. Returns what they print.
+fn follow_manual(script: &str, folder: &Path, server: &Server) -> String {
+    let (ours, psql) = (Path::new(env!("CARGO_BIN_EXE_pgsluice")), server.client("psql"));
+    let [ours, psql] =
+        [ours, Path::new(psql.get_program())].map(|it| it.parent().unwrap().display());
+    let mut shell = Command::new("bash");
+    shell
+        .args(["-eo", "pipefail", "-c", script])
+        .env("PATH", format!("{ours}:{psql}:/usr/bin:/bin"));
+    Ran::of(shell.current_dir(folder).env("PGHOST", server.scratch()).env("PGUSER", "postgres"))
+        .text()
+}
+
+/// The first block of commands in the manual's recipes that has these words.
+fn recipe_with(words: &str) -> &'static str {
+    let mut blocks = include_str!("../../../../docs/recipes.md").split("```").skip(1).step_by(2);
+    blocks.find(|block| block.contains(words)).unwrap().trim_start_matches("sh")
 }
 
 fn names_in(folder: &Path) -> Vec<String> {

@@ -79,3 +79,26 @@ fn labels(source: &Path, words: &str) -> Vec<String> {
         .map(|it| it["label"].as_str().unwrap().into())
         .collect()
 }
+
+/// A time, and what the server had in `orders` then.
+pub struct Moment(String, String);
+
+const ORDERS: &str = "table orders order by id";
+
+impl Moment {
+    fn of(server: &Server) -> Self {
+        Self(now(server), server.sql(ORDERS))
+    }
+
+    /// `places` are the manual's words, each with the test's.
+    fn check_recipe(&self, tool: &str, places: &[(&str, &str)], server: &Server) {
+        let mut lines = recipe_with("# pgBackRest").lines();
+        let line = lines.find(|line| *line == format!("# {tool}")).and(lines.next()).unwrap();
+        let line = places
+            .iter()
+            .fold(line.replace("-d shop", "-d postgres"), |line, it| line.replace(it.0, it.1));
+        server.sql("create database rescue");
+        follow_manual(&format!("when='{}'; {line}", self.0), server.scratch(), server);
+        assert_same(server.bytes("rescue", ORDERS).trim_ascii_end(), self.1.as_bytes(), tool);
+    }
+}

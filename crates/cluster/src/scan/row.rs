@@ -38,7 +38,7 @@ impl<'scan> Row<'scan> {
     fn wrong_type(&self, column: usize, wanted: &str) -> Error {
         let column = &self.projection.columns[column];
         match column.unknown_types().first() {
-            Some(unknown) => column.refuse_unknown(unknown),
+            Some(unknown) => crate::refuse_unknown(column.identifier(), unknown),
             None => Error::invalid(format_args!(
                 "column {} cannot be read as {wanted}",
                 column.identifier()

@@ -16,7 +16,6 @@ use pgsluice_ddl::{Data, Entry, Request, SETTINGS, Section, left_out};
 use super::rows::{bytes_of, follow_failures};
 use super::{Dump, Dumped};
 use crate::Compression;
-use crate::script::client_encoding;
 use crate::sink::Stop;
 
 /// The magic, the version, the sizes of an integer and of an offset, and the format. That is the tar
@@ -142,7 +141,7 @@ fn table_of_contents(
         .into_iter()
         .for_each(|text| out.text(Some(text)));
     let setup = [
-        ("ENCODING", format!("SET client_encoding = '{}';\n", client_encoding(catalog))),
+        ("ENCODING", format!("SET client_encoding = '{}';\n", catalog.encoding.of_client())),
         ("STDSTRINGS", "SET standard_conforming_strings = 'on';\n".into()),
         ("SEARCHPATH", SETTINGS.into()),
     ];

@@ -15,7 +15,6 @@ use pgsluice_ddl::{Data, Entry, LeftOut, Plan, SETTINGS, left_out, raise, string
 
 use super::rows::{bytes_of, follow_failures};
 use super::{Dump, Dumped};
-use crate::script::client_encoding;
 use crate::sink::Stop;
 
 /// Of a table's files, of those of all that are read together, and of their text.
@@ -49,7 +48,8 @@ impl<'a> Script<'a> {
         let (dump, listed, catalog) = (self.dump, self.dumped.left_out.len(), database.catalog());
         dump.progress
             .expect(plan.entries.iter().filter_map(|it| it.data.as_ref()).map(bytes_of).sum());
-        let settings = format!("SET client_encoding = '{}';\n{SETTINGS}", client_encoding(catalog));
+        let settings =
+            format!("SET client_encoding = '{}';\n{SETTINGS}", catalog.encoding.of_client());
         self.put(&format!("\\set ON_ERROR_STOP on\n{settings}{}", plan.check))?;
         let own = plan.entries.first().filter(|entry| entry.description == "DATABASE");
         if let Some(entry) = own {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::Result;
 use pgsluice_cluster::{Column, ColumnInternals};
 use pgsluice_values::columnar::{self, ColumnBuilder, Mapping};
 use pgsluice_values::{Encoding, Type};
 
-use super::{Encoder, FormatEncoder};
+use super::{Blame, Encoder, FormatEncoder};
 
 const MAX_BATCH_ROWS: usize = 8192;
 const MAX_BATCH_BYTES: usize = 2 << 20;
@@ -22,6 +22,15 @@ pub(crate) fn schema<'a>(columns: impl Iterator<Item = (&'a Column, Mapping)>) -
     let fields =
         columns.map(|(column, mapping)| columnar::field(column.name(), column.ty(), mapping));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+/// Columns that need no choice of a type, then any others.
+pub(crate) fn plain_schema<'a>(
+    columns: impl Iterator<Item = (&'a str, &'a Type)>,
+    others: impl IntoIterator<Item = FieldRef>,
+) -> SchemaRef {
+    let fields = columns.map(|(name, ty)| columnar::field(name, ty, Mapping::default()).into());
+    Arc::new(Schema::new(Vec::from_iter(fields.chain(others))))
 }
 
 pub(crate) struct BatchBuilder {
@@ -104,6 +113,15 @@ impl Encoder for BatchBuilder {
 }
 
 impl FormatEncoder for BatchBuilder {
+    fn take_values(&mut self, values: &[Option<&[u8]>], blame: Blame<'_>) -> Result<()> {
+        for (index, (column, value)) in self.columns.iter_mut().zip(values).enumerate() {
+            column.push(*value).map_err(|error| blame(index, error))?;
+        }
+        self.rows += 1;
+        self.check_size();
+        Ok(())
+    }
+
     fn take_batch(&mut self, batch: RecordBatch) -> Result<bool> {
         self.whole = Some(batch);
         Ok(true)

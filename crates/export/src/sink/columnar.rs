@@ -16,7 +16,7 @@ use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::{Error, Result};
 
 use super::batch::BatchBuilder;
-use super::{Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
+use super::{Blame, Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
 use crate::Compression;
 
 const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
@@ -162,6 +162,11 @@ impl Encoder for RowGroup<'_> {
 }
 
 impl FormatEncoder for RowGroup<'_> {
+    fn take_values(&mut self, values: &[Option<&[u8]>], blame: Blame<'_>) -> Result<()> {
+        self.batch.take_values(values, blame)?;
+        self.encode_if_full()
+    }
+
     fn take_batch(&mut self, batch: RecordBatch) -> Result<bool> {
         self.encode(&batch).map_err(cannot_encode)?;
         Ok(self.room() == 0)

@@ -10,7 +10,7 @@ use pgsluice_catalog::Name;
 use pgsluice_values::copy::{self, Dialect};
 use pgsluice_values::{Encoding, Type, ValueError, json};
 
-use super::{Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
+use super::{Blame, Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
 use crate::Format;
 
 /// Small enough to stay in the CPU's cache until it is written.
@@ -108,6 +108,24 @@ impl<'a> Lines<'a> {
         }
     }
 
+    #[inline(always)]
+    fn take<'v>(
+        &mut self,
+        stored: impl Fn(usize) -> Option<&'v [u8]>,
+    ) -> Result<(), (usize, ValueError)> {
+        self.get_buffer();
+        for (index, field) in self.fields.iter().enumerate() {
+            let (value, out) = (stored(index), &mut self.buffer);
+            let written = match self.dialect {
+                Some(dialect) => dialect.write(field.ty, value, self.encoding, out),
+                None => field.write_json(value, self.encoding, out),
+            };
+            written.map_err(|error| (index, error))?;
+        }
+        self.end_line();
+        Ok(())
+    }
+
     /// In place of the delimiter after the last field.
     #[inline(always)]
     fn end_line(&mut self) {
@@ -130,17 +148,7 @@ impl RowSink for Lines<'_> {
     }
 
     fn take_one(&mut self, row: &Slot<'_>) -> Result<()> {
-        self.get_buffer();
-        for (index, field) in self.fields.iter().enumerate() {
-            let (value, out) = (row.stored(index), &mut self.buffer);
-            let written = match self.dialect {
-                Some(dialect) => dialect.write(field.ty, value, self.encoding, out),
-                None => field.write_json(value, self.encoding, out),
-            };
-            written.map_err(|error| row.value_error(index, error))?;
-        }
-        self.end_line();
-        Ok(())
+        self.take(|index| row.stored(index)).map_err(|(index, error)| row.value_error(index, error))
     }
 
     fn take_many(&mut self, rows: &mut Slots<'_>) -> Result<()> {
@@ -175,6 +183,10 @@ impl Encoder for Lines<'_> {
 }
 
 impl FormatEncoder for Lines<'_> {
+    fn take_values(&mut self, values: &[Option<&[u8]>], blame: Blame<'_>) -> Result<()> {
+        self.take(|index| values[index]).map_err(|(index, error)| blame(index, error))
+    }
+
     /// Its columns hold text already, or JSON.
     #[cfg(feature = "arrow")]
     fn take_batch(&mut self, batch: arrow::array::RecordBatch) -> Result<bool> {

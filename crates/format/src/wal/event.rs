@@ -115,7 +115,17 @@ pub enum Event {
         updater: Option<Xid>,
         newest: Xid,
     },
+    /// No transaction from this one on had begun.
+    NextXid(Xid),
+    /// The transaction `by` ran a script that undoes the transactions `undone`.
+    Undo {
+        by: Xid,
+        undone: Vec<Xid>,
+    },
 }
+
+/// Of the message that such a script leaves in the WAL. It lists XIDs, with spaces between.
+pub const UNDO_PREFIX: &str = "pgsluice.undo";
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum EventError {
@@ -143,9 +153,19 @@ impl Event {
                 RM_HASH_ID | RM_GIN_ID | RM_GIST_ID | RM_SPGIST_ID | RM_BRIN_ID | RM_GENERIC_ID,
                 _,
             ) => Ok(None),
-            (RM_STANDBY_ID | RM_COMMIT_TS_ID | RM_REPLORIGIN_ID | RM_LOGICALMSG_ID, _) => Ok(None),
+            (RM_STANDBY_ID, XLOG_RUNNING_XACTS) => {
+                Ok(Some(Self::NextXid(crate::read_at(main, 12, "the record")?)))
+            }
+            (RM_LOGICALMSG_ID, _) => Ok(Self::of_message(record, main)),
+            (RM_STANDBY_ID | RM_COMMIT_TS_ID | RM_REPLORIGIN_ID, _) => Ok(None),
             _ => Self::of_rare(record, main, version),
         }
+    }
+
+    fn of_message(record: &Record<'_>, main: &[u8]) -> Option<Self> {
+        let text = main.get(24..)?.strip_prefix(UNDO_PREFIX.as_bytes())?.strip_prefix(b"\0")?;
+        let undone = str::from_utf8(text).ok()?.split(' ').map(|xid| xid.parse().map(Xid));
+        Some(Self::Undo { by: record.xid(), undone: undone.collect::<Result<_, _>>().ok()? })
     }
 
     fn of_rare(

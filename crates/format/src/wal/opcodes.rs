@@ -126,3 +126,6 @@ pub const XLOG_BTREE_NEWROOT: u8 = 0xA0;
 pub const XLOG_BTREE_MARK_PAGE_HALFDEAD: u8 = 0xB0;
 pub const XLOG_BTREE_VACUUM: u8 = 0xC0;
 pub const XLOG_BTREE_META_CLEANUP: u8 = 0xE0;
+
+// standbydefs.h
+pub const XLOG_RUNNING_XACTS: u8 = 0x10;

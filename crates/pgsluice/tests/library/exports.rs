@@ -366,6 +366,7 @@ mod export {
         fn start_key(Export, &'static str) -> Export;
         fn end_key(Export, &'static str) -> Export;
         fn backward(Export, bool) -> Export;
+        fn deleted(Export, bool) -> Export;
         fn force(Export, bool) -> Export;
         fn progress(Export, &Progress) -> Export;
         fn to_writer(&Export, File) -> Result<Summary>;
@@ -625,7 +626,41 @@ mod history {
         fn since(History, SystemTime) -> History;
         fn database(History, &'static str) -> History;
         fn table(History, &'static str) -> History;
+        fn xid(History, u64) -> History;
         fn for_each(&History, fn(Commit) -> Result<ControlFlow<()>>) -> Result<Covered>;
+    });
+    pin!(Outcome: [Clone, Debug, Default, Send, Sync] {
+        field rows: u64;
+        field lost_rows: u64;
+        field faults: Vec<Error>;
+        field notes: Vec<String>;
+        fn is_complete(&Outcome) -> bool;
+    });
+    pin!(Changes: [Clone, Debug, Send, Sync] {
+        fn new(&History) -> Changes;
+        fn format(Changes, pgsluice::export::Format) -> Changes;
+        fn compression(Changes, pgsluice::export::Compression) -> Changes;
+        fn force(Changes, bool) -> Changes;
+        fn raw_type(Changes, &'static str) -> Changes;
+        fn to_writer(&Changes, Vec<u8>) -> Result<Outcome>;
+        fn to_path(&Changes, &'static str) -> Result<Outcome>;
+    });
+    pin!(Diff: [Clone, Debug, Send, Sync] {
+        fn new(&Table, &Table) -> Diff;
+        fn key(Diff, &'static str) -> Diff;
+        fn format(Diff, pgsluice::export::Format) -> Diff;
+        fn compression(Diff, pgsluice::export::Compression) -> Diff;
+        fn force(Diff, bool) -> Diff;
+        fn raw_type(Diff, &'static str) -> Diff;
+        fn to_writer(&Diff, Vec<u8>) -> Result<Outcome>;
+        fn to_path(&Diff, &'static str) -> Result<Outcome>;
+    });
+    pin!(Undo: [Clone, Debug, Send, Sync] {
+        fn new(&History) -> Undo;
+        fn skip_conflicts(Undo, bool) -> Undo;
+        fn disable_triggers(Undo, bool) -> Undo;
+        fn salvage(Undo, bool) -> Undo;
+        fn to_writer(&Undo, Vec<u8>) -> Result<Outcome>;
     });
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use pgsluice_base::Result;
+use pgsluice_base::{ProgressInternals, Result};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::wal::event::{Ending, Event, EventError};
 use pgsluice_format::wal::heap::{HeapRecord, flags};
-use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID};
+use pgsluice_format::wal::opcodes::{RM_HEAP_ID, RM_HEAP2_ID, RM_XACT_ID};
 use pgsluice_format::wal::{Body, Layout, Record};
 use pgsluice_format::{Lsn, Version, Xid};
 use rustc_hash::FxHashMap;
@@ -39,6 +39,35 @@ pub struct Commit {
 }
 
 impl Replay {
+    /// In order. It passes over the WAL in which no transaction ends.
+    pub fn for_each_ending(
+        &self,
+        mut visit: impl FnMut(Lsn, &Ending<'_>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (log, mut layout) = (&*self.log, Layout::default());
+        let (version, spans) = (log.geometry.version, &self.journal.endings);
+        let mut reader = Reader::new(log, spans.iter().cloned());
+        for span in spans {
+            log.progress.check()?;
+            let mut cursor = Cursor { next: span.start, last: None };
+            let stop = reader.read_checked(&mut cursor, span.end, |record| {
+                let mut ending = || {
+                    Ending::of(&record, layout.parse(&record, version)?.main, version)
+                        .map(|it| it.map(|it| visit(record.lsn, &it)))
+                };
+                let flow = if record.manager() == RM_XACT_ID { ending() } else { Ok(None) };
+                let flow = flow.map_err(|error| cannot_replay(log, record.lsn, error.into()))?;
+                Ok(flow.unwrap_or(ControlFlow::Continue(())))
+            })?;
+            match stop {
+                Stop::Bound => {}
+                Stop::Asked => break,
+                Stop::Broken { at, .. } => return Err(changed(&log.name_at(at))),
+            }
+        }
+        Ok(())
+    }
+
     /// The commit of a transaction, or of the one that it is a part of.
     pub fn commit_of(&self, xid: Xid) -> Result<Option<Ended>> {
         if !self.journal.is_committed(xid) {

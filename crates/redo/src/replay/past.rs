@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pgsluice_base::Result;
-use pgsluice_format::Lsn;
+use pgsluice_format::control::Checkpoint;
+use pgsluice_format::{Lsn, Xid};
 
 use crate::journal::Journal;
 use crate::log::reader::Cursor;
@@ -15,7 +16,7 @@ use crate::{Reach, Replay};
 
 impl Replay {
     /// One replay for each unbroken stretch within `max_bytes` of the start, oldest first. They are
-    /// good for their commits and [`visit_versions`](Self::visit_versions) alone.
+    /// good for their commits and their tuples alone.
     pub fn past(&self, max_bytes: u64) -> Result<Vec<Arc<Self>>> {
         let (log, bound, mut stretches) = (&*self.log, self.reach().start, Vec::new());
         let first = log.geometry.segment_of(Lsn(bound.0.saturating_sub(max_bytes)));
@@ -38,6 +39,34 @@ impl Replay {
             next = first_record_after(log, cursor.next, bound)?;
         }
         Ok(stretches)
+    }
+
+    /// How far before the start the oldest segment is.
+    pub fn past_bytes(&self) -> u64 {
+        let oldest = self.log.segments_from(0).next().map(|it| self.log.geometry.start_of(it));
+        oldest.map_or(0, |oldest| self.reach().start.0.saturating_sub(oldest.0))
+    }
+
+    /// The first that began at `from` or later. Each page is logged whole before its next change.
+    pub fn first_checkpoint(&self, from: Lsn) -> Option<Checkpoint> {
+        self.journal.checkpoints.iter().find(|checkpoint| checkpoint.redo >= from).copied()
+    }
+
+    /// The transactions from this one on began within this stretch, or after it.
+    pub fn first_next_xid(&self) -> Option<Xid> {
+        let checkpoint = self.first_checkpoint(self.reach().start).map(|it| it.next_xid);
+        let known = checkpoint.into_iter().chain(self.journal.first_next_xid);
+        known.reduce(|a, b| if a.precedes(b) { a } else { b })
+    }
+
+    /// Of all that this stretch speaks of.
+    pub fn newest_xid(&self) -> Xid {
+        self.journal.newest_xid
+    }
+
+    /// The transactions that ran a script to undo this one, whether they committed or not.
+    pub fn undoers(&self, xid: Xid) -> &[Xid] {
+        self.journal.undoers.get(&xid).map_or(&[], Vec::as_slice)
     }
 
     /// What lies unread between this stretch and the next.

@@ -17,10 +17,12 @@ use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Lsn, PAGE_SIZE, PageBytes};
 use pgsluice_io::File;
 use pgsluice_pool::{FileOptions, PoolFile, PoolInternals, StreamOptions};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::pages::Pages;
 use self::piece::Piece;
 use self::shard::Shard;
+pub(crate) use self::shard::Watcher;
 use crate::Replay;
 use crate::journal::{ForkRecords, MAX_SPAN_BYTES, Span};
 
@@ -45,6 +47,8 @@ pub(crate) struct Plan {
     spans: Vec<Span>,
     /// For each truncation, the fewest blocks that it or a later one leaves.
     cuts: Vec<(Lsn, u32)>,
+    /// If present, only these pages are replayed, each up to the record that ends there.
+    watched: Option<FxHashMap<u32, Lsn>>,
 }
 
 fn base_stream_options() -> StreamOptions {
@@ -90,6 +94,7 @@ impl Plan {
             lsns,
             spans,
             cuts,
+            watched: None,
         };
         plan.kept_base_blocks = base_blocks.min(plan.surviving_blocks(Lsn(0)).into()) as u32;
         let logged =
@@ -115,11 +120,26 @@ impl Plan {
     }
 
     pub(crate) fn run(&self) -> Result<Pages> {
-        self.run_observed(None)
+        Ok(self.run_watched(|| ())?.0)
     }
 
-    pub(crate) fn visit_versions(mut self, visit: Observer<'_>) -> Result<()> {
-        (self.cuts, self.kept_base_blocks) = (Vec::new(), u32::MAX);
+    pub(crate) fn uncut(self) -> Self {
+        Self { cuts: Vec::new(), kept_base_blocks: u32::MAX, ..self }
+    }
+
+    /// Shows each change of these pages to a watcher, and keeps none of them.
+    pub(crate) fn watch<W: Watcher>(
+        mut self,
+        pages: FxHashMap<u32, Lsn>,
+        new_watcher: impl Fn() -> W,
+    ) -> Result<Vec<W>> {
+        let Some(last) = pages.values().max() else { return Ok(Vec::new()) };
+        self.spans.retain(|span| span.lsns.start < *last);
+        self.watched = Some(pages);
+        Ok(self.run_watched(new_watcher)?.1)
+    }
+
+    pub(crate) fn visit_versions(self, visit: Observer<'_>) -> Result<()> {
         for (segment, file) in (0..).zip(self.open_base()?) {
             let first = segment * self.replay.control.segment_pages;
             let blocks = (0..file.page_count()).map(|block| (file.id(), block, first + block));
@@ -129,12 +149,13 @@ impl Plan {
             }
         }
         let page = &mut [0; PAGE_SIZE];
-        let pages = self.run_observed(Some(visit))?;
+        let (pages, _) = self.run_watched(|| visit)?;
         for block in pages.changed() {
             if pages.read(&self, block, page).is_ok() {
                 visit(block, page);
             }
         }
+        pages.discard(&self.replay);
         Ok(())
     }
 
@@ -146,27 +167,26 @@ impl Plan {
             .collect()
     }
 
-    fn run_observed(&self, observer: Option<Observer<'_>>) -> Result<Pages> {
+    fn run_watched<W: Watcher>(&self, new_watcher: impl Fn() -> W) -> Result<(Pages, Vec<W>)> {
         let replay = &self.replay;
         let total_bytes: u64 = self.spans.iter().map(span_bytes).sum();
         let threads = (replay.threads as u64).min(total_bytes / MIN_BYTES_PER_THREAD).max(1);
         let piece_bytes =
             (replay.memory_bytes.min(total_bytes) / threads).clamp(MAX_SPAN_BYTES, MAX_PIECE_BYTES);
         let threads = threads as usize;
-        let mut shards: Vec<_> = (0..threads).map(|index| Shard::new(index, threads)).collect();
-        if let Err(error) = self.apply_batches(&mut shards, piece_bytes, observer) {
-            shards.into_iter().for_each(|shard| shard.discard(replay));
+        let shard = |index: usize| (Shard::new(index, threads), new_watcher());
+        let mut shards: Vec<_> = (0..threads).map(shard).collect();
+        let applied = self.apply_batches(&mut shards, piece_bytes);
+        let (shards, watchers): (Vec<_>, _) = shards.into_iter().unzip();
+        let pages = Pages::new(shards.into_iter().flat_map(Shard::into_slots));
+        if let Err(error) = applied {
+            pages.discard(replay);
             return Err(error);
         }
-        Ok(Pages::new(shards.into_iter().flat_map(Shard::into_slots)))
+        Ok((pages, watchers))
     }
 
-    fn apply_batches(
-        &self,
-        shards: &mut [Shard],
-        piece_bytes: u64,
-        observer: Option<Observer<'_>>,
-    ) -> Result<()> {
+    fn apply_batches<W: Watcher>(&self, shards: &mut [(Shard, W)], piece_bytes: u64) -> Result<()> {
         let (base, threads) = (self.open_base()?, shards.len());
         let (mut pieces, mut spans) =
             ((0..threads).map(|_| Piece::default()).collect::<Vec<_>>(), &self.spans[..]);
@@ -185,7 +205,8 @@ impl Plan {
             threads::map(threads, work, |(piece, spans)| piece.decode(self, spans))
                 .into_iter()
                 .collect::<Result<()>>()?;
-            let apply = |shard: &mut Shard| shard.apply(self, &pieces, &base, observer);
+            let apply =
+                |(shard, watcher): &mut (Shard, W)| shard.apply(self, &pieces, &base, watcher);
             threads::map(threads, shards.iter_mut().collect(), apply)
                 .into_iter()
                 .collect::<Result<()>>()?;

@@ -60,8 +60,7 @@ impl Layout {
             if let Some(unknown) =
                 column.unknown_types().first().filter(|_| provider.carried.is_none())
             {
-                return Err(column
-                    .refuse_unknown(unknown)
+                return Err(pgsluice_cluster::refuse_unknown(column.identifier(), unknown)
                     .in_relation("table", &table.relation().name)
                     .with_hint("name the other columns"));
             }

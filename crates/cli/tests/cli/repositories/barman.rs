@@ -50,6 +50,7 @@ fn a_servers_folder_is_read_with_its_incremental_backups() {
         "backup shop --wait"
     });
     // These stay in `incoming`.
+    let moment = Moment::of(&server);
     change(&server, 2);
     archive(&server);
 
@@ -65,6 +66,7 @@ fn a_servers_folder_is_read_with_its_incremental_backups() {
     );
     judgement.check_with(home.path(), |it| it.args(["--backup", &labels[0], "--stanza", "shop"]));
     pgsluice(&folder, "verify").ends(0, &[]);
+    moment.check_recipe("Barman", &[("/var/lib/barman/main", folder.to_str().unwrap())], &server);
 
     shell(&folder, &format!("sed -i s/^status=.*/status=STARTED/ meta/{}-backup.info", labels[1]));
     assert!(judgement.check_with(&folder, |it| it).contains(&labels[0]));

@@ -47,6 +47,8 @@ fn a_chain_is_read_as_pg_combinebackup_joins_it() {
         judgement.check(&place(form, 2), &words);
         pgsluice(&place(form, 2), &format!("verify {words}")).ends(0, &[]);
     }
+    let places = [("/backups/friday", &*format!("{tar}/2")), ("/backups ", &format!("{tar} "))];
+    Moment::of(&server).check_recipe("pg_basebackup --incremental", &places, &server);
     pgsluice(&place("plain", 2), "ls").ends(2, &["is an incremental backup", "--prior"]);
     let gap = format!("ls --prior {plain}/1 --prior {tar}");
     pgsluice(&place("plain", 2), &gap).ends(2, &[&format!("{plain}/1 is an incremental backup")]);

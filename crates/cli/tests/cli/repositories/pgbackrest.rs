@@ -249,3 +249,22 @@ fn an_offline_set_is_trusted_only_if_its_cluster_was_shut_down() {
     export("").ends(2, &["had not been shut down", "--backup"]);
     assert_eq!(export(&format!("--backup {}", labels(&tool.repository, "")[1])).text(), "1\n2\n");
 }
+
+#[test]
+fn the_manuals_recipes_get_a_table_and_undo_a_delete() {
+    let Some(Chain { server, tool, middle, .. }) = chain(&Postgres::newest(), &BLOCKS) else {
+        return;
+    };
+    let moment = Moment::of(&server);
+    server.sql("delete from orders where id % 2 = 0");
+    archive(&server);
+    let places =
+        [("/var/lib/pgbackrest", tool.repository.to_str().unwrap()), ("--stanza main", "")];
+    moment.check_recipe("pgBackRest", &places, &server);
+
+    // It lies before the newest set.
+    let script =
+        pgsluice(&tool.repository, &format!("undo -d postgres --xid {}", middle.1)).bytes();
+    server.bytes("postgres", script);
+    assert_eq!(server.sql("select count(*) from idle"), "2999");
+}

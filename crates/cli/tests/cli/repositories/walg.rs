@@ -149,7 +149,8 @@ fn full_and_delta_backups_are_read_from_the_parts_that_are_needed() {
         backups.push((backup, name));
         change(&server, round);
     }
-    server.sql("select pg_switch_wal()");
+    let moment = Moment::of(&server);
+    server.sql("delete from orders where id = 1; select pg_switch_wal()");
     let wal = copy_segments(&server);
     fs::create_dir(top.join("wal_005")).unwrap();
     for (name, extension) in
@@ -175,6 +176,7 @@ fn full_and_delta_backups_are_read_from_the_parts_that_are_needed() {
         Judgement::of(&recovered(newest, wal.path(), "recovery_target = immediate"), "postgres");
     at_end.check_with(top, |it| it.arg("--until-consistent"));
     pgsluice(top, "verify").ends(0, &[]);
+    moment.check_recipe("WAL-G", &[("$WALG_FILE_PREFIX", top.to_str().unwrap())], &server);
     assert!(
         pgsluice(top, "backups").text().contains("base_0000000100000009000000FF is unfinished")
     );

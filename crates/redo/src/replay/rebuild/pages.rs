@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::checksum::page_checksum;
@@ -9,6 +10,7 @@ use pgsluice_format::page::{Page, at};
 use pgsluice_format::{BlockNumber, Lsn, Malformed, PAGE_SIZE, PageBytes};
 
 use super::Plan;
+use crate::Replay;
 
 /// A server extends a file by empty pages ahead of need, but never by this many.
 const MAX_EMPTY_RUN: u32 = 4096;
@@ -35,6 +37,17 @@ impl Pages {
         let mut slots: Vec<_> = slots.collect();
         slots.sort_unstable_by_key(|(block, _)| *block);
         Self(slots)
+    }
+
+    /// Gives their room back, so that the next replay has as much.
+    pub(super) fn discard(self, replay: &Replay) {
+        for (_, slot) in self.0 {
+            match slot {
+                Slot::Memory(_) => _ = replay.pages_of_memory.fetch_add(1, Relaxed),
+                Slot::Scratch(offset) => replay.scratch.discard(offset, PAGE_SIZE as u64),
+                Slot::Broken(_) => {}
+            }
+        }
     }
 
     pub(super) fn changed(&self) -> impl Iterator<Item = u32> {

@@ -3,13 +3,15 @@
 use std::ops::ControlFlow;
 
 use pgsluice_base::Result;
+use pgsluice_format::Lsn;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::event::{Event, EventError};
 use pgsluice_format::wal::opcodes::{RM_SMGR_ID, RM_XACT_ID};
-use pgsluice_format::wal::{Layout, Record};
+use pgsluice_format::wal::{Body, Layout, Record};
+use rustc_hash::FxHashMap;
 
 use super::Plan;
-use crate::change::for_each_effect;
+use crate::change::{Action, Effect, for_each_effect};
 use crate::journal::Span;
 use crate::log::reader::{Cursor, Reader, Stop};
 use crate::replay::changed;
@@ -89,13 +91,18 @@ impl Piece {
             event.as_ref(),
             #[inline(always)]
             |effect| {
+                let is_watched = |pages: &FxHashMap<u32, Lsn>| {
+                    pages.get(&effect.block.0).is_some_and(|last| record.end <= *last)
+                };
                 if (effect.locator, effect.fork) == plan.key
                     && effect.block.0 < plan.surviving_blocks(record.end)
+                    && plan.watched.as_ref().is_none_or(is_watched)
                 {
-                    let place =
-                        (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
-                    self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
-                    effect.write(record, &body, &mut self.bytes);
+                    self.push(&effect, record, &body);
+                    // The image has made this change already, but does not tell what it was.
+                    if plan.watched.is_some() && effect.action == Action::Image {
+                        self.push(&effect.as_edit(), record, &body);
+                    }
                 }
             },
         )?;
@@ -103,6 +110,13 @@ impl Piece {
             record.check_crc()?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, effect: &Effect<'_>, record: &Record<'_>, body: &Body<'_>) {
+        let place = (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
+        self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
+        effect.write(record, body, &mut self.bytes);
     }
 
     /// A radix sort, which keeps each page's changes in the order of the WAL.

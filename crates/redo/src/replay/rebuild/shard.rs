@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 use super::pages::{Fault, Slot};
 use super::piece::{Key, Piece};
 use super::{Observer, Plan, base_stream_options};
-use crate::Replay;
 use crate::apply::Applier;
 use crate::change::Change;
 
@@ -23,6 +22,31 @@ const STRIPE_BLOCKS: u32 = 32;
 const PREFETCH_CHANGES_AHEAD: usize = 64;
 /// Of the next page. The CPU would drop most of it if asked for all at once.
 const PREFETCH_LINES_PER_CHANGE: usize = 8;
+
+/// Looks on while one thread makes its changes. A page that could not be rebuilt is none.
+pub(crate) trait Watcher: Send {
+    /// Also the changes that a later image makes needless.
+    const SEES_ALL: bool = true;
+
+    fn before(&mut self, _block: u32, _page: Option<&PageBytes>, _change: &Change<'_>) {}
+
+    fn after(&mut self, _: u32, _: Option<&PageBytes>, _: &Change<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Watcher for () {
+    const SEES_ALL: bool = false;
+}
+
+/// It gets a page before any of its tuples may go.
+impl Watcher for Observer<'_> {
+    fn before(&mut self, block: u32, page: Option<&PageBytes>, change: &Change<'_>) {
+        if change.action.replaces_page() || change.manager == RM_HEAP2_ID {
+            page.inspect(|page| self(block, page));
+        }
+    }
+}
 
 pub(super) struct Shard {
     index: usize,
@@ -39,17 +63,6 @@ impl Shard {
 
     pub(super) fn into_slots(self) -> impl Iterator<Item = (u32, Slot)> {
         self.slots.into_iter()
-    }
-
-    /// Gives back what a failed replay took, so that the next attempt has as much.
-    pub(super) fn discard(self, replay: &Replay) {
-        for slot in self.slots.into_values() {
-            match slot {
-                Slot::Memory(_) => _ = replay.pages_of_memory.fetch_add(1, Relaxed),
-                Slot::Scratch(offset) => replay.scratch.discard(offset, PAGE_SIZE as u64),
-                Slot::Broken(_) => {}
-            }
-        }
     }
 
     /// Leaves out the changes that a later image makes needless, unless `keeps_all`.
@@ -71,14 +84,14 @@ impl Shard {
         }
     }
 
-    pub(super) fn apply(
+    pub(super) fn apply<W: Watcher>(
         &mut self,
         plan: &Plan,
         pieces: &[Piece],
         base: &[PoolFile],
-        observer: Option<Observer<'_>>,
+        watcher: &mut W,
     ) -> Result<()> {
-        self.gather(pieces, observer.is_some());
+        self.gather(pieces, W::SEES_ALL);
         let (replay, changes) = (&plan.replay, &self.changes[..]);
         let groups = || changes.chunk_by(|a, b| a.0.block() == b.0.block());
         let base_of = |first: Key, slots: &FxHashMap<u32, Slot>| {
@@ -133,18 +146,20 @@ impl Shard {
             for entry in group {
                 next_lines.by_ref().take(PREFETCH_LINES_PER_CHANGE).for_each(prefetch);
                 let change = Change::read(bytes_of(entry));
-                if let Some(observer) = observer
-                    && fault.is_none()
-                    && (change.action.replaces_page() || change.manager == RM_HEAP2_ID)
-                {
-                    observer(block, &page);
-                }
+                watcher.before(block, fault.is_none().then_some(&page), &change);
                 if fault.is_none() || change.action.replaces_page() {
                     fault = applier
                         .apply(&mut page, &change)
                         .err()
                         .map(|why| Fault { why, lsn: Some(change.lsn) });
                 }
+                watcher.after(block, fault.is_none().then_some(&page), &change)?;
+            }
+            let last = || Change::read(bytes_of(&group[group.len() - 1])).lsn;
+            if plan.watched.as_ref().is_some_and(|pages| pages[&block] <= last()) {
+                replay.pages_of_memory.fetch_add(is_in_memory.into(), Relaxed);
+                spare = Some(page);
+                continue;
             }
             let take_memory = || {
                 replay

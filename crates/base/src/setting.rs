@@ -38,7 +38,7 @@ settings! {
     Backup = "--backup", Stanza = "--stanza", Prior = "--prior", CipherPass = "--cipher-pass-file",
     Endpoint = "--endpoint", CacheDir = "--cache-dir",
     Xid = "--xid", SkipConflicts = "--skip-conflicts", DisableTriggers = "--disable-triggers",
-    Key = "--key", Deleted = "--deleted",
+    Key = "--key", Deleted = "--deleted", UntilConsistent = "--until-consistent",
 }
 
 impl fmt::Display for Setting {

@@ -74,7 +74,7 @@ impl Sorter {
         let mut sorted = Sorted { scratch, heads: BinaryHeap::new(), read_bytes, has_begun: false };
         for run in runs {
             let mut head = Head { prefix: 0, run: Box::new(run) };
-            if head.load(&sorted.scratch, read_bytes)? {
+            if head.load(&sorted.scratch, read_bytes, false)? {
                 sorted.heads.push(Reverse(head));
             }
         }
@@ -140,19 +140,25 @@ struct Head {
 
 impl Head {
     #[inline]
-    fn record(&self) -> (&[u8], &[u8]) {
-        record(&self.run.bytes[self.run.start..])
+    fn held(&self) -> &[u8] {
+        &self.run.bytes[self.run.start..]
     }
 
-    /// Makes the next record whole. False if there is none.
     #[inline]
-    fn load(&mut self, scratch: &Scratch, read_bytes: usize) -> Result<bool> {
+    fn key(&self) -> &[u8] {
+        &self.held()[HEADER_BYTES..][..lengths(self.held()).0]
+    }
+
+    /// Reads the next record's key, or all of it. False if there is none.
+    #[inline]
+    fn load(&mut self, scratch: &Scratch, read_bytes: usize, is_whole: bool) -> Result<bool> {
         let run = &mut *self.run;
         loop {
             let held = &run.bytes[run.start..];
-            let needed = if held.len() < HEADER_BYTES { HEADER_BYTES } else { lengths(held).1 };
+            let (key, whole) = if held.len() < HEADER_BYTES { (0, 0) } else { lengths(held) };
+            let needed = if is_whole { whole } else { HEADER_BYTES + key };
             if held.len() >= needed {
-                self.prefix = prefix(record(held).0);
+                self.prefix = prefix(&held[HEADER_BYTES..][..key]);
                 return Ok(true);
             } else if run.rest.is_empty() {
                 return Ok(false);
@@ -171,7 +177,7 @@ impl Head {
 impl Ord for Head {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.prefix.cmp(&other.prefix).then_with(|| self.record().0.cmp(other.record().0))
+        self.prefix.cmp(&other.prefix).then_with(|| self.key().cmp(other.key()))
     }
 }
 
@@ -206,11 +212,17 @@ impl Sorted {
         {
             let head = &mut first.0;
             head.run.start += lengths(&head.run.bytes[head.run.start..]).1;
-            if !head.load(&self.scratch, self.read_bytes)? {
+            if !head.load(&self.scratch, self.read_bytes, false)? {
                 PeekMut::pop(first);
             }
         }
-        Ok(self.heads.peek().map(|head| head.0.record()))
+        // Only the first run holds a long value, or all of them together might not fit.
+        if let Some(mut first) = self.heads.peek_mut()
+            && first.0.held().len() < lengths(first.0.held()).1
+        {
+            first.0.load(&self.scratch, self.read_bytes, true)?;
+        }
+        Ok(self.heads.peek().map(|head| record(head.0.held())))
     }
 }
 

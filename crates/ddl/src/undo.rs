@@ -69,7 +69,7 @@ impl Undoer {
     pub fn opening(&self) -> String {
         let encoding = self.model.catalog.encoding.of_client();
         format!(
-            "\\set ON_ERROR_STOP on\nBEGIN;\nSET LOCAL client_encoding = '{encoding}';\n{SETTINGS}"
+            "\\set ON_ERROR_STOP on\nBEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL client_encoding = '{encoding}';\n{SETTINGS}"
         )
     }
 
@@ -101,10 +101,8 @@ impl Undoer {
             ));
         }
         sql += &format!("\nANALYZE {};\n", list(targets.iter().map(Target::stage)));
-        sql += &format!(
-            "LOCK {} IN SHARE ROW EXCLUSIVE MODE;\n",
-            list(targets.iter().map(Target::table))
-        );
+        // A weaker lock would not wait for whoever is adding a row that refers to one of these.
+        sql += &format!("LOCK {} IN EXCLUSIVE MODE;\n", list(targets.iter().map(Target::table)));
         let mut switches = Vec::from_iter(targets.iter().flat_map(identity_switches));
         switches.extend(
             triggers.iter().filter(|_| request.disables_triggers).map(|it| it.switch.clone()),
@@ -154,7 +152,7 @@ INTO pgsluice_due, pgsluice_done, pgsluice_gone, pgsluice_conflicts FROM ({rows}
 IF pgsluice_due + pgsluice_conflicts > 0 THEN
   pgsluice_conflicts := pgsluice_conflicts + pgsluice_gone;
 ELSIF pgsluice_gone > 0 THEN
-  RAISE NOTICE 'inserted rows that were deleted or changed since: %', pgsluice_gone;
+  RAISE WARNING 'inserted rows that were deleted or changed since: %', pgsluice_gone;
 END IF;
 IF pgsluice_conflicts > 0 THEN
   FOR pgsluice_row IN SELECT * FROM ({rows}) s WHERE state NOT IN ('due', 'done') LIMIT 20 LOOP

@@ -83,6 +83,11 @@ impl Version {
         self >= Self::V18
     }
 
+    /// Whether a foreign key takes a move between partitions for a delete.
+    pub fn deletes_moved_rows(self) -> bool {
+        self < Self::V15
+    }
+
     pub fn has_maintain_privilege(self) -> bool {
         self >= Self::V17
     }

@@ -101,7 +101,7 @@ impl History {
 
 pub fn row_changes(history: &History) -> Result<RowChanges> {
     history.refuse_running()?;
-    let (storage, selected) = (history.cluster.storage(), Selected::find(history)?);
+    let (storage, mut selected) = (history.cluster.storage(), Selected::find(history)?);
     let shared = PastCatalogs::shared(storage, &selected.replays);
     let databases = shared.databases()?;
     let (database, catalog) =
@@ -133,9 +133,12 @@ pub fn row_changes(history: &History) -> Result<RowChanges> {
     });
     chunks.take_logged(&is_wanted)?;
     let catalogs = if history.xids.is_empty() { Vec::new() } else { files.written_catalogs()? };
-    let (horizon, notes, shapes) = (selected.horizon(), files.notes(), files.into_shapes());
-    let Selected { commits, parts, doubts, mut outcome, .. } = selected;
+    let (notes, unlogged, shapes) = (files.notes(), files.unlogged_writes(), files.into_shapes());
+    selected.settle_doubts(timeline.types.database.oid)?;
+    let horizon = selected.horizon();
+    let Selected { commits, parts, mut outcome, .. } = selected;
     outcome.notes.extend(notes);
+    outcome.faults.extend(unlogged);
     let source = Source {
         storage: storage.clone(),
         encoding: timeline.types.encoding,
@@ -149,5 +152,5 @@ pub fn row_changes(history: &History) -> Result<RowChanges> {
         chunks,
         outcome: outcome.into(),
     };
-    Ok(RowChanges::new(source, sorter.finish()?, doubts))
+    Ok(RowChanges::new(source, sorter.finish()?))
 }

@@ -55,6 +55,8 @@ pub(crate) struct Journal {
     pub(crate) backup_ends: Vec<(Lsn, Lsn)>,
     /// Each change of `wal_level`, with whether it is to minimal.
     pub(crate) wal_levels: Vec<(Lsn, bool)>,
+    /// Before the first of those, a record came that the minimal level does not write.
+    pub(crate) began_above_minimal: bool,
     pub(crate) checkpoints: Vec<Checkpoint>,
     /// By the first list of running transactions.
     pub(crate) first_next_xid: Option<Xid>,
@@ -133,7 +135,10 @@ impl Journal {
                 self.last_time = self.last_time.max(Some(time));
                 self.checkpoints.push(checkpoint);
             }
-            Event::NextXid(xid) => _ = self.first_next_xid.get_or_insert(xid),
+            Event::NextXid(xid) => {
+                self.first_next_xid.get_or_insert(xid);
+                self.began_above_minimal |= self.wal_levels.is_empty();
+            }
             Event::Undo { by, undone } => {
                 undone.into_iter().for_each(|xid| self.undoers.entry(xid).or_default().push(by))
             }

@@ -154,7 +154,7 @@ impl<'a> Start<'a> {
         }
         let log = Arc::new(Log::open(options.all_wal(), geometry, &route, means)?);
         let mut barren = Vec::new();
-        for dir in &options.more_wal {
+        for dir in options.more_wal.iter().filter(|dir| !dir.is_spool) {
             if !log.draws_on(dir, route.waypoints[0].lsn)? {
                 barren.push(dir.folder.location());
             }
@@ -205,7 +205,8 @@ impl<'a> Start<'a> {
             reach.faults.push(end::describe(log, survey.stop, end, reason));
         } else if survey.stop != Stop::Asked {
             let fault = end::why_it_goes_on(log, survey, &mut reach)?;
-            reach.faults.extend(fault.filter(|_| !self.has_grown(survey.cursor)));
+            let fault = fault.filter(|_| !self.has_grown(survey.cursor));
+            reach.faults.extend(fault.map(end::offer_earlier_stop));
             reach.faults.extend(log.stray_timeline.clone());
         }
         let seen_by_files = match self.own_end {

@@ -100,6 +100,7 @@ fn describe(label: &str, text: &str) -> Set {
     let prior = field("parent_backup_id").map(str::to_owned);
     Set {
         label: label.to_owned(),
+        name: field("backup_name").map(str::to_owned),
         kind: if prior.is_some() { Kind::Incremental } else { Kind::Full },
         prior,
         started: field("begin_time").and_then(parse_time),

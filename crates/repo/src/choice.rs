@@ -40,8 +40,9 @@ impl Repository {
     pub fn candidates(&self, wish: Wish<'_>) -> Result<Vec<&Set>> {
         let shown = self.folder.location();
         if let Some(label) = wish.label.filter(|label| !label.eq_ignore_ascii_case("latest")) {
-            let Some(set) = self.sets.iter().find(|set| set.label.eq_ignore_ascii_case(label))
-            else {
+            let labelled = self.sets.iter().find(|set| set.label.eq_ignore_ascii_case(label));
+            let named = || self.sets.iter().rfind(|set| set.name.as_deref() == Some(label));
+            let Some(set) = labelled.or_else(named) else {
                 let labels = list_names(self.sets.iter().rev().map(|set| &set.label));
                 let what = format_args!("{} has no backup {label:?}", shown.display());
                 return Err(Error::invalid(what).with_hint(format!("there are: {labels}")));
@@ -135,10 +136,9 @@ fn paths_for(folder: &Folder, span: Option<&Span>) -> io::Result<Vec<String>> {
     let log = |span: &Span| span.start.0.saturating_sub(PAST_BYTES) >> 32;
     let after = span.map(|span| format!("{:08X}{:08X}", span.start_timeline, log(span)));
     let mut paths = folder.list_after(after.as_deref().unwrap_or(""))?;
-    // A push that has not ended, and WAL-G's notes on a segment.
-    paths.retain(|path| {
-        !path.ends_with(".tmp") && !path.ends_with(".json") && !path.contains("_delta")
-    });
+    // A push that has not ended, Barman's work in hand, and WAL-G's notes on a segment.
+    let is_aside = |path: &str| [".tmp", "compressed", ".json"].iter().any(|it| path.ends_with(it));
+    paths.retain(|path| !is_aside(path) && !path.contains("_delta"));
     // The set's own history sorts before its segments.
     if let Some(timeline @ 2..) = span.map(|span| span.start_timeline) {
         for name in HISTORY_SUFFIXES.map(|suffix| format!("{timeline:08X}.history{suffix}")) {

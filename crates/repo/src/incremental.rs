@@ -1,5 +1,7 @@
 //! A chain of `pg_basebackup --incremental`, as `pg_combinebackup` would join it.
 
+mod prior;
+
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use pgsluice_format::relation::SegmentName;
 use pgsluice_io::File;
 use pgsluice_source::{Deferred, FileReader, Folder, Store, damaged, list};
 
+pub use self::prior::Prior;
 use crate::layers::{Layer, MAX_BLOCKS, PAGE_BYTES, read_blocks, read_u32, stack};
 use crate::repository::{name_in, read};
 
@@ -18,7 +21,7 @@ pub const PREFIX: &str = "INCREMENTAL.";
 const MAGIC: u32 = 0xd3ae_1f0d;
 
 /// The backups that `newest` builds on, newest first. Each of `offered` is one, or a folder of them.
-pub fn find_priors(newest: &Folder, offered: &[Folder]) -> Result<Vec<Folder>> {
+pub fn find_priors(newest: &Folder, offered: &[Folder]) -> Result<Vec<Prior>> {
     let (mut chain, mut child) = (Vec::new(), newest.clone());
     let (mut wanted, owner) = (label(newest)?.and_then(|it| it.prior), system_identifier(newest)?);
     while let Some((lsn, timeline)) = wanted {
@@ -47,7 +50,7 @@ pub fn find_priors(newest: &Folder, offered: &[Folder]) -> Result<Vec<Folder>> {
             let what = "it builds on a backup that is no older than itself";
             return Err(Error::damaged(what).in_file(parent.location()));
         }
-        chain.push(parent.clone());
+        chain.push(Prior::new(parent.clone()));
         (child, wanted) = (parent, label.prior);
     }
     Ok(chain)
@@ -67,7 +70,7 @@ fn backups_in(place: &Folder) -> Result<Vec<Folder>> {
 
 /// The end of a manifest tells at once, where the label may take a pass through a compressed tar.
 fn may_start_at(backup: &Folder, start: Lsn) -> bool {
-    let Ok(Some(manifest)) = backup.file("backup_manifest") else { return true };
+    let Ok(Some(manifest)) = backup.file(prior::MANIFEST) else { return true };
     let mut end = vec![0; manifest.size().min(4096) as usize];
     let offset = manifest.size() - end.len() as u64;
     let _ = manifest.read_exact_at(&mut end, offset);
@@ -89,7 +92,7 @@ fn system_identifier(root: &Folder) -> Result<Option<[u8; 8]>> {
 }
 
 /// `newest` with whole files in place of its incremental ones.
-pub fn combine(newest: Folder, priors: Vec<Folder>) -> Folder {
+pub fn combine(newest: Folder, priors: Vec<Prior>) -> Folder {
     let workspace = newest.workspace().clone();
     Folder::of(Arc::new(Chain { newest, priors }), &workspace)
 }
@@ -110,7 +113,7 @@ pub fn parse_header(mut input: impl Read, size: u64) -> io::Result<(Vec<u32>, u3
 
 struct Chain {
     newest: Folder,
-    priors: Vec<Folder>,
+    priors: Vec<Prior>,
 }
 
 fn incremental_name(path: &Path) -> Option<PathBuf> {
@@ -125,6 +128,10 @@ fn layer(file: Arc<dyn File>) -> Result<Layer> {
 }
 
 impl Chain {
+    fn folders(&self) -> impl Iterator<Item = &Folder> {
+        self.priors.iter().map(|prior| &prior.folder).chain([&self.newest])
+    }
+
     /// The last whole copy, and the layers on it, oldest first.
     fn below(
         &self,
@@ -134,13 +141,11 @@ impl Chain {
     ) -> Result<(Arc<dyn File>, Vec<Layer>)> {
         let mut layers = Vec::new();
         for prior in &self.priors {
-            let find =
-                |path| prior.file(path).map_err(|error| Error::reading(&prior.location(), &error));
-            if let Some(whole) = find(path)? {
+            if let Some(whole) = prior.file(path)? {
                 return Ok((whole, layers));
             }
-            let Some(changes) = find(other_name)? else {
-                let lost = prior.location().join(path);
+            let Some(changes) = prior.file(other_name)? else {
+                let lost = prior.folder.location().join(path);
                 let what =
                     format_args!("{} is missing, and a later backup builds on it", lost.display());
                 return Err(Error::damaged(what).at_file(&lost));
@@ -181,7 +186,7 @@ impl Store for Chain {
     }
 
     fn holdings(&self) -> Vec<PathBuf> {
-        self.priors.iter().chain([&self.newest]).flat_map(Folder::holdings).collect()
+        self.folders().flat_map(Folder::holdings).collect()
     }
 
     fn outside_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
@@ -195,6 +200,6 @@ impl Store for Chain {
     fn expect(&self, paths: &[PathBuf]) {
         let both =
             || paths.iter().cloned().chain(paths.iter().filter_map(|it| incremental_name(it)));
-        self.priors.iter().chain([&self.newest]).for_each(|backup| backup.prefetch(both()));
+        self.folders().for_each(|backup| backup.prefetch(both()));
     }
 }

@@ -179,6 +179,7 @@ impl PgBackRest {
         };
         Ok(Set {
             label: label.to_owned(),
+            name: None,
             kind: match &*listed.backup_type {
                 "full" => Kind::Full,
                 "diff" => Kind::Differential,

@@ -31,6 +31,8 @@ impl fmt::Display for Kind {
 #[derive(Clone, Debug, Default)]
 pub struct Set {
     pub label: String,
+    /// That its maker gave it.
+    pub name: Option<String>,
     pub kind: Kind,
     pub prior: Option<String>,
     pub started: Option<SystemTime>,

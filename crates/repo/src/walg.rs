@@ -78,6 +78,7 @@ impl WalG {
         let sentinel: Sentinel = self.sentinel(label)?;
         Ok(Set {
             label: label.to_owned(),
+            name: None,
             kind: if sentinel.delta_from.is_some() { Kind::Incremental } else { Kind::Full },
             prior: sentinel.delta_from,
             started: sentinel.start_time.as_deref().and_then(parse_time),

@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 10;
 /// Named after a segment, and no copy of it.
 const NOTE_SUFFIXES: [&str; 3] = ["backup", "ready", "done"];
 /// Of a file that is still being written.
-const UNFINISHED_SUFFIXES: [&str; 4] = ["partial", "part", "tmp", "temp"];
+const UNFINISHED_SUFFIXES: [&str; 5] = ["partial", "part", "tmp", "temp", "compressed"];
 const FOLDERS_WITHOUT_WAL: [&str; 5] =
     ["archive_status", "summaries", "lost+found", ".snapshot", ".zfs"];
 
@@ -59,6 +59,8 @@ pub struct WalDir {
     pub files: Vec<WalFile>,
     /// Tar and zip files, which may hold more.
     pub bundles: Vec<PathBuf>,
+    /// Segments only wait here on their way to an archive.
+    pub is_spool: bool,
     is_own: bool,
     is_chosen: bool,
 }
@@ -90,7 +92,8 @@ impl WalDir {
             })
         };
         let files = paths.into_iter().filter_map(file).collect();
-        Self { folder: folder.clone(), files, bundles: Vec::new(), is_own: false, is_chosen: true }
+        let (folder, is_spool) = (folder.clone(), archive.is_some());
+        Self { folder, files, bundles: Vec::new(), is_spool, is_own: false, is_chosen: true }
     }
 
     /// A cluster's own `pg_wal`, in whose subfolders the server does not look.

@@ -45,8 +45,7 @@ pub struct Storage {
     pub root: Folder,
     /// Of the set, if it is one of a repository.
     pub label: Option<String>,
-    /// The backups that an incremental one builds on, newest first.
-    pub priors: Vec<Folder>,
+    pub is_incremental: bool,
     archive: Vec<WalDir>,
     pub control: Control,
     pub condition: Condition,
@@ -108,11 +107,11 @@ impl Storage {
         {
             return Err(Error::invalid("the transaction began before it").needing_earlier_backup());
         }
-        let (root, priors) = chain::join(origin.root, &origin.priors, &mut control)?;
+        let (root, priors) = chain::join(&origin.root, &origin.priors, &mut control)?;
         let mut storage = Self {
-            tablespaces: Tablespaces::new(&root, priors.clone())?,
+            is_incremental: !priors.is_empty(),
+            tablespaces: Tablespaces::new(&origin.root, priors)?,
             label: None,
-            priors,
             archive: origin.archive,
             condition: Condition::of(&root, &control)?,
             root,

@@ -156,8 +156,10 @@ impl Verify {
         if !cluster.control().has_checksums {
             verified.not_checked.push("page checksums, as the cluster has none".into());
         }
-        if !cluster.storage().priors.is_empty() {
-            verified.not_checked.push("of earlier backups, what this one does not build on".into());
+        if cluster.storage().is_incremental {
+            verified
+                .not_checked
+                .push("of earlier backups, the checksums in their manifests".into());
         }
         let manifest = if scope.is_whole && !self.checksums_only {
             Manifest::read(&job, verified)?

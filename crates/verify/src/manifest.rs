@@ -111,7 +111,9 @@ fn check_others(job: &Job<'_>, document: &Document, verified: &mut Verified) -> 
             "pg_twophase",
             "tablespace_map",
         ];
+        // Barman's own manifests leave the tablespaces out.
         places.iter().any(|place| path.starts_with(place))
+            && (document.end().is_some() || !path.starts_with("pg_tblspc"))
     };
     let (strays, rest): (Vec<_>, Vec<_>) = others.into_iter().partition(is_data);
     for path in strays {

@@ -2,7 +2,7 @@
 
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::Constraint;
-use pgsluice_format::{Oid, Version};
+use pgsluice_format::Oid;
 
 use super::{INSERTED, Target, Undoer};
 use crate::quote::identifier;
@@ -29,7 +29,7 @@ pub(super) struct Side<'a> {
     table: String,
     names: Vec<String>,
     /// Of the same family.
-    targets: Vec<&'a Target>,
+    pub(super) targets: Vec<&'a Target>,
     /// Empty if there is no such target.
     pub(super) columns: Vec<usize>,
 }
@@ -161,8 +161,8 @@ impl Undoer {
             (self.signs(&key.conpfeqop, count)?, self.signs(&key.conppeqop, count)?);
         let mut checks = Vec::new();
         for target in &parent.targets {
-            // Before 15, a foreign key takes a move between partitions for a delete.
-            let may_delete = target.family.is_partitioned && self.model.version < Version::V15;
+            let may_delete =
+                target.family.is_partitioned && self.model.version.deletes_moved_rows();
             let is_followed = key.confupdtype == b'c' && !may_delete;
             let cases = [
                 (target.has(INSERTED), "s.kind = 'i'".to_owned(), key.confdeltype),

@@ -18,7 +18,7 @@ fn holds(target: &Target, side: &str) -> String {
     let is_compared =
         |(bit, _): &(usize, usize)| target.masks.values().flatten().any(|mask| mask[*bit] == b'1');
     let column = |(bit, at): (usize, usize)| {
-        let (column, value) = (target.column(at), target.value(side, at));
+        let (column, value) = (target.column(at), target.stored_value(side, at));
         format!(
             "\n    AND (get_bit(s.compared, {bit}) = 0 OR ROW(t.{column})::text = ROW({value})::text)"
         )
@@ -26,7 +26,8 @@ fn holds(target: &Target, side: &str) -> String {
     target.staged().enumerate().filter(is_compared).map(column).collect()
 }
 
-/// A deleted row has its key on both sides.
+/// A deleted row has its key on both sides. A row that took another's key has a `maker`, as the
+/// other may be back, and look the same.
 fn by_key(target: &Target) -> String {
     let on = |side: &str| {
         let each = target.key.iter().map(|(at, equals)| {
@@ -39,8 +40,8 @@ fn by_key(target: &Target) -> String {
         "SELECT s.*, t.tableoid, t.ctid, CASE
   WHEN s.preset IS NOT NULL THEN s.preset
   WHEN s.kind = 'd' THEN CASE WHEN t.ctid IS NOT NULL{old} THEN 'done' ELSE 'due' END
-  WHEN t.ctid IS NOT NULL{new} THEN 'due'
-  WHEN s.kind = 'i' THEN CASE WHEN t.ctid IS NULL THEN 'done' ELSE '{CHANGED_SINCE}' END
+  WHEN t.ctid IS NOT NULL AND (s.maker = 0 OR s.maker = t.xmin::text::bigint){new} THEN 'due'
+  WHEN s.kind = 'i' THEN CASE WHEN t.ctid IS NULL OR s.maker <> 0{new} THEN 'done' ELSE '{CHANGED_SINCE}' END
   WHEN EXISTS (SELECT FROM {table} t WHERE {}{old} OFFSET 0) THEN 'done'
   ELSE '{CHANGED_SINCE}' END
 FROM {} s LEFT JOIN {table} t ON {}",
@@ -55,8 +56,9 @@ fn by_maker(target: &Target, horizon: Xid) -> String {
     let is_everywhere =
         |(bit, _): &(usize, usize)| target.masks.values().flatten().all(|mask| mask[*bit] == b'1');
     let columns = || target.staged().enumerate().filter(is_everywhere).map(|(_, at)| at);
-    let image =
-        |side: &str| format!("ROW({})::text", list(columns().map(|at| target.value(side, at))));
+    let image = |side: &str| {
+        format!("ROW({})::text", list(columns().map(|at| target.stored_value(side, at))))
+    };
     let own =
         format!("ROW({})::text", list(columns().map(|at| format!("t.{}", target.column(at)))));
     let (old, new, table, stage) = (image("s.o"), image("s.n"), target.table(), target.stage());

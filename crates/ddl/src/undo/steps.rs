@@ -97,7 +97,7 @@ fn main_statement(targets: &[Target]) -> String {
         "WITH{}\nSELECT {} INTO pgsluice_changed;
 IF pgsluice_changed <> pgsluice_due THEN
   RAISE 'only % of % rows took the change; nothing was changed', pgsluice_changed, pgsluice_due
-    USING HINT = 'A trigger may have held the others back. Add --disable-triggers to pgsluice undo.';
+    USING HINT = 'A cascade has moved the others to other partitions, or a trigger has held them back. For that, add --disable-triggers to pgsluice undo.';
 END IF;\n",
         list(named),
         counts.collect::<Vec<_>>().join(" + ")
@@ -105,36 +105,29 @@ END IF;\n",
 }
 
 impl Undoer {
-    /// Those whose keys go back first, so that `ON UPDATE CASCADE` does as it did, and not after all else.
+    /// Those whose keys go back first, parents before their children, so that `ON UPDATE CASCADE`
+    /// does as it did, and touches no row that is back already.
     fn leaders<'a>(&self, targets: &'a [Target]) -> Result<Vec<&'a Target>> {
-        let (mut leaders, mut followers) = (Vec::new(), Vec::new());
+        let (mut waiting, mut links) = (Vec::<&Target>::new(), Vec::new());
         for key in self.foreign_keys().filter(|key| key.confupdtype == b'c') {
-            let (parent, child) = (
-                self.side(targets, key.confrelid, &key.confkey)?,
-                self.side(targets, key.conrelid, &key.conkey)?,
-            );
-            let [parent_root, child_root] =
-                [key.confrelid, key.conrelid].map(|table| self.root_of(table));
-            for target in targets
-                .iter()
-                .filter(|it| Some(it.family.root) == parent_root && it.changes(&parent.columns))
-            {
-                leaders.push((target, parent.columns.clone()));
-                followers.push((
-                    child_root.filter(|_| child_root != parent_root),
-                    child.columns.clone(),
-                ));
+            let parent = self.side(targets, key.confrelid, &key.confkey)?;
+            let leads =
+                |it: &&&Target| it.changes(&parent.columns) && changed_unique(it).count() > 0;
+            for target in parent.targets.iter().filter(leads) {
+                waiting.extend(waiting.iter().all(|it| it.oid != target.oid).then_some(target));
+                let child = self.root_of(key.conrelid).filter(|it| *it != target.family.root);
+                links.extend(child.map(|child| (target.oid, child)));
             }
         }
-        let follows = |target: &Target, columns: &[usize]| {
-            followers.iter().any(|it| {
-                it.0 == Some(target.family.root) && it.1.iter().any(|at| columns.contains(at))
-            })
-        };
-        let leads = |target: &&Target| {
-            leaders.iter().any(|it| it.0.oid == target.oid && !follows(it.0, &it.1))
-        };
-        Ok(targets.iter().filter(leads).filter(|it| changed_unique(it).count() > 0).collect())
+        let mut leaders = Vec::new();
+        while !waiting.is_empty() {
+            let follows = |child: &Target| {
+                waiting.iter().any(|parent| links.contains(&(parent.oid, child.family.root)))
+            };
+            let next = waiting.iter().position(|it| !follows(it)).unwrap_or(0);
+            leaders.push(waiting.remove(next));
+        }
+        Ok(leaders)
     }
 
     pub(super) fn steps(&self, targets: &[Target]) -> Result<String> {

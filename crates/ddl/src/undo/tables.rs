@@ -37,6 +37,9 @@ pub struct Column {
     pub(super) is_always_identity: bool,
     /// With no modifier, which a cast would enforce by cutting.
     cast: String,
+    cast_with_modifier: String,
+    /// Some of the rows to put back are from before it was added.
+    pub is_recent: bool,
 }
 
 /// The columns of an index, each with its operator of equality.
@@ -125,6 +128,7 @@ impl Undoer {
             linked.extend(key.conkey.iter().flat_map(|number| name(key.conrelid, *number)));
         }
         let columns = model.columns(root).filter(|it| it.attgenerated != b'v').map(|it| {
+            let base = model.base_type(it.atttypid)?.oid;
             Ok(Column {
                 name: it.attname.clone(),
                 type_oid: it.atttypid,
@@ -133,7 +137,9 @@ impl Undoer {
                 is_unique: unique.contains(&it.attname),
                 is_constrained: unique.contains(&it.attname) || linked.contains(&it.attname),
                 is_always_identity: it.attidentity == b'a',
-                cast: model.type_name(model.base_type(it.atttypid)?.oid, -1)?,
+                cast: model.type_name(base, -1)?,
+                cast_with_modifier: model.type_name(base, it.atttypmod)?,
+                is_recent: false,
             })
         });
         Ok(Family {
@@ -183,13 +189,13 @@ impl Undoer {
 
     /// `table` is the family's root or one of its partitions.
     pub fn target(&self, family: &Rc<Family>, table: Oid) -> Result<Target> {
-        let is_not_null = |(at, _): &(usize, String)| {
-            self.model
-                .columns(table)
-                .any(|it| it.attname == family.columns[*at].name && it.attnotnull)
+        let is_in_every_row = |(at, _): &(usize, String)| {
+            let column = &family.columns[*at];
+            let mut own = self.model.columns(table);
+            !column.is_recent && own.any(|it| it.attname == column.name && it.attnotnull)
         };
-        let key =
-            self.unique_keys(family, table)?.into_iter().find(|key| key.iter().all(is_not_null));
+        let keys = self.unique_keys(family, table)?;
+        let key = keys.into_iter().find(|key| key.iter().all(is_in_every_row));
         Ok(Target {
             oid: table,
             family: family.clone(),
@@ -258,6 +264,28 @@ impl Target {
     /// `side` is an alias and a letter, as in `s.o`.
     pub(super) fn value(&self, side: &str, at: usize) -> String {
         format!("{side}{at}::{}", self.family.columns[at].cast)
+    }
+
+    /// As the column would hold it, and so only to be compared.
+    pub(super) fn stored_value(&self, side: &str, at: usize) -> String {
+        format!("{side}{at}::{}", self.family.columns[at].cast_with_modifier)
+    }
+
+    /// The plan has two columns for each, and is a table too.
+    pub fn check_width(&self) -> Result<()> {
+        const MAX_VALUES: usize = 1590;
+        if 2 * self.staged().count() + self.unique().count() <= MAX_VALUES {
+            return Ok(());
+        }
+        Err(Error::unsupported(format_args!(
+            "{} columns of {} would have to be compared, and a script can take about {}",
+            self.staged().count(),
+            self.name,
+            MAX_VALUES / 2
+        ))
+        .with_hint(
+            "`pgsluice changes` lists its rows, and `pgsluice dump --before-xid` gets it back",
+        ))
     }
 
     /// Of the plan's row `s`, for a message.

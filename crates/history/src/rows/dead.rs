@@ -101,5 +101,5 @@ pub fn dead_rows(table: &Table) -> Result<RowChanges> {
         catalogs: Vec::new(),
         outcome: Default::default(),
     };
-    Ok(RowChanges::new(source, sorter.finish()?, Vec::new()))
+    Ok(RowChanges::new(source, sorter.finish()?))
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use pgsluice_base::{ErrorKind, Result, list_names};
+use pgsluice_base::{Error, ErrorKind, Result, list_names};
 use pgsluice_catalog::past::{Dated, PastCatalogs, PastTable, Timeline, at};
 use pgsluice_catalog::{AttributeRow, ClassRow, Persistence, RelationKind};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::{Lsn, Oid, Xid};
+use pgsluice_redo::Replay;
 
 use super::{Selected, Shape};
 use crate::names::DatabaseNames;
@@ -34,6 +35,13 @@ pub(super) struct File<'a> {
     owners: Vec<&'a Dated<PastTable>>,
     /// By their starts. No definition that bears on it changes within one.
     periods: Vec<(Lsn, OnceLock<Result<Numbered>>)>,
+}
+
+/// The versions of one table with which it got a file.
+fn new_files(versions: &[Dated<PastTable>]) -> impl Iterator<Item = &Dated<PastTable>> {
+    let file = |version: &Dated<PastTable>| version.row.class.file_number;
+    let later = versions.windows(2).filter(move |pair| file(&pair[0]) != file(&pair[1]));
+    versions.first().filter(|it| it.is_first).into_iter().chain(later.map(|pair| &pair[1]))
 }
 
 impl<'a> Files<'a> {
@@ -158,6 +166,7 @@ impl<'a> Files<'a> {
             table: class.oid,
             file_number,
             name: named(class),
+            rewritten: self.rewritten_columns(class.oid, lsn),
             is_wanted: self.is_wanted(class.oid),
             ..Shape::default()
         };
@@ -172,6 +181,17 @@ impl<'a> Files<'a> {
             },
         };
         Ok(Some(Shape { ancestors: ancestors.collect(), ..shape }))
+    }
+
+    /// Those that a transaction altered after `lsn`, while it gave the table a new file.
+    fn rewritten_columns(&self, table: Oid, lsn: Lsn) -> Vec<i16> {
+        let versions = self.timeline.tables.get(&table).map_or(&[][..], Vec::as_slice);
+        let rewriters = Vec::from_iter(new_files(versions).map(|version| version.maker));
+        let is_rewrite = |it: &Dated<AttributeRow>| {
+            it.lsns.start > lsn && !it.is_first && rewriters.contains(&it.maker)
+        };
+        let columns = self.timeline.columns.get(&table).into_iter().flatten();
+        columns.filter(|(_, all)| all.iter().any(is_rewrite)).map(|(number, _)| *number).collect()
     }
 
     /// A later version stands in for one that is lost only if the type cannot have changed since.
@@ -227,6 +247,28 @@ impl<'a> Files<'a> {
         let names: BTreeSet<_> = unlogged.map(|class| self.timeline.name(class, EVER)).collect();
         (!names.is_empty())
             .then(|| format!("the WAL has no changes of unlogged tables: {}", list_names(names)))
+    }
+
+    /// Under `wal_level=minimal`, what a transaction writes to a file that it made is not logged.
+    pub(super) fn unlogged_writes(&self) -> Option<Error> {
+        let is_unlogged = |version: &&Dated<PastTable>| {
+            let PastTable { class, is_transient, .. } = &version.row;
+            (class.kind, class.persistence) == (RelationKind::Table, Persistence::Permanent)
+                && !is_transient
+                && self.is_wanted(class.oid)
+                && self.selected.place_of(version.maker).is_some()
+                && Replay::may_be_minimal(&self.selected.replays, version.lsns.start)
+        };
+        let made = self.timeline.tables.values().flat_map(|it| new_files(it)).filter(is_unlogged);
+        let names = made.map(|it| self.timeline.name(&it.row.class, it.lsns.start));
+        let names: BTreeSet<_> = names.filter(|name| !name.is_system()).collect();
+        (!names.is_empty()).then(|| {
+            Error::unsupported(format_args!(
+                "wal_level=minimal does not log a transaction's changes to a table that it has created or rewritten: {}",
+                list_names(names)
+            ))
+            .with_hint("`pgsluice diff --against` compares the table with an older copy")
+        })
     }
 
     pub(super) fn into_shapes(self) -> Vec<Arc<Shape>> {

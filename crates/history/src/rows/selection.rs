@@ -1,11 +1,13 @@
 //! The commits that were asked for, and as much of the WAL as holds all that they did.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use pgsluice_base::{Error, Result, remedy};
 use pgsluice_cluster::ClusterInternals;
-use pgsluice_format::{Lsn, Xid};
+use pgsluice_format::relation::Fork;
+use pgsluice_format::{Lsn, Oid, Xid};
+use pgsluice_redo::tuples::Touch;
 use pgsluice_redo::{Replay, Time};
 
 use crate::{History, Outcome};
@@ -22,13 +24,11 @@ pub struct Committed {
 }
 
 /// A transaction that was named, and may have begun before the WAL that is there.
-pub(super) struct Doubt {
-    pub(super) commit: u32,
+struct Doubt {
+    commit: u32,
     start: Lsn,
     /// Where the first older transaction ends.
     older_ending: Option<Lsn>,
-    /// Its commit, until a change of it is seen.
-    pub(super) first_record: Lsn,
 }
 
 /// Each XID and sub-XID with its commit's place, sorted.
@@ -47,7 +47,7 @@ pub(super) struct Selected {
     pub(super) replays: Vec<Arc<Replay>>,
     pub(super) commits: Vec<Committed>,
     pub(super) parts: Parts,
-    pub(super) doubts: Vec<Doubt>,
+    doubts: Vec<Doubt>,
     pub(super) outcome: Outcome,
     /// Those that were named, and did not commit.
     aborted: Vec<Xid>,
@@ -78,13 +78,19 @@ impl Selected {
 
     fn among(history: &History, replays: Vec<Arc<Replay>>) -> Result<Self> {
         let (mut this, mut has_ended) = (Self::default(), false);
+        let (mut gaps, mut last) = (Vec::new(), None::<&Replay>);
         for run in replays.chunk_by(|a, b| a.gap_to(b).is_none()) {
             let (first, mut first_endings) = (this.commits.len(), Vec::new());
+            gaps.extend(last.filter(|_| !has_ended).and_then(|last| last.gap_to(&run[0])));
+            last = run.last().map(|replay| &**replay);
             for replay in run {
                 replay.for_each_ending(|lsn, ending| {
                     let (xid, time) = (ending.xid, Time(ending.time));
                     let xids = || [xid].into_iter().chain(ending.subtransactions());
                     has_ended |= ending.is_commit && history.ends_before(xid, lsn, time);
+                    if history.since.is_some_and(|since| time < since) {
+                        gaps.clear();
+                    }
                     if has_ended {
                         return ControlFlow::Break(());
                     }
@@ -102,6 +108,7 @@ impl Selected {
             this.judge(history, run, first, &first_endings);
         }
         this.parts.0.sort_unstable();
+        this.outcome.faults.extend(gaps.into_iter().filter(|_| history.xids.is_empty()).map(gap));
         Ok(Self { replays, ..this })
     }
 
@@ -127,9 +134,9 @@ impl Selected {
             |(_, it): &(u32, &Committed)| next_xid.is_none_or(|next| it.xid.precedes(next));
         let old = (first as u32..).zip(commits).filter(is_old);
         if !history.xids.is_empty() {
-            self.doubts.extend(old.map(|(commit, Committed { xid, lsn, .. })| {
+            self.doubts.extend(old.map(|(commit, Committed { xid, .. })| {
                 let older_ending = endings.iter().find(|it| it.0.precedes(*xid)).map(|it| it.1);
-                Doubt { commit, start, older_ending, first_record: *lsn }
+                Doubt { commit, start, older_ending }
             }));
         } else if let Some((_, last)) = old.last() {
             self.outcome.notes.push(format!(
@@ -167,13 +174,6 @@ impl Selected {
 
     fn add_notes(&mut self, history: &History) {
         let mut notes = vec![format!("read {}", self.lsns())];
-        let gaps = self.replays.windows(2).filter_map(|pair| pair[0].gap_to(&pair[1]));
-        notes.extend(gaps.filter(|_| history.xids.is_empty()).map(|gap| {
-            format!(
-                "the WAL from {} to {} is missing or damaged; its changes are not listed",
-                gap.start, gap.end
-            )
-        }));
         for xid in &history.xids {
             let whole = self.place_of(*xid).map(|place| self.commits[place as usize].xid);
             let whole = whole.filter(|whole| whole != xid);
@@ -182,6 +182,26 @@ impl Selected {
             }));
         }
         self.outcome.notes.splice(..0, notes);
+    }
+
+    /// Any table's changes count here, also those of one that was not asked for.
+    pub(super) fn settle_doubts(&mut self, database: Oid) -> Result<()> {
+        for doubt in std::mem::take(&mut self.doubts) {
+            let (is_its, mut firsts) = (|xid| self.place_of(xid) == Some(doubt.commit), Vec::new());
+            let keep_first = |first: &mut Option<Lsn>, touch: Touch| {
+                *first = Some(first.map_or(touch.lsn, |first| first.min(touch.lsn)));
+            };
+            for replay in &self.replays {
+                let forks = replay.changed_forks();
+                for (heap, _) in forks.filter(|it| (it.0.database, it.1) == (database, Fork::Main))
+                {
+                    firsts.extend(replay.fold_touches(heap, &is_its, keep_first)?);
+                }
+            }
+            let xid = self.commits[doubt.commit as usize].xid;
+            doubt.report(xid, firsts.into_iter().flatten().min(), &mut self.outcome);
+        }
+        Ok(())
     }
 
     /// Of its commit.
@@ -201,11 +221,18 @@ impl Selected {
     }
 }
 
+fn gap(Range { start, end }: Range<Lsn>) -> Error {
+    Error::damaged(format_args!(
+        "the WAL from {start} to {end} is missing or damaged, and its changes are not listed"
+    ))
+    .with_hint(remedy!["add it with ", WalDir, ", or start at a time after it"])
+}
+
 impl Doubt {
     /// If an older one ends first, it would have had to lie idle all that while.
-    pub(super) fn report(&self, commits: &[Committed], outcome: &mut Outcome) {
-        let (xid, start) = (commits[self.commit as usize].xid, self.start);
-        if self.older_ending.is_some_and(|lsn| lsn < self.first_record) {
+    fn report(&self, xid: Xid, first_change: Option<Lsn>, outcome: &mut Outcome) {
+        let start = self.start;
+        if self.older_ending.zip(first_change).is_some_and(|(ending, first)| ending < first) {
             outcome.notes.push(format!(
                 "transaction {xid} seems to lie wholly in the WAL that is here, which begins at {start}; no checkpoint there proves it"
             ));

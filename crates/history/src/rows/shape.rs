@@ -16,6 +16,8 @@ pub struct Shape {
     pub ancestors: Vec<(Oid, String)>,
     /// Those that are stored and not dropped.
     pub columns: Vec<ShapeColumn>,
+    /// The numbers of those that `ALTER TABLE` has computed anew since.
+    pub(crate) rewritten: Vec<i16>,
     pub(super) attributes: Vec<StoredAttribute>,
     /// Else it is read only for the rows that move to or from one that is.
     pub(super) is_wanted: bool,
@@ -84,6 +86,10 @@ impl Shape {
             attributes.iter().filter(|it| !it.is_dropped && it.generated != Generated::Virtual);
         let columns = stored.map(column).collect::<Result<_>>()?;
         Ok(Self { columns, attributes: attributes.iter().map(|it| it.stored()).collect(), ..self })
+    }
+
+    pub(crate) fn is_readable(&self) -> bool {
+        self.flaw.is_none()
     }
 
     /// The name of the nearest table that both are partitions of.

@@ -36,9 +36,8 @@ pub(super) struct Header {
 /// The commit's place, the record's position, and the place within the record.
 pub(super) type Key = (u32, Lsn, u16);
 
-pub(super) fn read_key(key: &[u8]) -> (u32, Lsn) {
-    let number = u128::from_be_bytes(key.try_into().expect("we wrote it"));
-    ((number >> 96) as u32, Lsn((number >> 32) as u64))
+pub(super) fn commit_of(key: &[u8]) -> u32 {
+    u32::from_be_bytes(*key.first_chunk().expect("we wrote it"))
 }
 
 pub(super) struct Spool<'a> {

@@ -10,8 +10,7 @@ use pgsluice_redo::tuples::Role;
 use pgsluice_storage::OpenOptionsInternals;
 use zerocopy::FromBytes;
 
-use super::selection::Doubt;
-use super::spool::{EMPTYING, Header, read_key};
+use super::spool::{EMPTYING, Header, commit_of};
 use super::{Emptying, Shape, Source, Version};
 use crate::Outcome;
 
@@ -112,7 +111,6 @@ impl Batch {
 pub struct RowChanges {
     pub source: Arc<Source>,
     sorted: Sorted,
-    doubts: Vec<Doubt>,
     /// The last commit that was given, and how many changes of it.
     last: (u32, u64),
     /// Rows that left their partitions, and have not arrived. A trigger may move others meanwhile.
@@ -120,8 +118,8 @@ pub struct RowChanges {
 }
 
 impl RowChanges {
-    pub(super) fn new(source: Source, sorted: Sorted, doubts: Vec<Doubt>) -> Self {
-        Self { source: source.into(), sorted, doubts, last: (u32::MAX, 0), moving: Vec::new() }
+    pub(super) fn new(source: Source, sorted: Sorted) -> Self {
+        Self { source: source.into(), sorted, last: (u32::MAX, 0), moving: Vec::new() }
     }
 
     /// Of about this size, with what it has in TOAST.
@@ -134,18 +132,14 @@ impl RowChanges {
                 self.end_moves(&mut batch, |_| true);
                 break;
             };
-            let ((commit, lsn), (header, packed)) =
-                (read_key(key), Header::read_from_prefix(value).expect("we wrote it"));
+            let (commit, (header, packed)) =
+                (commit_of(key), Header::read_from_prefix(value).expect("we wrote it"));
             size += value.len() + header.toast_bytes as usize;
             batch.bytes.extend_from_slice(packed);
             let half = Half { header, bytes: batch.bytes.len() - packed.len()..batch.bytes.len() };
             if commit != self.last.0 {
                 self.end_moves(&mut batch, |_| true);
                 self.last = (commit, 0);
-                self.doubts
-                    .iter_mut()
-                    .filter(|it| it.commit == commit)
-                    .for_each(|it| it.first_record = lsn);
             }
             match Role::ALL.get(usize::from(header.role)) {
                 Some(Role::Replaced) => replaced = Some(half),
@@ -211,8 +205,6 @@ impl RowChanges {
     /// Call it when all is read.
     pub fn finish(self, rows: u64) -> Result<Outcome> {
         self.source.storage.check_unchanged()?;
-        let mut outcome = std::mem::take(&mut *self.source.outcome.lock());
-        self.doubts.iter().for_each(|doubt| doubt.report(&self.source.commits, &mut outcome));
-        Ok(Outcome { rows, ..outcome })
+        Ok(Outcome { rows, ..std::mem::take(&mut *self.source.outcome.lock()) })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use pgsluice_base::sort::{Feeder, Sorted};
 use pgsluice_base::{Error, ErrorInternals, Result, list_names};
@@ -12,7 +13,7 @@ use pgsluice_values::copy::Dialect;
 use rustc_hash::FxHashMap;
 
 use super::net::{ABSENT, Image, Net};
-use crate::rows::{Reader, RowChange, RowChanges, Shape, Source, Stored, Version};
+use crate::rows::{Reader, RowChange, RowChanges, Shape, ShapeColumn, Source, Stored, Version};
 
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -53,6 +54,19 @@ struct Gatherer<'a> {
     record: Vec<u8>,
 }
 
+fn family(undoer: &Undoer, root: Oid, source: &Source) -> Result<Family> {
+    let mut family = undoer.family(root)?;
+    let is_member = |it: &&Arc<Shape>| it.is_readable() && undoer.root_of(it.table) == Some(root);
+    for shape in source.shapes.iter().filter(is_member) {
+        let place = |column: &ShapeColumn| undoer.place_of(&family, shape.table, column.number);
+        let present = BTreeSet::from_iter(shape.columns.iter().filter_map(place));
+        for (at, column) in family.columns.iter_mut().enumerate() {
+            column.is_recent |= !present.contains(&at);
+        }
+    }
+    Ok(family)
+}
+
 fn route(
     undoer: &Undoer,
     family: &Family,
@@ -63,7 +77,8 @@ fn route(
     for (index, column) in shape.columns.iter().enumerate() {
         let Some(at) = undoer.place_of(family, shape.table, column.number) else { continue };
         let is_retyped = column.type_oid != family.columns[at].type_oid;
-        retyped.extend(is_retyped.then(|| format!("{}.{}", shape.name, column.name)));
+        let is_altered = is_retyped || shape.rewritten.contains(&column.number);
+        retyped.extend(is_altered.then(|| format!("{}.{}", shape.name, column.name)));
         let ty = match column.unknown_types.first() {
             None => Ok(column.ty.clone()),
             Some(_) if !is_retyped => family.columns[at].ty.clone(),
@@ -91,7 +106,7 @@ impl Chains {
                 continue;
             };
             if let std::collections::btree_map::Entry::Vacant(new) = families.entry(root) {
-                let family = Rc::new(undoer.family(root)?);
+                let family = Rc::new(family(undoer, root, &source)?);
                 new.insert(Kin {
                     key: undoer.target(&family, root)?.key().collect(),
                     family,
@@ -128,7 +143,7 @@ impl Chains {
             (&self.dropped, "left out, as they have been dropped since"),
             (
                 &self.retyped,
-                "these columns have another type now, and get their old values by way of text",
+                "the type of these columns was altered since; they get their old values by way of text, with no USING",
             ),
         ];
         notes

@@ -103,6 +103,7 @@ impl Staging {
         open.map_or(Ok(()), |(row, net)| filer.file(kin(row), net))?;
         filer.feeder.flush()?;
         let targets = filer.targets;
+        targets.values().try_for_each(Target::check_width)?;
         Ok(Self { sorted: sorter.finish()?, targets, progress })
     }
 
@@ -214,9 +215,9 @@ impl Writer<'_> {
         let has = |side: &Option<Vec<&[u8]>>, at: usize| {
             side.as_ref().is_none_or(|side| side[at] != ABSENT)
         };
-        let is_whole = kind != UPDATED
-            || target.key().count() == 0
-            || follows_another && changes_key(target, net);
+        let is_keyless = target.key().count() == 0;
+        let took_key = follows_another && (kind == INSERTED || changes_key(target, net));
+        let is_whole = kind != UPDATED || is_keyless || took_key;
         let changed = Vec::from_iter(net.changed());
         let is_compared = |at: usize| {
             !target.family.columns[at].is_generated
@@ -232,7 +233,8 @@ impl Writer<'_> {
         };
         let waypoint = waypoint.filter(|_| kind == UPDATED);
         let parking = waypoint.as_ref().map_or(r"\N".into(), |_| net.last_place.to_string());
-        let (line, maker) = (&mut self.line, if kind == DELETED { 0 } else { net.xmin });
+        let maker = if kind != DELETED && (is_keyless || took_key) { net.xmin } else { 0 };
+        let line = &mut self.line;
         self.rows += 1;
         line.clear();
         write!(

@@ -43,6 +43,13 @@ fn more_wal() -> Remedy {
     ]
 }
 
+/// The files are consistent before the break.
+pub(super) fn offer_earlier_stop(error: Error) -> Error {
+    let hint = error.remedy().cloned();
+    let longer = hint.map(|hint| remedy![hint, "; ", UntilConsistent, " stops before the break"]);
+    longer.into_iter().fold(error, Error::with_hint)
+}
+
 fn flawed((flaw, error): &(Flaw, Error), reason: &str) -> Error {
     let error = error.clone().within(reason);
     match flaw {

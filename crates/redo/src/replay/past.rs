@@ -69,6 +69,18 @@ impl Replay {
         self.journal.undoers.get(&xid).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether `wal_level` may have been minimal at a position in these stretches.
+    pub fn may_be_minimal(stretches: &[Arc<Self>], lsn: Lsn) -> bool {
+        let changes = || stretches.iter().flat_map(|it| &it.journal.wal_levels);
+        match (changes().rfind(|(at, _)| *at <= lsn), changes().next()) {
+            (Some((_, is_minimal)), _) => *is_minimal,
+            (None, None) => stretches.iter().any(|it| it.control.is_wal_minimal),
+            (None, Some((first, _))) => !stretches
+                .iter()
+                .any(|it| it.reach().start < *first && it.journal.began_above_minimal),
+        }
+    }
+
     /// What lies unread between this stretch and the next.
     pub fn gap_to(&self, next: &Self) -> Option<Range<Lsn>> {
         let (end, start) = (self.reach().end, next.reach().start);

@@ -178,7 +178,10 @@ fn changes(call: &Call<'_>, mapper: Mapper, since: Option<String>) -> Result<Row
 
 /// A query cannot be answered in part.
 fn check_complete(changes: RowChanges) -> Result<()> {
-    changes.finish(0)?.faults.into_iter().next().map_or(Ok(()), |fault| {
+    let outcome = changes.finish(0)?;
+    // The first only says which WAL was read.
+    outcome.notes.iter().skip(1).for_each(|note| tracing::warn!("{note}"));
+    outcome.faults.into_iter().next().map_or(Ok(()), |fault| {
         Err(fault
             .with_hint("give table_changes a later time to start from, or read an older backup"))
     })

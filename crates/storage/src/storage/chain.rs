@@ -2,7 +2,7 @@
 
 use pgsluice_base::{Result, Setting};
 use pgsluice_format::control::Control;
-use pgsluice_repo::incremental;
+use pgsluice_repo::incremental::{self, Prior};
 use pgsluice_source::Folder;
 
 use super::identify::CONTROL_FILE;
@@ -10,18 +10,18 @@ use super::read;
 
 /// Returns the whole data directory, and the backups under it.
 pub(super) fn join(
-    root: Folder,
+    root: &Folder,
     offered: &[Folder],
     control: &mut Control,
-) -> Result<(Folder, Vec<Folder>)> {
-    let priors = incremental::find_priors(&root, offered)?;
+) -> Result<(Folder, Vec<Prior>)> {
+    let priors = incremental::find_priors(root, offered)?;
     if priors.is_empty() {
         if !offered.is_empty() {
             tracing::warn!("{} has no effect, as the backup is not incremental", Setting::Prior);
         }
-        return Ok((root, priors));
+        return Ok((root.clone(), priors));
     }
-    for prior in &priors {
+    for prior in priors.iter().map(|prior| &prior.folder) {
         let earlier =
             read(prior, CONTROL_FILE)?.and_then(|it| Control::parse(&it, control.version).ok());
         if control.has_checksums && earlier.is_some_and(|earlier| !earlier.has_checksums) {
@@ -30,5 +30,5 @@ pub(super) fn join(
             control.has_checksums = false;
         }
     }
-    Ok((incremental::combine(root, priors.clone()), priors))
+    Ok((incremental::combine(root.clone(), priors.clone()), priors))
 }

@@ -229,7 +229,7 @@ impl Storage {
     pub fn check_unchanged(&self) -> Result<()> {
         let mut now = read(&self.root, CONTROL_FILE)?
             .map(|bytes| Control::parse(&bytes, self.control.version));
-        if let Some(Ok(now)) = now.as_mut().filter(|_| !self.priors.is_empty()) {
+        if let Some(Ok(now)) = now.as_mut().filter(|_| self.is_incremental) {
             now.has_checksums = self.control.has_checksums;
         }
         if !self.control.is_assumed() && now.is_none_or(|now| now.as_ref() != Ok(&self.control)) {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::RwLock;
 use pgsluice_base::{Error, Result, list_names, remedy};
 use pgsluice_format::{Oid, Version};
+use pgsluice_repo::incremental::{self, Prior};
 use pgsluice_source::Folder;
 
 use super::list;
@@ -16,15 +17,25 @@ use super::list;
 pub struct Tablespaces {
     root: Folder,
     /// Of an incremental backup.
-    priors: Vec<Folder>,
+    priors: Vec<Prior>,
     pub(super) is_original: bool,
     /// From a backup's `tablespace_map`.
     recorded: HashMap<Oid, PathBuf>,
     relocated: RwLock<HashMap<Oid, Folder>>,
+    /// By where the links of earlier backups lead.
+    relocated_priors: RwLock<HashMap<PathBuf, Folder>>,
+}
+
+fn place(oid: Oid) -> String {
+    format!("pg_tblspc/{oid}")
+}
+
+fn target_of(link: &Folder) -> Result<Option<PathBuf>> {
+    link.outside_link().map_err(|error| Error::reading(&link.location(), &error))
 }
 
 impl Tablespaces {
-    pub(super) fn new(root: &Folder, priors: Vec<Folder>) -> Result<Self> {
+    pub(super) fn new(root: &Folder, priors: Vec<Prior>) -> Result<Self> {
         let reading = |error: std::io::Error| Error::reading(&root.location(), &error);
         let recorded = pgsluice_source::tablespace_map(root).map_err(reading)?;
         Ok(Self {
@@ -33,21 +44,17 @@ impl Tablespaces {
             is_original: pgsluice_source::is_original(root).map_err(reading)?,
             recorded: recorded.into_iter().map(|(oid, path)| (Oid(oid), path)).collect(),
             relocated: RwLock::default(),
+            relocated_priors: RwLock::default(),
         })
     }
 
     pub(super) fn link(&self, oid: Oid) -> Folder {
-        self.root.join("pg_tblspc").join(oid.to_string())
-    }
-
-    fn link_target(&self, oid: Oid) -> Result<Option<PathBuf>> {
-        let link = self.link(oid);
-        link.outside_link().map_err(|error| Error::reading(&link.location(), &error))
+        self.root.join(place(oid))
     }
 
     /// Where the tablespace was when the source was made, if that is outside it.
     pub fn former_path(&self, oid: Oid) -> Result<Option<PathBuf>> {
-        Ok(self.link_target(oid)?.or_else(|| self.recorded.get(&oid).cloned()))
+        Ok(target_of(&self.link(oid))?.or_else(|| self.recorded.get(&oid).cloned()))
     }
 
     pub(super) fn exists(&self, oid: Oid) -> Result<bool> {
@@ -56,15 +63,42 @@ impl Tablespaces {
     }
 
     pub(super) fn relocated(&self) -> Vec<Folder> {
-        self.relocated.read().values().cloned().collect()
+        let (own, earlier) = (self.relocated.read(), self.relocated_priors.read());
+        own.values().chain(earlier.values()).cloned().collect()
     }
 
     pub fn folder(&self, oid: Oid) -> Result<Folder> {
+        let own = self.own_folder(oid)?;
+        let earlier = self.priors.iter().map(|prior| self.earlier_folder(prior, oid));
+        let earlier: Vec<_> = earlier.collect::<Result<_>>()?;
+        Ok(if earlier.is_empty() { own } else { incremental::combine(own, earlier) })
+    }
+
+    /// When backups are rotated by renaming, a link leads to those that came after.
+    fn earlier_folder(&self, prior: &Prior, oid: Oid) -> Result<Prior> {
+        let link = prior.folder.join(place(oid));
+        let Some(target) = target_of(&link)? else { return Ok(prior.part(&place(oid), link)) };
+        let (folder, shown) =
+            (self.relocated_priors.read().get(&target).cloned(), target.display());
+        folder.map(|folder| prior.part(&place(oid), folder)).ok_or_else(|| {
+            Error::invalid(format_args!(
+                "tablespace {oid} of the earlier backup {} is a link to {shown}, outside it",
+                prior.folder.location().display()
+            ))
+            .with_hint(remedy![
+                "if those files belong to that backup, add ",
+                (Tablespace, format!("{shown}={shown}")),
+                "; otherwise put their path after the ="
+            ])
+        })
+    }
+
+    fn own_folder(&self, oid: Oid) -> Result<Folder> {
         if let Some(folder) = self.relocated.read().get(&oid) {
             return Ok(folder.clone());
         }
         if let Some(target) =
-            self.link_target(oid)?.filter(|target| !self.is_original && target.exists())
+            target_of(&self.link(oid))?.filter(|target| !self.is_original && target.exists())
         {
             let shown = target.display();
             return Err(Error::invalid(format_args!(
@@ -89,7 +123,21 @@ impl Tablespaces {
         Ok(self.link(oid))
     }
 
-    /// `old` is the OID, the name or the former path of one of the `known` tablespaces.
+    fn open(&self, path: &Path, version: Version) -> Result<Folder> {
+        let folder = Folder::open(path, self.root.workspace())
+            .map_err(|error| Error::reading(path, &error))?;
+        if !list(&folder)?.contains(&version.tablespace_folder()) {
+            return Err(Error::invalid(format_args!(
+                "{} is not a tablespace of this cluster",
+                path.display()
+            ))
+            .with_hint(format!("give the folder that holds {}", version.tablespace_folder())));
+        }
+        Ok(folder)
+    }
+
+    /// `old` is the OID, the name or the former path of one of the `known` tablespaces, or where its
+    /// link in an earlier backup leads.
     pub fn relocate(
         &self,
         old: &str,
@@ -104,6 +152,13 @@ impl Tablespaces {
             };
             old == oid.to_string() || old == *name || was_there()
         };
+        let links = self.priors.iter().flat_map(|prior| {
+            known.iter().filter_map(|(oid, _)| target_of(&prior.folder.join(place(*oid))).ok()?)
+        });
+        if let Some(target) = links.into_iter().find(|it| old_paths.contains(&Some(it.clone()))) {
+            self.relocated_priors.write().insert(target, self.open(new, version)?);
+            return Ok(());
+        }
         let Some((oid, _)) = known.iter().find(is_meant) else {
             let there_are =
                 list_names(known.iter().map(|(oid, name)| format!("{name} (OID {oid})")));
@@ -116,21 +171,8 @@ impl Tablespaces {
                 format!("there are: {there_are}")
             }));
         };
-        let folder = Folder::open(new, self.root.workspace())
-            .map_err(|error| Error::reading(new, &error))?;
-        if !list(&folder)?.contains(&version.tablespace_folder()) {
-            return Err(Error::invalid(format_args!(
-                "{} is not a tablespace of this cluster",
-                new.display()
-            ))
-            .with_hint(format!("give the folder that holds {}", version.tablespace_folder())));
-        }
+        let folder = self.open(new, version)?;
         let place = folder.location();
-        let earlier = self.priors.iter().map(|prior| prior.join(format!("pg_tblspc/{oid}")));
-        let folder = match earlier.collect::<Vec<_>>() {
-            earlier if earlier.is_empty() => folder,
-            earlier => pgsluice_repo::incremental::combine(folder, earlier),
-        };
         match self.relocated.write().insert(*oid, folder) {
             Some(other) if other.location() != place => Err(Error::invalid(format_args!(
                 "tablespace {oid} cannot be both at {} and at {}",

@@ -19,7 +19,8 @@ pub(super) struct Document {
     pub(super) system_identifier: Option<u64>,
     #[serde(rename = "Files")]
     pub(super) files: Vec<Entry>,
-    #[serde(rename = "WAL-Ranges")]
+    /// Barman writes none in a manifest of its own.
+    #[serde(rename = "WAL-Ranges", default)]
     wal_ranges: Vec<WalRange>,
     #[serde(rename = "Manifest-Checksum")]
     checksum: String,

@@ -41,18 +41,38 @@ fn rows_that_cannot_be_rebuilt_are_named_and_the_others_are_right() {
 #[test]
 fn a_transaction_that_began_before_the_wal_is_not_taken_for_whole() {
     let mut server = logging_server(&Postgres::newest(), &[]);
-    server.sql("create table t as select generate_series(1, 9) as n");
+    server.sql("create table t as select generate_series(1, 9) as n; create table u as table t");
     let xid = commit(
         &server,
-        "delete from t where n = 1; select pg_switch_wal(); delete from t where n = 2",
+        "delete from u where n = 1; select pg_switch_wal(); delete from t where n = 2",
     );
     let last = server.sql("select pg_walfile_name(pg_current_wal_lsn())");
     server.stop();
     let older =
         segments_in(&wal_of(&server)).into_iter().filter(|it| it.file_name().unwrap() < &*last);
     older.for_each(|segment| std::fs::remove_file(segment).unwrap());
-    pgsluice(server.data(), &format!("undo --xid {xid}"))
-        .ends(1, &["may have changed more rows before"]);
+    for tables in ["", "-t u"] {
+        pgsluice(server.data(), &format!("undo --xid {xid} {tables}"))
+            .ends(1, &["may have changed more rows before"]);
+    }
+}
+
+#[test]
+fn changes_that_the_wal_lacks_are_a_fault() {
+    let settings = ["wal_level=minimal", "max_wal_senders=0"];
+    let mut server = logging_server(&Postgres::newest(), &settings);
+    server.sql("create table t as select 1 as n; select pg_switch_wal(); update t set n = 2");
+    let lost = server.sql("select pg_walfile_name(pg_current_wal_lsn())");
+    server.sql("select pg_switch_wal(); update t set n = 3");
+    let since = server.sql("select to_json(now())").replace('"', "");
+    server.sql("update t set n = 4");
+    let xid = commit(&server, "create table u (n int); insert into u values (1)");
+    server.stop();
+    pgsluice(server.data(), &format!("changes --xid {xid}"))
+        .ends(1, &["wal_level=minimal", "public.u"]);
+    std::fs::remove_file(wal_of(&server).join(lost)).unwrap();
+    pgsluice(server.data(), "changes").ends(1, &["is missing or damaged"]);
+    pgsluice(server.data(), &format!("changes -t t --since {since}")).ends(0, &["listed 1 change"]);
 }
 
 fn dead_rows_are_those_that_the_server_had(postgres: &Postgres) {

@@ -22,7 +22,7 @@ const BARE: &str = "create table t (n int, j json, at point);
 
 /// The tables, the mistakes apart by `|`, and the good work after them.
 #[rustfmt::skip]
-const CASES: [(&[&str], &str, &str); 26] = [
+const CASES: [(&[&str], &str, &str); 31] = [
     (&[FAMILY], "update p set n = 7", "update p set name = upper(name); insert into p values (10)"),
     (&[FAMILY], "delete from p where id < 5", "insert into c values (31, 9)"),
     (&[FAMILY], "update p set id = id + 100 where id < 5", "update c set n = 1; update p set n = 2"),
@@ -49,6 +49,11 @@ const CASES: [(&[&str], &str, &str); 26] = [
     (&["create table t (id int primary key, doc text, n int); insert into t select n, (select string_agg(md5(n || '.' || m), '') from generate_series(1, 500) m) from generate_series(1, 9) n"], "update t set n = 1; update t set doc = 'gone' where id < 4; delete from t where id > 7", "vacuum"),
     (&[r#"create domain must as text not null; create table "a 'b"("select" char(3) primary key, "x""$$" must, x xml, b bit(2), f float8, i interval, q tsquery, v varchar(2)[]); insert into "a 'b" values ('k', E'\\.\n\t\\N', '<?xml version="1.0"?><a/>', '01', 0.1 + 0.2::float8, '-1 day +2 h', 'a & b', '{x,NULL}'), ('l', '', null, null, 'NaN', null, null, null)"#], r#"update "a 'b" set "x""$$" = 'z', x = '<b/>', b = '10', f = 1, i = '0', q = 'c', v = null where f < 1; delete from "a 'b" where f > 1"#, ""),
     (&["create table t (code text not null, live bool, n int); create unique index on t (lower(code)) where live; insert into t values ('a', true), ('b', true)"], "update t set code = 'c' where code = 'b'; update t set code = 'B' where code = 'a'", ""),
+    (&["create table t (who int, role text, primary key (who, role)); insert into t values (1, 'admin'), (2, 'admin')"], "update t set role = 'former'; insert into t values (1, 'admin')", ""),
+    (&["create table t (id int primary key); insert into t values (3), (2), (1)"], "update t set id = id + 1; insert into t values (1)", ""),
+    (&["create table a (id int primary key); create table b (a int references a on update cascade, n int, primary key (a, n)); create table c (id int, a int, n int, foreign key (a, n) references b on update cascade); insert into a values (1), (2); insert into b values (1, 3), (1, 2), (1, 1), (2, 9); insert into c select n, a, n from b"], "update a set id = 5 where id = 2; update b set n = n + 1 where a = 1", ""),
+    (&["create table t (n int); insert into t values (1), (2), (3)"], "delete from t where n = 1; insert into t values (4)", "alter table t add id int not null default 0; create unique index on t (n, id); alter table t alter n set not null"),
+    (&["create table t (n numeric(8, 2)); insert into t values (1), (2)"], "delete from t where n = 1", "alter table t alter n type numeric(10, 3)"),
 ];
 
 /// What psql said, if it failed.
@@ -144,6 +149,40 @@ fn conflicts_are_counted_and_commit_nothing_unless_skipped() {
     apply(&server, copy.data(), &[xid], "--skip-conflicts").unwrap();
     let rows = server.sql("select string_agg(id || ':' || coalesce(n, -1), ' ' order by id) from p; select count(*) from c where p in (8, 20)");
     assert_eq!(rows, "1:2 2:0 3:0 4:0 6:0 7:0 8:0 20:-1 30:-1\n4");
+}
+
+#[test]
+fn a_child_that_is_being_added_is_waited_for() {
+    let server = logging_server(&Postgres::newest(), &[]);
+    server.sql(FAMILY);
+    let xid = commit(&server, "insert into p values (20)");
+    let copy = snapshot(&server);
+    let other = "begin; insert into c values (40, 20); select pg_advisory_xact_lock(1);
+        do 'begin for n in 1..3000 loop exit when exists (select from pg_locks where not granted); perform pg_sleep(0.02); end loop; end';
+        commit";
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| server.sql(other));
+        while server.sql("select count(*) from pg_locks where locktype = 'advisory'") == "0" {
+            assert!(!other.is_finished());
+        }
+        let said = apply(&server, copy.data(), &[xid], "").unwrap_err();
+        assert!(said.contains("other rows refer to it"), "{said}");
+    });
+    assert_eq!(server.sql("select p from c where id = 40"), "20");
+}
+
+#[test]
+fn what_a_script_cannot_do_is_said() {
+    let server = logging_server(&Postgres::newest(), &[]);
+    let columns = Vec::from_iter((0..810).map(|number| format!("c{number} int"))).join(",");
+    server.sql(&format!(
+        "create table wide ({columns}); insert into wide default values; create table t as select 5 as price"
+    ));
+    let [wide, other] = ["wide", "t"].map(|it| commit(&server, &format!("delete from {it}")));
+    server.sql("alter table t alter price type int using price * 100");
+    let copy = snapshot(&server);
+    pgsluice(copy.data(), &format!("undo --xid {wide}")).ends(2, &["810 columns of public.wide"]);
+    pgsluice(copy.data(), &format!("undo --xid {other}")).ends(0, &["no USING: public.t.price"]);
 }
 
 #[test]

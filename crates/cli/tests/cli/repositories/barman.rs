@@ -42,7 +42,7 @@ fn a_servers_folder_is_read_with_its_incremental_backups() {
         |words: &str| drop(run(barman("barman").arg("-c").arg(&settings).args(words.split(' '))));
     archive(&server);
     tool("archive-wal shop");
-    tool("backup shop --wait");
+    tool("backup shop --wait --name nightly");
     change(&server, 1);
     tool(if server.postgres.version >= 17 {
         "backup shop --wait --incremental last"
@@ -64,8 +64,14 @@ fn a_servers_folder_is_read_with_its_incremental_backups() {
     assert!(
         judgement.check_with(&folder, |it| it).contains(&format!("Barman's backup {}", labels[1]))
     );
-    judgement.check_with(home.path(), |it| it.args(["--backup", &labels[0], "--stanza", "shop"]));
+    judgement.check_with(home.path(), |it| it.args(["--backup", "nightly", "--stanza", "shop"]));
     pgsluice(&folder, "verify").ends(0, &[]);
+    // What Barman is compressing may be gone at any moment, as this is.
+    let last = names_in(&folder.join("incoming")).pop().unwrap();
+    shell(&folder, &format!("ln -s gone wals/{}/{last}.compressed", &last[..16]));
+    shell(&folder, &format!("rm base/{}/data/backup_manifest", labels[0]));
+    tool(&format!("generate-manifest shop {}", labels[0]));
+    pgsluice(&folder, &format!("verify --backup {}", labels[0])).ends(0, &[]);
     moment.check_recipe("Barman", &[("/var/lib/barman/main", folder.to_str().unwrap())], &server);
 
     shell(&folder, &format!("sed -i s/^status=.*/status=STARTED/ meta/{}-backup.info", labels[1]));

@@ -39,7 +39,12 @@ fn a_chain_is_read_as_pg_combinebackup_joins_it() {
     let judgement = judge(joined);
 
     let [plain, tar] = ["plain", "tar"].map(|form| all.path().join(form).display().to_string());
-    let moved = format!("--tablespace far={}", place("far", 2).display());
+    let own = format!("--tablespace far={}", place("far", 2).display());
+    pgsluice(&place("plain", 2), &format!("verify --prior {plain} {own}"))
+        .ends(2, &["of the earlier backup", "--tablespace"]);
+    let [first, second] = [0, 1].map(|round| place("far", round).display().to_string());
+    fs::rename(&first, format!("{first}.moved")).unwrap();
+    let moved = format!("{own} --tablespace {first}={first}.moved --tablespace {second}={second}");
     for (form, words) in [
         ("plain", format!("--prior {plain}/1 --prior {plain}/0 {moved}")),
         ("tar", format!("--prior {tar}")),
@@ -54,10 +59,12 @@ fn a_chain_is_read_as_pg_combinebackup_joins_it() {
     pgsluice(&place("plain", 2), &gap).ends(2, &[&format!("{plain}/1 is an incremental backup")]);
 
     let idle = server.sql("select pg_relation_filepath('idle')");
-    fs::remove_file(place("plain", 0).join(&idle)).unwrap();
     let export = |table: &str| {
         pgsluice(&place("plain", 2), &format!("export -d postgres -t {table} --prior {plain}"))
     };
+    shell(&place("plain", 0), &format!("truncate -s -8192 {idle}"));
+    export("idle").ends(1, &[&format!("{plain}/0/{idle} has "), "its backup_manifest says"]);
+    fs::remove_file(place("plain", 0).join(&idle)).unwrap();
     export("idle").ends(1, &[&format!("{plain}/0/{idle} is missing")]);
     export("orders").ends(0, &[]);
     let orders = server.sql("select pg_relation_filenode('orders')");

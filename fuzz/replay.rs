@@ -58,7 +58,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let event = Event::of(&record, body.main, version).ok().flatten();
         let _ = change::for_each_effect(&record, &body, event.as_ref(), |effect| {
             let (mut written, mut changed) = (Vec::new(), page);
-            effect.write(&record, &body, &mut written);
+            effect.write(&record, &body, version, &mut written);
             if apply::Applier::new(version, effect.fork)
                 .apply(&mut changed, &change::Change::read(&written))
                 .is_ok()

@@ -7,24 +7,24 @@ use std::sync::{Arc, LazyLock};
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::stored::Numeric;
-use pgsluice_values::{CompositeField, Element, Encoding, Reloadable, Type, json, key, text};
+use pgsluice_values::{CompositeField, Element, Encoding, Uncommon, Type, json, key, text};
 
 static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
     let built_in = (0..6000).filter_map(|oid| Type::built_in(Oid(oid), -1, Version::V18));
-    let reloadable = [
-        Reloadable::TsQuery,
-        Reloadable::JsonPath,
-        Reloadable::Ltree,
-        Reloadable::Cube,
-        Reloadable::Geometry,
-        Reloadable::HalfVector,
-        Reloadable::SparseVector,
-        Reloadable::Snapshot,
-        Reloadable::AclItem(Arc::default()),
+    let uncommon = [
+        Uncommon::TsQuery,
+        Uncommon::JsonPath(pgsluice_values::Brackets::AsSince15),
+        Uncommon::Ltree,
+        Uncommon::Cube,
+        Uncommon::Geometry { declared_srid: Some(4326), is_spherical: false },
+        Uncommon::HalfVector,
+        Uncommon::SparseVector,
+        Uncommon::Snapshot,
+        Uncommon::AclItem(Arc::default()),
     ];
     built_in
         .chain([Type::Hstore, Type::Vector { shows_doubles: false }])
-        .chain(reloadable.map(Type::Reloadable))
+        .chain(uncommon.map(Type::Uncommon))
         .collect()
 });
 

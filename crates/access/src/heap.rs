@@ -61,9 +61,11 @@ pub fn refuse_value(cause: ValueError, column: &str) -> Error {
             SqlAsciiAs,
             " LATIN1; csv and copy keep any bytes"
         ]),
-        ValueError::Unconvertible { .. } => Error::unsupported(cause).with_hint(
-            "PostgreSQL cannot give this value in UTF-8 either; read it with a server, in its own \
-             encoding",
-        ),
+        ValueError::Unconvertible { .. } | ValueError::NoConversion(_) => Error::unsupported(cause)
+            .with_hint(remedy![
+                "export or dump it with ",
+                KeepEncoding,
+                ", which gives text as it is stored"
+            ]),
     }
 }

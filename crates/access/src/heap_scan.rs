@@ -191,13 +191,15 @@ impl HeapScan {
         Ok(Slot { tid: self.tid, data, decoder: &self.decoder, origin: &self.origin })
     }
 
-    /// The current row's `xmin` and `xmax`, unless the scan is index-only.
-    pub fn transactions(&self) -> Option<[u32; 2]> {
+    /// The current row's `xmin`, `xmax` and `oid`, unless the scan is index-only.
+    pub fn system_numbers(&self) -> Option<[u32; 3]> {
         let tuple = match &self.toast {
             Some(toast) => HeapTuple::new(&toast.1.current()?.bytes),
             None => self.source.tuple(),
         };
-        tuple.ok().map(|tuple| [tuple.xmin().0, tuple.raw_xmax()])
+        tuple
+            .ok()
+            .map(|tuple| [tuple.xmin().0, tuple.raw_xmax(), tuple.oid().unwrap_or_default().0])
     }
 
     /// Counts the rows that are left, or at least `enough` of them.

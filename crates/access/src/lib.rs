@@ -35,4 +35,4 @@ pub use scan_key::{Datum, ScanKey};
 pub use slot::{RowSink, Slot, Slots};
 pub use stats::ScanStats;
 pub use toast::{Directory, Finder, Toast, ToastReader, chunk_in};
-pub use tuples::{BadTuple, BlockRanges, Tuples};
+pub use tuples::{BlockRanges, Tuples};

@@ -6,7 +6,7 @@ mod sequential;
 
 use std::sync::Arc;
 
-use pgsluice_base::Result;
+use pgsluice_base::{Error, Result};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 use pgsluice_format::tuple::Fields;
@@ -14,8 +14,8 @@ use pgsluice_format::{Malformed, Tid};
 use pgsluice_storage::{RelationFile, Storage, Transactions};
 
 pub(crate) use self::indexed::IndexedScan;
+pub use self::sequential::BlockRanges;
 pub(crate) use self::sequential::SeqScan;
-pub use self::sequential::{BadTuple, BlockRanges};
 use super::Course;
 use super::visible::Visible;
 use crate::{Access, Search};
@@ -53,7 +53,7 @@ impl Tuples {
     }
 
     /// From its first call on, a bad tuple costs only itself, and is in what the next call returns.
-    pub fn pass_over_damage(&mut self) -> Vec<BadTuple> {
+    pub fn pass_over_damage(&mut self) -> Vec<Error> {
         match self {
             Self::Sequential(scan) => scan.passed_over.replace(Vec::new()).unwrap_or_default(),
             Self::Indexed(_) => Vec::new(),

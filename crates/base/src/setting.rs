@@ -39,6 +39,7 @@ settings! {
     Endpoint = "--endpoint", CacheDir = "--cache-dir",
     Xid = "--xid", SkipConflicts = "--skip-conflicts", DisableTriggers = "--disable-triggers",
     Key = "--key", Deleted = "--deleted", UntilConsistent = "--until-consistent",
+    KeepEncoding = "--keep-encoding", File = "--file", Columns = "--columns", Like = "--like", ToastFile = "--toast-file",
 }
 
 impl fmt::Display for Setting {

@@ -19,7 +19,6 @@ use pgsluice_tree::{
     SqlValueFunction, SqlValueKind, with_stack,
 };
 
-pub(crate) use self::column::SYSTEM_COLUMNS;
 use crate::ast::{self, ExprKind};
 use crate::binder::{Binder, Typed};
 use crate::errors::{MISMATCH, SYNTAX, UNSUPPORTED, error, fail};

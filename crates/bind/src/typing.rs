@@ -15,6 +15,7 @@ use pgsluice_base::Result;
 use pgsluice_catalog::records::Type;
 use pgsluice_datum::Datum;
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::ARRAY_SUBSCRIPT_HANDLER;
 use pgsluice_tree::{CoercionForm, Expr, SubLinkKind, with_stack};
 
 pub(crate) use self::candidates::Choice;
@@ -34,9 +35,9 @@ pub(crate) mod oids {
     }
 
     oids! {
-        BIT BOOL BYTEA CID CSTRING DATE
-        FLOAT4 FLOAT8 INT2 INT2VECTOR INT4 INT8 INTERNAL INTERVAL JSON JSONB JSONPATH NAME NUMERIC OID
-        OIDVECTOR RECORD TEXT TID TIME TIMESTAMP TIMESTAMPTZ TIMETZ UNKNOWN VARCHAR VOID XID
+        BIT BOOL BYTEA CSTRING DATE
+        FLOAT4 FLOAT8 INT2 INT2VECTOR INT4 INT8 INTERNAL INTERVAL JSON JSONB JSONPATH NAME NUMERIC
+        OIDVECTOR RECORD TEXT TIME TIMESTAMP TIMESTAMPTZ TIMETZ UNKNOWN VARCHAR VOID
     }
 
     pub const ANY: Oid = Oid(2276);
@@ -54,7 +55,6 @@ pub(crate) mod oids {
     pub const RECORD_ARRAY: Oid = Oid(2287);
 }
 
-const ARRAY_SUBSCRIPT_HANDLER: Oid = Oid(6179);
 const STRING_CATEGORY: u8 = b'S';
 
 impl Binder<'_> {

@@ -4,9 +4,14 @@ mod bounds;
 mod elsewhere;
 mod files;
 mod json_casts;
+mod lone;
 mod order;
+mod outputs;
+mod references;
 mod relations;
 mod remembered;
+mod salvage;
+mod sequences;
 mod statistics;
 mod types;
 
@@ -14,24 +19,36 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+pub use lone::LoneTable;
+use parking_lot::Mutex;
 use pgsluice_access::{BTree, KeyColumn, ScanKey, Search, Toast};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{self as layouts, Catalog as Layout};
 use pgsluice_format::relation::{Fork, GLOBAL_TABLESPACE, Locator};
 use pgsluice_storage::{RelationFile, Storage, Witnesses};
-use pgsluice_values::{Encoding, Type};
+use pgsluice_values::{Encoding, Names, Type};
 pub use statistics::ColumnStatistics;
 pub use types::TypeResolver;
 
 use self::bounds::Bounds;
 use self::elsewhere::Elsewhere;
+use self::outputs::Output;
 use crate::reader::{Reader, read_by_layout};
+use crate::remains::relation_map;
 use crate::row::Columns;
 use crate::rows::*;
 use crate::{CatalogRow, DatabaseInfo, Name, Parse, QualifiedName};
 
+/// Whose files its rows are read from.
+enum Source {
+    Own,
+    Lent(Arc<Catalog>),
+    None,
+}
+
 pub struct Catalog {
+    source: Source,
     pub storage: Arc<Storage>,
     pub database: DatabaseInfo,
     pub encoding: Encoding,
@@ -54,6 +71,8 @@ pub struct Catalog {
     json_casts: OnceLock<HashMap<Oid, Name>>,
     elsewhere: OnceLock<Elsewhere>,
     bounds: OnceLock<Bounds>,
+    outputs: OnceLock<HashMap<Oid, Output>>,
+    references: Mutex<HashMap<String, Names>>,
 }
 
 fn once<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -80,8 +99,8 @@ fn group<T>(groups: &HashMap<Oid, Vec<T>>, oid: Oid) -> &[T] {
 
 impl Catalog {
     pub fn open(storage: Arc<Storage>, database: DatabaseInfo, encoding: Encoding) -> Result<Self> {
-        let mut mapped = storage.relation_map(database.tablespace, database.oid)?;
-        mapped.extend(storage.relation_map(GLOBAL_TABLESPACE, Oid(0))?);
+        let mut mapped = relation_map(&storage, database.tablespace, database.oid)?;
+        mapped.extend(relation_map(&storage, GLOBAL_TABLESPACE, Oid(0))?);
         Ok(Self { mapped, ..Self::unread(storage, database, encoding) })
     }
 
@@ -108,6 +127,9 @@ impl Catalog {
             json_casts: OnceLock::new(),
             elsewhere: OnceLock::new(),
             bounds: OnceLock::new(),
+            outputs: OnceLock::new(),
+            references: Mutex::default(),
+            source: Source::Own,
         }
     }
 
@@ -118,7 +140,16 @@ impl Catalog {
 
     /// Reads any catalog in `pg_catalog`, whose columns `pg_attribute` gives. It keeps nothing of it.
     pub fn rows<T>(&self, name: &str, parse: impl Parse<T>) -> Result<Vec<T>> {
-        self.rows_of(self.system_class(name)?, None, parse)
+        match &self.source {
+            Source::Lent(lender) => lender.rows(name, parse),
+            Source::Own if self.storage.control.version.has_catalog(name) => self.or_no_rows(
+                self.system_class(name).and_then(|class| self.rows_of(class, None, parse)),
+            ),
+            Source::Own if name == layouts::PG_SEQUENCE.name => {
+                self.settings_in_sequences(None, parse)
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// Like `rows`, for those that an index of the catalog has under `oid` in its first column.
@@ -138,6 +169,12 @@ impl Catalog {
         (ty, key): (Type, &[u8]),
         parse: impl Parse<T>,
     ) -> Result<Vec<T>> {
+        if !self.storage.control.version.has_catalog(name) {
+            let sequence = <Oid as pgsluice_format::Scalar>::read(key)
+                .filter(|_| name == layouts::PG_SEQUENCE.name);
+            return sequence
+                .map_or(Ok(Vec::new()), |oid| self.settings_in_sequences(Some(oid), parse));
+        }
         let index = self.system_class(index)?;
         let order = Ok(ty);
         let tree = BTree {
@@ -188,6 +225,19 @@ impl Catalog {
 
     /// Reads one of the catalogs that it takes to know the columns of any other.
     fn read<T>(&self, layout: &Layout, parse: impl Parse<T>) -> Result<Vec<T>> {
+        match &self.source {
+            Source::Own
+                if [layouts::PG_CLASS.oid, layouts::PG_ATTRIBUTE.oid].contains(&layout.oid) =>
+            {
+                self.read_own(layout, parse).map_err(|error| self.advise_files(error))
+            }
+            Source::Own => self.or_no_rows(self.read_own(layout, parse)),
+            Source::Lent(lender) => lender.read(layout, parse),
+            Source::None => Ok(Vec::new()),
+        }
+    }
+
+    fn read_own<T>(&self, layout: &Layout, parse: impl Parse<T>) -> Result<Vec<T>> {
         let mapped = |oid: Oid| {
             let (tablespace, database) = (self.database.tablespace, self.database.oid);
             Some(Locator { tablespace, database, file_number: *self.mapped.get(&oid)? })
@@ -262,13 +312,13 @@ impl Catalog {
         lookup(self.classes()?, oid, &layouts::PG_CLASS)
     }
 
+    pub fn schemas(&self) -> Result<&HashMap<Oid, Name>> {
+        let read = || self.read_by_oid(&layouts::PG_NAMESPACE, |row| row.name("nspname"));
+        once(&self.schemas, || self.with_lost_schemas(read()?))
+    }
+
     pub fn schema(&self, oid: Oid) -> Result<&Name> {
-        let layout = &layouts::PG_NAMESPACE;
-        lookup(
-            once(&self.schemas, || self.read_by_oid(layout, |row| row.name("nspname")))?,
-            oid,
-            layout,
-        )
+        lookup(self.schemas()?, oid, &layouts::PG_NAMESPACE)
     }
 
     pub fn qualified(&self, schema: Oid, name: &Name) -> Result<QualifiedName> {
@@ -281,24 +331,33 @@ impl Catalog {
             let rows = self.read(&layouts::PG_ATTRIBUTE, AttributeRow::parse)?;
             let mut groups = grouped(rows.into_iter().flatten().collect());
             groups.values_mut().for_each(|group| group.sort_by_key(|attribute| attribute.number));
+            if self.storage.is_salvaging() {
+                groups.values_mut().for_each(salvage::keep_last_of_each);
+            }
             Ok(groups)
         })?;
         let attributes = group(all, class.oid);
         if attributes.iter().map(|attribute| attribute.number).eq(1..=class.attribute_count) {
             return Ok(attributes);
         }
-        Err(Error::damaged(format_args!(
-            "pg_attribute and pg_class disagree on the columns of {}",
-            class.name
-        )))
+        Err(self.advise_file(
+            class,
+            Error::damaged(format_args!(
+                "pg_attribute and pg_class disagree on the columns of {}",
+                class.name
+            )),
+        ))
+    }
+
+    fn types(&self) -> Result<&HashMap<Oid, TypeRow>> {
+        once(&self.types, || {
+            let known = salvage::built_in_types().filter(|_| self.storage.is_salvaging());
+            Ok(known.chain(self.read_by_oid(&layouts::PG_TYPE, TypeRow::parse)?).collect())
+        })
     }
 
     pub fn type_row(&self, oid: Oid) -> Result<&TypeRow> {
-        lookup(
-            once(&self.types, || self.read_by_oid(&layouts::PG_TYPE, TypeRow::parse))?,
-            oid,
-            &layouts::PG_TYPE,
-        )
+        lookup(self.types()?, oid, &layouts::PG_TYPE)
     }
 
     pub fn enum_labels(&self, type_oid: Oid) -> Result<&[pgsluice_values::EnumLabel]> {
@@ -406,7 +465,8 @@ impl Catalog {
         if by_oid.len() == count || self.storage.is_unsettled {
             return Ok(by_oid);
         }
-        Err(Error::damaged(format_args!("{} has two live rows with one OID", layout.name)))
+        let damage = Error::damaged(format_args!("{} has two live rows with one OID", layout.name));
+        self.storage.assume(damage, "the later one counts").map(|()| by_oid)
     }
 }
 

@@ -11,15 +11,15 @@ use pgsluice_format::catalog::PG_CLASS;
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::SegmentName;
-use pgsluice_format::{Oid, PAGE_SIZE, read_at};
+use pgsluice_format::{Oid, PAGE_SIZE, Scalar, read_at};
 use pgsluice_io::File;
 use pgsluice_storage::Foresight;
 
 use crate::Pattern;
 
-/// Of `relname` and `relfilenode`, in every version.
-const NAME_BYTES: std::ops::Range<usize> = 4..68;
-const FILE_NUMBER_OFFSET: usize = 88;
+/// Of `relname` and `relfilenode`, after any column with the OID, in every version.
+const NAME_BYTES: usize = 64;
+const FILE_NUMBER_OFFSET: usize = 84;
 
 struct Tables {
     names: Vec<String>,
@@ -41,10 +41,15 @@ pub fn foresee(patterns: &[String]) -> Option<Box<dyn Foresight>> {
 }
 
 fn class(tuple: &[u8]) -> Option<Class> {
-    let data = HeapTuple::new(tuple).ok()?.fields().ok()?.data;
-    let name = data.get(NAME_BYTES)?.split(|byte| *byte == 0).next()?;
+    let tuple = HeapTuple::new(tuple).ok()?;
+    let data = tuple.fields().ok()?.data;
+    let (oid, data) = match tuple.oid() {
+        Some(oid) => (oid, data),
+        None => (Oid::read(data)?, data.get(Oid::SIZE..)?),
+    };
+    let name = data.get(..NAME_BYTES)?.split(|byte| *byte == 0).next()?;
     Some(Class {
-        oid: read_at(data, 0, PG_CLASS.name).ok()?,
+        oid,
         name: String::from_utf8_lossy(name).into_owned(),
         file_number: read_at(data, FILE_NUMBER_OFFSET, PG_CLASS.name).ok()?,
     })

@@ -13,10 +13,11 @@ mod pattern;
 mod reader;
 pub mod records;
 mod relation;
+pub mod remains;
 mod row;
 mod rows;
 
-pub use catalog::{Catalog, ColumnStatistics, TypeResolver, grouped};
+pub use catalog::{Catalog, ColumnStatistics, LoneTable, TypeResolver, grouped};
 pub use foresight::foresee;
 pub use name::{Name, QualifiedName};
 pub use pattern::Pattern;

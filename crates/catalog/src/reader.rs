@@ -98,7 +98,7 @@ impl Reader<'_> {
             }
         }
         for bad in tuples.pass_over_damage() {
-            self.storage.salvage::<()>(Err(bad.error.clone()), bad.consequence())?;
+            self.storage.salvage::<()>(Err(bad), "the row is left out")?;
         }
         Ok(rows)
     }
@@ -110,13 +110,13 @@ impl Reader<'_> {
         fetch: Fetch<'_>,
         parse: &impl Parse<T>,
     ) -> Result<T> {
-        let fields = tuple
-            .and_then(HeapTuple::fields)
-            .map_err(|error| self.file.damage(tid.block, error))?;
-        parse(&self.columns.row(fields, fetch)).map_err(|error| match error.kind() {
-            ErrorKind::Damaged => self.file.damage(tid.block, error),
-            _ => error,
-        })
+        let row = tuple.and_then(|tuple| self.columns.row(tuple, fetch));
+        parse(&row.map_err(|error| self.file.damage(tid.block, error))?).map_err(
+            |error| match error.kind() {
+                ErrorKind::Damaged => self.file.damage(tid.block, error),
+                _ => error,
+            },
+        )
     }
 }
 
@@ -151,7 +151,7 @@ pub fn read_shared<T>(
     layout: &Layout,
     parse: impl Parse<T>,
 ) -> Result<Vec<T>> {
-    let map = storage.relation_map(GLOBAL_TABLESPACE, Oid(0))?;
+    let map = crate::remains::relation_map(storage, GLOBAL_TABLESPACE, Oid(0))?;
     let locate = |oid: Oid| {
         Some(Locator {
             tablespace: GLOBAL_TABLESPACE,

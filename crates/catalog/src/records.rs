@@ -70,13 +70,10 @@ impl Catalog {
     pub fn records<T: Record>(&self, is_wanted: impl Parse<bool>) -> Result<Records<T>> {
         let version = self.storage.control.version;
         let mut records = Records(Vec::new());
-        if version.has_catalog(T::CATALOG) {
-            let rows = self.rows(T::CATALOG, |row| {
-                is_wanted(row)?.then(|| T::parse(row, version)).transpose()
-            });
-            let rows = self.storage.salvage(rows, "what it defines is not in the dump")?;
-            records.edit(|all| all.extend(rows.into_iter().flatten().flatten()));
-        }
+        let rows = self
+            .rows(T::CATALOG, |row| is_wanted(row)?.then(|| T::parse(row, version)).transpose());
+        let rows = self.storage.salvage(rows, "what it defines is not in the dump")?;
+        records.edit(|all| all.extend(rows.into_iter().flatten().flatten()));
         Ok(records)
     }
 }
@@ -133,7 +130,7 @@ records! {
         oid, relname: String, relnamespace: Oid, reltype: Oid, reloftype: Oid, relowner: Oid, relam: Oid,
         reltablespace: Oid, reltoastrelid: Oid, relpersistence: u8, relkind: u8, relrowsecurity: bool,
         relforcerowsecurity: bool, relispopulated: bool, relreplident: u8, relispartition: bool, relacl: Acl,
-        reloptions: Texts, relpartbound: Tree,
+        reloptions: Texts, relpartbound: Tree, relhasoids: Flag,
     }
     Collation = pg_collation 3456 {
         oid, collname: String, collnamespace: Oid, collowner: Oid, collprovider: u8, collisdeterministic: bool,

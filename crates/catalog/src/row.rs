@@ -5,10 +5,11 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use pgsluice_base::{Error, Result};
-use pgsluice_format::catalog::Catalog as Layout;
+use pgsluice_format::catalog::{Catalog as Layout, stand_in};
+use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::tuple::{self, Fields, Length};
 use pgsluice_format::varlena::{Form, ToastPointer};
-use pgsluice_format::{Scalar, Version};
+use pgsluice_format::{Malformed, Oid, Scalar, Version};
 use pgsluice_values::Encoding;
 use pgsluice_values::stored::{self, Array};
 
@@ -47,15 +48,34 @@ impl<'a> Columns<'a> {
         Self { names, fixed: fixed.collect(), storages, missing, encoding }
     }
 
-    pub(crate) fn row(&'a self, fields: Fields<'a>, fetch: Fetch<'a>) -> CatalogRow<'a> {
+    pub(crate) fn row(
+        &'a self,
+        tuple: HeapTuple<'a>,
+        fetch: Fetch<'a>,
+    ) -> Result<CatalogRow<'a>, Malformed> {
+        let fields = tuple.fields()?;
         let not_null = fields.present_bits(0).trailing_ones() as usize;
         let fixed = &self.fixed[..self.fixed.len().min(not_null)];
-        CatalogRow { columns: self, fields, fetch, fixed, search_from: Cell::new(0) }
+        Ok(CatalogRow {
+            columns: self,
+            oid: tuple.oid(),
+            fields,
+            fetch,
+            fixed,
+            search_from: Cell::new(0),
+        })
     }
+}
+
+/// For a reader that does not follow TOAST.
+pub(crate) fn out_of_reach(_: ToastPointer, _: &mut Vec<u8>) -> Result<()> {
+    Err(Error::unsupported("the value is in TOAST"))
 }
 
 pub struct CatalogRow<'a> {
     columns: &'a Columns<'a>,
+    /// From the header.
+    oid: Option<Oid>,
     fields: Fields<'a>,
     fetch: Fetch<'a>,
     fixed: &'a [Range<usize>],
@@ -87,13 +107,25 @@ impl<'a> CatalogRow<'a> {
 
     #[inline]
     pub fn bytes(&self, column: &str) -> Result<Cow<'a, [u8]>> {
-        let Some(index) = self.position(column) else {
-            return Err(Error::damaged(format_args!("{column} has no value")));
-        };
+        let Some(index) = self.position(column) else { return self.stand_in(column) };
         match self.fixed.get(index).and_then(|place| self.fields.data.get(place.clone())) {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
             None => self.walk_to(index),
         }
+    }
+
+    fn stand_in(&self, column: &str) -> Result<Cow<'a, [u8]>> {
+        let first_bytes = |other: &str| {
+            let bytes = self.bytes(other).ok()?;
+            Some(bytes.iter().take(4).rfold(0, |number, byte| number << 8 | u32::from(*byte)))
+        };
+        let number = match column {
+            _ if self.columns.names.contains(&column) => None,
+            "oid" => self.oid.map(|oid| oid.0),
+            _ => stand_in(column, first_bytes),
+        };
+        let number = number.ok_or_else(|| Error::damaged(format_args!("{column} has no value")))?;
+        Ok(Cow::Owned(number.to_le_bytes().into()))
     }
 
     fn walk_to(&self, index: usize) -> Result<Cow<'a, [u8]>> {

@@ -25,6 +25,20 @@ pub struct DatabaseInfo {
 }
 
 impl DatabaseInfo {
+    /// For one that has no row.
+    pub fn unknown(oid: Oid, tablespace: Oid, name: &str) -> Self {
+        let (name, encoding) = (name.into(), Encoding::SQL_ASCII.name());
+        Self {
+            oid,
+            name,
+            encoding,
+            is_template: false,
+            is_half_dropped: false,
+            tablespace,
+            sorts_bytewise: false,
+        }
+    }
+
     pub fn parse(row: &CatalogRow<'_>) -> Result<Self> {
         let provider = if row.has("datlocprovider") { row.get("datlocprovider")? } else { b'c' };
         Ok(Self {
@@ -56,6 +70,8 @@ pub struct ClassRow {
     pub attribute_count: i16,
     pub may_have_children: bool,
     pub is_populated: bool,
+    /// Its rows have the system column `oid`.
+    pub has_oids: bool,
 }
 
 impl ClassRow {
@@ -80,6 +96,7 @@ impl ClassRow {
             attribute_count: row.get("relnatts")?,
             may_have_children: row.get("relhassubclass")?,
             is_populated: row.get("relispopulated")?,
+            has_oids: row.optional("relhasoids")?.unwrap_or(false),
         })
     }
 }
@@ -161,12 +178,14 @@ pub enum TypeKind {
     Composite { class: Oid },
 }
 
+#[derive(Clone)]
 pub struct TypeRow {
     pub name: Name,
     pub schema: Oid,
     pub storage: Storage,
     pub delimiter: u8,
     pub kind: TypeKind,
+    pub output: Oid,
 }
 
 impl TypeRow {
@@ -190,7 +209,7 @@ impl TypeRow {
             _ => TypeKind::Base,
         };
         let storage = Storage::from_catalog(len, row.get("typalign")?).map_err(Error::damaged)?;
-        Ok(Self { name, schema, storage, delimiter, kind })
+        Ok(Self { name, schema, storage, delimiter, kind, output: row.get("typoutput")? })
     }
 }
 

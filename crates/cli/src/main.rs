@@ -45,6 +45,9 @@ fn main() -> ExitCode {
         }
     };
     let shared = &arguments.shared;
+    if shared.salvage {
+        messages::stop_advising_salvage();
+    }
     let result = match &arguments.command {
         Command::Info => commands::info::run(shared),
         Command::Backups => commands::backups::run(shared),

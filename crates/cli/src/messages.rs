@@ -2,9 +2,11 @@
 
 use std::fmt::{self, Display};
 use std::io::Write;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
-use pgsluice::{Error, Replayed};
+use pgsluice::{Error, Remedy, Replayed, Setting};
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::FmtContext;
@@ -33,9 +35,20 @@ pub fn note(text: impl Display) {
     say(format_args!("pgsluice: {text}"));
 }
 
+static IS_SALVAGING: AtomicBool = AtomicBool::new(false);
+
+pub fn stop_advising_salvage() {
+    IS_SALVAGING.store(true, Relaxed);
+}
+
 pub fn error(error: &Error) {
     note(format_args!("error: {error}"));
-    if let Some(hint) = error.hint() {
+    let names_salvage = |it: &Remedy| it.settings().any(|(setting, _)| setting == Setting::Salvage);
+    if IS_SALVAGING.load(Relaxed) && error.remedy().is_some_and(names_salvage) {
+        note(
+            "hint: take what is lost from another copy or an older backup; a table whose own file is left can be read with export --file",
+        );
+    } else if let Some(hint) = error.hint() {
         note(format_args!("hint: {hint}"));
     }
 }

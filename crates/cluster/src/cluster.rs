@@ -7,9 +7,8 @@ use std::sync::Arc;
 use easy_ext::ext;
 use pgsluice_base::{Error, ErrorInternals, Result, Setting, list_names, remedy};
 use pgsluice_catalog::past::{Vanished, drop_began_after_copy};
-use pgsluice_catalog::{Catalog, DatabaseInfo, Name, read_shared};
+use pgsluice_catalog::{Catalog, DatabaseInfo, Name, remains};
 use pgsluice_format::Oid;
-use pgsluice_format::catalog::{FIRST_USER_OID, PG_DATABASE, PG_TABLESPACE};
 use pgsluice_format::control::Control;
 use pgsluice_pool::Pool;
 use pgsluice_redo::Reach;
@@ -27,6 +26,8 @@ pub struct Cluster {
     databases: Arc<[DatabaseInfo]>,
     pub(crate) tablespaces: Arc<[(Oid, Name)]>,
     sql_ascii_as: Encoding,
+    /// The one database of a [`TableFile`](crate::TableFile).
+    made_up: Option<Database>,
 }
 
 impl Cluster {
@@ -40,10 +41,8 @@ impl Cluster {
         Self::on(Arc::new(Storage::open(path.as_ref(), &options, foresight)?), &options)
     }
 
-    fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {
-        let sql_ascii_as =
-            options.sql_ascii_encoding().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
-        let mut databases = read_shared(&storage, &PG_DATABASE, DatabaseInfo::parse)?;
+    pub(crate) fn on(storage: Arc<Storage>, options: &OpenOptions) -> Result<Self> {
+        let mut databases = remains::databases(&storage)?;
         for database in databases.iter_mut().filter(|database| database.is_half_dropped) {
             database.is_half_dropped = !drop_began_after_copy(&storage, database.oid)?;
         }
@@ -56,24 +55,50 @@ impl Cluster {
             );
         }
         databases.sort_by(|a, b| a.name.cmp(&b.name));
-        let mut tablespaces = read_shared(&storage, &PG_TABLESPACE, |row| {
-            Ok((row.get::<Oid>("oid")?, row.name("spcname")?))
-        })?;
-        tablespaces.retain(|(oid, _)| *oid >= FIRST_USER_OID);
+        let tablespaces = remains::tablespaces(&storage)?;
         for (old, new) in options.relocations() {
             let known: Vec<_> =
                 tablespaces.iter().map(|(oid, name)| (*oid, name.as_str())).collect();
-            storage.tablespaces.relocate(old, new, &known, storage.control.version)?;
+            storage.tablespaces.relocate(old, new, &known, &storage.control)?;
         }
         Ok(Self {
-            storage,
             databases: databases.into(),
             tablespaces: tablespaces.into(),
-            sql_ascii_as,
+            ..Self::empty(storage)?
         })
     }
 
-    /// PostgreSQL's major version, such as 18.
+    pub(crate) fn empty(storage: Arc<Storage>) -> Result<Self> {
+        let sql_ascii_as =
+            storage.options.sql_ascii_encoding().map_or(Ok(Encoding::SQL_ASCII), encoding)?;
+        Ok(Self {
+            storage,
+            databases: Arc::default(),
+            tablespaces: Arc::default(),
+            sql_ascii_as,
+            made_up: None,
+        })
+    }
+
+    pub(crate) fn with_only(self, catalog: Catalog) -> Self {
+        Self {
+            databases: [catalog.database.clone()].into(),
+            made_up: Some(Database::new(catalog)),
+            ..self
+        }
+    }
+
+    pub(crate) fn encoding_of(&self, database: &DatabaseInfo) -> Result<Encoding> {
+        let stored = match encoding(database.encoding) {
+            // Names in plain ASCII are the same in every encoding, and enough to find files by.
+            Err(_) if self.storage.is_as_found => Encoding::SQL_ASCII,
+            known => known?,
+        };
+        let real = if stored == Encoding::SQL_ASCII { self.sql_ascii_as } else { stored };
+        Ok(if self.storage.options.keeps_encoding() { real.unconverted() } else { real })
+    }
+
+    /// PostgreSQL's major version, such as 18. For 9.6 it is 9.
     pub fn version(&self) -> u32 {
         self.storage.control.version.major()
     }
@@ -121,6 +146,9 @@ impl Cluster {
 
     /// The only database that a user made, else `postgres`.
     pub fn default_database(&self) -> Result<Database> {
+        if let Some(database) = &self.made_up {
+            return Ok(database.clone());
+        }
         let is_users = |database: &&DatabaseInfo| {
             !database.is_template
                 && !database.is_half_dropped
@@ -138,13 +166,19 @@ impl Cluster {
         }
     }
 
-    /// Opens a database by its exact name. Its catalogs are read as they are needed, and kept.
+    /// Opens a database by its exact name, or else by its OID. Its catalogs are read as they are
+    /// needed, and kept.
     pub fn database(&self, name: &str) -> Result<Database> {
-        let Some(info) = self.databases.iter().find(|database| database.name.as_str() == name)
+        let named = self.databases.iter().find(|database| database.name.as_str() == name);
+        let Some(info) =
+            named.or_else(|| self.databases.iter().find(|it| name.parse() == Ok(it.oid.0)))
         else {
             let vanished = Vanished::database(&self.storage, name);
             return Err(Vanished::explain(self.no_database(name), vanished));
         };
+        if let Some(database) = &self.made_up {
+            return Ok(database.clone());
+        }
         let open = || {
             if info.is_half_dropped {
                 return Err(Error::unsupported(
@@ -152,12 +186,7 @@ impl Cluster {
                 )
                 .with_hint("use a backup from before that"));
             }
-            // Names in plain ASCII are the same in every encoding, and enough to find files by.
-            let encoding = match encoding(info.encoding) {
-                Err(_) if self.storage.is_as_found => None,
-                known => Some(known?).filter(|encoding| *encoding != Encoding::SQL_ASCII),
-            };
-            Catalog::open(self.storage.clone(), info.clone(), encoding.unwrap_or(self.sql_ascii_as))
+            Catalog::open(self.storage.clone(), info.clone(), self.encoding_of(info)?)
         };
         Ok(Database::new(open().map_err(|error| error.in_database(&info.name))?))
     }
@@ -211,8 +240,7 @@ impl fmt::Debug for Cluster {
 
 fn encoding(name: &str) -> Result<Encoding> {
     Encoding::named(name).ok_or_else(|| {
-        Error::unsupported(format_args!("the encoding {name} cannot be read")).with_hint(
-            "UTF8, SQL_ASCII and the single-byte encodings, such as LATIN1 and WIN1252, can",
-        )
+        Error::unsupported(format_args!("the encoding {name} cannot be read"))
+            .with_hint("those that a server can store, such as UTF8, LATIN1 and EUC_JP, can")
     })
 }

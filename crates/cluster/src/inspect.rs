@@ -14,6 +14,8 @@ use crate::{Cluster, ClusterInternals, Database};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Info {
+    /// The major version as `PG_VERSION` has it: `18`, or `9.6`.
+    pub version: String,
     /// What its backups, replicas and WAL share with it.
     pub system_identifier: u64,
     /// As `pg_controldata` words it.
@@ -110,6 +112,7 @@ impl Cluster {
         };
         let seconds = u64::try_from(control.checkpoint.unix_time).ok().map(Duration::from_secs);
         Ok(Info {
+            version: control.version.to_string(),
             system_identifier: control.system_identifier,
             state: control.state.to_string(),
             replay_reason: condition.replay_reason,

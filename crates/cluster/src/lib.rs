@@ -15,10 +15,14 @@ mod index;
 mod inspect;
 mod scan;
 mod table;
+mod table_file;
 
 pub use cluster::{Cluster, ClusterInternals};
 pub use database::{Database, DatabaseInternals};
 pub use index::{Condition, Definition, Index, IndexInternals};
 pub use inspect::{DatabaseEntry, Info, RelationEntry, TablespaceEntry};
-pub use scan::{FromValue, ParallelScan, Projection, Row, Scan, ScanInternals, ScanOptions};
+pub use scan::{
+    FromValue, ParallelScan, Projection, Row, RowInternals, Scan, ScanInternals, ScanOptions,
+};
 pub use table::{Column, ColumnInternals, Part, Table, TableInternals, refuse_unknown};
+pub use table_file::TableFile;

@@ -19,7 +19,7 @@ pub use self::options::ScanOptions;
 pub use self::parallel::ParallelScan;
 use self::parallel::Shares;
 pub use self::projection::Projection;
-pub use self::row::{FromValue, Row};
+pub use self::row::{FromValue, Row, RowInternals};
 use crate::{Column, Table, TableInternals};
 
 /// Where a scan finds its rows.
@@ -232,9 +232,9 @@ pub impl Scan {
         }
     }
 
-    /// The `xmin` and `xmax` of the last row.
-    fn transactions(&self) -> Option<[u32; 2]> {
-        self.current.as_ref()?.transactions()
+    /// The `xmin`, `xmax` and `oid` of the last row.
+    fn system_numbers(&self) -> Option<[u32; 3]> {
+        self.current.as_ref()?.system_numbers()
     }
 
     /// Gives every pin back. The scan may be read again only after `unpark` has succeeded.

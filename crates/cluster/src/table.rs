@@ -19,6 +19,8 @@ use pgsluice_values::Type;
 #[derive(Clone)]
 pub struct Table(Arc<Inner>);
 
+type IsRaw<'a> = &'a dyn Fn(&QualifiedName) -> bool;
+
 struct Inner {
     catalog: Arc<Catalog>,
     relation: Relation,
@@ -42,8 +44,8 @@ pub struct Column {
 }
 
 impl Column {
-    fn new(catalog: &Catalog, attribute: &AttributeRow) -> Result<Self> {
-        let mut resolver = TypeResolver::new(catalog);
+    fn new(catalog: &Catalog, attribute: &AttributeRow, is_raw: IsRaw<'_>) -> Result<Self> {
+        let mut resolver = TypeResolver::new(catalog).taking_raw(is_raw);
         let ty = resolver.resolve(attribute.type_oid, attribute.modifier);
         Ok(Self {
             name: attribute.name.clone(),
@@ -127,6 +129,7 @@ impl Table {
         catalog: &Arc<Catalog>,
         relation: &Relation,
         family: &[Relation],
+        is_raw: IsRaw<'_>,
     ) -> Result<Self> {
         let attributes =
             catalog.attributes(catalog.class(relation.oid)?)?.iter().filter(|a| !a.is_dropped);
@@ -134,7 +137,7 @@ impl Table {
             attributes.partition(|a| a.generated == Generated::Virtual);
         let columns = stored
             .iter()
-            .map(|attribute| Column::new(catalog, attribute))
+            .map(|attribute| Column::new(catalog, attribute, is_raw))
             .collect::<Result<Vec<_>>>()?;
 
         let open_part = |member: &Relation| match Part::open(catalog, member, &columns) {
@@ -185,7 +188,18 @@ pub impl Table {
         self.open_index(name, collators)
     }
 
+    /// A catalog's references stay raw, as naming them takes reading other catalogs whole.
     fn open(catalog: &Arc<Catalog>, relation: &Relation, with_children: bool) -> Result<Table> {
+        Self::open_with_raw_types(catalog, relation, with_children, &|_| relation.name.is_system())
+    }
+
+    /// See [`TypeResolver::taking_raw`].
+    fn open_with_raw_types(
+        catalog: &Arc<Catalog>,
+        relation: &Relation,
+        with_children: bool,
+        is_raw: IsRaw<'_>,
+    ) -> Result<Table> {
         if catalog.storage.is_unsettled && catalog.storage.ledger.is_none() {
             return Err(Error::invalid("the cluster needs WAL replay, and was opened as found")
                 .with_hint("open it without files_as_found to read its tables"));
@@ -197,7 +211,7 @@ pub impl Table {
                 vec![relation.clone()]
             };
             catalog.refuse_rows_elsewhere(relation, &family)?;
-            Self::read_catalogs(catalog, relation, &family)
+            Self::read_catalogs(catalog, relation, &family, is_raw)
         };
         open().map_err(|error| relation.blame(error))
     }

@@ -179,7 +179,7 @@ impl Env {
         let is_built_in = function.pronamespace == PG_CATALOG;
         let name = match (function.prokind, function.prolang, library) {
             (b'a', ..) if is_built_in => format!("aggregate:{}", function.proname),
-            (_, INTERNAL, _) => function.prosrc.clone(),
+            (_, INTERNAL, _) => self.version().newest_source(&function.prosrc),
             (_, C, Some(library)) => format!("{library}/{}", function.prosrc),
             _ if is_built_in => format!("sql:{}", function.proname),
             _ => return Ok(None),

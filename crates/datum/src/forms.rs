@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pgsluice_base::{Error, Result};
-use pgsluice_catalog::TypeResolver;
+use pgsluice_catalog::{QualifiedName, TypeResolver};
 use pgsluice_format::catalog::FIRST_USER_OID;
 use pgsluice_format::{Oid, type_oid};
 use pgsluice_tree::Const;
@@ -96,9 +96,10 @@ impl Env {
         Ok(())
     }
 
-    /// The type as exports know it, if they do.
+    /// The type as exports know it, if they do. Names and paths are for the kernels to show.
     pub fn stored_type(&self, ty: &Ty, modifier: i32) -> Result<Option<Type>> {
-        let mut resolver = TypeResolver::new(&self.definitions.catalog);
+        let mut resolver =
+            TypeResolver::new(&self.definitions.catalog).taking_raw(&QualifiedName::is_system);
         let stored = resolver.resolve(ty.oid, modifier)?;
         Ok(resolver.unknown.is_empty().then_some(stored))
     }
@@ -149,6 +150,11 @@ impl Env {
         }
         let stored =
             self.stored_type(ty, -1)?.ok_or_else(|| unknown(ty, "converting the encoding"))?;
+        if matches!(&stored, Type::Uncommon(it) if !it.has_text())
+            || matches!(stored, Type::Vector { .. })
+        {
+            return Datum::from_stored(ty, bytes);
+        }
         let mut text = Vec::new();
         text::write(&stored, bytes, self.definitions.catalog.encoding, &mut text)
             .map_err(unreadable)?;

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pgsluice_base::{Error, Result};
+use pgsluice_catalog::records::lossless::{decode, encode};
 use pgsluice_catalog::{
     AttributeRow, Catalog, CatalogRow, Generated, Name, Persistence, QualifiedName, RelationKind,
     TypeKind, grouped,
@@ -15,6 +16,9 @@ use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
 use pgsluice_format::tuple::Length;
 use pgsluice_format::{Oid, type_oid};
 
+use pgsluice_values::Type;
+
+use crate::plan::salvage::attempt;
 use crate::type_names;
 
 /// The table and its row type.
@@ -25,7 +29,7 @@ const TOAST_LOCKS: usize = 2;
 const KEY_LOCKS: usize = 2;
 /// A range type takes the most.
 const TYPE_LOCKS: usize = 4;
-/// The three extensions that a script can make take about 300 together.
+/// Of a small one, such as `hstore`.
 const EXTENSION_LOCKS: usize = 200;
 
 /// Joins pieces of SQL of any kind of bytes.
@@ -137,7 +141,7 @@ impl<'a> Definitions<'a> {
             (true, false) => " DEFERRABLE",
             (true, true) => " DEFERRABLE INITIALLY DEFERRED",
         };
-        Some(sql!(
+        let statement = sql!(
             "ALTER TABLE ",
             relation.name.sql(),
             " ADD CONSTRAINT ",
@@ -147,7 +151,15 @@ impl<'a> Definitions<'a> {
             ")",
             timing,
             ";\n"
-        ))
+        );
+        if !self.catalog.storage.is_salvaging() {
+            return Some(statement);
+        }
+        let (label, key) = (
+            format!("the primary key of {}", relation.name),
+            (decode(relation.name.sql()), decode(columns)),
+        );
+        Some(encode(&attempt(&label, &decode(statement), None, Some(key))).into())
     }
 
     fn define_table(&mut self, table: &Table) -> Result<()> {
@@ -222,37 +234,53 @@ impl<'a> Definitions<'a> {
         let name = catalog.qualified(row.schema, &row.name)?;
         Ok(match row.kind {
             TypeKind::Array { element } => sql!(self.type_name(element, modifier)?, "[]"),
-            TypeKind::Base if catalog.extension_type(oid)?.is_some() => {
-                self.in_schema(&name);
-                if self.defined.insert(oid) {
-                    self.lock_count += EXTENSION_LOCKS;
-                    let schema = name.schema.sql();
-                    self.script.extend(sql!(
-                        "CREATE EXTENSION IF NOT EXISTS ",
-                        name.name.sql(),
-                        " WITH SCHEMA ",
-                        schema,
-                        ";\n"
-                    ));
-                }
-                sql!(
-                    name.sql(),
-                    if modifier >= 0 { format!("({modifier})") } else { String::new() }
-                )
-            }
-            TypeKind::Base => type_names::built_in(
-                oid,
-                name.name.as_str(),
-                modifier,
-                catalog.storage.control.version,
-            )
-            .into_bytes(),
+            TypeKind::Base => self.base_type_name(oid, &name, modifier)?,
             _ if oid < FIRST_USER_OID => name.sql(),
             _ => {
                 self.define_type(oid, &name)?;
                 name.sql()
             }
         })
+    }
+
+    fn base_type_name(&mut self, oid: Oid, name: &QualifiedName, modifier: i32) -> Result<Vec<u8>> {
+        let (catalog, version) = (self.catalog, self.catalog.storage.control.version);
+        let mut columns = self.tables.values().flat_map(|table| table.columns());
+        if Type::built_in(oid, modifier, version).is_some() {
+            return Ok(type_names::built_in(oid, name.name.as_str(), modifier, version).into());
+        } else if columns.any(|column| column.unknown_types().contains(name)) {
+            return Ok(b"bytea".into());
+        } else if oid < FIRST_USER_OID {
+            return Ok(name.sql());
+        }
+        let extension = match (catalog.extension_type(oid)?, name.name.as_str()) {
+            (Some(_), own) | (_, own @ ("ltree" | "cube")) => own,
+            (_, "halfvec" | "sparsevec") => "vector",
+            (_, "geometry" | "geography") => "postgis",
+            _ => "",
+        };
+        // What only borrows an output function has no definition that could be given here.
+        if catalog.extension_version(&extension.into(), catalog.type_row(oid)?.schema)?.is_none() {
+            return Ok(b"text".into());
+        }
+        self.in_schema(name);
+        if self.defined.insert(oid) {
+            self.lock_count += EXTENSION_LOCKS;
+            let (extension, schema) = (Name::from(extension).sql(), name.schema.sql());
+            self.script.extend(sql!(
+                "CREATE EXTENSION IF NOT EXISTS ",
+                extension,
+                " WITH SCHEMA ",
+                schema,
+                ";\n"
+            ));
+        }
+        let modifier = match modifier {
+            ..0 => String::new(),
+            _ if extension == "postgis" => type_names::postgis_modifier(modifier)?,
+            _ => format!("({modifier})"),
+        };
+        Ok(sql!(name.sql(), modifier))
     }
 
     fn define_type(&mut self, oid: Oid, name: &QualifiedName) -> Result<()> {
@@ -292,14 +320,12 @@ impl<'a> Definitions<'a> {
 
     fn range_options(&mut self, oid: Oid) -> Result<Vec<u8>> {
         let (catalog, range) = (self.catalog, self.catalog.range(oid)?);
-        let multirange = catalog.type_row(range.multirange)?;
-        let multirange = self.in_schema(&catalog.qualified(multirange.schema, &multirange.name)?);
-        let mut options = sql!(
-            "SUBTYPE = ",
-            self.type_name(range.subtype, -1)?,
-            ", MULTIRANGE_TYPE_NAME = ",
-            multirange
-        );
+        let mut options = sql!("SUBTYPE = ", self.type_name(range.subtype, -1)?);
+        if range.multirange != Oid(0) {
+            let row = catalog.type_row(range.multirange)?;
+            let name = self.in_schema(&catalog.qualified(row.schema, &row.name)?);
+            options.extend(sql!(", MULTIRANGE_TYPE_NAME = ", name));
+        }
         // Under another collation the bounds could be the wrong way round.
         if range.collation > DEFAULT_COLLATION && range.collation < FIRST_USER_OID {
             options.extend(sql!(", COLLATION = ", catalog.collation(range.collation)?.0.sql()));

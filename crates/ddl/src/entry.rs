@@ -84,6 +84,8 @@ pub struct Entry {
     pub after: Vec<usize>,
     /// Of those, the ones whose rows it would be wrong without.
     pub relies_on: Vec<usize>,
+    /// What to try if the rows do not allow it.
+    pub fallback: Option<String>,
     pub data: Option<Data>,
 }
 
@@ -147,6 +149,8 @@ pub struct Plan {
     pub check: String,
     /// It is small enough for a default server's locks, and may go into a live database.
     pub is_transaction: bool,
+    /// The rows of a table that fails part of the way are loaded too.
+    pub keeps_partial_rows: bool,
     /// For psql: what follows the entry that makes the database, and what ends the script.
     pub connect: String,
     pub closing: String,

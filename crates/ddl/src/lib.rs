@@ -28,7 +28,7 @@ pub mod undo;
 pub use define::sequence_position;
 pub use entry::{Data, Entry, LeftOut, Plan, Request, Rows, Section, left_out};
 pub use plan::{SETTINGS, globals, plan, raise};
-pub use quote::{is_keyword, string};
+pub use quote::string;
 pub use settings::setting_values;
 pub use type_names::{display_name, postgis_modifier, standard_name};
 

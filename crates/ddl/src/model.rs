@@ -2,6 +2,7 @@
 
 mod names;
 mod rename;
+mod salvage;
 mod values;
 
 use std::cell::{Cell, RefCell};
@@ -16,7 +17,7 @@ use pgsluice_format::{Oid, Version};
 use pgsluice_tree::Stored;
 
 pub(crate) const NONE: Oid = Oid(0);
-pub(crate) const PG_CATALOG: Oid = Oid(11);
+pub(crate) const PG_CATALOG: Oid = pgsluice_format::catalog::SYSTEM_SCHEMA;
 pub(crate) const BOOTSTRAP_SUPERUSER: Oid = Oid(10);
 
 pub(crate) fn any(_: &CatalogRow<'_>) -> Result<bool> {
@@ -94,6 +95,9 @@ model! {
 impl Model {
     pub(crate) fn read(catalog: &Arc<Catalog>) -> Result<Self> {
         let mut model = Self::read_records(catalog)?;
+        if catalog.storage.is_salvaging() {
+            model.stand_in_for_lost_rows()?;
+        }
         model.attributes.edit(|all| all.sort_by_key(|it| (it.attrelid, it.attnum)));
         model.inheritance.edit(|all| {
             all.retain(|it| !it.inhdetachpending);

@@ -8,6 +8,7 @@ mod guards;
 mod patterns;
 mod remarks;
 mod rows;
+pub(crate) mod salvage;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -31,7 +32,13 @@ const MAX_ENTRIES_IN_TRANSACTION: usize = 1000;
 
 pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     let mut model = Model::read(catalog)?;
+    let is_salvaging = catalog.storage.is_salvaging();
+    let request = &if is_salvaging { salvage::possible(&model, request) } else { request.clone() };
     let filter = patterns::resolve(&mut model, request)?;
+    if is_salvaging && request.has(Section::Data) {
+        let nulled = salvage::nulled_columns(&model, &Graph::build(&model, &filter)?.0)?;
+        nulled.iter().for_each(|(table, column)| model.allow_nulls(*table, column));
+    }
     let (graph, order) = Graph::build(&model, &filter)?;
     patterns::check_named(&model, &graph, request)?;
     let mut planner = Planner {
@@ -54,12 +61,20 @@ pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     planner.add_grants();
     last.iter().try_for_each(|at| planner.add(*at))?;
     planner.add_grants();
+    if is_salvaging {
+        planner.make_attempts();
+    }
     let check = if request.is_of_cluster { String::new() } else { planner.checks() };
     let entries = &planner.plan.entries;
     // No transaction may drop a subscription.
     let fits = entries.len() <= MAX_ENTRIES_IN_TRANSACTION
         && entries.iter().all(|it| it.description != "SUBSCRIPTION");
-    Ok(Plan { check, is_transaction: planner.may_harm() && fits, ..planner.plan })
+    Ok(Plan {
+        check,
+        is_transaction: planner.may_harm() && fits,
+        keeps_partial_rows: planner.takes_what_there_is(),
+        ..planner.plan
+    })
 }
 
 enum Outcome {
@@ -92,6 +107,11 @@ impl Planner<'_> {
     /// Whether the script may take the place of a live table.
     fn may_harm(&self) -> bool {
         self.request.names_tables() || self.request.cleans
+    }
+
+    /// Not in place of a live table.
+    fn takes_what_there_is(&self) -> bool {
+        self.model.catalog.storage.is_salvaging() && !self.request.cleans
     }
 
     fn is_wanted(&self, kind: Kind) -> bool {
@@ -128,7 +148,11 @@ impl Planner<'_> {
                 Ok(entry) => Outcome::Made(entry),
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
                 // An empty table would pass for the whole one.
-                Err(error) if node.kind == Kind::Rows && self.may_harm() => {
+                Err(error)
+                    if node.kind == Kind::Rows
+                        && self.may_harm()
+                        && !self.takes_what_there_is() =>
+                {
                     let way_out = error
                         .remedy()
                         .cloned()
@@ -337,6 +361,7 @@ impl Planner<'_> {
             tablespace: definition.tablespace.map(|oid| self.tablespace(oid)).transpose()?,
             after,
             relies_on,
+            fallback: definition.fallback.clone(),
             data: self.data(node)?,
         })
     }

@@ -1,45 +1,9 @@
 //! Names and texts as SQL, so that they stay text for the server and for psql alike.
 
 use pgsluice_base::{Error, Result};
-use pgsluice_format::Version;
-
-/// Every keyword that some version reserves in some place, or that may begin a window, in order.
-/// To psql, `begin` opens a body.
-#[rustfmt::skip]
-const KEYWORDS: &[&str] = &[
-    "all", "analyse", "analyze", "and", "any", "array", "as", "asc", "asymmetric", "authorization", "begin",
-    "between", "bigint", "binary", "bit", "boolean", "both", "case", "cast", "char", "character", "check",
-    "coalesce", "collate", "collation", "column", "concurrently", "constraint", "create", "cross",
-    "current_catalog", "current_date", "current_role", "current_schema", "current_time", "current_timestamp",
-    "current_user", "dec", "decimal", "default", "deferrable", "desc", "distinct", "do", "else", "end", "except",
-    "exists", "extract", "false", "fetch", "float", "for", "foreign", "freeze", "from", "full", "grant",
-    "greatest", "group", "grouping", "groups", "having", "ilike", "in", "initially", "inner", "inout", "int", "integer",
-    "intersect", "interval", "into", "is", "isnull", "join", "json", "json_array", "json_arrayagg", "json_exists",
-    "json_object", "json_objectagg", "json_query", "json_scalar", "json_serialize", "json_table", "json_value",
-    "lateral", "leading", "least", "left", "like", "limit", "localtime", "localtimestamp", "merge_action",
-    "national", "natural", "nchar", "none", "normalize", "not", "notnull", "null", "nullif", "numeric", "offset",
-    "on", "only", "or", "order", "out", "outer", "overlaps", "overlay", "partition", "placing", "position", "precision",
-    "primary", "range", "real", "references", "returning", "right", "row", "rows", "select", "session_user", "setof", "similar",
-    "smallint", "some", "substring", "symmetric", "system_user", "table", "tablesample", "then", "time",
-    "timestamp", "to", "trailing", "treat", "trim", "true", "union", "unique", "user", "using", "values",
-    "varchar", "variadic", "verbose", "when", "where", "window", "with", "xmlattributes", "xmlconcat",
-    "xmlelement", "xmlexists", "xmlforest", "xmlnamespaces", "xmlparse", "xmlpi", "xmlroot", "xmlserialize",
-    "xmltable",
-];
+use pgsluice_format::keywords::KEYWORDS;
 
 const MAX_NAME_BYTES: usize = 63;
-
-/// Whether this version's `quote_ident` quotes the word.
-pub fn is_keyword(word: &str, version: Version) -> bool {
-    KEYWORDS.binary_search(&word).is_ok()
-        && match word {
-            "begin" | "groups" | "partition" | "range" | "rows" => false,
-            "json_array" | "json_arrayagg" | "json_object" | "json_objectagg" | "system_user" => {
-                version >= Version::V16
-            }
-            _ => version >= Version::V17 || !word.starts_with("json") && word != "merge_action",
-        }
-}
 
 pub(crate) fn identifier(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')
@@ -128,12 +92,4 @@ pub(crate) fn word<'a>(code: u8, words: &[(u8, &'a str)], column: &str) -> Resul
             char::from(code)
         ))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn keywords_are_in_order() {
-        assert!(super::KEYWORDS.is_sorted());
-    }
 }

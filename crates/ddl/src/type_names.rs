@@ -96,5 +96,9 @@ pub fn postgis_modifier(modifier: i32) -> Result<String> {
     ];
     let shape = SHAPES.get(modifier as usize >> 2 & 0x3F);
     let shape = shape.ok_or_else(|| Error::unsupported("its kind of geometry is not known"))?;
-    Ok(format!("({shape}{},{})", ["", "M", "Z", "ZM"][modifier as usize & 3], modifier << 3 >> 11))
+    Ok(format!(
+        "({shape}{},{})",
+        ["", "M", "Z", "ZM"][modifier as usize & 3],
+        Type::postgis_srid(modifier)
+    ))
 }

@@ -44,7 +44,6 @@ SET LOCAL lc_monetary = 'C';
 SET LOCAL xmloption = content;
 SET LOCAL array_nulls = on;
 SET LOCAL row_security = off;
-SET LOCAL jit = off;
 SET LOCAL client_min_messages = notice;
 SET CONSTRAINTS ALL DEFERRED;
 ";
@@ -68,8 +67,9 @@ impl Undoer {
 
     pub fn opening(&self) -> String {
         let encoding = self.model.catalog.encoding.of_client();
+        let jit = when(self.model.version.has_jit(), "SET LOCAL jit = off;\n");
         format!(
-            "\\set ON_ERROR_STOP on\nBEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL client_encoding = '{encoding}';\n{SETTINGS}"
+            "\\set ON_ERROR_STOP on\nBEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL client_encoding = '{encoding}';\n{jit}{SETTINGS}"
         )
     }
 

@@ -2,8 +2,10 @@
 
 use pgsluice_base::{Error, Result, Setting};
 use pgsluice_catalog::{Pattern, QualifiedName};
-use pgsluice_cluster::{Column, ColumnInternals, TableInternals};
+use pgsluice_cluster::{Column, ColumnInternals, RowInternals, ScanOptions, TableInternals};
 use pgsluice_values::columnar::{self, Mapping};
+use pgsluice_values::stored::postgis;
+use pgsluice_values::{Type, Uncommon};
 
 use crate::job::Job;
 use crate::{Export, Summary, unfit};
@@ -83,14 +85,33 @@ pub(crate) fn choose(
         }
     }
     for job in jobs.iter_mut() {
-        let of =
-            |column: &Column| Ok(Mapping { intervals_as_structs, ..mapping(&rules, job, column)? });
+        let of = |column: &Column| {
+            Ok(Mapping {
+                intervals_as_structs,
+                srid: first_srid(job, column),
+                ..mapping(&rules, job, column)?
+            })
+        };
         job.mappings = job.projection.columns.iter().map(of).collect::<Result<_>>()?;
     }
     if export.text_columns.iter().any(|name| name == AUTO) {
         summary.notes.extend(unfit::make_text(export, jobs)?);
     }
     Ok(())
+}
+
+/// Of a column of geometries that declares none. A fault shows when the table is written.
+fn first_srid(job: &Job, column: &Column) -> Option<i32> {
+    let Type::Uncommon(Uncommon::Geometry { declared_srid: None, .. }) = column.ty() else {
+        return None;
+    };
+    let mut scan = job.table.scan(ScanOptions::new().columns([column.name()])).ok()?;
+    while let Some(row) = scan.next_row().ok()? {
+        if let Some(bytes) = row.stored(0) {
+            return postgis::srid(bytes).ok();
+        }
+    }
+    Some(0)
 }
 
 fn mapping(rules: &[Rule], job: &Job, column: &Column) -> Result<Mapping> {

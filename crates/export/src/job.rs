@@ -32,9 +32,12 @@ impl RawTypes {
         names.iter().map(|name| Pattern::parse(name)).collect::<Result<_>>().map(Self)
     }
 
+    pub(crate) fn has(&self, ty: &QualifiedName) -> bool {
+        self.0.iter().any(|pattern| pattern.matches_in_any_schema(ty))
+    }
+
     pub(crate) fn check(&self, column: &Name, unknown: &[QualifiedName]) -> Result<()> {
-        let refused =
-            unknown.iter().find(|ty| !self.0.iter().any(|it| it.matches_in_any_schema(ty)));
+        let refused = unknown.iter().find(|ty| !self.has(ty));
         refused.map_or(Ok(()), |ty| Err(refuse_unknown(column, ty)))
     }
 

@@ -154,7 +154,8 @@ impl Export {
         self
     }
 
-    /// Takes values of a type that pgsluice does not know as their stored bytes, like a `bytea`.
+    /// Takes values of a type as their stored bytes, like a `bytea`: one that pgsluice does not know,
+    /// or knows only by its output function.
     #[must_use]
     pub fn raw_type(mut self, type_name: impl Into<String>) -> Self {
         self.raw_types.push(type_name.into());
@@ -243,7 +244,7 @@ impl Export {
         if is_one_file {
             let mut file = staging.create(&staging.vet_file(path)?)?;
             summary = self.write_stream(&jobs, file_type, file.as_file_mut(), summary)?;
-            if summary.is_complete() {
+            if summary.is_complete() || format == Format::Sql && self.keeps(&summary) {
                 summary.written.iter_mut().for_each(|table| table.path = Some(path.to_owned()));
                 staging.keep(file, path);
             } else {
@@ -255,6 +256,11 @@ impl Export {
         self.progress.check()?;
         staging.publish()?;
         Ok(summary)
+    }
+
+    /// Whether a script is worth loading.
+    fn keeps(&self, summary: &Summary) -> bool {
+        summary.is_complete() || self.catalog.storage.is_salvaging()
     }
 
     fn plan(&self, selection: &Selection, format: Format) -> Result<(Vec<Job>, Summary)> {

@@ -1,6 +1,7 @@
 //! Turns a selection into jobs, and says what they will leave out.
 
 use pgsluice_base::{Error, Result, Setting, list_names};
+use pgsluice_catalog::QualifiedName;
 use pgsluice_cluster::{Column, ColumnInternals, Table, TableInternals};
 
 use crate::job::{Job, RawTypes};
@@ -30,7 +31,8 @@ pub(crate) fn plan(
     }
     let mut jobs = Vec::new();
     for (relation, with_children) in &selection.tables {
-        let table = Table::open(&export.catalog, relation, *with_children);
+        let is_raw = |ty: &QualifiedName| raw_types.has(ty);
+        let table = Table::open_with_raw_types(&export.catalog, relation, *with_children, &is_raw);
         match table.and_then(|table| Job::new(table, format, &raw_types)) {
             Ok(job) => jobs.push(job),
             Err(error) if selection.is_one_name => return Err(error),
@@ -67,6 +69,14 @@ pub(crate) fn plan(
         );
     }
     summary.notes.extend(note_on_generated_columns(&jobs));
+    let has_oids =
+        |job: &&Job| export.catalog.class(job.table.relation().oid).is_ok_and(|it| it.has_oids);
+    let with_oids = list_names(jobs.iter().filter(has_oids).map(|job| &job.table.relation().name));
+    if !with_oids.is_empty() {
+        summary.notes.push(format!(
+            "left out: the system column oid, which a query can select, of: {with_oids}"
+        ));
+    }
     Ok(jobs)
 }
 

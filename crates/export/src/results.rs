@@ -127,7 +127,11 @@ fn for_file(
                     .in_column(name)
                     .with_hint("verify, or an export of its table, names the file and the block"));
             }
-            Err(cause @ (ValueError::NotUtf8 | ValueError::Unconvertible { .. })) => {
+            Err(
+                cause @ (ValueError::NotUtf8
+                | ValueError::Unconvertible { .. }
+                | ValueError::NoConversion(_)),
+            ) => {
                 return Err(pgsluice_access::refuse_value(cause, name).in_column(name));
             }
             Err(cause) => unfit.push(Error::unsupported(cause).in_column(name)),

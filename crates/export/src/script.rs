@@ -1,4 +1,5 @@
 //! The `sql` format: one transaction for psql, which commits only if nothing failed on either side.
+//! Under salvage it loads what there is.
 
 use std::io::{BufWriter, Write};
 
@@ -15,7 +16,7 @@ use crate::{Export, Format, Summary};
 /// What the values' text depends on, whatever the target's defaults are.
 const SETTINGS: &str = "\
 SET standard_conforming_strings = on;
-SET search_path = '';
+SET search_path = public;
 SET DateStyle = 'ISO, YMD';
 SET TimeZone = 'UTC';
 SET IntervalStyle = 'postgres';
@@ -75,7 +76,7 @@ pub(crate) fn write(
     }
     put(
         out,
-        &sql!("\n", keys.concat(), if summary.is_complete() { "COMMIT;\n" } else { FAILURE }),
+        &sql!("\n", keys.concat(), if export.keeps(summary) { "COMMIT;\n" } else { FAILURE }),
     )?;
     out.flush().map_err(Error::writing_output)
 }

@@ -89,7 +89,7 @@ fn survey(export: &Export, job: &Job) -> Result<Vec<Unfit>, Stop> {
     let field = |at: usize| columnar::field("", job.projection.columns[at].ty(), job.mappings[at]);
     // These formats have every column, so its place in the job is that in the table.
     let positions: Vec<_> =
-        (0..job.mappings.len()).filter(|at| columnar::may_refuse(field(*at).data_type())).collect();
+        (0..job.mappings.len()).filter(|at| columnar::may_refuse(&field(*at))).collect();
     if positions.is_empty() {
         return Ok(Vec::new());
     }

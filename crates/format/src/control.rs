@@ -45,11 +45,16 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Version 17 put `wal_level` into what had been padding, so one layout serves all.
-    pub fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+    pub fn read(reader: &mut Reader<'_>, version: Version) -> Result<Self, Malformed> {
         let redo = reader.member()?;
         let (timeline, _previous_timeline): (u32, u32) = (reader.member()?, reader.member()?);
         let full_page_writes = reader.member()?;
-        let next_xid = Xid(reader.member::<u64>()? as u32);
+        let next_xid = if version >= Version::V12 {
+            Xid(reader.member::<u64>()? as u32)
+        } else {
+            let _epoch: u32 = reader.member()?;
+            reader.member()?
+        };
         let _next_oid: Oid = reader.member()?;
         let (next_multi, next_multi_offset) = (reader.member()?, reader.member()?);
         let oldest_xid = reader.member()?;
@@ -73,6 +78,8 @@ impl Checkpoint {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Control {
     pub version: Version,
+    /// Not the version's own in a beta or a fork.
+    pub catalog_version: u32,
     pub system_identifier: u64,
     pub state: State,
     pub checkpoint_lsn: Lsn,
@@ -105,6 +112,7 @@ impl Control {
     pub fn assumed(version: Version, has_checksums: bool) -> Self {
         Self {
             version,
+            catalog_version: version.catalog_version(),
             system_identifier: 0,
             state: State::ShutDown,
             checkpoint_lsn: Lsn(0),
@@ -135,6 +143,22 @@ impl Control {
         self.system_identifier == 0
     }
 
+    /// The folder that the cluster keeps inside each tablespace.
+    pub fn tablespace_folder(&self) -> String {
+        format!("PG_{}_{}", self.version, self.catalog_version)
+    }
+
+    pub fn check_release(&self) -> Result<(), ControlError> {
+        expect("its catalog version", self.catalog_version, self.version.catalog_version())
+    }
+
+    /// The release that wrote it, for where `PG_VERSION` is lost.
+    pub fn version_of(bytes: &[u8]) -> Option<Version> {
+        let is_it =
+            |it: &Version| Self::parse(bytes, *it).is_ok_and(|it| it.check_release().is_ok());
+        Version::ALL.into_iter().find(is_it)
+    }
+
     pub fn parse(bytes: &[u8], version: Version) -> Result<Self, ControlError> {
         let mut reader = Reader::new(bytes, "the control file");
         let system_identifier = reader.member()?;
@@ -144,24 +168,26 @@ impl Control {
         }
         let state: u32 = reader.member()?;
         let (_time, checkpoint_lsn): (i64, Lsn) = (reader.member()?, reader.member()?);
-        let checkpoint = Checkpoint::read(&mut reader)?;
+        let _previous_checkpoint = reader.take(if version <= Version::V10 { 8 } else { 0 })?;
+        let checkpoint = Checkpoint::read(&mut reader, version)?;
         let _unlogged_lsn: Lsn = reader.member()?;
         let (min_recovery_point, min_recovery_timeline) = (reader.member()?, reader.member()?);
         let (backup_start, backup_end) = (reader.member()?, reader.member()?);
         let backup_end_required = reader.member()?;
         let wal_level: u32 = reader.member()?;
-        // Seven more of the server's settings, each of which takes four bytes with its padding.
-        reader.take(7 * 4)?;
+        // More of the server's settings, each of which takes four bytes with its padding.
+        reader.take(4 * if version >= Version::V12 { 7 } else { 6 })?;
         let (alignment, _float_format): (u32, f64) = (reader.member()?, reader.member()?);
         let (page_size, segment_pages): (u32, u32) = (reader.member()?, reader.member()?);
         let (wal_page_size, wal_segment_bytes): (u32, u32) = (reader.member()?, reader.member()?);
         let (name_length, _index_keys): (u32, u32) = (reader.member()?, reader.member()?);
         let (toast_chunk_bytes, _large_object_chunk): (u32, u32) =
             (reader.member()?, reader.member()?);
-        let (_float8_by_value, checksum_version): (bool, u32) =
-            (reader.member()?, reader.member()?);
-        // The signedness of `char`, and the authentication nonce.
-        reader.take(usize::from(version >= Version::V18) + 32)?;
+        let has_integer_times = version >= Version::V10 || reader.member()?;
+        let _floats_by_value = reader.take(if version <= Version::V12 { 2 } else { 1 })?;
+        let checksum_version: u32 = reader.member()?;
+        let _char_signedness = reader.take(usize::from(version >= Version::V18))?;
+        let _nonce = reader.take(if version >= Version::V10 { 32 } else { 0 })?;
         reader.align(4);
         let computed = crc32c::crc32c(bytes.get(..reader.position()).unwrap_or_default());
         // Another layout has its CRC elsewhere, so a plausible version number speaks first.
@@ -170,7 +196,7 @@ impl Control {
         }
         Malformed::check_crc(reader.read()?, computed)?;
 
-        expect("its catalog version", catalog_version, version.catalog_version())?;
+        expect("its setting of integer_datetimes", has_integer_times.into(), 1)?;
         expect("its alignment", alignment, MAX_ALIGN as u32)?;
         expect("its block size", page_size, PAGE_SIZE as u32)?;
         expect("its WAL block size", wal_page_size, PAGE_SIZE as u32)?;
@@ -184,6 +210,7 @@ impl Control {
         Malformed::unless(is_wal_size, "the WAL segment size")?;
         Ok(Self {
             version,
+            catalog_version,
             system_identifier,
             state: *STATES.get(state as usize).ok_or(Malformed::Invalid("the cluster's state"))?,
             checkpoint_lsn,

@@ -4,14 +4,29 @@
 //! 0      4      8     12     18          20         22     23            hoff
 //! │ xmin │ xmax │ cid │ ctid │ infomask2 │ infomask │ hoff │ null bitmap │ fields
 //! ```
+//!
+//! Up to version 11 an OID may lie just before the fields, and `pg_upgrade` keeps such rows.
 
 use crate::page::{LineState, Page};
 use crate::tuple::Fields;
-use crate::{Malformed, MultiXactId, Scalar, Tid, Xid};
+use crate::{Malformed, MultiXactId, Oid, Scalar, Tid, Xid, type_oid};
 
 pub const HEADER_BYTES: usize = 23;
 /// As many as fit when each is a bare header.
 pub const MAX_TUPLES_PER_PAGE: usize = 291;
+
+/// With their types. The first has the number -1, the next -2, and so on.
+#[rustfmt::skip]
+pub const SYSTEM_COLUMNS: [(&str, u32); 7] = [
+    ("ctid", type_oid::TID), ("xmin", type_oid::XID), ("cmin", type_oid::CID), ("xmax", type_oid::XID),
+    ("cmax", type_oid::CID), ("tableoid", type_oid::OID), ("oid", type_oid::OID),
+];
+/// Ours for the system column that the versions with it had as their second.
+pub const OID_COLUMN: i16 = -7;
+
+pub fn system_column_name(number: i16) -> Option<&'static str> {
+    SYSTEM_COLUMNS.get((-1 - i32::from(number)) as usize).map(|(name, _)| *name)
+}
 
 /// Where the header's fields are.
 pub mod at {
@@ -27,6 +42,7 @@ pub mod at {
 pub mod infomask {
     pub const HAS_NULLS: u16 = 0x0001;
     pub const HAS_EXTERNAL: u16 = 0x0004;
+    pub const HAS_OID: u16 = 0x0008;
     pub const XMAX_KEY_SHARE_LOCK: u16 = 0x0010;
     pub const COMBO_COMMAND: u16 = 0x0020;
     pub const XMAX_EXCLUSIVE_LOCK: u16 = 0x0040;
@@ -190,6 +206,11 @@ impl<'a> HeapTuple<'a> {
         }
     }
 
+    pub fn oid(self) -> Option<Oid> {
+        let start = usize::from(self.header[at::DATA_OFFSET]).checked_sub(Oid::SIZE)?;
+        Oid::read(self.bytes.get(start..)?).filter(|_| self.infomask() & infomask::HAS_OID != 0)
+    }
+
     #[inline]
     pub fn fields(self) -> Result<Fields<'a>, Malformed> {
         packed_fields(&self.bytes[at::INFOMASK2..])
@@ -217,7 +238,10 @@ pub fn packed_fields(bytes: &[u8]) -> Result<Fields<'_>, Malformed> {
     let count = usize::from(u16::from_le_bytes([*count_low, *count_high]) & infomask2::FIELD_COUNT);
     let bitmap_len =
         if u16::from(*mask_low) & infomask::HAS_NULLS != 0 { count.div_ceil(8) } else { 0 };
-    if usize::from(*data_offset) != (HEADER_BYTES + bitmap_len).next_multiple_of(crate::MAX_ALIGN) {
+    let oid_len = if u16::from(*mask_low) & infomask::HAS_OID != 0 { Oid::SIZE } else { 0 };
+    if usize::from(*data_offset)
+        != (HEADER_BYTES + bitmap_len + oid_len).next_multiple_of(crate::MAX_ALIGN)
+    {
         return Err(BAD);
     }
     let (bitmap_and_padding, data) =

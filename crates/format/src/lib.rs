@@ -14,6 +14,7 @@ pub mod control;
 mod error;
 pub mod heap;
 mod ids;
+pub mod keywords;
 pub mod page;
 pub mod relation;
 pub mod relmap;
@@ -28,7 +29,7 @@ pub mod wal;
 pub use bytes::{Reader, Scalar, read_at};
 pub use error::Malformed;
 pub use ids::{BlockNumber, Lsn, MultiXactId, Oid, Tid, Xid};
-pub use version::Version;
+pub use version::{Version, WAL_FOLDERS};
 
 /// The size of a block in bytes.
 pub const PAGE_SIZE: usize = 8192;

@@ -1,6 +1,6 @@
 //! The files that say what became of transactions: `pg_xact` and `pg_multixact`.
 
-use crate::{Malformed, MultiXactId, PAGE_SIZE, Xid, read_at};
+use crate::{Malformed, MultiXactId, PAGE_SIZE, Version, Xid, read_at};
 
 pub const PAGES_PER_SEGMENT: u32 = 32;
 
@@ -12,13 +12,17 @@ pub enum Slru {
 }
 
 impl Slru {
-    pub fn segment_path(self, segment: u32) -> String {
-        let folder = match self {
+    pub fn folder(self, version: Version) -> &'static str {
+        match self {
+            Self::Xact if version == Version::V9_6 => "pg_clog",
             Self::Xact => "pg_xact",
             Self::MultiXactOffsets => "pg_multixact/offsets",
             Self::MultiXactMembers => "pg_multixact/members",
-        };
-        format!("{folder}/{segment:04X}")
+        }
+    }
+
+    pub fn segment_path(self, segment: u32, version: Version) -> String {
+        format!("{}/{segment:04X}", self.folder(version))
     }
 }
 
@@ -38,6 +42,16 @@ pub mod xact {
     #[inline]
     pub fn is_committed(page: &[u8], xid: Xid) -> bool {
         page[(xid.0 % XIDS_PER_PAGE / 4) as usize] >> (xid.0 % 4 * 2) & 3 == COMMITTED
+    }
+
+    #[inline]
+    pub fn has_ended(page: &[u8], xid: Xid) -> bool {
+        page[(xid.0 % XIDS_PER_PAGE / 4) as usize] >> (xid.0 % 4 * 2) & 3 != 0
+    }
+
+    /// How many transactions at its start have not ended, give or take three.
+    pub fn leading_unfinished(page: &[u8]) -> u32 {
+        4 * page.iter().take_while(|byte| **byte == 0).count() as u32
     }
 
     /// None of its transactions has ended.

@@ -69,6 +69,42 @@ types! {
     XID8 = 5069, array 271;
 }
 
+/// The types that a server shows by the standard's names.
+#[rustfmt::skip]
+pub const STANDARD_NAMES: [(u32, &str); 17] = [
+    (BOOL, "boolean"), (INT2, "smallint"), (INT4, "integer"), (INT8, "bigint"), (FLOAT4, "real"),
+    (FLOAT8, "double precision"), (NUMERIC, "numeric"), (BPCHAR, "character"), (VARCHAR, "character varying"),
+    (BIT, "bit"), (VARBIT, "bit varying"), (TIME, "time without time zone"), (TIMETZ, "time with time zone"),
+    (TIMESTAMP, "timestamp without time zone"), (TIMESTAMPTZ, "timestamp with time zone"),
+    (INTERVAL, "interval"), (JSON, "json"),
+];
+
+/// For where `pg_type` is lost. None for a type that no column of a user's has.
+pub fn storage(oid: u32) -> Option<crate::tuple::Storage> {
+    use crate::tuple::Storage;
+    Some(match oid {
+        BOOL | CHAR => Storage::fixed(1, 1),
+        INT2 => Storage::fixed(2, 2),
+        INT4 | OID | XID | CID | FLOAT4 | DATE => Storage::fixed(4, 4),
+        INT8 | FLOAT8 | MONEY | TIME | TIMESTAMP | TIMESTAMPTZ | PG_LSN | XID8 => {
+            Storage::fixed(8, 8)
+        }
+        TID => Storage::fixed(6, 2),
+        MACADDR => Storage::fixed(6, 4),
+        MACADDR8 => Storage::fixed(8, 4),
+        TIMETZ => Storage::fixed(12, 8),
+        UUID => Storage::fixed(16, 1),
+        INTERVAL | POINT => Storage::fixed(16, 8),
+        LINE | CIRCLE => Storage::fixed(24, 8),
+        LSEG | BOX => Storage::fixed(32, 8),
+        NAME => Storage::fixed(64, 1),
+        PATH | POLYGON => Storage::varlena(8),
+        BYTEA | TEXT | BPCHAR | VARCHAR | NUMERIC | JSON | JSONB | XML | INET | CIDR | BIT
+        | VARBIT | TSVECTOR => Storage::varlena(4),
+        _ => return None,
+    })
+}
+
 pub fn array_of(element: u32) -> Option<u32> {
     ALL.iter().find(|(_, oid, array)| *oid == element && *array != 0).map(|(.., array)| *array)
 }

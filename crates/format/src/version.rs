@@ -2,9 +2,17 @@
 
 use std::fmt;
 
+/// The second is that of 9.6.
+pub const WAL_FOLDERS: [&str; 2] = ["pg_wal", "pg_xlog"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Version {
-    V14 = 14,
+    V9_6 = 9,
+    V10,
+    V11,
+    V12,
+    V13,
+    V14,
     V15,
     V16,
     V17,
@@ -12,20 +20,34 @@ pub enum Version {
 }
 
 impl Version {
-    pub const ALL: [Self; 5] = [Self::V14, Self::V15, Self::V16, Self::V17, Self::V18];
+    #[rustfmt::skip]
+    pub const ALL: [Self; 10] = [
+        Self::V9_6, Self::V10, Self::V11, Self::V12, Self::V13, Self::V14, Self::V15, Self::V16, Self::V17, Self::V18,
+    ];
 
     /// Takes the contents of `PG_VERSION`.
     pub fn parse(text: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|version| text.trim().parse() == Ok(version.major()))
+        let text = text.trim_start_matches('\u{feff}').trim();
+        Self::ALL.into_iter().find(|version| text == version.to_string())
     }
 
+    /// The first of its numbers.
     pub fn major(self) -> u32 {
         self as u32
     }
 
+    /// As `server_version_num` has its first release.
+    pub fn number(self) -> u32 {
+        if self == Self::V9_6 { 90_600 } else { self.major() * 10_000 }
+    }
+
     pub(crate) fn control_version(self) -> u32 {
         match self {
-            Self::V14 | Self::V15 | Self::V16 => 1300,
+            Self::V9_6 => 960,
+            Self::V10 => 1002,
+            Self::V11 => 1100,
+            Self::V12 => 1201,
+            Self::V13 | Self::V14 | Self::V15 | Self::V16 => 1300,
             Self::V17 => 1700,
             Self::V18 => 1800,
         }
@@ -34,6 +56,11 @@ impl Version {
     /// Fixed from a version's release on. Betas and forks have others, and other catalogs.
     pub fn catalog_version(self) -> u32 {
         match self {
+            Self::V9_6 => 201_608_131,
+            Self::V10 => 201_707_211,
+            Self::V11 => 201_809_051,
+            Self::V12 => 201_909_212,
+            Self::V13 => 202_007_201,
             Self::V14 => 202_107_181,
             Self::V15 => 202_209_061,
             Self::V16 => 202_307_071,
@@ -42,9 +69,60 @@ impl Version {
         }
     }
 
-    /// The folder that this version keeps inside each tablespace.
-    pub fn tablespace_folder(self) -> String {
-        format!("PG_{self}_{}", self.catalog_version())
+    pub fn wal_folder(self) -> &'static str {
+        WAL_FOLDERS[usize::from(self == Self::V9_6)]
+    }
+
+    /// A row's OID was a system column, of the tables that were made `WITH OIDS`.
+    pub fn has_oids_in_header(self) -> bool {
+        self <= Self::V11
+    }
+
+    /// As the newest version numbers a column, with [`OID_COLUMN`](crate::heap::OID_COLUMN).
+    pub fn column_number(self, stored: i16) -> i16 {
+        match stored {
+            _ if !self.has_oids_in_header() => stored,
+            -2 => crate::heap::OID_COLUMN,
+            ..-2 => stored + 1,
+            _ => stored,
+        }
+    }
+
+    /// Before, every table was a heap, and `relam` was zero.
+    pub fn has_table_access_methods(self) -> bool {
+        self >= Self::V12
+    }
+
+    pub fn has_jit(self) -> bool {
+        self >= Self::V11
+    }
+
+    /// Before, `EXTRACT` was another way to write `date_part`.
+    pub fn has_extract_function(self) -> bool {
+        self >= Self::V14
+    }
+
+    /// Before, only arrays and types with elements of a fixed size took subscripts.
+    pub fn has_subscript_handlers(self) -> bool {
+        self >= Self::V14
+    }
+
+    /// A built-in function's `prosrc` in the newest version, where that has only been renamed.
+    pub fn newest_source(self, source: &str) -> String {
+        match source {
+            _ if self >= Self::V14 => source.into(),
+            "split_text" => "split_part".into(),
+            "txid_visible_in_snapshot" => "pg_visible_in_snapshot".into(),
+            _ => source.replace("txid_snapshot_", "pg_snapshot_"),
+        }
+    }
+
+    pub fn has_table_functions(self) -> bool {
+        self >= Self::V10
+    }
+
+    pub fn has_groups_frames(self) -> bool {
+        self >= Self::V11
     }
 
     pub fn has_infinite_intervals(self) -> bool {
@@ -66,7 +144,16 @@ impl Version {
     }
 
     pub fn has_catalog(self, name: &str) -> bool {
-        self >= Self::V15 || !["pg_parameter_acl", "pg_publication_namespace"].contains(&name)
+        self >= match name {
+            "pg_parameter_acl" | "pg_publication_namespace" => Self::V15,
+            "pg_partitioned_table"
+            | "pg_publication"
+            | "pg_publication_rel"
+            | "pg_sequence"
+            | "pg_statistic_ext"
+            | "pg_subscription" => Self::V10,
+            _ => Self::V9_6,
+        }
     }
 
     pub fn has_unlogged_sequences(self) -> bool {
@@ -100,6 +187,6 @@ impl Version {
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.major().fmt(f)
+        if *self == Self::V9_6 { f.pad("9.6") } else { self.major().fmt(f) }
     }
 }

@@ -5,6 +5,7 @@
 //!  record:  │ header │ block headers │ data header │ images and block data │ main data │
 //! ```
 
+pub mod btree;
 pub mod event;
 pub mod heap;
 pub mod opcodes;
@@ -69,6 +70,11 @@ impl Geometry {
 
     fn page_magic(self) -> u16 {
         match self.version {
+            Version::V9_6 => 0xD093,
+            Version::V10 => 0xD097,
+            Version::V11 => 0xD098,
+            Version::V12 => 0xD101,
+            Version::V13 => 0xD106,
             Version::V14 => 0xD10D,
             Version::V15 => 0xD110,
             Version::V16 => 0xD113,

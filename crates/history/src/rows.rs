@@ -94,7 +94,7 @@ impl History {
             "give ",
             Source,
             " a snapshot or a base backup of it, from before the mistake or after, and add ",
-            (WalDir, path.join("pg_wal").display())
+            (WalDir, self.cluster.storage().wal_folder().location().display())
         ]))
     }
 }

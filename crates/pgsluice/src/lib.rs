@@ -28,7 +28,7 @@ pub use pgsluice_access::{Direction, ScanStats};
 pub use pgsluice_base::{Error, ErrorKind, Place, Progress, Remedy, Result, Setting};
 pub use pgsluice_cluster::{
     Cluster, Column, Condition, Database, FromValue, Index, ParallelScan, Row, Scan, ScanOptions,
-    Table,
+    Table, TableFile,
 };
 #[cfg(feature = "arrow")]
 pub use pgsluice_export::Batches;

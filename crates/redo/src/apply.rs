@@ -80,7 +80,7 @@ impl Applier {
     #[inline]
     fn redo(&mut self, page: &mut PageMut<'_>, change: &Change<'_>) -> Result<(), Malformed> {
         match change.manager {
-            RM_BTREE_ID => btree::redo(page, change, &mut self.spare),
+            RM_BTREE_ID => btree::redo(page, change, self.version, &mut self.spare),
             // seq_redo
             RM_SEQ_ID => {
                 page.init(8);

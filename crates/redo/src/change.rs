@@ -2,11 +2,12 @@
 
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_format::visibility_map::Position;
+use pgsluice_format::wal::btree::implied_high_key;
 use pgsluice_format::wal::event::Event;
 use pgsluice_format::wal::heap::HeapRecord;
 use pgsluice_format::wal::opcodes::{RM_BTREE_ID, RM_HEAP_ID, RM_HEAP2_ID, RM_SEQ_ID};
 use pgsluice_format::wal::{BlockRef, Body, Image, Record};
-use pgsluice_format::{BlockNumber, Lsn, Malformed, Scalar, Xid};
+use pgsluice_format::{BlockNumber, Lsn, Malformed, Scalar, Version, Xid};
 
 /// Far above all that is applied. What follows it is for logical decoding and standbys.
 const MAX_MAIN_BYTES: usize = 1024;
@@ -116,8 +117,15 @@ impl Effect<'_> {
 
     /// Appends what [`Change::read`] takes.
     #[inline(always)]
-    pub(crate) fn write(&self, record: &Record<'_>, body: &Body<'_>, out: &mut Vec<u8>) {
+    pub(crate) fn write(
+        &self,
+        record: &Record<'_>,
+        body: &Body<'_>,
+        version: Version,
+        out: &mut Vec<u8>,
+    ) {
         let (mut blocks, mut info, mut role) = ([NO_BLOCK; 3], record.info(), 0);
+        let mut more: &[u8] = &[];
         let (main, data): (&[u8], &[u8]) = match self.cause {
             Cause::Map { heap_block, bits } => {
                 (blocks[0], info) = (heap_block, bits);
@@ -131,6 +139,9 @@ impl Effect<'_> {
             }
             Cause::Block(block) => {
                 role = block.role;
+                if role == 0 {
+                    more = implied_high_key(record, body, version);
+                }
                 for other in body.blocks.iter().filter(|other| other.role < 3) {
                     blocks[usize::from(other.role)] = other.block.0;
                 }
@@ -139,7 +150,7 @@ impl Effect<'_> {
         };
         let mut header = [0; HEADER_BYTES];
         header[..8].copy_from_slice(&record.end.0.to_le_bytes());
-        let lengths = main.len() as u32 | (data.len() as u32) << 16;
+        let lengths = main.len() as u32 | ((data.len() + more.len()) as u32) << 16;
         let kinds = u32::from_le_bytes([self.action as u8, record.manager(), info, role]);
         let words = [record.xid().0, blocks[0], blocks[1], blocks[2], lengths, kinds];
         header[8..]
@@ -151,6 +162,9 @@ impl Effect<'_> {
         out.extend_from_slice(&header);
         out.extend_from_slice(main);
         out.extend_from_slice(data);
+        if !more.is_empty() {
+            out.extend_from_slice(more);
+        }
     }
 }
 

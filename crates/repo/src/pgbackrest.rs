@@ -263,7 +263,9 @@ impl Layout for PgBackRest {
 
     fn holds_segment(&self, set: &Set, name: &str) -> bool {
         let opened = self.open(set, &[]);
-        opened.is_ok_and(|it| it.root.join("pg_wal").file(name).is_ok_and(|file| file.is_some()))
+        let holds = |folder: Folder| folder.file(name).is_ok_and(|file| file.is_some());
+        opened
+            .is_ok_and(|it| pgsluice_format::WAL_FOLDERS.iter().any(|wal| holds(it.root.join(wal))))
     }
 
     fn archive(&self, set: &Set) -> Result<Archive> {

@@ -53,7 +53,7 @@ fn assemble(
     let is_base = stem(name) == Some("base");
     for sibling in outer.list().unwrap_or_default().iter().filter(|_| is_base) {
         let place = match stem(sibling.as_ref()) {
-            Some("pg_wal") => PathBuf::from("pg_wal"),
+            Some(wal @ ("pg_wal" | "pg_xlog")) => PathBuf::from(wal),
             Some(oid) if oid.parse::<u32>().is_ok() => Path::new("pg_tblspc").join(oid),
             _ => continue,
         };

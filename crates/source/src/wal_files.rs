@@ -130,7 +130,8 @@ impl WalDir {
         folder.workspace().progress.check()?;
         // A data directory has too many files to look into, and its WAL in one place.
         if ["base", "global"].iter().all(|own| names.iter().any(|name| name == own)) {
-            names.retain(|name| name == "pg_wal" || content_of(name).is_some());
+            names
+                .retain(|name| name == "pg_wal" || name == "pg_xlog" || content_of(name).is_some());
         }
         let is_beside_status = self.is_own || names.iter().any(|name| name == "archive_status");
         for name in names {

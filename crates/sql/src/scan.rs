@@ -23,6 +23,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 use pgsluice_access::{Qual, ScanKey};
 use pgsluice_cluster::{ColumnInternals, Table, TableInternals};
 use pgsluice_datum::{Env, Ty};
+use pgsluice_format::heap::OID_COLUMN;
 use pgsluice_io::Interrupt;
 
 pub(crate) use self::access::share_passing;
@@ -37,16 +38,23 @@ pub(crate) enum SystemColumn {
     Tid,
     Xmin,
     Xmax,
+    Oid,
     Table,
 }
 
 impl SystemColumn {
     /// By its `attnum`.
     pub(crate) fn of(number: i16) -> Option<Self> {
-        [(-1, Self::Tid), (-2, Self::Xmin), (-4, Self::Xmax), (-6, Self::Table)]
-            .into_iter()
-            .find(|(known, _)| *known == number)
-            .map(|(_, it)| it)
+        [
+            (-1, Self::Tid),
+            (-2, Self::Xmin),
+            (-4, Self::Xmax),
+            (-6, Self::Table),
+            (OID_COLUMN, Self::Oid),
+        ]
+        .into_iter()
+        .find(|(known, _)| *known == number)
+        .map(|(_, it)| it)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use pgsluice_cluster::ClusterInternals;
 use pgsluice_datum::{Env, Settings};
 use pgsluice_pool::{PoolInternals, StreamOptions};
 
@@ -63,7 +64,7 @@ const PLANNER_SWITCHES: &str = "async_append bitmapscan distinct_reordering gath
 
 pub(crate) fn defaults(engine: &Engine) -> Settings {
     let (mut settings, version, (concurrency, combine_bytes)) =
-        (Settings::default(), engine.cluster.version(), engine.cluster.pool().io_limits());
+        (Settings::default(), engine.cluster.control().version, engine.cluster.pool().io_limits());
     FIXED
         .iter()
         .map(|(name, values)| (*name, values[0]))
@@ -76,7 +77,7 @@ pub(crate) fn defaults(engine: &Engine) -> Settings {
         );
     }
     settings.define("server_version", format!("{version}.0"));
-    settings.define("server_version_num", format!("{version}0000"));
+    settings.define("server_version_num", version.number().to_string());
     settings.define("max_parallel_workers_per_gather", (engine.threads - 1).to_string());
     settings.define("effective_io_concurrency", concurrency.to_string());
     settings.define("io_combine_limit", format!("{}kB", combine_bytes >> 10));

@@ -2,7 +2,7 @@
 
 use datafusion::arrow::datatypes::{DataType, Field, i256};
 use pgsluice_base::Result;
-use pgsluice_catalog::Catalog;
+use pgsluice_catalog::{Catalog, TypeKind};
 use pgsluice_cluster::{Column, ColumnInternals};
 use pgsluice_format::Version;
 use pgsluice_values::Type;
@@ -46,9 +46,12 @@ fn native_type(ty: &Type) -> Option<DataType> {
 pub(crate) fn field(catalog: &Catalog, column: &Column) -> Result<Field> {
     let ((base, modifier), native) =
         (catalog.base_type(column.type_oid(), column.modifier())?, native_type(column.ty()));
+    let is_alias = Type::built_in(base, -1, Version::V18).is_none()
+        && catalog.type_row(base)?.kind == TypeKind::Base;
     let kind = match column.ty() {
         _ if !column.unknown_types().is_empty() => Kind::Unknown,
-        Type::Text if Type::built_in(base, -1, Version::V18).is_none() => Kind::Citext,
+        Type::Text if is_alias && catalog.extension_type(base)?.is_some() => Kind::Citext,
+        _ if is_alias && catalog.extension_type(base)?.is_none() => Kind::Opaque,
         _ if native.is_some() => Kind::Native,
         Type::PaddedText => Kind::Padded,
         Type::Uuid => Kind::Uuid,

@@ -93,6 +93,10 @@ impl Ledger {
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.lock().0.listed.len()
+    }
+
     pub fn read(&self) -> Losses {
         self.0.lock().0.clone()
     }

@@ -16,6 +16,7 @@ pub struct OpenOptions {
     pub(crate) pool: PoolOptions,
     pub(crate) tablespaces: Vec<(String, PathBuf)>,
     pub(crate) sql_ascii_as: Option<String>,
+    pub(crate) keeps_encoding: bool,
     pub(crate) on_damage: OnDamage,
     pub(crate) recovery: Recovery,
     pub(crate) wal_dirs: Vec<PathBuf>,
@@ -92,6 +93,14 @@ impl OpenOptions {
     #[must_use]
     pub fn sql_ascii_as(mut self, encoding: impl Into<String>) -> Self {
         self.sql_ascii_as = Some(encoding.into());
+        self
+    }
+
+    /// Gives text in each database's own encoding, and not in UTF-8. That is for exports as CSV or
+    /// `COPY`, scripts and dumps.
+    #[must_use]
+    pub fn keep_encoding(mut self, yes: bool) -> Self {
+        self.keeps_encoding = yes;
         self
     }
 
@@ -262,6 +271,10 @@ pub impl OpenOptions {
 
     fn sql_ascii_encoding(&self) -> Option<&str> {
         self.sql_ascii_as.as_deref()
+    }
+
+    fn keeps_encoding(&self) -> bool {
+        self.keeps_encoding
     }
 
     fn thread_count(&self) -> usize {

@@ -4,10 +4,12 @@ mod chain;
 mod files;
 mod gaps;
 mod identify;
+mod loose;
 pub(crate) mod origin;
 mod prefetch;
 mod recovery;
 mod relation_file;
+mod remains;
 mod tablespaces;
 
 use std::collections::HashMap;
@@ -16,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use files::{Files, StoredFork};
+pub use loose::LOOSE_DATABASE;
 use parking_lot::{Mutex, MutexGuard};
 use pgsluice_base::sort::Sorter;
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting};
@@ -64,6 +67,9 @@ pub struct Storage {
     pub source: PathBuf,
     pub options: OpenOptions,
     recent_wal: OnceLock<Vec<Arc<Replay>>>,
+    lacks_empty_files: OnceLock<bool>,
+    /// Files from elsewhere, each in its folder.
+    loose: Vec<(Folder, String)>,
     /// A file stays open for good, so that its pages stay in the pool from one scan to the next.
     relations: Opened<(Locator, Fork), RelationFile>,
     slru_segments: Opened<(Slru, u32), PoolFile>,
@@ -96,10 +102,16 @@ impl Storage {
     }
 
     /// `path` is what to call it.
-    fn on(path: &Path, origin: Origin, options: &OpenOptions) -> Result<Self> {
+    fn on(path: &Path, mut origin: Origin, options: &OpenOptions) -> Result<Self> {
         let ledger = (options.on_damage != OnDamage::Fail).then(Ledger::default);
         prefetch::top(&origin.root);
-        let mut control = identify::identify(path, &origin.root, ledger.as_ref())?;
+        let salvage = ledger.as_ref().filter(|_| options.on_damage == OnDamage::Salvage);
+        if origin.control.is_none() {
+            origin.root = remains::as_cluster(&origin.root, salvage)?;
+        }
+        let identify =
+            || identify::identify(path, &origin.root, ledger.as_ref(), salvage.is_some());
+        let mut control = origin.control.take().map_or_else(identify, Ok)?;
         // It began before the set did, and an older set has its end in any case.
         if let Some(Target::BeforeXid(xid)) = options.target
             && origin.has_older
@@ -125,6 +137,8 @@ impl Storage {
             source: path.into(),
             options: options.clone(),
             recent_wal: OnceLock::new(),
+            lacks_empty_files: OnceLock::new(),
+            loose: Vec::new(),
             relations: Opened(Mutex::default()),
             slru_segments: Opened(Mutex::default()),
         };
@@ -143,6 +157,10 @@ impl Storage {
         const MAX_BYTES: usize = 128 << 20;
         let bytes = (self.pool.capacity_pages() * PAGE_SIZE / 8).min(MAX_BYTES);
         Sorter::new(self.root.workspace().scratch.clone(), bytes)
+    }
+
+    pub fn wal_folder(&self) -> Folder {
+        self.root.join(self.control.version.wal_folder())
     }
 
     /// Where a database keeps its files in a tablespace.
@@ -166,7 +184,21 @@ impl Storage {
             }
             folder => folder?,
         };
-        Ok(folder.join(self.control.version.tablespace_folder()))
+        Ok(folder.join(self.control.tablespace_folder()))
+    }
+
+    /// What is lost may then be guessed. Verification too goes past damage, but guesses nothing.
+    pub fn is_salvaging(&self) -> bool {
+        !self.trusts_indexes
+    }
+
+    /// Hands the damage back unless salvage is at work, which goes on with a guess.
+    pub fn assume(&self, damage: Error, guess: &'static str) -> Result<()> {
+        if self.is_salvaging() {
+            self.salvage::<()>(Err(damage), guess).map(drop)
+        } else {
+            Err(damage)
+        }
     }
 
     /// None in place of damage that is to be expected.
@@ -194,7 +226,7 @@ impl Storage {
     pub fn source_folders(&self) -> SourceFolders {
         let oids = self.root.join("pg_tblspc").list().unwrap_or_default();
         let links = oids.iter().map(|oid| self.root.join("pg_tblspc").join(oid));
-        let links = links.chain([self.root.join("pg_wal")]).map(|folder| folder.location());
+        let links = links.chain([self.wal_folder()]).map(|folder| folder.location());
         let others = self.tablespaces.relocated().into_iter().flat_map(|folder| folder.holdings());
         let paths = links.chain(others).chain(self.root.holdings());
         SourceFolders(paths.filter_map(|path| path.canonicalize().ok()).collect())
@@ -202,13 +234,20 @@ impl Storage {
 
     /// The files of a fork, up to the first that is missing.
     pub fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
-        match &self.replay {
-            Some(replay) => replay.segments(locator, fork, self),
-            None => self.stored_segments(locator, fork),
+        let segments = match &self.replay {
+            Some(replay) => replay.segments(locator, fork, self)?,
+            None => self.bridged_segments(locator, fork)?.0,
+        };
+        if segments.is_empty() && fork == Fork::Main && self.is_salvaging() {
+            return Ok(Vec::from_iter(self.lost_empty_file(locator)?));
         }
+        Ok(segments)
     }
 
     pub fn stored_segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
+        if locator.database == LOOSE_DATABASE {
+            return self.loose_segments(locator, fork);
+        }
         let folder = self.folder(locator.tablespace, locator.database)?;
         let name = |segment: u32| {
             SegmentName { file_number: locator.file_number, fork, segment }.to_string()
@@ -222,7 +261,7 @@ impl Storage {
 
     pub fn slru_segment(&self, slru: Slru, segment: u32) -> Result<Arc<PoolFile>> {
         self.slru_segments.get((slru, segment), || {
-            let path = slru.segment_path(segment);
+            let path = slru.segment_path(segment, self.control.version);
             let file = find(&self.root, &path)?.ok_or_else(|| missing(&self.root, &path))?;
             Ok(self.pool.open_files(vec![file], FileOptions::new())?)
         })

@@ -2,11 +2,13 @@
 
 mod chain;
 mod hints;
+mod salvage;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use chain::visible_version;
-use pgsluice_base::{Error, ErrorInternals, Result, remedy};
+use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::control::Checkpoint;
 use pgsluice_format::heap::{Creation, HeapTuple, Removal};
 use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru, members, offsets, xact};
@@ -28,6 +30,7 @@ pub struct Transactions {
     /// The last page of `pg_xact` that was all zeros, and why it should not be.
     last_zero_page: Option<(u32, Option<Error>)>,
     next_xid: Xid,
+    has_met_future: AtomicBool,
 }
 
 impl Transactions {
@@ -40,6 +43,7 @@ impl Transactions {
             last_segment: None,
             last_verdict: (Xid(0), false),
             last_zero_page: None,
+            has_met_future: AtomicBool::new(false),
         }
     }
 
@@ -80,23 +84,19 @@ impl Transactions {
         Ok(self.is_committed(xid)?.then_some(xid))
     }
 
-    /// A server shows such a row, as it takes whoever removed it to be still at work.
-    pub fn is_removed_in_future(&mut self, tuple: HeapTuple<'_>) -> bool {
-        let remover = match tuple.removal() {
-            Removal::Never => Ok(()),
-            Removal::IfUpdaterCommitted(multi) => self.refuse_future_multi(multi),
-            _ => self.refuse_future(Xid(tuple.raw_xmax())),
-        };
-        remover.is_err() && self.was_created(tuple).unwrap_or(false)
-    }
-
     /// Vacuum freezes a row before its transactions are 2^31 old, so none that is past looks future.
     #[inline]
     fn refuse_future(&self, xid: Xid) -> Result<()> {
-        if xid.precedes(self.next_xid) || !xid.is_normal() || self.storage.is_unsettled {
-            return Ok(());
+        if self.is_future(xid) {
+            self.meet_future("transaction", xid.0, self.next_xid.0)
+        } else {
+            Ok(())
         }
-        Err(lies_in_future("transaction", xid.0, self.next_xid.0))
+    }
+
+    #[inline]
+    fn is_future(&self, xid: Xid) -> bool {
+        !xid.precedes(self.next_xid) && xid.is_normal() && !self.storage.is_unsettled
     }
 
     /// For one that is not in the WAL.
@@ -105,7 +105,7 @@ impl Transactions {
         if (multi.0.wrapping_sub(next.0) as i32) < 0 || self.storage.is_unsettled {
             return Ok(());
         }
-        Err(lies_in_future("multixact", multi.0, next.0))
+        self.meet_future("multixact", multi.0, next.0)
     }
 
     /// As of which the stored logs are whole.
@@ -131,7 +131,11 @@ impl Transactions {
         if let Some(is_committed) = logged.filter(|_| xid.precedes(self.next_xid)) {
             return Ok(is_committed);
         }
-        let stored = self.stored_verdict(xid);
+        let stored = if self.storage.is_salvaging() {
+            self.salvaged_verdict(xid)
+        } else {
+            self.stored_verdict(xid)
+        };
         if self.storage.ledger.is_some() {
             let consequence = "its transactions are taken as committed where the rows do not say";
             return Ok(self.storage.salvage(stored, consequence)?.unwrap_or(true));
@@ -202,10 +206,4 @@ impl Transactions {
         };
         Ok(self.reader.read(file, page % PAGES_PER_SEGMENT)?)
     }
-}
-
-#[cold]
-fn lies_in_future(what: &str, id: u32, next: u32) -> Error {
-    Error::damaged(format_args!("{what} {id} lies in the future, as the next one is {next}"))
-        .with_hint(remedy!["pg_resetwal was run, or pg_control is older than the other files; use a copy from before that, or add ", Salvage, " to get out what can be got"])
 }

@@ -12,6 +12,7 @@ const VERSIONS: [u32; 5] = [18, 17, 16, 15, 14];
 /// The programs of one major version.
 #[derive(Clone, Debug)]
 pub struct Postgres {
+    /// 9 is 9.6.
     pub version: u32,
     bin: PathBuf,
 }
@@ -55,14 +56,45 @@ impl Postgres {
         })
     }
 
+    /// Some old builds have no zone files, and know only the other name.
+    pub fn zone(&self) -> &'static str {
+        if self.is_old() { "GMT" } else { "UTC" }
+    }
+
     pub fn bin(&self) -> &Path {
         &self.bin
     }
 
+    /// From before 14. It has no pgvector, and 9.6 no extension at all.
+    pub fn is_old(&self) -> bool {
+        self.version < 14
+    }
+
+    /// Text with the names that 9.6 had for the WAL, its programs and its functions.
+    pub fn renamed(&self, text: &str) -> String {
+        let names = [
+            ("resetwal", "resetxlog"),
+            ("waldump", "xlogdump"),
+            ("pg_wal", "pg_xlog"),
+            ("pg_xact", "pg_clog"),
+            ("_wal_", "_xlog_"),
+            ("_lsn()", "_location()"),
+        ];
+        let names = names.into_iter().filter(|_| self.version == 9);
+        names.fold(text.into(), |text, (new, old)| text.replace(new, old))
+    }
+
     /// Runs as the server's user, and sees none of our `PG*` variables.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = unprivileged(Command::new(self.bin.join(program)));
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("TZ", "UTC").env("PGUSER", "postgres");
+        if program == "psql" && self.is_old() {
+            return Self::newest().command(program);
+        }
+        let mut command = unprivileged(Command::new(self.bin.join(self.renamed(program))));
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("TZ", self.zone())
+            .env("PGUSER", "postgres");
         command
     }
 }
@@ -89,9 +121,11 @@ pub(crate) fn conda_create(folder: &Path, packages: &[&str]) -> Option<Result<()
 }
 
 fn from_conda_forge(version: u32) -> Option<PathBuf> {
-    let folder = cache_folder().join(format!("postgres-{version}"));
+    let name = if version == 9 { "9.6".into() } else { version.to_string() };
+    let folder = cache_folder().join(format!("postgres-{name}"));
     if !folder.join("installed").exists() {
-        conda_create(&folder, &[&format!("postgresql={version}"), "pgvector"])?
+        let packages = [&format!("postgresql={name}"), "pgvector"];
+        conda_create(&folder, &packages[..if version < 14 { 1 } else { 2 }])?
             .inspect_err(|why| announce(why))
             .ok()?;
     }

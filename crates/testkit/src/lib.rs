@@ -33,7 +33,27 @@ pub use server::Server;
 pub use session::Session;
 use tempfile::TempDir;
 
-/// Makes a test of `$check(&Postgres)` for each major version.
+/// Like [`on_every_version`], and for those from 9.6 to 13 too.
+#[macro_export]
+macro_rules! on_old_versions_too {
+    ($($check:ident),*) => {$(
+        mod $check {
+            $crate::on_every_version!(@ $check: v9_6 9, v10 10, v11 11, v12 12, v13 13, v14 14, v15 15, v16 16, v17 17, v18 18);
+        }
+    )*};
+}
+
+/// Like [`on_every_version`], for those from 9.6 to 13 alone.
+#[macro_export]
+macro_rules! on_old_versions {
+    ($($check:ident),*) => {$(
+        mod $check {
+            $crate::on_every_version!(@ $check: v9_6 9, v10 10, v11 11, v12 12, v13 13);
+        }
+    )*};
+}
+
+/// Makes a test of `$check(&Postgres)` for each major version from 14 on.
 #[macro_export]
 macro_rules! on_every_version {
     ($($check:ident),*) => {$(

@@ -18,7 +18,7 @@ const TEST_SETTINGS: [&str; 6] = [
     "max_parallel_workers_per_gather=0",
 ];
 /// The text forms that pgsluice promises.
-const TEXT_FORMS: &str = "-c DateStyle=ISO -c TimeZone=UTC -c IntervalStyle=postgres -c bytea_output=hex -c lc_monetary=C -c client_min_messages=warning";
+const TEXT_FORMS: &str = "-c DateStyle=ISO -c IntervalStyle=postgres -c bytea_output=hex -c lc_monetary=C -c client_min_messages=warning";
 
 pub struct Server {
     pub postgres: Postgres,
@@ -70,7 +70,7 @@ impl Server {
             (false, _) => None,
         };
         let standard =
-            ["--no-sync", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"];
+            ["-N", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"];
         run(self
             .postgres
             .command("initdb")
@@ -78,6 +78,19 @@ impl Server {
             .args(checksum_option)
             .args(options)
             .arg(&self.data));
+        if self.postgres.version == 9 {
+            let append = |name: &str, text: &str| {
+                let file = std::fs::File::options().append(true).open(self.data.join(name));
+                file.and_then(|mut file| file.write_all(text.as_bytes()))
+                    .expect("initdb has made it");
+            };
+            // The defaults of later versions.
+            append(
+                "postgresql.conf",
+                "wal_level = replica\nmax_wal_senders = 10\nhot_standby = on\n",
+            );
+            append("pg_hba.conf", "local replication all trust\n");
+        }
     }
 
     /// A stopped server on a copy of the files as they are now.
@@ -94,7 +107,11 @@ impl Server {
         backup.settings = self.settings.clone();
         run(self
             .client("pg_basebackup")
-            .args(["--checkpoint=fast", "--no-sync", "-D"])
+            .args([
+                "--checkpoint=fast",
+                if self.postgres.version == 9 { "-Xstream" } else { "--no-sync" },
+                "-D",
+            ])
             .arg(&backup.data)
             .args(options.split_whitespace()));
         backup
@@ -172,7 +189,7 @@ impl Server {
 
     pub fn pg_ctl(&self, action: &str) -> Command {
         let mut command = self.postgres.command("pg_ctl");
-        command.arg(action).arg("-D").arg(&self.data);
+        command.arg(action).arg("-wD").arg(&self.data);
         command
     }
 
@@ -181,7 +198,7 @@ impl Server {
         let mut command = self.postgres.command(program);
         command
             .env("PGHOST", self.scratch())
-            .env("PGOPTIONS", TEXT_FORMS)
+            .env("PGOPTIONS", format!("{TEXT_FORMS} -c TimeZone={}", self.postgres.zone()))
             .env("PGCLIENTENCODING", "UTF8");
         command
     }
@@ -194,9 +211,7 @@ impl Server {
     }
 
     pub fn try_script(&self, database: &str, script: &[u8]) -> Result<Vec<u8>, String> {
-        let mut input = tempfile::tempfile().expect("a temporary file");
-        input.write_all(script).and_then(|()| input.rewind()).expect("room for the script");
-        try_run(self.psql(database).stdin(input))
+        try_run(self.psql(database).stdin(input(script)))
     }
 
     /// Runs statements, each in a transaction of its own, and returns exactly what they printed.
@@ -209,9 +224,51 @@ impl Server {
         String::from_utf8_lossy(&self.bytes("postgres", script)).trim_end_matches('\n').to_owned()
     }
 
+    /// Like `sql`. An old server passes over the statements that are too new for it, but for a third.
+    pub fn sql_as_far_as_known(&self, script: &str) {
+        if !self.postgres.is_old() {
+            self.sql(script);
+            return;
+        }
+        let script = script.replace("execute function", "execute procedure");
+        let mut psql = self.psql("postgres");
+        psql.args(["-v", "ON_ERROR_STOP=0"]).stdin(input(script.as_bytes()));
+        let said =
+            String::from_utf8_lossy(&psql.output().expect("psql starts").stderr).into_owned();
+        assert!(said.matches("ERROR:").count() < script.matches(';').count() / 3, "{said}");
+    }
+
+    /// A running server of another version, on a copy that `pg_upgrade` made of this stopped one.
+    pub fn upgraded_to(&self, postgres: &Postgres) -> Self {
+        let (old, mut new) = (self.copy(), Self::init(postgres, true, &[]));
+        let mut upgrade = postgres.command("pg_upgrade");
+        upgrade.current_dir(new.scratch()).args([
+            "--link",
+            "-o",
+            "-c fsync=off",
+            "-O",
+            "-c fsync=off",
+        ]);
+        upgrade.args((postgres.version >= 15).then_some("--no-sync"));
+        run(upgrade
+            .arg("-b")
+            .arg(self.postgres.bin())
+            .arg("-B")
+            .arg(postgres.bin())
+            .arg("-d")
+            .arg(old.data())
+            .arg("-D")
+            .arg(new.data()));
+        new.start();
+        new
+    }
+
     pub fn connect(&self, database: &str) -> crate::Client {
         let mut client = crate::Client::connect(&self.scratch().join(".s.PGSQL.5432"), database);
-        client.query("set TimeZone = UTC; set DateStyle = 'ISO, MDY'; set lc_monetary = 'C'");
+        let zone = self.postgres.zone();
+        client.query(&format!(
+            "set TimeZone = {zone}; set DateStyle = 'ISO, MDY'; set lc_monetary = 'C'"
+        ));
         client
     }
 
@@ -223,6 +280,12 @@ impl Server {
     pub fn file_of(&self, relation: &str) -> PathBuf {
         self.data.join(self.sql(&format!("select pg_relation_filepath('{relation}')")))
     }
+}
+
+fn input(script: &[u8]) -> std::fs::File {
+    let mut input = tempfile::tempfile().expect("a temporary file");
+    input.write_all(script).and_then(|()| input.rewind()).expect("room for the script");
+    input
 }
 
 impl Drop for Server {

@@ -32,6 +32,18 @@ pub(crate) fn malformed(what: impl Display) -> Error {
 }
 
 impl Raw {
+    pub(crate) fn word(value: impl Display) -> Self {
+        Self::Word(value.to_string())
+    }
+
+    pub(crate) fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    pub(crate) fn get(&self, field: &str) -> Option<&Self> {
+        if let Self::Node(node) = self { node.get(field) } else { None }
+    }
+
     pub(crate) fn number<T: FromStr>(&self) -> Option<T> {
         if let Self::Word(word) = self { word.parse().ok() } else { None }
     }
@@ -52,6 +64,10 @@ impl Node {
 
     pub(crate) fn number(&self, field: &str) -> Option<i64> {
         self.get(field)?.number()
+    }
+
+    pub(crate) fn add(&mut self, field: &str, value: Raw) {
+        self.fields.push((field.into(), value));
     }
 
     pub(crate) fn set(&mut self, field: &str, number: i64) {

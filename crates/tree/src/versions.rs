@@ -1,6 +1,8 @@
 //! All the differences between the versions' trees. Each becomes what the newest would have stored,
 //! without the entries of the range table that only some versions have.
 
+mod before_14;
+
 use pgsluice_base::Result;
 use pgsluice_format::Version;
 
@@ -9,15 +11,19 @@ use crate::with_stack;
 
 /// Up to version 15.
 #[rustfmt::skip]
-const OLD_TAGS: [(&str, &str); 10] = [
+const OLD_TAGS: [(&str, &str); 11] = [
+    ("ARRAYREF", "SUBSCRIPTINGREF"),
     ("ARRAY", "ARRAYEXPR"), ("CASE", "CASEEXPR"), ("COALESCE", "COALESCEEXPR"), ("COLLATE", "COLLATEEXPR"),
     ("MINMAX", "MINMAXEXPR"), ("NOTIFY", "NOTIFYSTMT"), ("ROW", "ROWEXPR"), ("ROWCOMPARE", "ROWCOMPAREEXPR"), ("RTE", "RANGETBLENTRY"),
     ("WHEN", "CASEWHEN"),
 ];
 
 /// A node, a field's old name, and its new one.
-const OLD_FIELDS: [(&str, &str, &str); 2] =
-    [("COLLATEEXPR", "collation", "collOid"), ("MERGEACTION", "matched", "matchKind")];
+#[rustfmt::skip]
+const OLD_FIELDS: [(&str, &str, &str); 5] = [
+    ("COLLATEEXPR", "collation", "collOid"), ("MERGEACTION", "matched", "matchKind"),
+    ("SUBSCRIPTINGREF", "refarraytype", "refcontainertype"), ("VAR", "varnoold", "varnosyn"), ("VAR", "varoattno", "varattnosyn"),
+];
 
 /// A node, a field that older versions or all lack, and the value that they mean.
 #[rustfmt::skip]
@@ -37,6 +43,7 @@ pub(crate) fn modernise(raw: &mut Raw, version: Version) -> Result<()> {
     visit(raw, 0, &mut |raw, _| {
         let Raw::Node(node) = raw else { return };
         rename(node);
+        before_14::modernise(node, version);
         let has_command = ["QUERY", "MERGEACTION"].contains(&node.tag.as_str());
         let command = node.number("commandType").filter(|_| has_command);
         if let Some(command @ CMD_MERGE..) = command.filter(|_| !version.has_merge()) {
@@ -66,9 +73,13 @@ fn rename(node: &mut Node) {
     {
         *kind = if is_matched { "0" } else { "2" }.into();
     }
-    for (tag, field, value) in NEW_FIELDS {
-        if tag == node.tag && node.get(field).is_none() {
-            node.fields.push((field.into(), value.map_or(Raw::Nothing, |it| Raw::Word(it.into()))));
+    add_fields(node, &NEW_FIELDS);
+}
+
+fn add_fields(node: &mut Node, fields: &[(&str, &str, Option<&str>)]) {
+    for (tag, field, value) in fields {
+        if *tag == node.tag && node.get(field).is_none() {
+            node.add(field, value.map_or(Raw::Nothing, Raw::word));
         }
     }
 }

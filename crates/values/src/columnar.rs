@@ -1,6 +1,7 @@
 //! Columns of values as Arrow arrays. A value is kept exactly or refused, never bent to fit.
 
 mod builder;
+pub mod geo;
 mod leaf;
 
 use std::collections::HashMap;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, Fields, IntervalUnit, TimeUnit};
 pub use builder::ColumnBuilder;
 
-use crate::Type;
+use crate::{Type, Uncommon};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mapping {
@@ -19,10 +20,17 @@ pub struct Mapping {
     pub intervals_as_structs: bool,
     /// The precision and scale for a `numeric` that would otherwise be text.
     pub decimal: Option<(u8, u8)>,
+    /// That of all the geometries, in a column that declares none and would otherwise be text.
+    pub srid: Option<i32>,
 }
 
 /// The Arrow field for a column of this type.
 pub fn field(name: &str, ty: &Type, mapping: Mapping) -> Field {
+    if let Type::Uncommon(Uncommon::Geometry { declared_srid, is_spherical }) = *ty
+        && let Some(srid) = declared_srid.or(mapping.srid).filter(|_| !mapping.as_text)
+    {
+        return geo::Reference { srid, is_spherical }.field(name);
+    }
     let extension = match ty {
         Type::Uuid if !mapping.as_text => Some("arrow.uuid"),
         Type::Json | Type::Jsonb if !mapping.as_text => Some("arrow.json"),
@@ -81,7 +89,9 @@ fn data_type(ty: &Type, mapping: Mapping) -> DataType {
             ]);
             DataType::Map(Arc::new(required("entries", DataType::Struct(pair))), false)
         }
-        Type::Vector { .. } => list_of(field("item", &Type::Float4, mapping)),
+        Type::Vector { .. } | Type::Uncommon(Uncommon::HalfVector) => {
+            list_of(field("item", &Type::Float4, mapping))
+        }
         Type::Array(element) | Type::CatalogVector(element) => {
             list_of(field("item", &element.ty, mapping))
         }
@@ -107,7 +117,8 @@ fn decimal((precision, scale): (u16, i16)) -> Option<(u8, u8)> {
     (1..=DECIMAL128_MAX_PRECISION.into()).contains(&digits).then_some((digits as u8, places as u8))
 }
 
-/// Whether PostgreSQL has values that this type of [`field`]'s cannot hold.
-pub fn may_refuse(data_type: &DataType) -> bool {
-    data_type.is_temporal() || data_type.is_decimal() || data_type.is_nested()
+/// Whether PostgreSQL has values that this [`field`] cannot hold.
+pub fn may_refuse(field: &Field) -> bool {
+    let ty = field.data_type();
+    ty.is_temporal() || ty.is_decimal() || ty.is_nested() || geo::Reference::of(field).is_some()
 }

@@ -1,7 +1,12 @@
 //! A database's encoding, and the way from it to UTF-8.
 
+mod euc;
+#[allow(unsafe_code)]
+mod iconv;
+
 use std::sync::OnceLock;
 
+use self::euc::Euc;
 use crate::{Result, ValueError};
 
 /// PostgreSQL's server encodings by number, with the WHATWG label of each single-byte one.
@@ -46,18 +51,33 @@ const ENCODINGS: [(&str, &str); 35] = [
 /// The characters for the bytes from 128 on.
 type UpperHalf = [Option<char>; 128];
 
-/// An encoding that we can read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
+enum Table {
+    Bytes(Box<UpperHalf>),
+    Euc(Euc),
+    /// Only ASCII can be converted.
+    Lacking,
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Encoding {
     name: &'static str,
     /// None where the bytes are passed on as they are.
-    upper_half: Option<&'static UpperHalf>,
+    table: Option<&'static Table>,
 }
 
+impl PartialEq for Encoding {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name, self.is_passed_on()) == (other.name, other.is_passed_on())
+    }
+}
+
+impl Eq for Encoding {}
+
 impl Encoding {
-    pub const UTF8: Self = Self { name: "UTF8", upper_half: None };
+    pub const UTF8: Self = Self { name: "UTF8", table: None };
     /// Says nothing about bytes above 127.
-    pub const SQL_ASCII: Self = Self { name: "SQL_ASCII", upper_half: None };
+    pub const SQL_ASCII: Self = Self { name: "SQL_ASCII", table: None };
 
     pub fn name_of(number: i32) -> &'static str {
         ENCODINGS.get(number as usize).map_or("an unknown encoding", |(name, _)| name)
@@ -65,20 +85,41 @@ impl Encoding {
 
     /// Of the text that we write, for a script to set.
     pub fn of_client(self) -> &'static str {
-        if self == Self::SQL_ASCII { "SQL_ASCII" } else { "UTF8" }
+        if self.is_passed_on() { self.name } else { "UTF8" }
     }
 
     /// Letter case and punctuation do not count, as in PostgreSQL.
     pub fn named(wanted: &str) -> Option<Self> {
-        static TABLES: [OnceLock<UpperHalf>; ENCODINGS.len()] = [const { OnceLock::new() }; _];
+        static TABLES: [OnceLock<Table>; ENCODINGS.len()] = [const { OnceLock::new() }; _];
         let letters = |name: &str| name.to_ascii_uppercase().replace(['_', '-'], "");
         let number = ENCODINGS.iter().position(|(name, _)| letters(name) == letters(wanted))?;
         let (name, label) = ENCODINGS[number];
-        let Some(whatwg) = encoding_rs::Encoding::for_label(label.as_bytes()) else {
-            return [Self::UTF8, Self::SQL_ASCII].into_iter().find(|known| known.name == name);
+        if let Some(passed_on) =
+            [Self::UTF8, Self::SQL_ASCII].into_iter().find(|it| it.name == name)
+        {
+            return Some(passed_on);
+        }
+        let table = || match encoding_rs::Encoding::for_label(label.as_bytes()) {
+            Some(whatwg) => Table::Bytes(Box::new(std::array::from_fn(|index| {
+                character(name, whatwg, 128 + index as u8)
+            }))),
+            None => Euc::named(name).map_or(Table::Lacking, Table::Euc),
         };
-        let table = || std::array::from_fn(|index| character(name, whatwg, 128 + index as u8));
-        Some(Self { name, upper_half: Some(TABLES[number].get_or_init(table)) })
+        Some(Self { name, table: Some(TABLES[number].get_or_init(table)) })
+    }
+
+    /// Its text is then given as it is stored.
+    #[must_use]
+    pub fn unconverted(self) -> Self {
+        Self { table: None, ..self }
+    }
+
+    pub fn converts_only_ascii(self) -> bool {
+        matches!(self.table, Some(Table::Lacking))
+    }
+
+    pub fn is_euc(self) -> bool {
+        matches!(self.table, Some(Table::Euc(_)))
     }
 
     pub fn name(self) -> &'static str {
@@ -88,14 +129,14 @@ impl Encoding {
     /// Whether stored text is given out as it is.
     #[inline]
     pub fn is_passed_on(self) -> bool {
-        self.upper_half.is_none()
+        self.table.is_none()
     }
 
     /// Appends `text` in UTF-8; under `SQL_ASCII`, as it is.
     #[inline(always)]
     pub fn convert(self, text: &[u8], out: &mut Vec<u8>) -> Result {
-        match self.upper_half {
-            Some(upper_half) if !text.is_ascii() => self.convert_by_table(upper_half, text, out),
+        match self.table {
+            Some(table) if !text.is_ascii() => self.convert_by_table(table, text, out),
             _ => {
                 out.extend_from_slice(text);
                 Ok(())
@@ -105,7 +146,12 @@ impl Encoding {
 
     /// The way back: `text` as it would be stored, if it can be.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
-        let Some(upper_half) = self.upper_half else { return Some(text.into()) };
+        let upper_half = match self.table {
+            None => return Some(text.into()),
+            Some(Table::Euc(euc)) => return euc.encode(text),
+            Some(Table::Lacking) => &[None; 128],
+            Some(Table::Bytes(upper_half)) => &**upper_half,
+        };
         let byte = |character: char| match character.is_ascii() {
             true => Some(character as u8),
             false => {
@@ -115,7 +161,16 @@ impl Encoding {
         text.chars().map(byte).collect()
     }
 
-    fn convert_by_table(self, upper_half: &UpperHalf, text: &[u8], out: &mut Vec<u8>) -> Result {
+    fn convert_by_table(self, table: &Table, text: &[u8], out: &mut Vec<u8>) -> Result {
+        let upper_half = match table {
+            Table::Euc(euc) => {
+                return euc
+                    .convert(text, out)
+                    .map_err(|byte| ValueError::Unconvertible { byte, encoding: self.name });
+            }
+            Table::Lacking => return Err(ValueError::NoConversion(self.name)),
+            Table::Bytes(upper_half) => upper_half,
+        };
         for &byte in text {
             match byte.checked_sub(128).map(|index| upper_half[usize::from(index)]) {
                 None => out.push(byte),

@@ -5,8 +5,6 @@
 //! varlena header. The text is that of a server set to `DateStyle=ISO`, `TimeZone=UTC`,
 //! `IntervalStyle=postgres`, `bytea_output=hex` and `lc_monetary=C`, in UTF-8.
 
-#![forbid(unsafe_code)]
-
 #[cfg(feature = "arrow")]
 pub mod carrier;
 #[cfg(feature = "arrow")]
@@ -21,7 +19,7 @@ mod types;
 
 pub use encoding::Encoding;
 use pgsluice_format::Malformed;
-pub use types::{CompositeField, Element, EnumLabel, Reloadable, Type};
+pub use types::{Brackets, CompositeField, Element, EnumLabel, Names, Type, Uncommon};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ValueError {
@@ -29,6 +27,8 @@ pub enum ValueError {
     Malformed(#[from] Malformed),
     #[error("the byte {byte:#04x} has no meaning in {encoding}")]
     Unconvertible { byte: u8, encoding: &'static str },
+    #[error("text in {0} cannot be converted to UTF-8")]
+    NoConversion(&'static str),
     #[error("the text is not valid UTF-8")]
     NotUtf8,
     /// The value is sound, and the Arrow type of its column has no room for it.

@@ -4,6 +4,7 @@ mod array;
 mod composite;
 mod hstore;
 mod numeric;
+pub mod postgis;
 mod range;
 
 use std::borrow::Cow;
@@ -46,6 +47,16 @@ pub fn vector(bytes: &[u8]) -> Result<impl Iterator<Item = f32>> {
     let mut reader = Reader::new(bytes, "a vector");
     let (count, _unused): (u16, u16) = (reader.read()?, reader.read()?);
     Ok(reader.take(usize::from(count) * 4)?.as_chunks().0.iter().copied().map(f32::from_le_bytes))
+}
+
+/// Those in a `halfvec`, which are finite. With its bits in their new places, only a number's bias differs.
+pub fn half_vector(bytes: &[u8]) -> Result<impl Iterator<Item = f32>> {
+    let mut reader = Reader::new(bytes, "a halfvec");
+    let (count, _unused): (u16, u16) = (reader.read()?, reader.read()?);
+    Ok(reader.take(usize::from(count) * 2)?.as_chunks().0.iter().map(|half| {
+        let half = u32::from(u16::from_le_bytes(*half));
+        f32::from_bits((half & 0x8000) << 16 | (half & 0x7FFF) << 13) * 2f32.powi(127 - 15)
+    }))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,10 +11,9 @@ mod jsonb;
 mod jsonpath;
 mod network;
 mod numeric;
-mod postgis;
-mod reloadable;
 mod tsquery;
 mod tsvector;
+mod uncommon;
 mod xml;
 
 pub(crate) use container::nested;
@@ -87,7 +86,7 @@ fn write_less_common(ty: &Type, bytes: &[u8], encoding: Encoding, out: &mut Vec<
         Type::Polygon => geometry::polygon(bytes, out)?,
         Type::Circle => geometry::circle(bytes, out)?,
         Type::TsVector => tsvector::write(bytes, encoding, out)?,
-        Type::Reloadable(ty) => reloadable::write(ty, bytes, encoding, out)?,
+        Type::Uncommon(ty) => uncommon::write(ty, bytes, encoding, out)?,
         Type::Lsn => append_format(out, format_args!("{}", scalar::<Lsn>(bytes)?)),
         Type::Tid => append_format(out, format_args!("{}", scalar::<Tid>(bytes)?)),
         Type::Hstore => container::hstore(bytes, encoding, out)?,

@@ -72,27 +72,49 @@ pub enum Type {
     Range(Arc<Element>),
     Multirange(Arc<Element>),
     Composite(Arc<[CompositeField]>),
-    Reloadable(Reloadable),
+    Uncommon(Uncommon),
 }
 
-/// Only a dump knows these. Their text is for a server to read again, and need not be the one that it shows.
+/// The types that are known by their output functions.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reloadable {
+pub enum Uncommon {
     TsQuery,
-    JsonPath,
+    JsonPath(Brackets),
     Ltree,
     Cube,
-    /// PostGIS's, and its `geography`.
-    Geometry,
+    /// PostGIS's. A `geography` is spherical.
+    Geometry {
+        declared_srid: Option<i32>,
+        is_spherical: bool,
+    },
     /// pgvector's `halfvec` and `sparsevec`.
     HalfVector,
     SparseVector,
     /// `pg_snapshot` and `txid_snapshot`.
     Snapshot,
-    /// `regclass` and its like, with the name that each OID has in the script.
-    Reference(Arc<HashMap<Oid, Vec<u8>>>),
+    /// `regclass` and its like. What has no name is shown by its number.
+    Reference(Names),
     /// With the names of roles.
-    AclItem(Arc<HashMap<Oid, Vec<u8>>>),
+    AclItem(Names),
+}
+
+/// Objects as they are shown.
+pub type Names = Arc<HashMap<Oid, Vec<u8>>>;
+
+/// Where a `jsonpath` has parentheses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brackets {
+    AsBefore15,
+    AsSince15,
+    /// Around every operation, as a server omits some that count.
+    Everywhere,
+}
+
+impl Uncommon {
+    /// Whether a value holds text in the database's encoding.
+    pub fn has_text(&self) -> bool {
+        matches!(self, Self::TsQuery | Self::JsonPath(_) | Self::Ltree)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -186,6 +208,41 @@ impl Type {
             }),
             _ => None,
         }
+    }
+
+    /// By the C function that shows its values. `library` is none for the server's own.
+    pub fn of_output(
+        library: Option<&str>,
+        function: &str,
+        modifier: i32,
+        version: Version,
+    ) -> Option<Self> {
+        Some(Self::Uncommon(match (library, function) {
+            (None, "tsqueryout") => Uncommon::TsQuery,
+            (None, "jsonpath_out") if version < Version::V15 => {
+                Uncommon::JsonPath(Brackets::AsBefore15)
+            }
+            (None, "jsonpath_out") => Uncommon::JsonPath(Brackets::AsSince15),
+            (None, "pg_snapshot_out" | "txid_snapshot_out") => Uncommon::Snapshot,
+            (Some("hstore"), "hstore_out") => return Some(Self::Hstore),
+            (Some("ltree"), "ltree_out") => Uncommon::Ltree,
+            (Some("cube"), "cube_out") => Uncommon::Cube,
+            (Some("vector"), "vector_out") => return Some(Self::Vector { shows_doubles: false }),
+            (Some("vector"), "halfvec_out") => Uncommon::HalfVector,
+            (Some("vector"), "sparsevec_out") => Uncommon::SparseVector,
+            (Some(library), "LWGEOM_out" | "geography_out") if library.starts_with("postgis-") => {
+                Uncommon::Geometry {
+                    declared_srid: Some(Self::postgis_srid(modifier)).filter(|srid| *srid > 0),
+                    is_spherical: function == "geography_out",
+                }
+            }
+            _ => return None,
+        }))
+    }
+
+    /// The 21 bits above a modifier's lowest byte.
+    pub fn postgis_srid(modifier: i32) -> i32 {
+        modifier << 3 >> 11
     }
 
     /// Precision and scale. The scale is a signed number of 11 bits.

@@ -28,7 +28,7 @@ impl HeapScan {
         self.source.pass_over_damage();
         let result = work(self);
         for bad in self.source.pass_over_damage() {
-            self.note(bad.error.clone(), bad.consequence())?;
+            self.note(bad, "the row is left out")?;
         }
         Ok(result)
     }

@@ -47,18 +47,6 @@ impl Iterator for Blocks {
     }
 }
 
-/// A tuple with a fault that costs no other.
-pub struct BadTuple {
-    pub error: Error,
-    pub(crate) is_given: bool,
-}
-
-impl BadTuple {
-    pub fn consequence(&self) -> &'static str {
-        if self.is_given { "the row is kept" } else { "the row is left out" }
-    }
-}
-
 pub struct SeqScan {
     file: Arc<RelationFile>,
     stream: ReadStream<Blocks, ()>,
@@ -66,7 +54,7 @@ pub struct SeqScan {
     pub(crate) prefetches_tuples: bool,
     pub(crate) visible: Visible,
     /// If present, a bad tuple goes here and costs only itself. Otherwise it fails its page.
-    pub(crate) passed_over: Option<Vec<BadTuple>>,
+    pub(crate) passed_over: Option<Vec<Error>>,
 }
 
 impl SeqScan {
@@ -231,12 +219,8 @@ impl SeqScan {
                     (Ok(true), _) => {}
                     (Ok(false), _) => continue,
                     (Err(error), Some(passed_over)) => {
-                        let tuple = page.item(line).and_then(HeapTuple::new);
-                        let is_given = tuple.is_ok_and(|it| transactions.is_removed_in_future(it));
-                        passed_over.push(BadTuple { error, is_given });
-                        if !is_given {
-                            continue;
-                        }
+                        passed_over.push(error);
+                        continue;
                     }
                     (Err(error), None) => return Err(error),
                 }

@@ -199,3 +199,12 @@ pub(crate) mod interval_fields {
     pub const SECOND: i32 = 1 << 12;
     pub const ALL: i32 = 0x7FFF;
 }
+
+impl Call {
+    pub(crate) fn function_name(&self, version: pgsluice_format::Version) -> &str {
+        match self.name.last().map_or("", String::as_str) {
+            "extract" if self.is_sql_syntax && !version.has_extract_function() => "date_part",
+            name => name,
+        }
+    }
+}

@@ -28,6 +28,10 @@ pub(super) struct Applied {
 impl Binder<'_> {
     pub(super) fn call(&mut self, call: &Call, at: usize) -> Result<Typed> {
         let (outer_set, name) = (self.level.set_call_at, &call.name[call.name.len() - 1]);
+        if call.function_name(self.env.version()) != name {
+            let name = vec![call.name[0].clone(), call.function_name(self.env.version()).into()];
+            return self.call(&Call { name, is_sql_syntax: false, ..call.clone() }, at);
+        }
         let may_aggregate = call.over.is_none()
             && self.env.definitions.functions_named(name)?.iter().any(|it| it.prokind == b'a');
         let sorted = call.order.iter().filter(|_| call.is_within_group).map(|it| &it.expr);

@@ -3,6 +3,7 @@
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::RelationKind;
 use pgsluice_format::Oid;
+use pgsluice_format::heap::SYSTEM_COLUMNS;
 use pgsluice_tree::EntrySource;
 
 use crate::ast::{self, ExprKind, Step};
@@ -12,11 +13,7 @@ use crate::errors::{
 };
 use crate::nodes::anonymous_row;
 use crate::scope::{Column, Item};
-use crate::typing::oids::{CID, OID, RECORD, TID, XID};
-
-/// They count down from -1.
-pub(crate) const SYSTEM_COLUMNS: [(&str, Oid); 6] =
-    [("ctid", TID), ("xmin", XID), ("cmin", CID), ("xmax", XID), ("cmax", CID), ("tableoid", OID)];
+use crate::typing::oids::RECORD;
 
 /// An item, and how many levels up it is.
 type Found = (Item, usize);
@@ -114,12 +111,14 @@ impl Binder<'_> {
     ) -> Result<Option<Column>> {
         if let Some(index) = SYSTEM_COLUMNS.iter().position(|it| it.0 == name)
             && let EntrySource::Relation(it) = &self.level_at(up).entry(entry).source
-            && self.env.definitions.catalog.class(it.relation)?.kind != RelationKind::View
+            && let class = self.env.definitions.catalog.class(it.relation)?
+            && class.kind != RelationKind::View
+            && (name != "oid" || class.has_oids)
         {
             return Ok(Some(Column {
                 entry,
                 number: -1 - index as i16,
-                ..self.new_column(name, SYSTEM_COLUMNS[index].1, -1)?
+                ..self.new_column(name, Oid(SYSTEM_COLUMNS[index].1), -1)?
             }));
         }
         Ok(None)

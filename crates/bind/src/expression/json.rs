@@ -176,7 +176,7 @@ impl Binder<'_> {
                 at,
                 UNSUPPORTED,
                 "this needs the function {name}, which PostgreSQL {} lacks",
-                self.env.version().major()
+                self.env.version()
             ),
         }
     }

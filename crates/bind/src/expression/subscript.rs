@@ -3,6 +3,7 @@
 use pgsluice_base::{Error, Result};
 use pgsluice_datum::MAX_DIMENSIONS;
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::{ARRAY_SUBSCRIPT_HANDLER, RAW_ARRAY_SUBSCRIPT_HANDLER};
 use pgsluice_tree::{CoercionForm, Expr, FieldSelect, SubscriptingRef};
 
 use crate::ast::{self, Step};
@@ -110,7 +111,11 @@ impl Binder<'_> {
         if [INT2VECTOR, OIDVECTOR].contains(&ty) {
             ty = self.array_of(row.typelem, at)?;
         }
-        let Some(handler) = self.env.definitions.find_function(row.typsubscript)? else {
+        let handler = match row.typsubscript {
+            ARRAY_SUBSCRIPT_HANDLER | RAW_ARRAY_SUBSCRIPT_HANDLER => Some("array".to_owned()),
+            other => self.env.definitions.find_function(other)?.map(|it| it.prosrc.clone()),
+        };
+        let Some(handler) = handler else {
             fail!(
                 at,
                 MISMATCH,
@@ -127,8 +132,8 @@ impl Binder<'_> {
             container: container.expr,
             assigned: None,
         };
-        match (handler.prosrc.as_str(), steps) {
-            ("array_subscript_handler" | "raw_array_subscript_handler", _) => {
+        match (handler.as_str(), steps) {
+            ("array", _) => {
                 self.array_subscripts(&mut node, steps, is_slice, at)?;
                 (node.ty, node.modifier) = (if is_slice { ty } else { row.typelem }, modifier);
             }

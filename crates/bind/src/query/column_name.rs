@@ -33,7 +33,7 @@ impl Binder<'_> {
     fn own_name<'a>(&'a self, expr: &'a Expr) -> Option<&'a str> {
         Some(match &*expr.kind {
             ExprKind::Column(name) | ExprKind::Star(name) => name.last()?,
-            ExprKind::Call(call) => call.name.last()?,
+            ExprKind::Call(call) => call.function_name(self.env.version()),
             ExprKind::SubLink { kind: SubLinkKind::Scalar, .. } => {
                 self.sublink_names.get(&expr.at)?
             }

@@ -2,12 +2,12 @@
 
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::Constraint;
+use pgsluice_format::heap::SYSTEM_COLUMNS;
 use pgsluice_tree::{CoercionForm, EntrySource, Expr, Query, Var};
 
 use super::grouping::{always_has, set_count};
 use crate::binder::Binder;
 use crate::errors::{BAD_RECURSION, GROUPING, error, fail};
-use crate::expression::SYSTEM_COLUMNS;
 use crate::nodes::anonymous_row;
 use crate::walk::walk;
 

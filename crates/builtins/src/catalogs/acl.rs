@@ -20,7 +20,7 @@ const NAMES: [&str; LETTERS.len()] = [
 
 fn letters_of(version: Version) -> &'static str {
     match version {
-        Version::V14 => &LETTERS[..12],
+        _ if version <= Version::V14 => &LETTERS[..12],
         _ if !version.has_maintain_privilege() => &LETTERS[..14],
         _ => LETTERS,
     }

@@ -58,7 +58,9 @@ fn class_in(version: Version, word: &str) -> Option<Class> {
         | "omit" | "path" | "plan" | "quotes" | "source" | "string" | "target"
         | "unconditional" => Version::V17,
         "enforced" | "objects" | "period" | "virtual" => Version::V18,
-        _ => Version::V14,
+        "xmlnamespaces" | "xmltable" => Version::V10,
+        "normalize" => Version::V13,
+        _ => Version::V9_6,
     };
     (version >= since).then(|| class(word))
 }

@@ -103,7 +103,7 @@ fn file_path(env: &Env, relation: Oid) -> Result<Option<String>> {
         DEFAULT_TABLESPACE => format!("base/{database}/{file_number}"),
         _ => format!(
             "pg_tblspc/{tablespace}/{}/{database}/{file_number}",
-            env.version().tablespace_folder()
+            env.definitions.catalog.storage.control.tablespace_folder()
         ),
     }))
 }

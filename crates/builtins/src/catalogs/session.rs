@@ -116,7 +116,7 @@ pub(super) fn register(kernels: &mut Kernels) {
             let schemas = if with_implied { call.search_path()?.to_vec() } else { call.listed_schemas()? };
             text_array(call, type_oid::NAME, schema_names(call, &schemas)?)
         };
-        "pgsql_version" () => format!("PostgreSQL {} (pgsluice {})", call.version().major(), env!("CARGO_PKG_VERSION"));
+        "pgsql_version" () => format!("PostgreSQL {} (pgsluice {})", call.version(), env!("CARGO_PKG_VERSION"));
         "show_config_by_name" | "show_config_by_name_missing_ok" (name: &str, may_be_missing: Option<bool>) => {
             setting(call, name, may_be_missing == Some(true))
         };

@@ -3,6 +3,7 @@
 use pgsluice_catalog::records::Type;
 use pgsluice_datum::prelude::*;
 use pgsluice_datum::{Array, Body};
+use pgsluice_format::catalog::ARRAY_SUBSCRIPT_HANDLER;
 use type_oid::*;
 
 use super::names::Kind;
@@ -18,7 +19,6 @@ pub(super) fn modified(env: &Env, oid: Oid, modifier: i32) -> Result<String> {
 }
 
 pub(super) fn is_array(ty: &Type) -> bool {
-    const ARRAY_SUBSCRIPT_HANDLER: Oid = Oid(6179);
     ty.typelem != NONE && ty.typsubscript == ARRAY_SUBSCRIPT_HANDLER
 }
 

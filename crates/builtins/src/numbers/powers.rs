@@ -233,7 +233,7 @@ fn whole_power(env: &Env, base: &Decimal, count: i32, exponent: &Decimal) -> Res
         return Err(overflow());
     }
     let scale = match env.version() {
-        Version::V14 | Version::V15 => scale_for(0, &[base]),
+        version if version <= Version::V15 => scale_for(0, &[base]),
         _ => scale_for(size.max(-EXP_LIMIT) as i32, &[base, exponent]),
     };
     if size + 1.0 < (-MAX_INEXACT_SCALE).into() {

@@ -1,7 +1,7 @@
 //! The literals of `tsvector` and `tsquery`.
 
 use pgsluice_datum::prelude::*;
-use pgsluice_values::{Encoding, Reloadable, Type, text};
+use pgsluice_values::{Encoding, Type, Uncommon, text};
 
 use super::query::{Item, Operand, Operator, Query};
 use super::vector::{LAST_PLACE, Position, Vector, weight_of};
@@ -16,7 +16,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         "tsqueryin" (text: &str) => query(text);
         "tsqueryout" (stored: &[u8]) => {
             let mut out = Vec::new();
-            text::write(&Type::Reloadable(Reloadable::TsQuery), stored, Encoding::UTF8, &mut out).map_err(Error::damaged)?;
+            text::write(&Type::Uncommon(Uncommon::TsQuery), stored, Encoding::UTF8, &mut out).map_err(Error::damaged)?;
             out
         };
     }

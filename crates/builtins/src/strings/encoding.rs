@@ -120,6 +120,7 @@ pub(super) fn decode(source: Encoding, bytes: &[u8]) -> Result<Vec<u8>> {
     let mut text = Vec::with_capacity(bytes.len());
     source.convert(bytes, &mut text).map_err(|cause| match cause {
         ValueError::Unconvertible { byte, .. } => no_equivalent(&[byte], source, Encoding::UTF8),
+        ValueError::NoConversion(_) => Error::unsupported(cause),
         _ => Error::damaged(cause),
     })?;
     Ok(text)

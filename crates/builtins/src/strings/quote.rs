@@ -22,7 +22,7 @@ pub(super) fn register(kernels: &mut Kernels) {
 pub(crate) fn quote_identifier(env: &Env, name: &str) -> String {
     let is_plain = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-        && !pgsluice_ddl::is_keyword(name, env.version())
+        && !pgsluice_format::keywords::is_keyword(name, env.version())
         && env.setting("quote_all_identifiers") != "on";
     if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }

@@ -15,10 +15,7 @@ pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
         "textlen" (text: &[u8]) => length(call, text) as i32;
         "bpcharlen" (text: &[u8]) => length(call, without_padding(text)) as i32;
-        "textoctetlen" | "bpcharoctetlen" (text: &[u8]) => match encoding::of(call).is_passed_on() {
-            true => text.len() as i32,
-            false => length(call, text) as i32,
-        };
+        "textoctetlen" | "bpcharoctetlen" (text: &[u8]) => stored(call, text)?.len() as i32;
         "text_substr" | "text_substr_no_len" (text: &Datum, start: i32, count: Option<i32>) =>
             slice(call, text, substring_range(start, count)?);
         "text_left" (text: &Datum, count: i32) => slice(call, text, 0..kept(call, text, count)?);
@@ -49,6 +46,7 @@ pub(super) fn register(kernels: &mut Kernels) {
         };
         "ascii" (text: &str) => match text.chars().next() {
             Some(first) if encoding::of(call) == Encoding::UTF8 => first as i32,
+            Some('\u{80}'..) if encoding::of(call).is_euc() => return Err(error!("54000", "requested character too large")),
             _ => stored(call, text.as_bytes())?.first().map_or(0, |byte| i32::from(*byte)),
         };
         "chr" (code: i32) => character(call, code);
@@ -147,6 +145,7 @@ fn character(env: &Env, code: i32) -> Result<Vec<u8>> {
         }
         0 => Err(error!("54000", "null character not permitted")),
         ..0 | 0x11_0000.. => Err(too_large()),
+        0x80.. if encoding::of(env).is_euc() => Err(too_large()),
         _ if encoding::of(env) == Encoding::UTF8 => char::from_u32(code as u32)
             .map(|it| it.to_string().into())
             .ok_or_else(|| error!("54000", "requested character not valid for encoding: {code}")),

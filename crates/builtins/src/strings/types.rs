@@ -95,8 +95,16 @@ fn name<'a>(env: &Env, text: &'a str) -> &'a str {
 
 /// To so many bytes of the database's encoding.
 fn clip<'a>(env: &Env, text: &'a str, bytes: usize) -> &'a str {
-    let is_utf8 = encoding::of(env).is_passed_on();
-    &text[..if is_utf8 { text.floor_char_boundary(bytes) } else { offset(text, bytes) }]
+    if encoding::of(env).is_passed_on() {
+        return &text[..text.floor_char_boundary(bytes)];
+    }
+    let mut used = 0;
+    let beyond = text.char_indices().find(|(at, it)| {
+        let character = &text.as_bytes()[*at..][..it.len_utf8()];
+        used += encoding::stored(env, character).map_or(1, |stored| stored.len());
+        used > bytes
+    });
+    &text[..beyond.map_or(text.len(), |(at, _)| at)]
 }
 
 fn read_char(env: &Env, text: &[u8]) -> Result<u8> {

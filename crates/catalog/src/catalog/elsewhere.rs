@@ -27,7 +27,7 @@ type Listed<T> = Result<T>;
 impl Catalog {
     /// `family` is `relation` and those of its descendants whose rows are wanted.
     pub fn refuse_rows_elsewhere(&self, relation: &Relation, family: &[Relation]) -> Result<()> {
-        if relation.name.is_system() {
+        if relation.name.is_system() || !matches!(self.source, super::Source::Own) {
             return Ok(());
         }
         let elsewhere = once(&self.elsewhere, || {

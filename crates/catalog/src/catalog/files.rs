@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pgsluice_access::{Directory, Finder, Toast};
 use pgsluice_base::{Error, ErrorInternals, Result};
 use pgsluice_format::Oid;
-use pgsluice_format::catalog::{BTREE_METHOD, HEAP_HANDLER};
+use pgsluice_format::catalog::{BTREE_METHOD, HEAP_HANDLER, HEAP_METHOD};
 use pgsluice_format::relation::{Fork, Locator};
 use pgsluice_io::File;
 use pgsluice_storage::{RelationFile, Witnesses};
@@ -27,6 +27,8 @@ impl Catalog {
                 ("it has not been populated".into(), "name the tables that it reads")
             }
             RelationKind::Sequence => return Ok(()),
+            _ if !self.storage.control.version.has_table_access_methods() => return Ok(()),
+            _ if class.access_method == HEAP_METHOD => return Ok(()),
             _ => match self.access_method(class.access_method)? {
                 method if method.handler == HEAP_HANDLER => return Ok(()),
                 method => (
@@ -51,6 +53,10 @@ impl Catalog {
             let chunks = self.main_fork(self.class(oid)?)?;
             if chunks.page_count() == 0 {
                 return Ok(None);
+            }
+            if !matches!(self.source, super::Source::Own) {
+                let finder = Finder::Directory(Arc::new(Directory::scan(&self.storage, &chunks)?));
+                return Ok(Some(Toast { oid, chunks, finder }));
             }
             // A failed `REINDEX CONCURRENTLY` leaves a second index.
             let index = self.indexes(oid)?.iter().find(|index| index.is_valid);

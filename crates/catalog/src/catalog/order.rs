@@ -18,6 +18,8 @@ impl Catalog {
                 Err(format!("pgsluice does not know the order of the operator class {class_name}"))
             }
             Some(Order::Values) => Ok(ty.clone()),
+            // A `name` had no collation before version 12.
+            Some(Order::Collation) if collation == Oid(0) && *ty == Type::Name => Ok(ty.clone()),
             Some(Order::Collation) => {
                 let (name, is_bytewise) = self.collation(collation)?;
                 match collation == DEFAULT_COLLATION {

@@ -11,7 +11,7 @@ use pgsluice_format::catalog::{
 };
 use pgsluice_storage::Storage;
 
-use super::{Catalog, grouped};
+use super::{Catalog, Source, grouped};
 use crate::past::PastCatalogs;
 use crate::rows::*;
 use crate::{CatalogRow, DatabaseInfo};
@@ -38,7 +38,11 @@ impl Catalog {
         let labels = last(past, &PG_ENUM, |row| Ok((oid(row)?, parse_enum_label(row)?)))?;
         let ranges = last(past, &PG_RANGE, |row| RangeRow::parse(row).map(|it| (it.range, it)))?;
         let extensions = last(past, &PG_EXTENSION, |row| Ok((oid(row)?, parse_extension(row)?)))?;
+        // Output functions and names are as they are now, unless the database is gone.
+        let present = Self::open(storage.clone(), database.clone(), past.encoding);
+        let present = present.ok().filter(|it| it.classes().is_ok());
         Ok(Self {
+            source: present.map_or(Source::None, |it| Source::Lent(it.into())),
             classes: classes.into(),
             attributes: attributes.into(),
             schemas: last(past, &PG_NAMESPACE, |row| Ok((oid(row)?, row.name("nspname")?)))?.into(),

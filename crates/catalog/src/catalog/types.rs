@@ -20,7 +20,8 @@ pub struct TypeResolver<'a> {
     /// A composite may use another many times over, at each of many levels.
     composites: HashMap<Oid, Type>,
     depth: usize,
-    other_types: &'a dyn Fn(Oid) -> Option<Type>,
+    preferred: &'a dyn Fn(Oid) -> Option<Type>,
+    is_raw: &'a dyn Fn(&QualifiedName) -> bool,
 }
 
 impl<'a> TypeResolver<'a> {
@@ -30,13 +31,19 @@ impl<'a> TypeResolver<'a> {
             unknown: Vec::new(),
             composites: HashMap::new(),
             depth: 0,
-            other_types: &|_| None,
+            preferred: &|_| None,
+            is_raw: &|_| false,
         }
     }
 
-    /// `other_types` is asked about each base type that would be unknown.
-    pub fn or_else(self, other_types: &'a dyn Fn(Oid) -> Option<Type>) -> Self {
-        Self { other_types, ..self }
+    /// `preferred` is asked first about each type that is known only by its output function.
+    pub fn preferring(self, preferred: &'a dyn Fn(Oid) -> Option<Type>) -> Self {
+        Self { preferred, ..self }
+    }
+
+    /// Of those same types, these are left unknown.
+    pub fn taking_raw(self, is_raw: &'a dyn Fn(&QualifiedName) -> bool) -> Self {
+        Self { is_raw, ..self }
     }
 
     pub fn resolve(&mut self, oid: Oid, modifier: i32) -> Result<Type> {
@@ -71,13 +78,15 @@ impl<'a> TypeResolver<'a> {
                 Type::Enum(labels.into())
             }
             TypeKind::Base => {
-                match catalog.extension_type(oid)?.or_else(|| (self.other_types)(oid)) {
-                    Some(ty) => ty,
-                    None => {
-                        self.unknown.push(catalog.qualified(row.schema, &row.name)?);
-                        Type::Raw
-                    }
-                }
+                let name = catalog.qualified(row.schema, &row.name)?;
+                let known = match catalog.extension_type(oid)?.or_else(|| (self.preferred)(oid)) {
+                    None if !(self.is_raw)(&name) => catalog.type_by_output(oid, modifier)?,
+                    known => known,
+                };
+                known.unwrap_or_else(|| {
+                    self.unknown.push(name);
+                    Type::Raw
+                })
             }
         })
     }

@@ -116,7 +116,10 @@ impl Timeline {
     pub fn read(past: &PastCatalogs<'_>, database: DatabaseInfo) -> Result<Self> {
         let tables = past.read_by_key(&PG_CLASS, |row| {
             let (class, is_partition) = (ClassRow::parse(row)?, row.get("relispartition")?);
-            let is_transient = row.get::<Oid>("relrewrite")? != Oid(0);
+            let is_transient = match row.optional::<Oid>("relrewrite")? {
+                Some(original) => original != Oid(0),
+                None => class.name.as_str().starts_with("pg_temp_"),
+            };
             Ok(Some((class.oid, PastTable { class, is_partition, is_transient })))
         })?;
         let mut columns: HashMap<Oid, BTreeMap<_, Vec<_>>> = HashMap::new();

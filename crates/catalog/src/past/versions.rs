@@ -10,14 +10,13 @@ use pgsluice_format::catalog::Catalog as Layout;
 use pgsluice_format::heap::{Removal, infomask};
 use pgsluice_format::page::Page;
 use pgsluice_format::relation::Locator;
-use pgsluice_format::varlena::ToastPointer;
 use pgsluice_format::{BlockNumber, PAGE_SIZE, PageBytes, Tid, Xid};
 use pgsluice_redo::Replay;
 use pgsluice_storage::{Storage, Transactions};
 use pgsluice_values::Encoding;
 
 use crate::CatalogRow;
-use crate::row::Columns;
+use crate::row::{Columns, out_of_reach};
 
 /// One tuple that a committed transaction wrote.
 pub struct RowVersion<T> {
@@ -29,11 +28,6 @@ pub struct RowVersion<T> {
     /// Removed by a delete, and not by an update.
     pub is_last: bool,
     pub(super) place: (Locator, Tid),
-}
-
-/// TOAST is not followed into the past.
-fn out_of_reach(_: ToastPointer, _: &mut Vec<u8>) -> Result<()> {
-    Err(Error::unsupported("the value is in TOAST"))
 }
 
 /// Every version that the files hold, or held during the replays, oldest first. What cannot be read
@@ -63,8 +57,8 @@ pub fn read_versions<T: Send>(
                 match sightings.lock().entry((tuple.xmin(), is_first, (locator, tid))) {
                     Entry::Occupied(known) => known.into_mut().1.extend(removal),
                     Entry::Vacant(new) => {
-                        let row = |fields| parse(&columns.row(fields, &out_of_reach)).ok()?;
-                        if let Some(row) = tuple.fields().ok().and_then(row) {
+                        let row = columns.row(tuple, &out_of_reach).ok();
+                        if let Some(row) = row.and_then(|row| parse(&row).ok()?) {
                             new.insert((row, removal.into_iter().collect()));
                         }
                     }
@@ -113,9 +107,9 @@ pub fn held_when_copied(
             for offset in (0..file.size()).step_by(PAGE_SIZE) {
                 file.read_exact_at(&mut page, offset)
                     .map_err(|error| Error::reading(file.name().as_ref(), &error))?;
-                let mut rows =
-                    Page::new(&page).heap_tuples().filter_map(|(_, tuple)| tuple.fields().ok());
-                if rows.any(|fields| test(&columns.row(fields, &out_of_reach)).unwrap_or(true)) {
+                let tuples = Page::new(&page).heap_tuples();
+                let mut rows = tuples.filter_map(|(_, it)| columns.row(it, &out_of_reach).ok());
+                if rows.any(|row| test(&row).unwrap_or(true)) {
                     return Ok(true);
                 }
             }

@@ -19,16 +19,29 @@ macro_rules! scalars {
                 row.get(name)
             }
         }
-
-        impl Column for Vec<$ty> {
-            fn read(row: &CatalogRow<'_>, name: &str, _: Version) -> Result<Self> {
-                row.list(name)
-            }
-        }
     )*};
 }
 
 scalars!(bool, u8, i16, i32, i64, f32, Oid);
+
+impl Column for Vec<u8> {
+    fn read(row: &CatalogRow<'_>, name: &str, _: Version) -> Result<Self> {
+        row.list(name)
+    }
+}
+
+impl Column for Vec<Oid> {
+    fn read(row: &CatalogRow<'_>, name: &str, _: Version) -> Result<Self> {
+        row.list(name)
+    }
+}
+
+/// Any that is negative is the number of a system column.
+impl Column for Vec<i16> {
+    fn read(row: &CatalogRow<'_>, name: &str, version: Version) -> Result<Self> {
+        Ok(row.list(name)?.into_iter().map(|number| version.column_number(number)).collect())
+    }
+}
 
 impl<T: Column> Column for Option<T> {
     fn read(row: &CatalogRow<'_>, name: &str, version: Version) -> Result<Self> {

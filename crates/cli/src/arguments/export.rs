@@ -35,7 +35,7 @@ pub struct Export {
     /// In parquet and arrow, give a plain numeric as a decimal, as in price=12,2; may be repeated
     #[arg(long, value_name = "[TABLE.]COLUMN=PRECISION,SCALE", value_parser = decimal_column)]
     pub as_decimal: Vec<(String, u8, u8)>,
-    /// Take a type that pgsluice does not know as raw bytes; may be repeated
+    /// Take an extension's type, or one that pgsluice does not know, as raw bytes; may be repeated
     #[arg(long, value_name = "TYPE")]
     pub raw_type: Vec<String>,
     /// Give the deleted and updated rows that vacuum has not yet removed, with xmin, xmax and ctid
@@ -53,6 +53,25 @@ pub struct Export {
     /// Go from the end key to the start key
     #[arg(long)]
     pub backward: bool,
+    /// A table's own file, such as base/16384/16791, to read without catalogs; implies --salvage
+    #[arg(long, value_name = "F", requires = "shape", conflicts_with_all = ["index", "excluded"], help_heading = "Without catalogs")]
+    pub file: Option<PathBuf>,
+    /// All its columns, as in 'id int, note text'; name a dropped one -
+    #[arg(
+        long,
+        value_name = "LIST",
+        group = "shape",
+        requires = "file",
+        allow_hyphen_values = true,
+        help_heading = "Without catalogs"
+    )]
+    pub columns: Option<String>,
+    /// Or an older backup that has the table, which -d and -t then name
+    #[arg(long, value_name = "SRC", group = "shape", requires_all = ["file", "tables"], help_heading = "Without catalogs")]
+    pub like: Option<PathBuf>,
+    /// The file with its long values [default: the one beside it that the rows name]
+    #[arg(long, value_name = "F", requires = "file", help_heading = "Without catalogs")]
+    pub toast_file: Option<PathBuf>,
 }
 
 impl Export {

@@ -33,6 +33,9 @@ pub struct Shared {
     /// The encoding that text in a SQL_ASCII database really has
     #[arg(long, value_name = "ENCODING", global = true, help_heading = "Source")]
     sql_ascii_as: Option<String>,
+    /// For export and dump: give text in the database's own encoding, and not in UTF-8
+    #[arg(long, global = true, help_heading = "Source")]
+    keep_encoding: bool,
     /// For info, ls, export, dump, query and undo: go on past damage, and list all that was left out or assumed
     #[arg(long, global = true, help_heading = "Source")]
     pub salvage: bool,
@@ -123,6 +126,13 @@ impl Shared {
         })
     }
 
+    /// Unless it merely comes from the environment.
+    pub fn typed_source(&self) -> Option<&Path> {
+        self.source()
+            .ok()
+            .filter(|path| Some(path.as_os_str()) != std::env::var_os("PGDATA").as_deref())
+    }
+
     pub fn target_count(&self) -> usize {
         let targets = [
             self.until_time.is_some(),
@@ -139,8 +149,11 @@ impl Shared {
         pool = self.pool_size.into_iter().fold(pool, PoolOptions::size_bytes);
         pool = self.io_concurrency.into_iter().fold(pool, PoolOptions::io_concurrency);
         pool = self.io_combine_limit.into_iter().fold(pool, PoolOptions::io_combine_bytes);
-        let mut options =
-            OpenOptions::new().pool(pool).progress(watch::progress()).salvage(self.salvage);
+        let mut options = OpenOptions::new()
+            .pool(pool)
+            .progress(watch::progress())
+            .salvage(self.salvage)
+            .keep_encoding(self.keep_encoding);
         options = self.sql_ascii_as.iter().fold(options, OpenOptions::sql_ascii_as);
         options = self.passphrase()?.into_iter().fold(options, OpenOptions::cipher_pass);
         options = self.endpoint.iter().fold(options, OpenOptions::endpoint);

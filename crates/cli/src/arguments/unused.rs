@@ -29,6 +29,11 @@ pub(super) fn check(command: &Command, given: &[&str]) -> Result<()> {
                 | Command::Diff(_),
                 "salvage",
             ) => return refuse("info, ls, export, dump, query and undo do"),
+            (
+                Command::Export(_) | Command::Dump(_) | Command::Ls(_) | Command::Info,
+                "keep-encoding",
+            ) => {}
+            (_, "keep-encoding") => return refuse("export and dump do"),
             (Command::Changes(_) | Command::Diff(_), "json") => {
                 return refuse("use --format jsonl");
             }

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use pgsluice::export::{Compression, Export, Format, Summary};
-use pgsluice::{Error, Result};
+use pgsluice::{Cluster, Error, Result, TableFile};
 
 use crate::Status;
 use crate::arguments::{self, Shared};
@@ -21,13 +21,18 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     }
     let output = arguments.path();
     let watch = watch_for(output, arguments.format, arguments.compression)?;
-    let cluster = shared.open_for(&arguments.tables)?;
+    let cluster = match &arguments.file {
+        Some(file) => open_file(shared, arguments, file)?,
+        None => shared.open_for(&arguments.tables)?,
+    };
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
+    let (database, tables) = match arguments.file {
+        Some(_) => cluster.default_database().and_then(|it| Ok((it.clone(), it.table_names()?)))?,
+        None => (arguments.database.open(&cluster)?, arguments.tables.clone()),
+    };
 
-    let mut export = Export::new(&arguments.database.open(&cluster)?)
-        .force(arguments.force)
-        .deleted(arguments.deleted);
-    export = arguments.tables.iter().fold(export, Export::table);
+    let mut export = Export::new(&database).force(arguments.force).deleted(arguments.deleted);
+    export = tables.iter().fold(export, Export::table);
     export = arguments.excluded.iter().fold(export, Export::exclude_table);
     export = arguments.as_text.iter().fold(export, Export::as_text);
     for (column, precision, scale) in &arguments.as_decimal {
@@ -47,6 +52,29 @@ pub fn run(shared: &Shared, arguments: &arguments::Export) -> Result<Status> {
     })?;
     report(&summary, output);
     Ok(if summary.is_complete() { Status::Done } else { Status::Incomplete })
+}
+
+fn open_file(shared: &Shared, arguments: &arguments::Export, file: &Path) -> Result<Cluster> {
+    messages::stop_advising_salvage();
+    let name = match &arguments.tables[..] {
+        [] => file.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        [name] => name.clone(),
+        _ => return Err(Error::invalid("a file holds one table").with_hint("give -t once")),
+    };
+    let mut table = match &arguments.like {
+        Some(source) => {
+            let older =
+                Cluster::open(source, shared.options_for_any_source()?.expect_table(&name))?;
+            TableFile::like(file, &arguments.database.open(&older)?.table_only(&name)?)
+        }
+        None => TableFile::with_columns(file, name, arguments.columns.clone().unwrap_or_default()),
+    };
+    table = arguments.toast_file.iter().fold(table, TableFile::toast_file);
+    table = shared.typed_source().into_iter().fold(table, TableFile::cluster);
+    let options = shared.open_options()?;
+    let cluster = Watch { shows_bar: true, cleans_up: false }.run(|_| table.open(options))?;
+    messages::replayed(&cluster);
+    Ok(shared.salvaged.get_or_init(|| cluster).clone())
 }
 
 /// Refuses what is not for a terminal.

@@ -15,6 +15,7 @@ struct Info {
     /// The set, if the source is a repository.
     backup: Option<String>,
     version: u32,
+    version_name: String,
     /// A string, as it does not fit a JSON reader's float.
     system_identifier: String,
     state: String,
@@ -78,6 +79,7 @@ pub fn run(shared: &Shared) -> Result<Status> {
         path: cluster.path().display().to_string(),
         backup: cluster.backup_label().map(Into::into),
         version: cluster.version(),
+        version_name: facts.version,
         system_identifier: facts.system_identifier.to_string(),
         state: facts.state,
         needs_replay: facts.replay_reason.is_some(),
@@ -125,7 +127,7 @@ impl Report for Info {
         let time = self.checkpoint_time.as_deref().unwrap_or("an unknown time");
         let mut text = report::facts([
             ("Data directory", self.path.clone()),
-            ("PostgreSQL", self.version.to_string()),
+            ("PostgreSQL", self.version_name.clone()),
             ("System identifier", self.system_identifier.clone()),
             ("State", self.state.clone()),
             (

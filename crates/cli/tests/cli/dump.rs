@@ -9,12 +9,12 @@ use pgsluice_testkit::run;
 
 use crate::*;
 
-const OBJECTS: &str = include_str!("data/dump/objects.sql");
+pub const OBJECTS: &str = include_str!("data/dump/objects.sql");
 
 on_every_version!(every_object_comes_back, every_tree_comes_back);
 
 /// What one of PostgreSQL's own dumpers prints, without the key that it makes up each time.
-fn printed(command: &mut Command) -> Vec<u8> {
+pub fn printed(command: &mut Command) -> Vec<u8> {
     let text = run(command.env_remove("PGCLIENTENCODING"));
     let is_key =
         |line: &&[u8]| line.starts_with(b"\\restrict") || line.starts_with(b"\\unrestrict");
@@ -146,7 +146,10 @@ fn an_extension_keeps_the_rows_that_users_gave_it() {
 #[test]
 fn the_types_of_common_extensions_come_back() {
     let Some(postgres) = Postgres::with_postgis() else { return };
-    let script = "
+    assert_round_trip(with(&postgres, EXTENSIONS_TYPES));
+}
+
+pub const EXTENSIONS_TYPES: &str = "
         create extension postgis; create extension vector; create extension cube;
         insert into spatial_ref_sys select 900001, 'ours', 1, srtext, proj4text from spatial_ref_sys where srid = 4326;
         create table shapes (g geometry, place geography(Point), level geometry(PolygonZM, 900001), empty geometry(Tin) default 'TIN EMPTY');
@@ -159,5 +162,3 @@ fn the_types_of_common_extensions_come_back() {
         create table routes as select 'LINESTRING (0 0, 10 10, 20 0)'::geography; create index on shapes using gist (g);
         create table vectors (h halfvec(4), s sparsevec(5), c cube);
         insert into vectors values ('[0.1,-65504,6e-8,-0]', '{1:0.1,5:-2}/5', '(1,2),(3,1e300)'), (null, '{}/5', '(0.1)')";
-    assert_round_trip(with(&postgres, script));
-}

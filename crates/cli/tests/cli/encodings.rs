@@ -57,7 +57,7 @@ fn every_byte_of_every_single_byte_encoding_converts_as_on_the_server() {
 #[test]
 fn names_are_in_the_databases_encoding_too() {
     let mut server = Server::new(&Postgres::newest());
-    server.sql("create database latin template template0 encoding LATIN1 locale 'C'; create database kanji template template0 encoding EUC_JP locale 'C'");
+    server.sql("create database latin template template0 encoding LATIN1 locale 'C'");
     server.bytes(
         "latin",
         "create type größe as enum ('groß'); create table straße as select 'groß'::größe as maß",
@@ -66,7 +66,6 @@ fn names_are_in_the_databases_encoding_too() {
     server.stop();
     assert_eq!(pgsluice(server.data(), "export -d latin -t straße").bytes(), theirs);
     let script = pgsluice(server.data(), "export -d latin --format sql").bytes();
-    pgsluice(server.data(), "ls -d kanji").ends(2, &["database kanji", "EUC_JP"]);
     server.start();
     server.bytes("postgres", script);
     assert_eq!(server.bytes("postgres", "copy straße to stdout (format csv, header)"), theirs);
@@ -87,5 +86,89 @@ fn sql_ascii_keeps_any_bytes_or_is_told_what_they_are() {
     assert_eq!(
         pgsluice(server.data(), "export -t t --format jsonl --sql-ascii-as latin1").text(),
         "{\"grün\":\"café\"}\n"
+    );
+}
+
+#[test]
+fn every_character_of_the_multibyte_encodings_converts_as_on_the_server() {
+    let mut server = Server::new(&Postgres::newest());
+    let mut judgements = Vec::new();
+    for name in ["euc_jp", "euc_cn", "euc_kr", "euc_tw", "euc_jis_2004"] {
+        server
+            .sql(&format!("create database {name} template template0 encoding {name} locale 'C'"));
+        let script = format!(
+            r"create table known (code bytea, t text); create table unknown (like known);
+            do $$ declare code bytea; t text; begin
+                for code in select prefix || int2send((256 * a + b - 65536)::int2) from generate_series(142, 254) a, generate_series(161, 254) b,
+                    unnest('{{\\x, \\x8f, \\x8ea1, \\x8ea2}}'::bytea[]) prefix where prefix = '' or a > 160
+                loop
+                    t := null;
+                    begin
+                        t := convert_from(code, '{name}');
+                        continue when length(t) > 1;
+                        perform convert_to(t, 'UTF8');
+                        insert into known values (code, t || '.');
+                    exception when untranslatable_character then insert into unknown values (code, t);
+                        when character_not_in_repertoire then
+                    end;
+                end loop;
+            end $$"
+        );
+        server.bytes(name, script);
+        let codes = server.bytes(name, "select encode(code, 'hex') from unknown");
+        judgements.push((name, [KNOWN, QUESTIONS].map(|it| server.bytes(name, it)), codes));
+    }
+    server.stop();
+    for (name, [known, answers], unknown) in judgements {
+        assert!(known.len() > 100_000, "{name}");
+        assert_same(
+            &pgsluice(server.data(), &format!("export -d {name} -t known --format copy")).bytes(),
+            &known,
+            name,
+        );
+        assert_same(
+            &sql::query(server.data(), &format!("-d {name}"), QUESTIONS).bytes(),
+            &answers,
+            name,
+        );
+        let encoding = pgsluice_values::Encoding::named(name).unwrap();
+        for code in String::from_utf8(unknown).unwrap().lines() {
+            let bytes = u32::from_str_radix(code, 16).unwrap().to_be_bytes();
+            assert!(
+                encoding.convert(&bytes[4 - code.len() / 2..], &mut Vec::new()).is_err(),
+                "{name} {code}"
+            );
+        }
+    }
+}
+
+const KNOWN: &str = "copy known to stdout";
+const QUESTIONS: &str = "select t, length(t), octet_length(t), repeat(t, 40)::name, t ~ '^[一-山]' from known where t in ('一.', '山.', '人.', '水.') order by t";
+
+#[test]
+fn text_that_cannot_be_converted_lists_and_comes_out_as_it_is() {
+    let mut server = Server::new(&Postgres::newest());
+    server.sql("create database mule template template0 encoding MULE_INTERNAL locale 'C'");
+    let as_is = |server: &Server, sql: &[u8]| {
+        let file = server.scratch().join("script");
+        std::fs::write(&file, sql).unwrap();
+        pgsluice_testkit::run(
+            server.psql("mule").env_remove("PGCLIENTENCODING").arg("-f").arg(file),
+        )
+    };
+    let theirs =
+        as_is(&server, b"create table t as select 'caf\x81\xE9' as word; copy t to stdout");
+    server.stop();
+    assert!(pgsluice(server.data(), "ls").text().contains("public.t"));
+    pgsluice(server.data(), "export -t t").ends(1, &["MULE_INTERNAL", "--keep-encoding"]);
+    assert_eq!(
+        pgsluice(server.data(), "export -t t --format copy --keep-encoding").bytes(),
+        theirs
+    );
+    let dump = pgsluice(server.data(), "dump --keep-encoding").bytes();
+    server.start();
+    assert_eq!(
+        as_is(&server, &[b"drop table t;\n", &dump[..], b"copy public.t to stdout"].concat()),
+        theirs
     );
 }

@@ -8,13 +8,18 @@ use crate::*;
 const TABLES: [&str; 3] = ["plain", "parted", "small_pages"];
 const SETUP: &str = "
     create function noise(bytes int) returns text language sql volatile
-        return left((select string_agg(md5(random()::text), '') from generate_series(0, bytes / 32)), bytes);
+        as $$ select left((select string_agg(md5(random()::text), '') from generate_series(0, bytes / 32)), bytes) $$;
     create table plain (id int primary key, n int, t text);
     create table small_pages (like plain including all) with (fillfactor = 30);
     create index on small_pages (n);
+    select current_setting('server_version_num')::int < 110000 as is_before_hashes \\gset
+    \\if :is_before_hashes
+    create table parted (like plain including all); create table parted_0 () inherits (parted);
+    \\else
     create table parted (like plain including all) partition by hash (id);
     create table parted_0 partition of parted for values with (modulus 2, remainder 0);
-    create table parted_1 partition of parted for values with (modulus 2, remainder 1)";
+    create table parted_1 partition of parted for values with (modulus 2, remainder 1);
+    \\endif";
 const COLUMNS: [&str; 6] = [
     "int2 default 7",
     "text default 'added'",
@@ -133,4 +138,4 @@ fn a_random_history_exports_as_the_server_reads_it(postgres: &Postgres) {
     }
 }
 
-on_every_version!(a_random_history_exports_as_the_server_reads_it);
+on_old_versions_too!(a_random_history_exports_as_the_server_reads_it);

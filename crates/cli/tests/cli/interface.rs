@@ -19,7 +19,7 @@ const REPORTS: [(&str, &str); 8] = [
     ("info", "path:string version:number system_identifier:string state:string needs_replay:bool running:bool
         wal_suffices:bool consistent_lsn:string end_lsn:string last_commit_time:string checksums:bool
         timeline:number checkpoint_lsn:string redo_lsn:string checkpoint_time:string next_xid:number
-        segment_bytes:number wal_segment_bytes:number databases.name:string databases.oid:number
+        version_name:string segment_bytes:number wal_segment_bytes:number databases.name:string databases.oid:number
         databases.encoding:string databases.template:bool tablespaces.name:string tablespaces.oid:number
         tablespaces.path"),
     ("ls", "database:string relations.schema:string relations.name:string relations.oid:number

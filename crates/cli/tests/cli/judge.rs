@@ -31,7 +31,9 @@ pub struct Judgement {
 impl Judgement {
     pub fn of(server: &Server, database: &str) -> Self {
         let files = scratch_folder();
-        server.bytes(database, format!("\\set folder '{}'\n{WRITE_ALL}", files.path().display()));
+        let generated = if server.postgres.version < 12 { "''" } else { "attgenerated" };
+        let script = WRITE_ALL.replace("attgenerated", generated);
+        server.bytes(database, format!("\\set folder '{}'\n{script}", files.path().display()));
         assert!(!names_in(files.path()).is_empty());
         Self { database: database.to_owned(), files }
     }

@@ -20,6 +20,7 @@ mod indexes;
 mod interface;
 mod judge;
 mod manuals;
+mod old_versions;
 mod options;
 mod output;
 mod pages;
@@ -46,7 +47,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use judge::Judgement;
-use pgsluice_testkit::{Postgres, Server, on_every_version, scratch_folder};
+use pgsluice_testkit::{
+    Postgres, Server, on_every_version, on_old_versions, on_old_versions_too, scratch_folder,
+};
 
 fn sample() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample/cluster")

@@ -9,7 +9,8 @@ use pgsluice_cluster::{ClusterInternals, DatabaseInternals};
 use pgsluice_format::page::Page;
 
 /// All but the checksum, the free space and a B-tree's mark of a running vacuum.
-fn contents(page: &[u8]) -> Vec<u8> {
+/// Before version 14 a server packs tuples in another order, which no reader sees.
+fn contents(page: &[u8], packs_alike: bool) -> Vec<u8> {
     let view = Page::new(page);
     if view.is_new() {
         return Vec::new();
@@ -17,6 +18,10 @@ fn contents(page: &[u8]) -> Vec<u8> {
     let mut kept =
         [&page[..8], &page[10..view.lower()], view.special().get(..14).unwrap_or(view.special())]
             .concat();
+    if !packs_alike {
+        let stored = view.lines().filter(|(_, line)| line.size() > 0 && view.special().is_empty());
+        stored.for_each(|(offset, _)| kept[18 + 4 * usize::from(offset)..][..2].fill(0));
+    }
     let has_lines = view.special().len() != 16 || view.special()[12] & 12 == 0;
     view.lines().filter(|_| has_lines).for_each(|(_, line)| kept.extend(&page[line.bytes()]));
     kept
@@ -31,7 +36,11 @@ fn pages(cluster: &Cluster, relation: &Relation, fork: Fork) -> Vec<Vec<u8>> {
     while let Some((page, ())) =
         stream.next_page().unwrap_or_else(|error| panic!("{}: {error}", relation.name))
     {
-        pages.push(if fork == Fork::Main { contents(&page) } else { page[24..].to_vec() });
+        pages.push(if fork == Fork::Main {
+            contents(&page, cluster.version() >= 14)
+        } else {
+            page[24..].to_vec()
+        });
     }
     while pages.pop_if(|page| page.iter().all(|byte| *byte == 0)).is_some() {}
     pages

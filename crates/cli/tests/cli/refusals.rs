@@ -31,7 +31,7 @@ fn a_wrong_path_is_told_from_a_near_miss() {
 fn another_version_and_a_damaged_control_file_are_told_apart() {
     let (_folder, copy) = sample_copy();
     for (version, cause) in [
-        ("13\n", "only versions 14 to 18"),
+        ("9.5\n", "only versions 9.6 to 18"),
         ("19\n", "\"19\""),
         ("17\n", "not from a standard build of PostgreSQL 17"),
     ] {

@@ -19,20 +19,18 @@ const APPLIED: &str = "Heap/INSERT Heap/INSERT+INIT Heap/DELETE Heap/UPDATE Heap
 
 /// Its WAL has small segments, and keeps them all.
 pub fn logging_server(postgres: &Postgres, settings: &[&str]) -> Server {
-    let mut server = Server::init(postgres, true, &["--wal-segsize=1"]);
-    let standard = [
-        "wal_keep_size=10GB",
-        "max_wal_size=10GB",
-        "shared_buffers=2MB",
-        "allow_in_place_tablespaces=on",
-    ];
-    server.settings.extend(standard.iter().chain(settings).map(|setting| setting.to_string()));
+    let small_segments = Vec::from_iter((postgres.version >= 11).then_some("--wal-segsize=1"));
+    let mut server = Server::init(postgres, true, &small_segments);
+    let kept = if postgres.version < 13 { "wal_keep_segments=10000" } else { "wal_keep_size=10GB" };
+    let in_place = (!postgres.is_old()).then_some("allow_in_place_tablespaces=on");
+    let standard = [kept, "max_wal_size=10GB", "shared_buffers=2MB"].into_iter().chain(in_place);
+    server.settings.extend(standard.chain(settings.iter().copied()).map(String::from));
     server.start();
     server
 }
 
 pub fn wal_of(server: &Server) -> PathBuf {
-    server.data().join("pg_wal")
+    server.data().join(server.postgres.renamed("pg_wal"))
 }
 
 pub fn segments_in(folder: &Path) -> Vec<PathBuf> {
@@ -42,8 +40,9 @@ pub fn segments_in(folder: &Path) -> Vec<PathBuf> {
 /// Lets PostgreSQL recover a copy of `source`, with the WAL in `more` too, and compares all.
 fn check_against_recovery(source: &Server, more: Option<&Path>, indexes: &[(&str, &str, &str)]) {
     let mut judge = source.copy();
-    let _ = fs::remove_file(judge.data().join("standby.signal"));
-    let _ = fs::remove_file(judge.data().join("postmaster.pid"));
+    for name in ["standby.signal", "recovery.conf", "postmaster.pid"] {
+        let _ = fs::remove_file(judge.data().join(name));
+    }
     more.into_iter().for_each(|more| {
         drop(run(Command::new("cp").arg("-a").args(segments_in(more)).arg(wal_of(&judge))))
     });
@@ -88,12 +87,20 @@ fn every_kind_of_record_is_applied_as_the_server_does(postgres: &Postgres) {
     server.sql("create database model; create database doomed;\n\\c model\ncreate table early as select 1 as n");
     let backup = server.base_backup("");
     let strategies =
-        if postgres.version == 14 { ["", ""] } else { ["strategy file_copy", "strategy wal_log"] };
+        if postgres.version <= 14 { ["", ""] } else { ["strategy file_copy", "strategy wal_log"] };
     server.bytes("model", "insert into early values (2); vacuum full pg_class");
     server.sql(&format!("create database one template model {}; create database two template model {}; drop database doomed", strategies[0], strategies[1]));
     server.bytes("model", "insert into early values (3)");
     server.bytes("one", "insert into early values (4)");
-    server.sql(include_str!("data/records.sql"));
+    let records = include_str!("data/records.sql");
+    match postgres.is_old() {
+        true => server.sql(
+            &records
+                .replace("create tablespace inside location ''", "")
+                .replace("tablespace inside", ""),
+        ),
+        false => server.sql(records),
+    };
     let (mut writer, mut locker) = (server.session("postgres"), server.session("postgres"));
     writer.run("begin; update copied set t = 'new' where n < 9");
     locker.run("begin; select from copied where n < 9 for key share");
@@ -124,6 +131,7 @@ fn every_kind_of_record_is_applied_as_the_server_does(postgres: &Postgres) {
         })
         .collect();
     let by_version = match postgres.version {
+        ..=13 => "Heap2/CLEAN Heap2/FREEZE_PAGE Database/CREATE",
         14 => "Heap2/PRUNE Heap2/VACUUM Heap2/FREEZE_PAGE Database/CREATE",
         15 | 16 => {
             "Heap2/PRUNE Heap2/VACUUM Heap2/FREEZE_PAGE Database/CREATE_FILE_COPY Database/CREATE_WAL_LOG"
@@ -132,10 +140,15 @@ fn every_kind_of_record_is_applied_as_the_server_does(postgres: &Postgres) {
             "Heap2/PRUNE_ON_ACCESS Heap2/PRUNE_VACUUM_SCAN Heap2/PRUNE_VACUUM_CLEANUP Database/CREATE_FILE_COPY Database/CREATE_WAL_LOG"
         }
     };
+    let not_yet = match postgres.version {
+        ..=12 => "Tablespace/CREATE Btree/INSERT_POST Btree/DEDUP Btree/META_CLEANUP",
+        13 => "Tablespace/CREATE",
+        _ => "",
+    };
     let missing: Vec<_> = APPLIED
         .split_whitespace()
         .chain(by_version.split(' '))
-        .filter(|kind| !seen.contains(*kind))
+        .filter(|kind| !seen.contains(*kind) && !not_yet.contains(kind))
         .collect();
     assert!(missing.is_empty(), "the workload never wrote {missing:?}");
 
@@ -164,8 +177,9 @@ fn a_random_history_recovers_however_it_ends(postgres: &Postgres) {
         // Without images, replay has to read pages that are partly newer than their records.
         server.sql("alter system set full_page_writes = off; select pg_reload_conf(); checkpoint");
         history.run(400);
-        let end = server.sql("create table last (); select pg_current_wal_flush_lsn()");
-        standby.wait_for(&format!("select pg_last_wal_replay_lsn() >= '{end}'"));
+        let end = server
+            .sql(&postgres.renamed("create table last (); select pg_current_wal_flush_lsn()"));
+        standby.wait_for(&postgres.renamed(&format!("select pg_last_wal_replay_lsn() >= '{end}'")));
         standby.stop();
         if seed % 2 == 0 {
             server.crash()
@@ -179,7 +193,7 @@ fn a_random_history_recovers_however_it_ends(postgres: &Postgres) {
     }
 }
 
-on_every_version!(
+on_old_versions_too!(
     every_kind_of_record_is_applied_as_the_server_does,
     a_random_history_recovers_however_it_ends
 );

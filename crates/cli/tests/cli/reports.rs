@@ -27,7 +27,7 @@ fn info_agrees_with_pg_controldata(postgres: &Postgres) {
     assert!(pgsluice(server.data(), "info").text().contains(field("Latest checkpoint location:")));
 }
 
-on_every_version!(info_agrees_with_pg_controldata);
+on_old_versions_too!(info_agrees_with_pg_controldata);
 
 #[test]
 fn ls_gives_the_servers_sizes_and_paths() {

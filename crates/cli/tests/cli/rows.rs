@@ -85,11 +85,8 @@ fn tables_keep_their_shape_through_changes(postgres: &Postgres) {
     pgsluice_with(server.data(), "export -o", &[folder.path()]).ends(0, &notes);
 }
 
-on_every_version!(
-    only_committed_rows_exist,
-    transaction_numbers_may_wrap_around,
-    tables_keep_their_shape_through_changes
-);
+on_old_versions_too!(only_committed_rows_exist);
+on_every_version!(transaction_numbers_may_wrap_around, tables_keep_their_shape_through_changes);
 
 #[test]
 fn what_is_no_heap_fails_by_name() {

@@ -1,5 +1,9 @@
 //! `--salvage` gives all that the damage did not touch, and lists the rest.
 
+mod lone_files;
+mod lost_files;
+mod scripts;
+
 use crate::replay::{logging_server, segments_in};
 use crate::verify::{TABLES, toast_file};
 use crate::*;

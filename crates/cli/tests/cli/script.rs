@@ -72,7 +72,7 @@ fn one_table_brings_its_types_its_sequence_and_all_its_rows() {
 #[test]
 fn a_script_with_a_failed_table_loads_nothing() {
     let mut server = stopped(
-        "create table a as select 1; create table b as select 'a'::regclass; create table c as select 3",
+        "create extension isn; create table a as select 1; create table b (code ean13); create table c as select 3",
     );
     let ran = pgsluice(server.data(), "export --format sql").ends(1, &["1 table failed: public.b"]);
     let script = String::from_utf8(ran.stdout).unwrap();

@@ -1,16 +1,25 @@
+mod uncommon;
+
 use crate::*;
 
 pub fn server_with_every_type(postgres: &Postgres) -> Server {
     let server = Server::new(postgres);
-    server.sql(include_str!("data/types.sql"));
-    if server.sql("select to_regclass('t_vector')").is_empty() {
+    server.sql_as_far_as_known(include_str!("data/types.sql"));
+    if !postgres.is_old() && server.sql("select to_regclass('t_vector')").is_empty() {
         pgsluice_testkit::not_tested("pgvector, which this server lacks");
     }
     server
 }
 
 fn every_type_has_the_servers_text(postgres: &Postgres) {
-    Judgement::stop_and_check(&mut server_with_every_type(postgres));
+    let mut server = server_with_every_type(postgres);
+    if postgres.version >= 12 {
+        Judgement::stop_and_check(&mut server);
+        return;
+    }
+    // Such a server rounds its floats, and we give them in full, as it would after an upgrade.
+    server.stop();
+    Judgement::of(&server.upgraded_to(&Postgres::newest()), "postgres").check(server.data(), "");
 }
 
 fn large_values_come_back_whole(postgres: &Postgres) {
@@ -26,15 +35,31 @@ fn large_values_come_back_whole(postgres: &Postgres) {
 }
 
 fn our_catalog_layouts_are_the_servers(postgres: &Postgres) {
-    let (server, version) = (
-        Server::new(postgres),
-        pgsluice_format::Version::parse(&postgres.version.to_string()).unwrap(),
-    );
+    let server = Server::new(postgres);
+    let version = std::fs::read_to_string(server.data().join("PG_VERSION")).unwrap();
+    let version = pgsluice_format::Version::parse(&version).unwrap();
     let types = server.sql("select upper(typname), oid, typarray from pg_type");
     for (name, oid, array) in pgsluice_format::type_oid::ALL {
-        assert!(types.lines().any(|line| line == format!("{name}|{oid}|{array}")), "{name}");
+        let is_later = postgres.is_old() && !types.contains(&format!("|{oid}|"));
+        assert!(
+            is_later || types.lines().any(|line| line == format!("{name}|{oid}|{array}")),
+            "{name}"
+        );
+        if let Some(ours) = pgsluice_format::type_oid::storage(*oid).filter(|_| !is_later) {
+            let theirs =
+                server.sql(&format!("select typlen, typalign from pg_type where oid = {oid}"));
+            let (len, align) = theirs.split_once('|').unwrap();
+            assert_eq!(
+                Ok(ours),
+                pgsluice_format::tuple::Storage::from_catalog(
+                    len.parse().unwrap(),
+                    align.as_bytes()[0]
+                ),
+                "{name}"
+            );
+        }
     }
-    for catalog in pgsluice_format::catalog::ALL {
+    for catalog in pgsluice_format::catalog::ALL.iter().filter(|it| version.has_catalog(it.name)) {
         let query = format!(
             "select attname, attlen, attalign from pg_attribute where attrelid = {} and attnum > 0 order by attnum",
             catalog.oid
@@ -52,7 +77,7 @@ fn our_catalog_layouts_are_the_servers(postgres: &Postgres) {
     }
 }
 
-on_every_version!(
+on_old_versions_too!(
     every_type_has_the_servers_text,
     large_values_come_back_whole,
     our_catalog_layouts_are_the_servers
@@ -61,33 +86,23 @@ on_every_version!(
 #[test]
 fn an_unknown_type_stops_its_table_until_it_is_taken_raw() {
     let server = stopped(
-        "create table known as select 1 as n;
-         create table odd as select 7 as n, 1259::regclass as class, array[1247::regclass] as classes",
+        "create extension isn; create table known as select 1 as n, 1259::regclass as class;
+         create table odd as select 7 as n, '0000000000000'::ean13 as code, array['0000000000000'::ean13] as codes",
     );
-    let hint = "--raw-type regclass";
+    let hint = "--raw-type ean13";
     pgsluice(server.data(), "export -t odd")
-        .ends(2, &["public.odd", "column class", "type regclass", hint]);
+        .ends(2, &["public.odd", "column code", "type ean13", hint]);
     assert_eq!(
         pgsluice(server.data(), &format!("export -t odd {hint}")).text(),
-        "n,class,classes\n7,\\xeb040000,\"{\"\"\\\\xdf040000\"\"}\"\n"
+        "n,code,codes\n7,\\x0000000000000000,\"{\"\"\\\\x0000000000000000\"\"}\"\n"
     );
+    let known = pgsluice(server.data(), "export -t known --raw-type regclass").text();
+    assert_eq!(known, "n,class\n1,\\xeb040000\n");
 
     let folder = scratch_folder();
     pgsluice_with(server.data(), "export -o", &[folder.path()])
         .ends(1, &[hint, "1 table failed: public.odd"]);
     assert_eq!(names_in(folder.path()), ["public.known.csv"]);
-}
-
-#[test]
-fn a_type_that_only_has_an_extensions_name_is_unknown() {
-    let server = stopped(
-        "create type hstore;
-         create function h_in(cstring) returns hstore as 'textin' language internal strict immutable;
-         create function h_out(hstore) returns cstring as 'textout' language internal strict immutable;
-         create type hstore (input = h_in, output = h_out, like = text);
-         create table fake as select 'plain text'::hstore as v",
-    );
-    pgsluice(server.data(), "export -t fake").ends(2, &["--raw-type hstore"]);
 }
 
 #[test]

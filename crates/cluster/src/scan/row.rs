@@ -52,6 +52,13 @@ impl<'scan> Row<'scan> {
     }
 }
 
+#[easy_ext::ext(RowInternals)]
+pub impl<'scan> Row<'scan> {
+    fn stored(&self, column: usize) -> Option<&'scan [u8]> {
+        self.slot.stored(column)
+    }
+}
+
 impl fmt::Debug for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Row").field("tid", &self.tid()).finish_non_exhaustive()

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::RwLock;
 use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::{self, EnumLabel, Range};
+use pgsluice_format::catalog::ARRAY_SUBSCRIPT_HANDLER;
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::{Oid, type_oid};
 use pgsluice_values::Type;
@@ -14,7 +15,6 @@ use super::Definitions;
 use crate::{Field, Repr, Shape, SqlType, Ty, error};
 
 const MAX_DEPTH: usize = 100;
-const ARRAY_SUBSCRIPT_HANDLER: Oid = Oid(6179);
 
 type Signature = Vec<(String, Ty, i32, Oid)>;
 

@@ -5,14 +5,13 @@
 use pgsluice_base::Result;
 use pgsluice_catalog::records::*;
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::HEAP_METHOD;
 
 use super::foreign::options_clause;
 use super::types::STORAGES;
 use super::{Definer, Definition, Removal, lines};
 use crate::model::{Model, NONE};
 use crate::quote::{around, identifier, list, options, string, try_list, when, word};
-
-const HEAP: Oid = Oid(2);
 
 impl Definer<'_> {
     pub(super) fn table(&self, class: &Class) -> Result<Definition> {
@@ -97,7 +96,7 @@ impl Definer<'_> {
 
     /// `USING` and `WITH`.
     pub(super) fn storage_clauses(&self, class: &Class) -> Result<String> {
-        let is_usual = class.relam == NONE || class.relam == HEAP && class.relkind != b'p';
+        let is_usual = class.relam == NONE || class.relam == HEAP_METHOD && class.relkind != b'p';
         let method = if is_usual {
             String::new()
         } else {

@@ -103,7 +103,9 @@ impl Definer<'_> {
     fn range_parameters(&self, range: &Range) -> Result<String> {
         let (model, mut parameters) = (self.model, Parameters::default());
         parameters.add("subtype", model.type_name(range.rngsubtype, -1)?);
-        parameters.add("multirange_type_name", model.type_name(range.rngmultitypid, -1)?);
+        if range.rngmultitypid != NONE {
+            parameters.add("multirange_type_name", model.type_name(range.rngmultitypid, -1)?);
+        }
         if !model.operator_classes.get(range.rngsubopc)?.opcdefault {
             parameters.add("subtype_opclass", model.class_name(range.rngsubopc)?);
         }
@@ -124,10 +126,11 @@ impl Definer<'_> {
             "INTERNALLENGTH",
             if ty.typlen == -1 { "variable".into() } else { ty.typlen.to_string() },
         );
+        let subscript = if model.version.has_subscript_handlers() { ty.typsubscript } else { NONE };
         #[rustfmt::skip]
         parameters.functions(model, &[
             ("INPUT", ty.typinput), ("OUTPUT", ty.typoutput), ("RECEIVE", ty.typreceive), ("SEND", ty.typsend),
-            ("TYPMOD_IN", ty.typmodin), ("TYPMOD_OUT", ty.typmodout), ("ANALYZE", ty.typanalyze), ("SUBSCRIPT", ty.typsubscript),
+            ("TYPMOD_IN", ty.typmodin), ("TYPMOD_OUT", ty.typmodout), ("ANALYZE", ty.typanalyze), ("SUBSCRIPT", subscript),
         ])?;
         if ty.typelem != NONE {
             parameters.add("ELEMENT", model.type_name(ty.typelem, -1)?);

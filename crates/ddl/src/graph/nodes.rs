@@ -177,6 +177,12 @@ impl Graph<'_> {
             let Some(at) = self.add(kind, class, (class.relnamespace, &class.relname)) else {
                 continue;
             };
+            if class.relhasoids == Some(true) {
+                self.notes.push(format!(
+                    "left out, as pg_dump does: the OIDs of the rows of {}; a query for its column oid gives them",
+                    model.relation_name(class.oid)?
+                ));
+            }
             let steps = [
                 (Kind::Rows, class.relkind == b'r'),
                 (Kind::Attach, model.is_made_alone(class.oid)),

@@ -1,15 +1,22 @@
 //! Objects by name, as a script with an empty search path must write them.
 
 use pgsluice_base::{Error, Result};
+use pgsluice_format::catalog::FIRST_USER_OID;
+use pgsluice_format::heap::system_column_name;
 use pgsluice_format::{Oid, type_oid};
 
 use super::{Model, NONE, PG_CATALOG};
 use crate::quote::{self, identifier, identifiers, try_list};
 use crate::type_names;
 
-const SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "cmin", "xmax", "cmax", "tableoid"];
 /// Extensions' functions that show a modifier as the plain number that it is.
 const PLAIN_MODIFIERS: [&str; 1] = ["vector_typmod_out"];
+
+fn gone(what: &str, version: u32) -> Error {
+    Error::unsupported(format_args!(
+        "it uses {what}, which PostgreSQL {version} has done away with"
+    ))
+}
 
 macro_rules! qualified_names {
     ($($method:ident: $records:ident, $schema:ident, $name:ident;)*) => {$(
@@ -72,7 +79,8 @@ impl Model {
 
     /// Without quotes.
     pub(crate) fn column_name(&self, relation: Oid, number: i16) -> Result<&str> {
-        match SYSTEM_COLUMNS.get((-1 - i32::from(number)) as usize) {
+        match system_column_name(number) {
+            Some("oid") if relation >= FIRST_USER_OID => Err(gone("the system column oid", 12)),
             Some(name) => Ok(name),
             None => Ok(&self.column(relation, number)?.attname),
         }
@@ -110,6 +118,9 @@ impl Model {
 
     pub(crate) fn operator_name(&self, oid: Oid) -> Result<String> {
         let operator = self.operators.get(oid)?;
+        if operator.oprright == NONE {
+            return Err(gone("a postfix operator", 14));
+        }
         Ok(format!(
             "{}.{}",
             self.schema_name(operator.oprnamespace)?,
@@ -120,7 +131,7 @@ impl Model {
     /// As it stands between its operands.
     pub(crate) fn operator_sign(&self, oid: Oid) -> Result<String> {
         match self.operators.get(oid)? {
-            operator if self.is_found_alone(operator.oprnamespace) => {
+            operator if self.is_found_alone(operator.oprnamespace) && operator.oprright != NONE => {
                 quote::operator(&operator.oprname).map(Into::into)
             }
             _ => Ok(format!("OPERATOR({})", self.operator_name(oid)?)),

@@ -9,7 +9,7 @@ use pgsluice_catalog::records::{Record, Records, lossless};
 use pgsluice_format::Oid;
 use pgsluice_format::tuple::Storage;
 use pgsluice_tree::Const;
-use pgsluice_values::{Reloadable, Type, stored, text};
+use pgsluice_values::{Brackets, Type, Uncommon, stored, text};
 
 use super::Model;
 use crate::quote::identifier;
@@ -43,7 +43,7 @@ impl Model {
             return Ok(ty.clone());
         }
         let by_output = |oid: Oid| self.type_by_output(oid);
-        let mut resolver = TypeResolver::new(&self.catalog).or_else(&by_output);
+        let mut resolver = TypeResolver::new(&self.catalog).preferring(&by_output);
         let ty = resolver.resolve(oid, -1)?;
         if let Some(name) = resolver.unknown.first() {
             return Err(Error::unsupported(format_args!("pgsluice does not know the type {name}"))
@@ -53,22 +53,12 @@ impl Model {
         Ok(ty)
     }
 
-    /// A base type's text is whatever its output function makes, and some types borrow another's.
+    /// Those whose text in a script is not the one that a server shows.
     fn type_by_output(&self, oid: Oid) -> Option<Type> {
         let output = self.functions.find(self.types.find(oid)?.typoutput)?;
-        let library = output.probin.as_deref().map(|path| path.rsplit('/').next().unwrap_or(path));
-        let ty = match (library, output.prosrc.as_str()) {
-            (Some("ltree"), "ltree_out") => Reloadable::Ltree,
-            (Some("cube"), "cube_out") => Reloadable::Cube,
-            (Some("vector"), "halfvec_out") => Reloadable::HalfVector,
-            (Some("vector"), "sparsevec_out") => Reloadable::SparseVector,
-            (Some(library), "LWGEOM_out" | "geography_out") if library.starts_with("postgis-") => {
-                Reloadable::Geometry
-            }
+        let ty = match (&output.probin, output.prosrc.as_str()) {
             (Some(_), _) => return None,
-            (_, "tsqueryout") => Reloadable::TsQuery,
-            (_, "jsonpath_out") => Reloadable::JsonPath,
-            (_, "pg_snapshot_out") => Reloadable::Snapshot,
+            (_, "jsonpath_out") => Uncommon::JsonPath(Brackets::Everywhere),
             (_, "regclassout") => references(&self.classes, |it| self.relation_name(it.oid)),
             (_, "regtypeout") => references(&self.types, |it| self.type_name(it.oid, -1)),
             (_, "regprocedureout") => references(&self.functions, |it| self.procedure_name(it.oid)),
@@ -88,26 +78,17 @@ impl Model {
             }
             (_, "regnamespaceout") => references(&self.schemas, |it| self.schema_name(it.oid)),
             (_, "regroleout") => references(&self.roles, |it| Ok(identifier(&it.rolname))),
-            (_, "aclitemout") => Reloadable::AclItem(names(&self.roles, |it| {
+            (_, "aclitemout") => Uncommon::AclItem(names(&self.roles, |it| {
                 Ok(format!("\"{}\"", it.rolname.replace('"', "\"\"")))
             })),
-            (_, source) => {
-                let lends = |ty: &&pgsluice_catalog::records::Type| {
-                    self.functions.find(ty.typoutput).is_some_and(|it| it.prosrc == source)
-                };
-                return self
-                    .types
-                    .iter()
-                    .filter(lends)
-                    .find_map(|ty| Type::built_in(ty.oid, -1, self.version));
-            }
+            _ => return None,
         };
-        Some(Type::Reloadable(ty))
+        Some(Type::Uncommon(ty))
     }
 }
 
-fn references<T: Record>(records: &Records<T>, name: impl Fn(&T) -> Result<String>) -> Reloadable {
-    Reloadable::Reference(names(records, name))
+fn references<T: Record>(records: &Records<T>, name: impl Fn(&T) -> Result<String>) -> Uncommon {
+    Uncommon::Reference(names(records, name))
 }
 
 /// What has no name is given by its number, as a server gives it.

@@ -17,7 +17,7 @@ fn block(body: &str) -> String {
     format!("DO {};\n", dollar_quoted(&format!("BEGIN\n{body}END")))
 }
 
-fn execute(statements: &str) -> String {
+pub(super) fn execute(statements: &str) -> String {
     format!("EXECUTE {};\n", dollar_quoted(&format!("\n{statements}")))
 }
 

@@ -63,10 +63,11 @@ fn changed_unique(target: &Target) -> impl Iterator<Item = usize> + Clone {
 }
 
 fn inserts(target: &Target) -> impl Iterator<Item = String> {
-    target.masks.get(&DELETED).into_iter().flatten().map(|mask| {
+    let overriding = when(target.family.has_identity, " OVERRIDING SYSTEM VALUE");
+    target.masks.get(&DELETED).into_iter().flatten().map(move |mask| {
         let columns = target.staged().zip(mask).filter(|(_, bit)| **bit == b'1').map(|(at, _)| at);
         format!(
-            "INSERT INTO {}{} OVERRIDING SYSTEM VALUE\n  SELECT {}\n  FROM {} s WHERE s.state = 'due' AND s.kind = 'd' AND s.compared = B'{}' ORDER BY s.place",
+            "INSERT INTO {}{}{overriding}\n  SELECT {}\n  FROM {} s WHERE s.state = 'due' AND s.kind = 'd' AND s.compared = B'{}' ORDER BY s.place",
             target.name,
             around(" (", &list(columns.clone().map(|at| target.column(at))), ")"),
             list(columns.map(|at| target.value("s.o", at))),

@@ -23,6 +23,7 @@ pub struct Family {
     pub is_partitioned: bool,
     /// Deleting a row changes those that refer to it.
     pub cascades_deletes: bool,
+    pub(super) has_identity: bool,
 }
 
 pub struct Column {
@@ -147,6 +148,10 @@ impl Undoer {
             name: model.relation_name(root)?,
             columns: columns.collect::<Result<_>>()?,
             is_partitioned: self.is_partitioned(root),
+            has_identity: members
+                .iter()
+                .flat_map(|it| model.columns(*it))
+                .any(|it| it.attidentity != 0),
             cascades_deletes: self
                 .foreign_keys()
                 .any(|it| members.contains(&it.confrelid) && it.confdeltype != b'a'),

@@ -136,7 +136,7 @@ fn table_of_contents(
     let fields =
         [seconds % 60, seconds / 60 % 60, seconds / 3600 % 24, 1 + seconds / 86_400, 0, 70, 0];
     fields.into_iter().for_each(|field| out.number(field as i32));
-    let version = catalog.storage.control.version.major().to_string();
+    let version = catalog.storage.control.version.to_string();
     [catalog.name(), &version, concat!("pgsluice ", env!("CARGO_PKG_VERSION"))]
         .into_iter()
         .for_each(|text| out.text(Some(text)));

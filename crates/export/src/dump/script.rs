@@ -103,9 +103,7 @@ impl<'a> Script<'a> {
                     (ready, read_up_to) = self.read_small(database, &plan.entries, at);
                 }
                 self.entry(entry)?;
-                if let Some(error) =
-                    self.data(database, data, ready.remove(&at), plan.is_transaction)?
-                {
+                if let Some(error) = self.data(database, data, ready.remove(&at), plan)? {
                     self.leave_out(left_out(entry.label(), error));
                     failed.insert(at);
                 }
@@ -153,13 +151,13 @@ impl<'a> Script<'a> {
         (read.into_iter().flatten().collect(), end)
     }
 
-    /// Returns why the rows are not there, if they are not. None of them then stay in the table.
+    /// Returns why the rows are not there, if they are not. But for salvage, none of them then stay.
     fn data(
         &mut self,
         database: &Database,
         data: &Data,
         read: Option<(Vec<u8>, u64)>,
-        is_transaction: bool,
+        plan: &Plan,
     ) -> Result<Option<Error>> {
         let copy = self.dump.copy_statement(data);
         self.put(copy.as_deref().unwrap_or_default())?;
@@ -175,7 +173,10 @@ impl<'a> Script<'a> {
                 (None, end.into())
             }
             (Err(Stop::Export(error)), _) => return Err(error),
-            (Err(Stop::Table(error)), Data::Rows(rows)) if rows.may_truncate && !is_transaction => {
+            (Err(Stop::Table(error)), _) if plan.keeps_partial_rows => (Some(error), end.into()),
+            (Err(Stop::Table(error)), Data::Rows(rows))
+                if rows.may_truncate && !plan.is_transaction =>
+            {
                 (Some(error), format!("{end}TRUNCATE ONLY {};\n", rows.target))
             }
             // Nothing can take the rows back but the failure of their statement or transaction.

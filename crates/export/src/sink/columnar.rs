@@ -11,9 +11,11 @@ use parquet::arrow::arrow_writer::{
 };
 use parquet::basic::{Compression as Codec, ZstdLevel};
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use pgsluice_access::{RowSink, Slot, Slots};
 use pgsluice_base::{Error, Result};
+use pgsluice_values::columnar::geo;
 
 use super::batch::BatchBuilder;
 use super::{Blame, Encoder, Feed, FormatEncoder, Layout, Shape, Stop};
@@ -83,6 +85,17 @@ pub(crate) fn write_parquet(
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         Ok(group.close().map(drop)?)
     })?;
+    if let Some(geo) = geo::parquet_metadata(&layout.schema) {
+        file.append_key_value_metadata(KeyValue::new("geo".into(), geo));
+    }
+    for field in layout.schema.fields() {
+        if let Some(it) = geo::Reference::of(field).filter(|it| !it.fits_geoparquet()) {
+            let (name, srid) = (field.name(), it.srid);
+            tracing::warn!(
+                "column {name} has the SRID {srid}, which only its Arrow metadata names; to a reader of GeoParquet it is unknown"
+            );
+        }
+    }
     file.finish()?;
     file.inner_mut().flush()?;
     Ok(rows)

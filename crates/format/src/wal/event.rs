@@ -179,14 +179,15 @@ impl Event {
             Ok::<_, Malformed>(Place { database: reader.read()?, tablespace: reader.read()? })
         };
         let drop_database =
-            if version == Version::V14 { XLOG_DBASE_CREATE_WAL_LOG } else { XLOG_DBASE_DROP };
+            if version <= Version::V14 { XLOG_DBASE_CREATE_WAL_LOG } else { XLOG_DBASE_DROP };
         Ok(Some(match (manager, info) {
             (RM_XLOG_ID, XLOG_CHECKPOINT_SHUTDOWN | XLOG_CHECKPOINT_ONLINE) => {
-                Self::Checkpoint(Checkpoint::read(reader)?)
+                Self::Checkpoint(Checkpoint::read(reader, version)?)
             }
             (RM_XLOG_ID, XLOG_BACKUP_END) => Self::BackupEnd(reader.read()?),
             (RM_XLOG_ID, XLOG_PARAMETER_CHANGE) => {
-                Self::WalLevel { is_minimal: crate::read_at::<u32>(main, 20, "the record")? == 0 }
+                let at = if version >= Version::V12 { 20 } else { 16 };
+                Self::WalLevel { is_minimal: crate::read_at::<u32>(main, at, "the record")? == 0 }
             }
             // Counters, settings, markers and bare page images.
             (
@@ -198,6 +199,7 @@ impl Event {
                 XLOG_END_OF_RECOVERY | XLOG_FPI_FOR_HINT | XLOG_FPI | XLOG_OVERWRITE_CONTRECORD,
             ) => return Ok(None),
             (RM_XLOG_ID, XLOG_CHECKPOINT_REDO) if version >= Version::V17 => return Ok(None),
+            (RM_XLOG_ID, XLOG_FPI_MULTI) if version <= Version::V12 => return Ok(None),
             (RM_SMGR_ID, XLOG_SMGR_CREATE) => {
                 let (locator, fork): (Locator, u32) = (reader.read()?, reader.read()?);
                 Self::CreateFork(
@@ -229,6 +231,9 @@ impl Event {
                     newest = newest.newer(xid);
                 }
                 Self::MultiXact { id, updater, newest }
+            }
+            (RM_DBASE_ID, _) if info == drop_database && version <= Version::V12 => {
+                Self::DropDatabase { places: vec![place(reader)?], by: record.xid() }
             }
             (RM_DBASE_ID, _) if info == drop_database => {
                 let (database, count): (Oid, u32) = (reader.read()?, reader.read()?);

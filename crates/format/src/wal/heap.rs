@@ -198,11 +198,14 @@ impl<'a> Cleanup<'a> {
                 (cleanup.redirected, cleanup.dead) =
                     (reader.take(4 * count(4)?)?, reader.take(2 * count(6)?)?);
                 cleanup.unused = reader.rest();
-                cleanup.tidying = if version == Version::V14 {
+                cleanup.tidying = if version <= Version::V14 {
                     Tidying::Defragment
                 } else {
                     Tidying::DefragmentAndTrim
                 };
+            }
+            XLOG_HEAP2_OLD_FREEZE_PAGE if version <= Version::V13 => {
+                cleanup.freeze_plans = reader.take(PLAN_BYTES * count(4)?)?
             }
             XLOG_HEAP2_VACUUM => {
                 (cleanup.unused, cleanup.tidying) = (reader.take(2 * count(0)?)?, Tidying::Trim)

@@ -37,6 +37,8 @@ pub const XLOG_FPW_CHANGE: u8 = 0x80;
 pub const XLOG_END_OF_RECOVERY: u8 = 0x90;
 pub const XLOG_FPI_FOR_HINT: u8 = 0xA0;
 pub const XLOG_FPI: u8 = 0xB0;
+/// In late minor releases up to 12.
+pub const XLOG_FPI_MULTI: u8 = 0xC0;
 pub const XLOG_OVERWRITE_CONTRECORD: u8 = 0xD0;
 /// Since 17.
 pub const XLOG_CHECKPOINT_REDO: u8 = 0xE0;
@@ -68,7 +70,7 @@ pub const CLOG_TRUNCATE: u8 = 0x10;
 
 // dbcommands_xlog.h
 pub const XLOG_DBASE_CREATE_FILE_COPY: u8 = 0x00;
-/// Since 15. In 14 this number is `XLOG_DBASE_DROP`'s.
+/// Since 15. Before, this number is `XLOG_DBASE_DROP`'s.
 pub const XLOG_DBASE_CREATE_WAL_LOG: u8 = 0x10;
 pub const XLOG_DBASE_DROP: u8 = 0x20;
 
@@ -98,7 +100,9 @@ pub const XLOG_HEAP_LOCK: u8 = 0x60;
 pub const XLOG_HEAP_INPLACE: u8 = 0x70;
 pub const XLOG_HEAP_OPMASK: u8 = 0x70;
 pub const XLOG_HEAP_INIT_PAGE: u8 = 0x80;
-/// These three are as up to 16. Since 17 they are `XLOG_HEAP2_PRUNE_*`, which share one layout.
+/// Up to 13, in the place of `XLOG_HEAP2_VACUUM`.
+pub const XLOG_HEAP2_OLD_FREEZE_PAGE: u8 = 0x20;
+/// These three are as from 14 to 16. Since 17 they are `XLOG_HEAP2_PRUNE_*`, which share one layout.
 pub const XLOG_HEAP2_PRUNE: u8 = 0x10;
 pub const XLOG_HEAP2_VACUUM: u8 = 0x20;
 pub const XLOG_HEAP2_FREEZE_PAGE: u8 = 0x30;

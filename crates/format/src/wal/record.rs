@@ -225,7 +225,8 @@ fn read_image_header(
 ) -> Result<(Option<Image>, usize), Malformed> {
     let (len, hole_start, flags): (u16, u16, u8) = (reader.read()?, reader.read()?, reader.read()?);
     let (applies, compression) = match version {
-        Version::V14 => (flags & 4 != 0, flags >> 1 & 1),
+        Version::V9_6 => (true, flags >> 1 & 1),
+        _ if version <= Version::V14 => (flags & 4 != 0, flags >> 1 & 1),
         _ => (flags & 2 != 0, flags >> 2 & 7),
     };
     let hole_len = match (compression, flags & 1) {

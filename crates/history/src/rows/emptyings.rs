@@ -97,7 +97,7 @@ fn command(
         true => shell_word(storage.source.display()),
         false => format!(
             "OLDER_BACKUP --wal-dir {}",
-            shell_word(cluster.path().join("pg_wal").display())
+            shell_word(storage.wal_folder().location().display())
         ),
     };
     format!(

@@ -50,6 +50,13 @@ pin!(Fork: [Debug, Display, Hash, Ord, Copy, Send, Sync] {
 pin!(BlockNumber: [Debug, Default, Display, Hash, Ord, Copy, Send, Sync] {
     field 0: u32;
 });
+pin!(TableFile: [Clone, Debug, Send, Sync] {
+    fn with_columns(&'static str, &'static str, &'static str) -> TableFile;
+    fn like(&'static str, &Table) -> TableFile;
+    fn toast_file(TableFile, &'static str) -> TableFile;
+    fn cluster(TableFile, &'static str) -> TableFile;
+    fn open(&TableFile, OpenOptions) -> Result<Cluster>;
+});
 pin!(Cluster: [Clone, Debug, Send, Sync] {
     fn open(&'static str, OpenOptions) -> Result<Cluster>;
     fn backup_label(&Cluster) -> Option<&str>;
@@ -117,7 +124,7 @@ pin!(Setting: [Debug, Display, Hash, Copy, Eq, Send, Sync] {
         Compression, AsText, AsDecimal, RawType, Index, StartKey, EndKey, Backward,
         Mode, RequestSize, ChecksumsOnly, Indexes, MaxAge, MemoryLimit, Port, SocketDir,
         Autoprewarm, All, GlobalsOnly, RolePasswords, ExcludeTable, ExcludeTableData, Schema, Dependents, Rename, SchemaOnly,
-        DataOnly, Clean, IfExists, Create;
+        DataOnly, Clean, IfExists, Create, KeepEncoding, File, Columns, Like, ToastFile;
 });
 pin!(Index: [Clone, Debug, Send, Sync] {
     fn name(&Index) -> &str;
@@ -143,6 +150,7 @@ pin!(OpenOptions: [Clone, Debug, Default, Send, Sync] {
     fn pool(OpenOptions, PoolOptions) -> OpenOptions;
     fn tablespace(OpenOptions, &'static str, &'static str) -> OpenOptions;
     fn sql_ascii_as(OpenOptions, &'static str) -> OpenOptions;
+    fn keep_encoding(OpenOptions, bool) -> OpenOptions;
     fn files_as_found(OpenOptions, bool) -> OpenOptions;
     fn salvage(OpenOptions, bool) -> OpenOptions;
     fn wal_dir(OpenOptions, &'static str) -> OpenOptions;
@@ -535,6 +543,7 @@ mod inspect {
     use super::*;
 
     pin!(Info: [Clone, Debug, Send, Sync] {
+        field version: String;
         field system_identifier: u64;
         field state: String;
         field replay_reason: Option<&'static str>;

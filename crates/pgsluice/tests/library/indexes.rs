@@ -3,7 +3,7 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use fastrand::Rng;
 use pgsluice_access::Access;
 use pgsluice_cluster::IndexInternals;
-use pgsluice_testkit::{on_every_version, seeds};
+use pgsluice_testkit::{on_old_versions_too, seeds};
 
 use crate::*;
 
@@ -71,7 +71,10 @@ impl Shape {
         let (name, rows) = (format!("t{first_key}"), [300, 6000][rng.usize(..2)]);
         let columns = each(&|at| format!("k{at} {}", keys[at].0));
         let values = each(&|at| {
-            let (ty, value) = keys[at];
+            let (ty, mut value) = (keys[at].0, keys[at].1.to_owned());
+            if ty == "numeric" && server.postgres.is_old() {
+                value = value.replace("Infinity", "1e999");
+            }
             format!(
                 "(select ({value})::{ty} from (select (random() * 59 + id * 0)::int as n) r where n <> 17)"
             )
@@ -81,7 +84,7 @@ impl Shape {
             let nulls = if nulls_first { "first" } else { "last" };
             format!("k{at} {} nulls {nulls}", if descends { "desc" } else { "asc" })
         });
-        let include = if rng.bool() { "include (id)" } else { "" };
+        let include = if rng.bool() && server.postgres.version >= 11 { "include (id)" } else { "" };
         let insert =
             format!("insert into {name} select id, 0, {values} from generate_series(1, {rows}) id");
         server.sql(&format!(
@@ -182,7 +185,12 @@ fn random_searches_give_the_servers_rows_in_its_order(postgres: &Postgres) {
                 );
 
                 // The order of equal keys shows only when the server really walks the index.
-                session.run("set enable_seqscan = off; set enable_bitmapscan = off; set enable_sort = off; set enable_incremental_sort = off");
+                session.run(
+                    "set enable_seqscan = off; set enable_bitmapscan = off; set enable_sort = off",
+                );
+                if postgres.version >= 13 {
+                    session.run("set enable_incremental_sort = off");
+                }
                 let rows = format!("select id, hot {from} order by {}", shape.order_by(direction));
                 let plan = session.run(&format!("explain {rows}"));
                 let ours = index.scan(conditions.clone(), options.clone().columns(["id", "hot"]));
@@ -217,7 +225,7 @@ fn random_searches_give_the_servers_rows_in_its_order(postgres: &Postgres) {
     }
 }
 
-on_every_version!(random_searches_give_the_servers_rows_in_its_order);
+on_old_versions_too!(random_searches_give_the_servers_rows_in_its_order);
 
 fn sorted(text: &str) -> Vec<&str> {
     let mut lines: Vec<_> = text.lines().collect();

@@ -4,6 +4,7 @@ use pgsluice_base::Result;
 use pgsluice_catalog::records::ColumnDefault;
 use pgsluice_catalog::{Generated, RelationKind};
 use pgsluice_datum::{Datum, Field};
+use pgsluice_format::heap::OID_COLUMN;
 use pgsluice_format::{Oid, type_oid};
 use pgsluice_tree::{
     self as tree, EntrySource, Expr, FromItem, FunctionEntry, JoinExpr, Query, RangeTblEntry,
@@ -14,11 +15,12 @@ use super::{Entry, Translator, malformed, numbered, unsupported};
 use crate::optimize::MAX_COPIED_NODES;
 use crate::{Column, ColumnSet, JoinKind, Kind, Plan, Rel, Scalar, Scan, SetCall, Subquery};
 
-const SYSTEM_COLUMNS: [(&str, i16, u32); 4] = [
+const SYSTEM_COLUMNS: [(&str, i16, u32); 5] = [
     ("ctid", -1, type_oid::TID),
     ("xmin", -2, type_oid::XID),
     ("xmax", -4, type_oid::XID),
     ("tableoid", -6, type_oid::OID),
+    ("oid", OID_COLUMN, type_oid::OID),
 ];
 
 /// Functions and `VALUES` can take each row of `left` as their input, and so need no join.
@@ -201,6 +203,7 @@ impl<'a> Translator<'a> {
         };
         let system_columns = SYSTEM_COLUMNS
             .iter()
+            .filter(|(_, number, _)| *number != OID_COLUMN || class.has_oids)
             .map(|(name, number, ty)| Ok((Column::plain(name, self.env.ty(*ty)?), *number)))
             .collect::<Result<Vec<_>>>()?;
         let given = Entry {

@@ -2,13 +2,12 @@
 
 mod posting;
 
-use pgsluice_format::btree::{
-    IndexTuple, META_MAGIC, Node, SPECIAL_BYTES, TUPLE_HEADER_BYTES, flags, info,
-};
+use pgsluice_format::btree::{Node, SPECIAL_BYTES, TUPLE_HEADER_BYTES, flags, info};
 use pgsluice_format::page::{HEADER_BYTES, Page, at};
+use pgsluice_format::wal::btree::{self, Removal, Split, Stamp, Unlink, take_tuple};
 use pgsluice_format::wal::heap::offsets;
 use pgsluice_format::wal::opcodes::*;
-use pgsluice_format::{MAX_ALIGN, Malformed, PAGE_SIZE, PageBytes, Reader, read_at};
+use pgsluice_format::{Malformed, PAGE_SIZE, PageBytes, Reader, Version, read_at};
 
 use super::page::{PageMut, put, tid_bytes};
 use crate::change::{Action, Change, NO_BLOCK};
@@ -19,7 +18,6 @@ const LEFT: usize = PAGE_SIZE - SPECIAL_BYTES;
 const RIGHT: usize = LEFT + 4;
 const LEVEL: usize = LEFT + 8;
 const FLAGS: usize = LEFT + 12;
-const META_BYTES: usize = 48;
 
 impl PageMut<'_> {
     fn init_node(&mut self, [left, right]: [u32; 2], level: u32, other_flags: u16) {
@@ -38,36 +36,48 @@ impl PageMut<'_> {
         Node::new(Page::new(spare))
     }
 
-    /// Tuples as they lay on a page: the last first.
     fn push_reversed(&mut self, bytes: &[u8]) -> Result<(), Malformed> {
-        let (mut reader, mut tuples) = (Reader::new(bytes, WHAT), Vec::new());
-        while !reader.rest().is_empty() {
-            tuples.push(take_tuple(&mut reader)?);
-        }
-        tuples.iter().rev().try_for_each(|tuple| self.push(tuple))
+        btree::tuples(bytes)?.iter().rev().try_for_each(|tuple| self.push(tuple))
     }
 
     /// Its one tuple leads to the top of the branch that is being removed.
-    fn init_half_dead(&mut self, [left, right, top]: [u32; 3]) -> Result<(), Malformed> {
+    fn init_half_dead(
+        &mut self,
+        [left, right, top]: [u32; 3],
+        version: Version,
+    ) -> Result<(), Malformed> {
         self.init_node([left, right], 0, flags::HALF_DEAD);
-        self.push(
-            &[
-                &tid_bytes(top, 0)[..],
-                &(TUPLE_HEADER_BYTES as u16 | info::ALTERNATIVE_TID).to_le_bytes(),
-            ]
-            .concat(),
-        )
+        let (offset, mark) = match btree::marks_empty_pivots(version) {
+            true => (0, info::ALTERNATIVE_TID),
+            false => (u16::from(top != NO_BLOCK), 0),
+        };
+        let info = (TUPLE_HEADER_BYTES as u16 | mark).to_le_bytes();
+        self.push(&[&tid_bytes(top, offset)[..], &info].concat())
     }
-}
 
-fn take_tuple<'a>(reader: &mut Reader<'a>) -> Result<&'a [u8], Malformed> {
-    reader.take(IndexTuple::new(reader.rest())?.bytes().len().next_multiple_of(MAX_ALIGN))
+    /// Answers to `btree_xlog_unlink_page`.
+    fn unlink(&mut self, change: &Change<'_>, version: Version) -> Result<(), Malformed> {
+        let Unlink { siblings, stamp, leaf } = Unlink::parse(change.main, version)?;
+        match (change.role, stamp) {
+            (0, Stamp::Short(xid)) => self.init_node(siblings, xid, flags::DELETED),
+            (0, Stamp::Full { level, xid }) => {
+                self.init_node(siblings, level, flags::DELETED | flags::HAS_FULL_XID);
+                put(self.0, HEADER_BYTES, xid);
+                self.set(at::LOWER, HEADER_BYTES + xid.len());
+            }
+            (1, _) => put(self.0, RIGHT, siblings[1].to_le_bytes()),
+            (2, _) => put(self.0, LEFT, siblings[0].to_le_bytes()),
+            _ => self.init_half_dead(leaf, version)?,
+        }
+        Ok(())
+    }
 }
 
 /// Answers to `btree_redo`. A role is the ID under which the record names the page.
 pub(super) fn redo(
     page: &mut PageMut<'_>,
     change: &Change<'_>,
+    version: Version,
     spare: &mut PageBytes,
 ) -> Result<(), Malformed> {
     if change.action == Action::Edit {
@@ -75,7 +85,7 @@ pub(super) fn redo(
     }
     let short = |at: usize| read_at::<u16>(change.main, at, WHAT);
     let word = |at: usize| read_at::<u32>(change.main, at, WHAT);
-    match (change.info, change.role) {
+    match (btree::kind(change.info, version), change.role) {
         // _bt_clear_incomplete_split, on the child whose new right sibling now has its downlink
         (XLOG_BTREE_INSERT_UPPER | XLOG_BTREE_INSERT_META | XLOG_BTREE_NEWROOT, 1)
         | (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 3) => {
@@ -83,7 +93,9 @@ pub(super) fn redo(
         }
         (XLOG_BTREE_INSERT_META | XLOG_BTREE_NEWROOT, 2)
         | (XLOG_BTREE_UNLINK_PAGE_META, 4)
-        | (XLOG_BTREE_META_CLEANUP, 0) => write_meta(page, change.data)?,
+        | (XLOG_BTREE_META_CLEANUP, 0) => {
+            write_meta(page, &btree::meta_contents(change.data, version)?)
+        }
         // btree_xlog_insert
         (XLOG_BTREE_INSERT_LEAF | XLOG_BTREE_INSERT_UPPER | XLOG_BTREE_INSERT_META, 0) => {
             page.insert(short(0)?, change.data)?
@@ -97,7 +109,9 @@ pub(super) fn redo(
             page.insert(offset, &new)?;
         }
         // btree_xlog_split
-        (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 0) => keep_left_half(page, change, spare)?,
+        (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 0) => {
+            keep_left_half(page, change, version, spare)?
+        }
         (XLOG_BTREE_SPLIT_L | XLOG_BTREE_SPLIT_R, 1) => {
             let [left, _, right] = change.blocks;
             page.init_node([left, if right == NO_BLOCK { 0 } else { right }], word(0)?, 0);
@@ -107,11 +121,12 @@ pub(super) fn redo(
             put(page.0, LEFT, change.blocks[1].to_le_bytes())
         }
         (XLOG_BTREE_DEDUP, 0) => deduplicate(page, change.data, spare)?,
-        (XLOG_BTREE_VACUUM, 0) => remove(page, [short(0)?, short(2)?], change.data, spare)?,
-        (XLOG_BTREE_DELETE, 0) => remove(page, [short(4)?, short(6)?], change.data, spare)?,
+        (kind @ (XLOG_BTREE_VACUUM | XLOG_BTREE_DELETE), 0) => {
+            remove(page, Removal::parse(kind, (change.main, change.data), version)?, spare)?
+        }
         // btree_xlog_mark_page_halfdead
         (XLOG_BTREE_MARK_PAGE_HALFDEAD, 0) => {
-            page.init_half_dead([word(8)?, word(12)?, word(16)?])?
+            page.init_half_dead([word(8)?, word(12)?, word(16)?], version)?
         }
         (XLOG_BTREE_MARK_PAGE_HALFDEAD, 1) => {
             // The key space goes to the right sibling, which takes over the downlink before its own.
@@ -123,20 +138,8 @@ pub(super) fn redo(
             page.0.copy_within(from..from + 4, to);
             page.remove([next].into_iter(), spare)?;
         }
-        // btree_xlog_unlink_page
-        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 0) => {
-            page.init_node([word(0)?, word(4)?], word(8)?, flags::DELETED | flags::HAS_FULL_XID);
-            put::<8>(page.0, HEADER_BYTES, read_at(change.main, 16, WHAT)?);
-            page.set(at::LOWER, HEADER_BYTES + 8);
-        }
-        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 1) => {
-            put(page.0, RIGHT, word(4)?.to_le_bytes())
-        }
-        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 2) => {
-            put(page.0, LEFT, word(0)?.to_le_bytes())
-        }
-        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, 3) => {
-            page.init_half_dead([word(24)?, word(28)?, word(32)?])?
+        (XLOG_BTREE_UNLINK_PAGE | XLOG_BTREE_UNLINK_PAGE_META, ..=3) => {
+            page.unlink(change, version)?
         }
         // btree_xlog_newroot
         (XLOG_BTREE_NEWROOT, 0) => {
@@ -149,30 +152,23 @@ pub(super) fn redo(
 }
 
 /// Answers to `_bt_restore_meta`.
-fn write_meta(page: &mut PageMut<'_>, data: &[u8]) -> Result<(), Malformed> {
-    let mut data = Reader::new(data, WHAT);
-    let (counts, all_equal_image): ([u8; 24], [u8; 1]) = (data.read()?, data.read()?);
+fn write_meta(page: &mut PageMut<'_>, contents: &[u8]) {
     page.init(SPECIAL_BYTES);
-    put(page.0, HEADER_BYTES, META_MAGIC.to_le_bytes());
-    put(page.0, HEADER_BYTES + 4, counts);
-    // A count of heap tuples that is no longer kept.
-    put(page.0, HEADER_BYTES + 32, (-1f64).to_le_bytes());
-    put(page.0, HEADER_BYTES + 40, all_equal_image);
-    page.set(at::LOWER, HEADER_BYTES + META_BYTES);
+    page.0[HEADER_BYTES..][..contents.len()].copy_from_slice(contents);
+    page.set(at::LOWER, HEADER_BYTES + contents.len());
     page.set(FLAGS, flags::META.into());
-    Ok(())
 }
 
 /// Answers to `btree_xlog_split`, for the page that was split.
 fn keep_left_half(
     page: &mut PageMut<'_>,
     change: &Change<'_>,
+    version: Version,
     spare: &mut PageBytes,
 ) -> Result<(), Malformed> {
-    let (mut main, mut data) = (Reader::new(change.main, WHAT), Reader::new(change.data, WHAT));
-    let (level, first_right, new_offset, position): (u32, u16, u16, u16) =
-        (main.read()?, main.read()?, main.read()?, main.read()?);
-    let (old, is_on_left) = (page.empty_into(spare)?, change.info == XLOG_BTREE_SPLIT_L);
+    let Split { level, first_right, new_offset, position } = Split::parse(change.main, version)?;
+    let (old, mut data) = (page.empty_into(spare)?, Reader::new(change.data, WHAT));
+    let is_on_left = btree::kind(change.info, version) == XLOG_BTREE_SPLIT_L;
     let mut new =
         if is_on_left || position != 0 { take_tuple(&mut data)?.to_vec() } else { Vec::new() };
     let mut list = None;
@@ -233,13 +229,9 @@ fn deduplicate(
 /// tuples off the page.
 fn remove(
     page: &mut PageMut<'_>,
-    [deleted, updated]: [u16; 2],
-    data: &[u8],
+    Removal { deleted, updated, rows: mut data }: Removal<'_>,
     spare: &mut PageBytes,
 ) -> Result<(), Malformed> {
-    let mut data = Reader::new(data, WHAT);
-    let (deleted, updated) =
-        (data.take(2 * usize::from(deleted))?, data.take(2 * usize::from(updated))?);
     for offset in offsets(updated) {
         let count: u16 = data.read()?;
         let mut gone = offsets(data.take(2 * usize::from(count))?).peekable();

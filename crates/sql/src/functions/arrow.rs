@@ -16,7 +16,10 @@ const DECIMAL: (u8, u8) = (38, 15);
 /// With the type by which its stored bytes are read. None where it is handed over as text.
 pub(super) fn field_for(env: &Env, ty: &Ty) -> Result<(Field, Option<Type>)> {
     let stored = env.stored_type(ty, -1)?.filter(|it| {
-        !matches!(it, Type::Uuid | Type::Range(_) | Type::Multirange(_) | Type::Hstore)
+        !matches!(
+            it,
+            Type::Uuid | Type::Range(_) | Type::Multirange(_) | Type::Hstore | Type::Uncommon(_)
+        )
     });
     let field = stored.as_ref().map(|it| {
         columnar::field("", it, Mapping { decimal: Some(DECIMAL), ..Mapping::default() })

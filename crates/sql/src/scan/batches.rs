@@ -173,7 +173,7 @@ pub(super) struct Builder {
     sources: Vec<Source>,
     columns: Vec<(usize, Values)>,
     /// Only if a field needs them.
-    system: Option<Vec<(Tid, [u32; 3])>>,
+    system: Option<Vec<(Tid, [u32; 4])>>,
     /// The one that is being read.
     pub(super) table: Oid,
     is_carried: bool,
@@ -239,14 +239,14 @@ impl Builder {
     }
 
     fn push_system_columns(&mut self, tid: Tid, scan: &Scan) {
-        let [xmin, xmax] = scan.transactions().unwrap_or_default();
-        self.system.iter_mut().for_each(|rows| rows.push((tid, [xmin, xmax, self.table.0])));
+        let [xmin, xmax, oid] = scan.system_numbers().unwrap_or_default();
+        self.system.iter_mut().for_each(|rows| rows.push((tid, [xmin, xmax, oid, self.table.0])));
     }
 
     pub(super) fn finish(&mut self) -> Result<RecordBatch> {
         let (system, mut columns) =
             (self.system.as_mut().map(std::mem::take).unwrap_or_default(), self.columns.iter_mut());
-        let value = |column: SystemColumn, (tid, numbers): &(Tid, [u32; 3])| match column {
+        let value = |column: SystemColumn, (tid, numbers): &(Tid, [u32; 4])| match column {
             SystemColumn::Tid => Datum::Bytes(
                 [32, 16, 0]
                     .into_iter()

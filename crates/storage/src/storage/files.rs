@@ -88,7 +88,7 @@ impl Files {
         Ok(forks)
     }
 
-    fn list_folder(&self, tablespace: Oid, database: Oid) -> Result<Vec<StoredFork>> {
+    pub fn list_folder(&self, tablespace: Oid, database: Oid) -> Result<Vec<StoredFork>> {
         let folder = self.0.folder(tablespace, database)?;
         let mut forks: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for name in list(&folder)? {

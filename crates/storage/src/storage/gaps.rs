@@ -4,14 +4,41 @@ use std::sync::Arc;
 
 use pgsluice_base::Result;
 use pgsluice_format::PAGE_SIZE;
-use pgsluice_format::relation::SegmentName;
+use pgsluice_format::relation::{Fork, Locator, SegmentName};
 use pgsluice_io::File;
 use pgsluice_source::{Folder, padded};
 
-use super::{find, list};
+use super::{Storage, find, list, missing};
 
 /// A file beyond a longer gap is taken for a stray. At the usual size that is a terabyte.
 const MAX_LOST_SEGMENTS: usize = 1024;
+
+impl Storage {
+    /// The stored segments, under salvage with those after a lost one, and whether one was lost.
+    pub(super) fn bridged_segments(
+        &self,
+        locator: Locator,
+        fork: Fork,
+    ) -> Result<(Vec<Arc<dyn File>>, bool)> {
+        let stored = self.stored_segments(locator, fork)?;
+        let full_bytes = u64::from(self.control.segment_pages) * PAGE_SIZE as u64;
+        if !self.is_salvaging()
+            || fork != Fork::Main
+            || stored.last().is_some_and(|last| last.size() != full_bytes)
+        {
+            return Ok((stored, false));
+        }
+        let folder = self.folder(locator.tablespace, locator.database)?;
+        let next =
+            SegmentName { file_number: locator.file_number, fork, segment: stored.len() as u32 };
+        let later = later_segments(&folder, next)?;
+        if later.is_empty() {
+            return Ok((stored, false));
+        }
+        self.assume(missing(&folder, &next.to_string()), "what depends on it is left out")?;
+        Ok((fill(stored, later, full_bytes), true))
+    }
+}
 
 /// The segments from `first` on that hold anything, with their numbers, in order.
 pub(super) fn later_segments(

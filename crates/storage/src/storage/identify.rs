@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pgsluice_base::{Error, ErrorInternals, Remedy, Result, remedy};
+use pgsluice_format::Version;
 use pgsluice_format::control::{Control, ControlError};
-use pgsluice_format::page::Page;
-use pgsluice_format::{BlockNumber, PAGE_SIZE, Version};
 use pgsluice_source::{Folder, Workspace};
 
-use super::{missing, read};
+use super::{missing, read, remains};
 use crate::losses::Ledger;
 
 pub(super) const CONTROL_FILE: &str = "global/pg_control";
@@ -32,12 +31,57 @@ pub(super) fn open(path: &Path, workspace: &Arc<Workspace>) -> Result<Folder> {
     })
 }
 
-pub(super) fn identify(path: &Path, root: &Folder, ledger: Option<&Ledger>) -> Result<Control> {
-    let shown = path.display();
+/// `guesses` is for salvage.
+pub(super) fn identify(
+    path: &Path,
+    root: &Folder,
+    ledger: Option<&Ledger>,
+    guesses: bool,
+) -> Result<Control> {
+    let version = match (read_version(path, root), ledger.filter(|_| guesses)) {
+        (Err(error), Some(ledger)) if error.is_loss() => {
+            let way_out = "write the server's major version, such as 16, into PG_VERSION in a copy";
+            let version = remains::version(root).ok_or_else(|| error.clone().with_hint(way_out))?;
+            ledger.note(
+                error.followed_by(format_args!(", and other files are of version {version}")),
+                None,
+                "that is assumed",
+            )?;
+            version
+        }
+        (version, _) => version?,
+    };
+    let control = match (read_control(path, root, version), ledger) {
+        (Err(error), Some(ledger)) => {
+            ledger.note(error, None, "a standard build is assumed, and no WAL is replayed")?;
+            Control::assumed(version, remains::shows_checksums(root))
+        }
+        (control, _) => control?,
+    };
+    if let Err(cause) = control.check_release() {
+        let what =
+            format!("{} is not from a release of PostgreSQL {version}: {cause}", path.display());
+        let Some(ledger) = ledger.filter(|_| guesses) else {
+            return Err(Error::unsupported(what).with_hint(remedy![
+                "read it with the server that wrote it, or add ",
+                Salvage,
+                " to try it as one"
+            ]));
+        };
+        ledger.note(Error::damaged(what), None, "its catalogs are taken to be the release's")?;
+    }
+    Ok(control)
+}
+
+fn read_version(path: &Path, root: &Folder) -> Result<Version> {
+    let has_databases = || {
+        root.join("base").list().is_ok_and(|names| names.iter().any(|it| it.parse::<u32>().is_ok()))
+    };
     // A database's own folder has a PG_VERSION too.
-    let version_text = read(root, "PG_VERSION")?.filter(|_| !holds(root, "pg_filenode.map"));
-    let Some(version_text) = version_text else {
-        return Err(if holds(root, CONTROL_FILE) {
+    let text =
+        read(root, "PG_VERSION")?.filter(|_| !holds(root, "pg_filenode.map") || has_databases());
+    let Some(text) = text else {
+        return Err(if holds(root, CONTROL_FILE) || has_databases() {
             missing(root, "PG_VERSION")
         } else {
             refuse_dump_folder(root)
@@ -46,30 +90,16 @@ pub(super) fn identify(path: &Path, root: &Folder, ledger: Option<&Ledger>) -> R
                 .unwrap_or_else(|| not_a_cluster(path, root))
         });
     };
-    let version_text = String::from_utf8_lossy(&version_text);
-    let version = Version::parse(&version_text).ok_or_else(|| {
-        let found: String = version_text.trim().chars().take(20).collect();
-        Error::unsupported(format_args!(
-            "{shown} is from PostgreSQL {found:?}, and only versions 14 to 18 can be read"
-        ))
-        .with_hint("read it with a server of its own version, or upgrade a copy with pg_upgrade")
-    })?;
-    let control = match (read_control(path, root, version), ledger) {
-        (Err(error), Some(ledger)) => {
-            ledger.note(error, None, "a standard build is assumed, and no WAL is replayed")?;
-            Control::assumed(version, shows_checksums(root))
+    let text = String::from_utf8_lossy(&text);
+    Version::parse(&text).ok_or_else(|| {
+        let found: String = text.trim().chars().take(20).collect();
+        if !found.starts_with(|first: char| first.is_ascii_digit()) {
+            return Error::damaged("it holds no version").in_file(root.location().join("PG_VERSION"));
         }
-        (control, _) => control?,
-    };
-    Ok(control)
-}
-
-/// Judged by the first page of `pg_database`.
-fn shows_checksums(root: &Folder) -> bool {
-    let mut page = [0; PAGE_SIZE];
-    let file = root.file("global/1262").ok().flatten();
-    file.is_some_and(|file| file.read_exact_at(&mut page, 0).is_ok())
-        && Page::new(&page).verify(BlockNumber(0), true).is_ok()
+        let (shown, [oldest, .., newest]) = (path.display(), Version::ALL);
+        Error::unsupported(format_args!("{shown} is from PostgreSQL {found:?}, and only versions {oldest} to {newest} can be read"))
+            .with_hint("read it with a server of its own version, or upgrade a copy with pg_upgrade")
+    })
 }
 
 fn read_control(path: &Path, root: &Folder, version: Version) -> Result<Control> {
@@ -92,7 +122,7 @@ fn read_control(path: &Path, root: &Folder, version: Version) -> Result<Control>
     })
 }
 
-fn holds(folder: &Folder, name: &str) -> bool {
+pub(super) fn holds(folder: &Folder, name: &str) -> bool {
     folder.file(name).is_ok_and(|file| file.is_some())
 }
 

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use pgsluice_base::{Error, ErrorInternals, ErrorKind, Result, Setting, remedy};
+use pgsluice_format::control::Control;
 use pgsluice_redo::Target;
 use pgsluice_repo::{Keys, Opened, Repository, Set, Until, Wish};
 use pgsluice_source::wal_files::WalDir;
@@ -23,6 +24,21 @@ pub(super) struct Origin {
     pub(super) needs_label: bool,
     /// If a target is too early for it, there is another to try.
     pub(super) has_older: bool,
+    /// In place of the one that it does not have.
+    pub(super) control: Option<Control>,
+}
+
+impl Origin {
+    pub(super) fn of(root: Folder) -> Self {
+        Self {
+            root,
+            priors: Vec::new(),
+            archive: Vec::new(),
+            needs_label: false,
+            has_older: false,
+            control: None,
+        }
+    }
 }
 
 #[cfg(feature = "cloud")]
@@ -86,11 +102,7 @@ pub(super) fn open(
         Folder::open_cluster(prior, root.workspace()).map_err(|error| Error::reading(prior, &error))
     };
     let priors = options.priors.iter().map(open).collect::<Result<_>>()?;
-    Storage::on(
-        path,
-        Origin { root, priors, archive: Vec::new(), needs_label: false, has_older: false },
-        options,
-    )
+    Storage::on(path, Origin { priors, ..Origin::of(root) }, options)
 }
 
 fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Storage> {
@@ -108,7 +120,14 @@ fn open_best_set(repository: &Repository, options: &OpenOptions) -> Result<Stora
     let open = |set: &Set, archive: Vec<WalDir>, has_older: bool| {
         let Opened { root, priors } = repository.open_set(set)?;
         let location = root.location();
-        let origin = Origin { root, priors, archive, needs_label: set.span.is_some(), has_older };
+        let origin = Origin {
+            root,
+            priors,
+            archive,
+            needs_label: set.span.is_some(),
+            has_older,
+            control: None,
+        };
         let storage =
             Storage::on(&location, origin, options).map_err(|it| of_set(it, set, options))?;
         if wish.label.is_none() && set.span.is_none() && storage.condition.may_be_torn() {

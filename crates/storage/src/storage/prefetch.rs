@@ -4,7 +4,8 @@
 //! fetched when it is read.
 
 use pgsluice_format::catalog::*;
-use pgsluice_format::relmap;
+use pgsluice_format::slru::Slru;
+use pgsluice_format::{Version, relmap};
 use pgsluice_source::Folder;
 
 /// The newest transactions are the ones without hint bits.
@@ -28,8 +29,13 @@ pub(super) fn top(root: &Folder) {
     ];
     let shared = [PG_DATABASE, PG_TABLESPACE].map(|catalog| format!("global/{}", catalog.oid));
     root.prefetch(files.map(String::from).into_iter().chain(shared));
-    let xact = root.join("pg_xact");
-    xact.prefetch(xact.list().unwrap_or_default().iter().rev().take(XACT_SEGMENTS));
+    let mut folders = Version::ALL.map(|version| Slru::Xact.folder(version)).to_vec();
+    folders.dedup();
+    let listed = folders.iter().rev().map(|name| root.join(name));
+    let mut listed = listed.map(|folder| (folder.list().unwrap_or_default(), folder));
+    if let Some((names, xact)) = listed.find(|(names, _)| !names.is_empty()) {
+        xact.prefetch(names.iter().rev().take(XACT_SEGMENTS));
+    }
 }
 
 pub(super) fn catalogs(database: &Folder) {

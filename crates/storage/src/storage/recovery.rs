@@ -166,7 +166,9 @@ impl Storage {
             let setting = line.split('#').next().unwrap_or_default().trim().to_lowercase();
             setting.contains("recovery_min_apply_delay") || setting.starts_with("include")
         };
-        let others = ["postgresql.auto.conf", "postmaster.opts"].into_iter().filter_map(text);
+        let others = ["postgresql.auto.conf", "postmaster.opts", "recovery.conf"]
+            .into_iter()
+            .filter_map(text);
         text("postgresql.conf")
             .is_none_or(|main| others.chain([main]).any(|text| text.lines().any(sets_delay)))
     }
@@ -192,7 +194,7 @@ impl Storage {
 
     /// In a copy, a link leads to the original's WAL, which has gone on since.
     fn own_wal(&self, is_all_there_is: bool) -> Result<Option<WalDir>> {
-        let folder = self.root.join("pg_wal");
+        let folder = self.wal_folder();
         match folder.outside_link().map_err(|error| Error::reading(&folder.location(), &error))? {
             Some(target) if !self.tablespaces.is_original && is_all_there_is => Err(Error::invalid(format_args!(
                 "pg_wal is a link to {}, outside the data directory; in a copy, that is still the original's",
@@ -243,7 +245,7 @@ impl Storage {
 
 impl Base for Storage {
     fn segments(&self, locator: Locator, fork: Fork) -> Result<Vec<Arc<dyn File>>> {
-        self.stored_segments(locator, fork)
+        Ok(self.bridged_segments(locator, fork)?.0)
     }
 
     fn name(&self, locator: Locator, fork: Fork, segment: u32) -> String {

@@ -18,7 +18,7 @@ use pgsluice_source::Folder;
 
 use self::zeros::Zeros;
 pub use self::zeros::{Witnesses, first_all_visible};
-use super::{Storage, gaps, missing};
+use super::{LOOSE_DATABASE, Storage, gaps, missing};
 
 const UNPOOLED_READ_PAGES: u32 = 16;
 
@@ -95,9 +95,10 @@ impl RelationFile {
         let is_whole =
             storage.tolerate(check_sizes(&segments, full_bytes, &folder, name))?.is_some();
         if is_whole || storage.ledger.is_none() {
-            return Ok((segments, !is_whole));
+            let is_bridged = storage.is_salvaging() && storage.bridged_segments(locator, fork)?.1;
+            return Ok((segments, !is_whole || is_bridged));
         }
-        // Replay has not reached the segments after a lost one.
+        // Under replay, only salvage reaches the segments after a lost one, and has them by now.
         let later = match storage.replay {
             None => gaps::later_segments(
                 &folder,
@@ -180,6 +181,10 @@ impl RelationFile {
     }
 
     pub fn path_of(&self, block: BlockNumber) -> PathBuf {
+        let segment = self.segments.get((block.0 / self.segment_pages) as usize);
+        if let Some(segment) = segment.filter(|_| self.locator.database == LOOSE_DATABASE) {
+            return segment.name().into();
+        }
         self.folder
             .join(SegmentName { segment: block.0 / self.segment_pages, ..self.name }.to_string())
     }

@@ -3,12 +3,13 @@
 //! In a copy of a cluster the links in `pg_tblspc` still lead to the original's live files. Reading
 //! those with the copy's catalogs and transaction logs would give wrong rows without any error.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
 use pgsluice_base::{Error, Result, list_names, remedy};
-use pgsluice_format::{Oid, Version};
+use pgsluice_format::Oid;
+use pgsluice_format::control::Control;
 use pgsluice_repo::incremental::{self, Prior};
 use pgsluice_source::Folder;
 
@@ -60,6 +61,13 @@ impl Tablespaces {
     pub(super) fn exists(&self, oid: Oid) -> Result<bool> {
         Ok(self.recorded.contains_key(&oid)
             || list(&self.root.join("pg_tblspc"))?.contains(&oid.to_string()))
+    }
+
+    /// Those that have a link, or had one.
+    pub fn oids(&self) -> Result<BTreeSet<Oid>> {
+        let linked =
+            list(&self.root.join("pg_tblspc"))?.into_iter().filter_map(|name| name.parse().ok());
+        Ok(linked.map(Oid).chain(self.recorded.keys().copied()).collect())
     }
 
     pub(super) fn relocated(&self) -> Vec<Folder> {
@@ -123,15 +131,15 @@ impl Tablespaces {
         Ok(self.link(oid))
     }
 
-    fn open(&self, path: &Path, version: Version) -> Result<Folder> {
+    fn open(&self, path: &Path, control: &Control) -> Result<Folder> {
         let folder = Folder::open(path, self.root.workspace())
             .map_err(|error| Error::reading(path, &error))?;
-        if !list(&folder)?.contains(&version.tablespace_folder()) {
+        if !list(&folder)?.contains(&control.tablespace_folder()) {
             return Err(Error::invalid(format_args!(
                 "{} is not a tablespace of this cluster",
                 path.display()
             ))
-            .with_hint(format!("give the folder that holds {}", version.tablespace_folder())));
+            .with_hint(format!("give the folder that holds {}", control.tablespace_folder())));
         }
         Ok(folder)
     }
@@ -143,7 +151,7 @@ impl Tablespaces {
         old: &str,
         new: &Path,
         known: &[(Oid, &str)],
-        version: Version,
+        control: &Control,
     ) -> Result<()> {
         let old_paths = [Some(PathBuf::from(old)), Path::new(old).canonicalize().ok()];
         let is_meant = |(oid, name): &&(Oid, &str)| {
@@ -156,7 +164,7 @@ impl Tablespaces {
             known.iter().filter_map(|(oid, _)| target_of(&prior.folder.join(place(*oid))).ok()?)
         });
         if let Some(target) = links.into_iter().find(|it| old_paths.contains(&Some(it.clone()))) {
-            self.relocated_priors.write().insert(target, self.open(new, version)?);
+            self.relocated_priors.write().insert(target, self.open(new, control)?);
             return Ok(());
         }
         let Some((oid, _)) = known.iter().find(is_meant) else {
@@ -171,7 +179,7 @@ impl Tablespaces {
                 format!("there are: {there_are}")
             }));
         };
-        let folder = self.open(new, version)?;
+        let folder = self.open(new, control)?;
         let place = folder.location();
         match self.relocated.write().insert(*oid, folder) {
             Some(other) if other.location() != place => Err(Error::invalid(format_args!(

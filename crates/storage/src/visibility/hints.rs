@@ -15,7 +15,7 @@ use super::Transactions;
 use crate::{Files, RelationFile};
 
 /// So many transactions in a row may well be running when a server crashes.
-const MAX_USUAL_UNFINISHED: u32 = 100;
+pub(super) const MAX_USUAL_UNFINISHED: u32 = 100;
 
 /// The transactions that a tuple's hint bits call committed. A frozen row's may be of any age.
 fn hinted_commits(tuple: HeapTuple<'_>) -> impl Iterator<Item = Xid> {
@@ -60,11 +60,19 @@ impl Transactions {
         self.last_zero_page.clone().and_then(|(_, verdict)| verdict).map_or(Ok(()), Err)
     }
 
+    /// Of a page of `pg_xact`.
+    pub(super) fn place_of(&self, page: u32) -> String {
+        let path = Slru::Xact.segment_path(page / PAGES_PER_SEGMENT, self.storage.control.version);
+        format!(
+            "block {} in {}",
+            page % PAGES_PER_SEGMENT,
+            self.storage.root.location().join(path).display()
+        )
+    }
+
     fn judge_zero_page(&self, page: u32) -> Result<Option<Error>> {
         static WARNED: Once = Once::new();
-        let path = Slru::Xact.segment_path(page / PAGES_PER_SEGMENT);
-        let path = self.storage.root.location().join(path);
-        let place = format!("block {} in {}", page % PAGES_PER_SEGMENT, path.display());
+        let place = self.place_of(page);
         let opened = Files(self.storage.clone()).opened().into_iter();
         let opened = opened.map(|(_, locator, fork)| self.storage.relation(locator, fork));
         let mut heaps = opened.collect::<Result<Vec<_>>>()?;

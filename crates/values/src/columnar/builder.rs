@@ -8,10 +8,10 @@ use arrow::array::{ArrayData, ArrayRef, BooleanBufferBuilder, make_array};
 use arrow::buffer::{Buffer, MutableBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Field};
 
-use super::leaf;
+use super::{geo, leaf};
 use crate::ValueError::{DoesNotFit, NotUtf8};
-use crate::stored::{self, Array, Range, scalar};
-use crate::{Element, Encoding, Result, Type, text};
+use crate::stored::{self, Array, Range, postgis, scalar};
+use crate::{Element, Encoding, Result, Type, Uncommon, text};
 
 /// After an error the builder holds a part of a value, and must be thrown away.
 pub struct ColumnBuilder {
@@ -55,6 +55,9 @@ enum Shape {
     },
     Text,
     Binary,
+    Geometry {
+        srid: i32,
+    },
     List,
     Struct,
 }
@@ -78,7 +81,8 @@ impl ColumnBuilder {
             (DataType::Interval(_), &Type::Interval { has_infinity }) => {
                 Shape::Interval { has_infinity }
             }
-            (DataType::Binary, _) => Shape::Binary,
+            (DataType::Binary, _) => geo::Reference::of(field)
+                .map_or(Shape::Binary, |it| Shape::Geometry { srid: it.srid }),
             (DataType::List(_) | DataType::Map(..), _) => Shape::List,
             (DataType::Struct(_), _) => Shape::Struct,
             _ => Shape::Text,
@@ -159,6 +163,13 @@ impl ColumnBuilder {
                 self.bytes.extend_from_slice(bytes);
                 self.end_at(self.bytes.len())?;
             }
+            Shape::Geometry { srid } => {
+                if postgis::srid(bytes)? != *srid {
+                    return Err(DoesNotFit("geometries of several SRIDs"));
+                }
+                postgis::write(bytes, postgis::Dialect::Iso, &mut self.bytes)?;
+                self.end_at(self.bytes.len())?;
+            }
             Shape::List => self.push_items(bytes)?,
             Shape::Struct => self.push_members(bytes)?,
         }
@@ -170,7 +181,7 @@ impl ColumnBuilder {
         match &mut self.shape {
             Shape::Bool(bits) => bits.append(false),
             Shape::Uuid => self.fixed.extend_zeros(16),
-            Shape::Text | Shape::Binary | Shape::List => {
+            Shape::Text | Shape::Binary | Shape::Geometry { .. } | Shape::List => {
                 self.offsets.push(self.offsets[self.offsets.len() - 1])
             }
             Shape::Struct => self.children.iter_mut().for_each(Self::push_null),
@@ -206,6 +217,8 @@ impl ColumnBuilder {
             Type::Array(element) => items.push_array(element, bytes, 1)?,
             Type::CatalogVector(element) => items.push_array(element, bytes, 0)?,
             Type::Vector { .. } => stored::vector(bytes)?
+                .try_for_each(|number| items.push(Some(&number.to_le_bytes())))?,
+            Type::Uncommon(Uncommon::HalfVector) => stored::half_vector(bytes)?
                 .try_for_each(|number| items.push(Some(&number.to_le_bytes())))?,
             Type::Multirange(element) => {
                 for range in stored::multirange(bytes, element.storage)? {
@@ -288,7 +301,7 @@ impl ColumnBuilder {
         }
         let buffers = match &mut self.shape {
             Shape::Bool(bits) => vec![bits.finish().into_inner()],
-            Shape::Text | Shape::Binary => {
+            Shape::Text | Shape::Binary | Shape::Geometry { .. } => {
                 vec![hand_over(&mut self.offsets), hand_over(&mut self.bytes)]
             }
             Shape::List => vec![hand_over(&mut self.offsets)],
@@ -326,7 +339,7 @@ fn children<'a>(ty: &Type, data_type: &'a DataType) -> Vec<(Type, &'a Field)> {
             let item_type = match ty {
                 Type::Array(element) | Type::CatalogVector(element) => element.ty.clone(),
                 Type::Multirange(element) => Type::Range(element.clone()),
-                Type::Vector { .. } => Type::Float4,
+                Type::Vector { .. } | Type::Uncommon(Uncommon::HalfVector) => Type::Float4,
                 _ => Type::Hstore,
             };
             return vec![(item_type, item)];

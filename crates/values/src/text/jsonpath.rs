@@ -1,14 +1,11 @@
 //! `jsonpath`: a header, then items. Each has a kind, the distance to the next step of its path, and
 //! those to its operands.
-//!
-//! The text means the same as a server's. It has parentheses around every operation, which a server
-//! omits even in some places where they count.
 
 use pgsluice_format::{Malformed, Reader};
 
 use super::json_string::write_string;
 use super::{append_format, numeric};
-use crate::{Encoding, Result};
+use crate::{Brackets, Encoding, Result};
 
 const WHAT: &str = "a jsonpath";
 const LAX: u32 = 1 << 31;
@@ -22,7 +19,9 @@ enum Shape {
     Quoted(&'static str),
     Number,
     Truth,
-    Infix(&'static str),
+    /// With how tightly it binds.
+    Infix(&'static str, u8),
+    Sign(&'static str),
     Around(&'static str, &'static str),
     /// With room for so many arguments.
     Method(&'static str, usize),
@@ -37,29 +36,49 @@ enum Shape {
 const SHAPES: [Shape; 54] = {
     use Shape::*;
     [
-        Word("null"), Quoted(""), Number, Truth, Infix("&&"), Infix("||"), Around("(!(", "))"),
-        Around("((", ") is unknown)"), Infix("=="), Infix("!="), Infix("<"), Infix(">"), Infix("<="), Infix(">="),
-        Infix("+"), Infix("-"), Infix("*"), Infix("/"), Infix("%"), Around("(+", ")"), Around("(-", ")"),
+        Word("null"), Quoted(""), Number, Truth, Infix("&&", 1), Infix("||", 0), Around("!(", ")"),
+        Around("(", ") is unknown"), Infix("==", 2), Infix("!=", 2), Infix("<", 2), Infix(">", 2), Infix("<=", 2),
+        Infix(">=", 2), Infix("+", 3), Infix("-", 3), Infix("*", 4), Infix("/", 4), Infix("%", 4), Sign("+"), Sign("-"),
         Word("[*]"), Word(".*"), Subscripts, Levels, Quoted("."), Word("@"), Word("$"), Quoted("$"),
-        Around("?(", ")"), Around("(exists (", "))"), Method("type", 0), Method("size", 0), Method("abs", 0),
+        Around("?(", ")"), Around("exists (", ")"), Method("type", 0), Method("size", 0), Method("abs", 0),
         Method("floor", 0), Method("ceiling", 0), Method("double", 0), Method("datetime", 1),
-        Method("keyvalue", 0), Unused, Word("last"), Infix("starts with"), Regex, Method("bigint", 0),
+        Method("keyvalue", 0), Unused, Word("last"), Infix("starts with", 2), Regex, Method("bigint", 0),
         Method("boolean", 0), Method("date", 0), Method("decimal", 2), Method("integer", 0), Method("number", 0),
         Method("string", 0), Method("time", 1), Method("time_tz", 1), Method("timestamp", 1),
         Method("timestamp_tz", 1),
     ]
 };
 
-pub(super) fn write(bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
+impl Shape {
+    fn binding(self) -> u8 {
+        match self {
+            Self::Infix(_, binding) => binding,
+            Self::Sign(_) => 5,
+            _ => 6,
+        }
+    }
+}
+
+pub(super) fn write(
+    bytes: &[u8],
+    brackets: Brackets,
+    encoding: Encoding,
+    out: &mut Vec<u8>,
+) -> Result {
     let mut reader = Reader::new(bytes, WHAT);
     if reader.read::<u32>()? & LAX == 0 {
         out.extend(b"strict ");
     }
-    Writer { items: reader.rest(), encoding, out, budget: bytes.len() }.path(0, 0)
+    Writer { items: reader.rest(), brackets, encoding, out, budget: bytes.len() }.path(
+        0,
+        Some(u8::MAX),
+        0,
+    )
 }
 
 struct Writer<'a> {
     items: &'a [u8],
+    brackets: Brackets,
     encoding: Encoding,
     out: &'a mut Vec<u8>,
     /// Of items. Damaged ones may share their operands.
@@ -71,17 +90,27 @@ impl Writer<'_> {
         self.out.extend(text.bytes());
     }
 
-    fn path(&mut self, mut at: usize, depth: usize) -> Result {
+    /// An operation is bracketed unless it binds more tightly than the one that it is `within`.
+    fn path(&mut self, mut at: usize, within: Option<u8>, depth: usize) -> Result {
         loop {
             Malformed::unless(depth < MAX_DEPTH && self.budget > 0, WHAT)?;
             self.budget -= 1;
             let mut item = Reader::new(self.items, WHAT);
             item.take(at)?;
-            let shape = SHAPES.get(usize::from(item.read::<u8>()?)).unwrap_or(&Shape::Unused);
+            let shape = *SHAPES.get(usize::from(item.read::<u8>()?)).unwrap_or(&Shape::Unused);
             let next = item.member::<u32>()? as usize;
-            self.item(*shape, item, next != 0, |this, distance| {
-                this.path(at + distance as usize, depth + 1)
+            let is_operation = matches!(shape, Shape::Infix(..) | Shape::Sign(_) | Shape::Regex);
+            let is_bracketed = match (shape, self.brackets) {
+                (Shape::Number, brackets) => next != 0 && brackets != Brackets::AsBefore15,
+                (Shape::Around(before, _), Brackets::Everywhere) => before != "?(",
+                (_, Brackets::Everywhere) => is_operation,
+                _ => is_operation && within.is_some_and(|outer| shape.binding() <= outer),
+            };
+            self.put(if is_bracketed { "(" } else { "" });
+            self.item(shape, item, |this, distance| {
+                this.path(at + distance as usize, is_operation.then(|| shape.binding()), depth + 1)
             })?;
+            self.put(if is_bracketed { ")" } else { "" });
             if next == 0 {
                 return Ok(());
             }
@@ -93,7 +122,6 @@ impl Writer<'_> {
         &mut self,
         shape: Shape,
         mut item: Reader<'_>,
-        has_next: bool,
         operand: impl Fn(&mut Self, u32) -> Result,
     ) -> Result {
         match shape {
@@ -104,17 +132,17 @@ impl Writer<'_> {
             }
             Shape::Number => {
                 let len = item.read::<u32>()? as usize >> 2;
-                self.put(if has_next { "(" } else { "" });
                 numeric::write(item.take(len.saturating_sub(4))?, self.out)?;
-                self.put(if has_next { ")" } else { "" });
             }
             Shape::Truth => self.put(if item.read()? { "true" } else { "false" }),
-            Shape::Infix(sign) => {
-                self.put("(");
+            Shape::Infix(sign, _) => {
                 operand(self, item.read()?)?;
                 append_format(self.out, format_args!(" {sign} "));
                 operand(self, item.read()?)?;
-                self.put(")");
+            }
+            Shape::Sign(sign) => {
+                self.put(sign);
+                operand(self, item.read()?)?;
             }
             Shape::Around(before, after) => {
                 self.put(before);
@@ -146,18 +174,21 @@ impl Writer<'_> {
                 let [from, to] = [item.read()?, item.read()?].map(|level: u32| {
                     if level == LAST { "last".into() } else { level.to_string() }
                 });
-                append_format(self.out, format_args!(".**{{{from} to {to}}}"));
+                self.put(&match (from.as_str(), to.as_str()) {
+                    ("0", "last") => ".**".into(),
+                    _ if from == to => format!(".**{{{from}}}"),
+                    _ => format!(".**{{{from} to {to}}}"),
+                });
             }
             Shape::Regex => {
                 let flags: u32 = item.read()?;
-                self.put("(");
                 operand(self, item.read()?)?;
                 self.put(" like_regex ");
                 self.string(&mut item)?;
-                self.put(" flag \"");
-                let letters = b"ismxq".iter().enumerate().filter(|(bit, _)| flags >> bit & 1 == 1);
-                self.out.extend(letters.map(|(_, letter)| letter));
-                self.put("\")");
+                if flags != 0 {
+                    let letters = "ismxq".char_indices().filter(|(bit, _)| flags >> bit & 1 == 1);
+                    self.put(&format!(" flag \"{}\"", String::from_iter(letters.map(|it| it.1))));
+                }
             }
             Shape::Unused => return Err(Malformed::Invalid(WHAT).into()),
         }

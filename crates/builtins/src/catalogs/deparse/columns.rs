@@ -2,12 +2,11 @@
 
 use pgsluice_datum::prelude::*;
 use pgsluice_ddl::trees::{origin, record_fields};
+use pgsluice_format::heap::SYSTEM_COLUMNS;
 use pgsluice_tree::{EntrySource, Expr, Param, ParamKind, ReturningKind, Var, with_stack};
 
 use super::pieces::{Name, Piece, TypeName, with};
 use super::{Writer, numbered, type_of};
-
-const SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "cmin", "xmax", "cmax", "tableoid"];
 
 /// How a column is written. A whole row has no name.
 pub(super) struct Column {
@@ -45,7 +44,7 @@ impl<'t> Writer<'t> {
         };
         let name = match number {
             0 => None,
-            ..0 => Some(*numbered(&SYSTEM_COLUMNS, number.unsigned_abs().into())?),
+            ..0 => Some(numbered(&SYSTEM_COLUMNS, number.unsigned_abs().into())?.0),
             _ => Some(
                 naming.names.get(&(number as usize)).map_or("?dropped?column?", String::as_str),
             ),

@@ -6,7 +6,6 @@ use pgsluice_datum::prelude::*;
 use super::parser::{Escape, Parser, bad_escape};
 use super::pattern::{Class, Node, Set};
 use super::{Flavor, invalid};
-use crate::strings::encoding;
 
 /// POSIX's names for the characters of ASCII that are no letters, in their order.
 const NAMES: &str = "NUL SOH STX ETX EOT ENQ ACK BEL/alert BS/backspace HT/tab LF/newline VT/vertical-tab \
@@ -35,11 +34,16 @@ fn bad_range() -> Error {
     invalid("invalid character range")
 }
 
+/// The codes of four bytes in EUC_TW that can be converted.
+const TAIWANESE_PLANES: (u32, u32) = (0x8EA1_A1A1, 0x8EA2_FEFE);
+
 impl<'a> Parser<'a> {
     /// Ranges and numeric escapes go by the database's encoding.
     pub(super) fn code(&self, character: char) -> u32 {
         match self.alphabet.encoding.encode(character.encode_utf8(&mut [0; 4])).as_deref() {
-            Some(&[byte]) => byte.into(),
+            Some(bytes) if !self.alphabet.encoding.is_passed_on() => {
+                bytes.iter().fold(0, |code, byte| code << 8 | u32::from(*byte))
+            }
             _ => character.into(),
         }
     }
@@ -48,7 +52,13 @@ impl<'a> Parser<'a> {
         if self.alphabet.encoding.is_passed_on() {
             return char::from_u32(code);
         }
-        let text = encoding::decode(self.alphabet.encoding, &[u8::try_from(code).ok()?]).ok()?;
+        let (bytes, mut text) = (code.to_be_bytes(), Vec::new());
+        let bytes = &bytes[(code.leading_zeros() as usize / 8).min(3)..];
+        // An ASCII byte is a character of its own.
+        if code == 0 || bytes.len() > 1 && bytes.iter().any(u8::is_ascii) {
+            return None;
+        }
+        self.alphabet.encoding.convert(bytes, &mut text).ok()?;
         str::from_utf8(&text).ok()?.chars().next()
     }
 
@@ -66,7 +76,13 @@ impl<'a> Parser<'a> {
     fn add_range(&self, set: &mut Set, first: u32, last: u32) -> Result<()> {
         self.env.check_cancelled()?;
         let (start, is_unicode) = (set.ranges.len(), self.alphabet.encoding.is_passed_on());
-        let codes = first..=last.min(if is_unicode { char::MAX.into() } else { u8::MAX.into() });
+        let highest = match self.alphabet.encoding {
+            _ if is_unicode => char::MAX.into(),
+            euc if euc.is_euc() => 0x8F_FEFE,
+            _ => u8::MAX.into(),
+        };
+        let codes = (first..=last.min(highest))
+            .chain(first.max(TAIWANESE_PLANES.0)..=last.min(TAIWANESE_PLANES.1));
         let all = codes.filter_map(|code| self.character(code));
         match is_unicode {
             true => set.ranges.extend(all.clone().next().zip(all.clone().next_back())),

@@ -9,7 +9,7 @@ alter table fleeting add primary key (n);
 -- filling it again splits that root.
 create table deep (k text primary key, n int) tablespace inside;
 create function wide_key(n int) returns text language sql
-    return lpad(n::text, 6, '0') || (select string_agg(md5(n || '/' || i), '') from generate_series(1, 30) i);
+    as $$ select lpad(n::text, 6, '0') || (select string_agg(md5(n || '/' || i), '') from generate_series(1, 30) i) $$;
 insert into deep select wide_key(n * 7919 % 1500), n from generate_series(1, 1500) n;
 delete from deep where k < wide_key(1498);
 vacuum deep;

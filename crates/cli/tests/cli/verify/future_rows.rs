@@ -26,6 +26,8 @@ fn hinted_rows_from_the_future_are_refused(postgres: &Postgres) {
     server.sql("update shared set n = 2");
     locker.run("commit");
     server.sql("vacuum freeze frozen");
+    let committed = ["born", "gone"]
+        .map(|table| (table, server.bytes("postgres", format!("copy {table} to stdout"))));
     server.stop();
     assert_sound(server.data(), "-d postgres");
     reset_wal(&server, &format!("-x {next} -m 1,1"));
@@ -46,13 +48,13 @@ fn hinted_rows_from_the_future_are_refused(postgres: &Postgres) {
         assert!(is_accused(table) || table == "locked", "{table}");
         assert_found(server.data(), &format!("-t {table}"), place);
     }
-    for table in ["born", "gone"] {
-        let theirs = judge.bytes("postgres", format!("copy {table} to stdout"));
+    for (table, theirs) in committed {
         let (export, phrases) =
             (format!("export -t {table} --format copy"), [table, "lies in the future"]);
         pgsluice(server.data(), &export).ends(1, &phrases).ends(1, &["pg_resetwal"]);
         sql::query(server.data(), "", &format!("select count(*) from {table}")).ends(1, &phrases);
-        let salvaged = pgsluice(server.data(), &format!("{export} --salvage")).ends(1, &phrases);
+        let salvaged =
+            pgsluice(server.data(), &format!("{export} --salvage")).ends(1, &phrases[1..]);
         assert_same(&salvaged.stdout, &theirs, table);
     }
     pgsluice(server.data(), "export -t shared").ends(1, &["multixact 1 lies in the future"]);

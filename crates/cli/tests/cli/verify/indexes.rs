@@ -252,4 +252,4 @@ fn no_moment_of_a_random_history_is_accused(postgres: &Postgres) {
         assert_sound(server.data(), "--indexes -d postgres");
     }
 }
-on_every_version!(no_moment_of_a_random_history_is_accused);
+on_old_versions_too!(no_moment_of_a_random_history_is_accused);

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use pgsluice_base::Result;
-use pgsluice_format::Lsn;
 use pgsluice_format::relation::Fork;
 use pgsluice_format::wal::event::{Event, EventError};
 use pgsluice_format::wal::opcodes::{RM_SMGR_ID, RM_XACT_ID};
 use pgsluice_format::wal::{Body, Layout, Record};
+use pgsluice_format::{Lsn, Version};
 use rustc_hash::FxHashMap;
 
 use super::Plan;
@@ -98,10 +98,10 @@ impl Piece {
                     && effect.block.0 < plan.surviving_blocks(record.end)
                     && plan.watched.as_ref().is_none_or(is_watched)
                 {
-                    self.push(&effect, record, &body);
+                    self.push(&effect, record, &body, version);
                     // The image has made this change already, but does not tell what it was.
                     if plan.watched.is_some() && effect.action == Action::Image {
-                        self.push(&effect.as_edit(), record, &body);
+                        self.push(&effect.as_edit(), record, &body, version);
                     }
                 }
             },
@@ -113,10 +113,16 @@ impl Piece {
     }
 
     #[inline(always)]
-    fn push(&mut self, effect: &Effect<'_>, record: &Record<'_>, body: &Body<'_>) {
+    fn push(
+        &mut self,
+        effect: &Effect<'_>,
+        record: &Record<'_>,
+        body: &Body<'_>,
+        version: Version,
+    ) {
         let place = (self.bytes.len() as u64) << 1 | u64::from(effect.action.replaces_page());
         self.keys.push(Key(u64::from(effect.block.0) << 32 | place));
-        effect.write(record, body, &mut self.bytes);
+        effect.write(record, body, version, &mut self.bytes);
     }
 
     /// A radix sort, which keeps each page's changes in the order of the WAL.

@@ -45,10 +45,9 @@ impl Files {
         let folder = match tablespace {
             GLOBAL_TABLESPACE => "global".to_owned(),
             DEFAULT_TABLESPACE => format!("base/{database}"),
-            _ => format!(
-                "pg_tblspc/{tablespace}/{}/{database}",
-                self.0.control.version.tablespace_folder()
-            ),
+            _ => {
+                format!("pg_tblspc/{tablespace}/{}/{database}", self.0.control.tablespace_folder())
+            }
         };
         Path::new(&folder).join(SegmentName { file_number, fork, segment }.to_string())
     }

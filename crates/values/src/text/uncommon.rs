@@ -1,21 +1,16 @@
-//! The types that only a dump knows.
+//! The types that are known by their output functions.
 
 use pgsluice_format::{Oid, Reader};
 
-use super::{append_format, float, jsonpath, postgis, tsquery};
-use crate::stored::scalar;
-use crate::{Encoding, Reloadable, Result};
+use super::{append_format, binary, float, jsonpath, tsquery};
+use crate::stored::{self, postgis, scalar};
+use crate::{Encoding, Result, Uncommon};
 
-pub(super) fn write(
-    ty: &Reloadable,
-    bytes: &[u8],
-    encoding: Encoding,
-    out: &mut Vec<u8>,
-) -> Result {
+pub(super) fn write(ty: &Uncommon, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
     match ty {
-        Reloadable::TsQuery => tsquery::write(bytes, encoding, out)?,
-        Reloadable::JsonPath => jsonpath::write(bytes, encoding, out)?,
-        Reloadable::Ltree => {
+        Uncommon::TsQuery => tsquery::write(bytes, encoding, out)?,
+        Uncommon::JsonPath(brackets) => jsonpath::write(bytes, *brackets, encoding, out)?,
+        Uncommon::Ltree => {
             let mut reader = Reader::new(bytes, "an ltree");
             let (count, _padding): (u16, u16) = (reader.read()?, reader.read()?);
             let mut labels = Reader::new(reader.rest(), "an ltree");
@@ -26,28 +21,15 @@ pub(super) fn write(
                 encoding.convert(labels.take(len.into())?, out)?;
             }
         }
-        Reloadable::Geometry => postgis::write(bytes, out)?,
-        Reloadable::Cube => {
-            const IS_POINT: u32 = 1 << 31;
-            let mut reader = Reader::new(bytes, "a cube");
-            let header: u32 = reader.read()?;
-            for corner in 0..if header & IS_POINT == 0 { 2 } else { 1 } {
-                let numbers = reader.take((header & !IS_POINT) as usize * 8)?.as_chunks().0;
-                out.extend((corner > 0).then_some(b','));
-                float::list(numbers.iter().copied().map(f64::from_le_bytes), ["(", ")"], out);
-            }
+        Uncommon::Geometry { .. } => {
+            let (mut binary, start) = (Vec::new(), out.len());
+            postgis::write(bytes, postgis::Dialect::Extended, &mut binary)?;
+            binary::hex(&binary, out);
+            out[start..].make_ascii_uppercase();
         }
-        Reloadable::HalfVector => {
-            let mut reader = Reader::new(bytes, "a halfvec");
-            let (count, _unused): (u16, u16) = (reader.read()?, reader.read()?);
-            let halves = reader.take(usize::from(count) * 2)?.as_chunks().0;
-            float::list(
-                halves.iter().map(|half| widened(u16::from_le_bytes(*half))),
-                ["[", "]"],
-                out,
-            );
-        }
-        Reloadable::SparseVector => {
+        Uncommon::Cube => cube(bytes, out)?,
+        Uncommon::HalfVector => float::list(stored::half_vector(bytes)?, ["[", "]"], out),
+        Uncommon::SparseVector => {
             let mut reader = Reader::new(bytes, "a sparsevec");
             let (len, count, _unused): (u32, u32, u32) =
                 (reader.read()?, reader.read()?, reader.read()?);
@@ -60,7 +42,7 @@ pub(super) fn write(
             }
             append_format(out, format_args!("}}/{len}"));
         }
-        Reloadable::Snapshot => {
+        Uncommon::Snapshot => {
             let mut reader = Reader::new(bytes, "a snapshot");
             let (count, first, end): (u32, u64, u64) =
                 (reader.read()?, reader.read()?, reader.read()?);
@@ -70,7 +52,7 @@ pub(super) fn write(
                 append_format(out, format_args!("{}", reader.read::<u64>()?));
             }
         }
-        Reloadable::AclItem(roles) => {
+        Uncommon::AclItem(roles) => {
             let mut reader = Reader::new(bytes, "an aclitem");
             let (grantee, grantor): (Oid, Oid) = (reader.read()?, reader.read()?);
             // The upper half says which may be granted on, and grew with the lower.
@@ -90,7 +72,7 @@ pub(super) fn write(
             out.push(b'/');
             out.extend(role(grantor));
         }
-        Reloadable::Reference(names) => {
+        Uncommon::Reference(names) => {
             let oid: Oid = scalar(bytes)?;
             match names.get(&oid) {
                 Some(name) => out.extend(name),
@@ -101,8 +83,24 @@ pub(super) fn write(
     Ok(())
 }
 
-/// A finite float of 16 bits. With its bits in their new places, only the exponent's bias differs.
-fn widened(half: u16) -> f32 {
-    let half = u32::from(half);
-    f32::from_bits((half & 0x8000) << 16 | (half & 0x7FFF) << 13) * 2f32.powi(127 - 15)
+/// One corner or two. Equal ones are shown as one.
+fn cube(bytes: &[u8], out: &mut Vec<u8>) -> Result {
+    const IS_POINT: u32 = 1 << 31;
+    let mut reader = Reader::new(bytes, "a cube");
+    let header: u32 = reader.read()?;
+    let mut corners = Vec::new();
+    for _ in 0..if header & IS_POINT == 0 { 2 } else { 1 } {
+        let numbers = reader.take((header & !IS_POINT) as usize * 8)?.as_chunks().0;
+        corners.push(Vec::from_iter(numbers.iter().copied().map(f64::from_le_bytes)));
+    }
+    corners.dedup();
+    for (index, corner) in corners.iter().enumerate() {
+        out.extend(if index > 0 { &b",("[..] } else { b"(" });
+        for (index, number) in corner.iter().enumerate() {
+            out.extend(if index > 0 { &b", "[..] } else { b"" });
+            float::write(*number, out);
+        }
+        out.push(b')');
+    }
+    Ok(())
 }

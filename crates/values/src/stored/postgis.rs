@@ -1,11 +1,9 @@
-//! PostGIS's `geometry` and `geography`, as extended well-known binary in hexadecimal.
+//! PostGIS's `geometry` and `geography`, as well-known binary.
 //!
 //! A stored one has three bytes of SRID and one of flags, perhaps more flags and a bounding box, and then
 //! the shape: its kind, a count, and that many points, rings or shapes.
 
 use pgsluice_format::{Malformed, Reader};
-
-use super::binary::hex;
 
 type Result<T = ()> = std::result::Result<T, Malformed>;
 
@@ -32,16 +30,32 @@ const WKB_Z: u32 = 1 << 31;
 const WKB_M: u32 = 1 << 30;
 const WKB_SRID: u32 = 1 << 29;
 
-pub(super) fn write(bytes: &[u8], out: &mut Vec<u8>) -> Result {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// PostGIS's own, which has the SRID.
+    Extended,
+    Iso,
+}
+
+/// Zero is none.
+pub fn srid(bytes: &[u8]) -> Result<i32> {
+    let [high, middle, low] = Reader::new(bytes, WHAT).read()?;
+    Ok(i32::from_be_bytes([0, high, middle, low]) << 11 >> 11)
+}
+
+pub(crate) fn write(bytes: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Result {
     let mut stored = Reader::new(bytes, WHAT);
-    let [high, middle, low, flags] = stored.read()?;
+    let [_, _, _, flags] = stored.read()?;
     let has = |bits: u8| flags & bits == bits;
     let dimensions = 2 + usize::from(has(HAS_Z)) + usize::from(has(HAS_M));
     let box_bytes = 8 * if has(IS_GEODETIC) { 3 } else { dimensions };
     stored.take(8 * usize::from(has(HAS_MORE_FLAGS)) + box_bytes * usize::from(has(HAS_BOX)))?;
-    let marks = WKB_Z * u32::from(has(HAS_Z)) + WKB_M * u32::from(has(HAS_M));
-    let mut shapes = Shapes { stored, dimensions, marks, out };
-    shapes.write(i32::from_be_bytes([0, high, middle, low]) << 11 >> 11, 0)
+    let (srid, [z, m]) = match dialect {
+        Dialect::Extended => (srid(bytes)?, [WKB_Z, WKB_M]),
+        Dialect::Iso => (0, [1000, 2000]),
+    };
+    let marks = z * u32::from(has(HAS_Z)) + m * u32::from(has(HAS_M));
+    Shapes { stored, dimensions, marks, out }.write(srid, 0)
 }
 
 struct Shapes<'a> {
@@ -53,11 +67,11 @@ struct Shapes<'a> {
 
 impl Shapes<'_> {
     fn number(&mut self, number: u32) {
-        hex(&number.to_le_bytes(), self.out);
+        self.out.extend(number.to_le_bytes());
     }
 
     fn points(&mut self, count: u32) -> Result {
-        self.stored.take(count as usize * self.dimensions * 8).map(|points| hex(points, self.out))
+        self.stored.take(count as usize * self.dimensions * 8).map(|points| self.out.extend(points))
     }
 
     fn counted_points(&mut self, count: u32) -> Result {
@@ -74,14 +88,14 @@ impl Shapes<'_> {
             TRIANGLE => 17,
             same => same,
         };
-        hex(&[LITTLE_ENDIAN], self.out);
-        self.number(code | self.marks | if srid == 0 { 0 } else { WKB_SRID });
+        self.out.push(LITTLE_ENDIAN);
+        self.number(code + self.marks + if srid == 0 { 0 } else { WKB_SRID });
         if srid != 0 {
             self.number(srid as u32);
         }
         match kind {
             POINT if count == 0 => {
-                (0..self.dimensions).for_each(|_| hex(&f64::NAN.to_le_bytes(), self.out))
+                (0..self.dimensions).for_each(|_| self.out.extend(f64::NAN.to_le_bytes()))
             }
             POINT => self.points(1)?,
             LINE | ARC => self.counted_points(count)?,

@@ -1,0 +1,136 @@
+//! What only versions before 14 have, and the way from them to the newest.
+
+use crate::dump::{OBJECTS, printed};
+use crate::serve::Served;
+use crate::verify::assert_sound;
+use crate::*;
+
+/// In a form that every version takes.
+const FUNCTIONS: &str = "create schema if not exists shop;
+    create function shop.is_sane(numeric) returns boolean language sql immutable as 'select $1 < 1e6';";
+/// The newest version has done away with these.
+const BYGONES: &str =
+    "create table with_oids (n int) with oids; insert into with_oids values (7), (8);
+    create view uses_oid as select oid from with_oids;";
+
+/// The newest `pg_dump`, which is what one would upgrade with.
+fn described(server: &Server) -> Vec<u8> {
+    let mut pg_dump = Postgres::newest().command("pg_dump");
+    printed(pg_dump.env("PGHOST", server.scratch()).args([
+        "-O",
+        "-x",
+        "--no-subscriptions",
+        "postgres",
+    ]))
+}
+
+fn a_dump_loads_into_the_newest_as_its_own_pg_dump_does(postgres: &Postgres) {
+    let objects = OBJECTS
+        .replace("create schema shop authorization keeper;", FUNCTIONS)
+        .replace("taste vector(3), ", "");
+    for script in [
+        &objects,
+        include_str!("data/dump/trees.sql"),
+        include_str!("data/sql/application_setup.sql"),
+    ] {
+        let mut source = Server::new(postgres);
+        source.sql_as_far_as_known(script);
+        let [theirs, ours] = [(); 2].map(|()| Server::new(&Postgres::newest()));
+        let roles =
+            source.sql("select format('create role %I;', rolname) from pg_roles where oid > 16000");
+        theirs.bytes("postgres", [roles.as_bytes(), b"\n", &described(&source)].concat());
+        source.stop();
+        let dump = pgsluice(source.data(), "dump -d postgres -O -x").bytes();
+        ours.bytes("postgres", [roles.as_bytes(), b"\n", &dump].concat());
+        assert_same(&described(&ours), &described(&theirs), "the database");
+    }
+}
+
+fn an_applications_queries_are_answered(postgres: &Postgres) {
+    let mut server = Server::new(postgres);
+    server.sql_as_far_as_known(
+        &include_str!("data/sql/application_setup.sql").replace("citext", "text"),
+    );
+    let lines =
+        include_str!("data/sql/application.sql").lines().filter(|line| !line.starts_with("--"));
+    let sorted = |client: &mut pgsluice_testkit::Client, sql: &str| {
+        let mut answer = client.query(sql);
+        answer.rows.sort();
+        answer
+    };
+    let mut client = server.connect("postgres");
+    let answered =
+        lines.map(|sql| (sql, sorted(&mut client, sql))).filter(|(_, it)| it.error.is_none());
+    // Before version 12 a server rounds its floats.
+    let is_exact = |answer: &pgsluice_testkit::Answer| {
+        postgres.version >= 12 || answer.columns.iter().all(|(_, ty)| ![700, 701].contains(ty))
+    };
+    let answered: Vec<_> = answered.filter(|(_, answer)| is_exact(answer)).collect();
+    assert!(answered.len() > 100, "{}", answered.len());
+    drop(client);
+    server.stop();
+    let served = Served::start(&server, "-j2");
+    let mut client = served.connect();
+    let differences = answered.iter().filter_map(|(sql, theirs)| {
+        let ours = sorted(&mut client, sql);
+        (!ours.agrees_with(theirs)).then(|| format!("{sql}\n{}", ours.difference(theirs)))
+    });
+    let differences = Vec::from_iter(differences).join("\n");
+    assert!(differences.is_empty(), "{differences}");
+}
+
+on_old_versions!(
+    a_dump_loads_into_the_newest_as_its_own_pg_dump_does,
+    an_applications_queries_are_answered
+);
+
+#[test]
+fn the_oids_of_rows_can_be_selected_and_their_loss_is_named() {
+    let Some(postgres) = Postgres::of_version(11) else { return };
+    let mut server = Server::new(&postgres);
+    server.sql(BYGONES);
+    let theirs = server.bytes("postgres", "select oid, n from with_oids; table uses_oid");
+    server.stop();
+    let ours =
+        sql::query(server.data(), "", "select oid, n from with_oids; table uses_oid").bytes();
+    assert_same(&ours, &theirs, "the OIDs");
+    pgsluice(server.data(), "export -t with_oids").ends(0, &["the system column oid"]);
+    pgsluice(server.data(), "dump").ends(1, &["view public.uses_oid", "done away with"]);
+}
+
+#[test]
+fn pages_and_indexes_from_9_6_are_read_after_a_chain_of_upgrades() {
+    let Some(oldest) = Postgres::of_version(9) else { return };
+    let mut server = Server::new(&oldest);
+    server.sql(&format!(
+        "{} create index twice on plain ((n % 50)); create index names on plain (t)",
+        verify::TABLES
+    ));
+    rows::leave_every_kind_of_transaction(&server);
+    server.sql("rollback prepared 'left'");
+    for version in [11, 13, 18] {
+        let Some(postgres) = Postgres::of_version(version) else { return };
+        server.stop();
+        server = server.upgraded_to(&postgres);
+        // The old trees split and lose pages, in their old format, with the new version's records.
+        server.sql(&format!(
+            "insert into plain select n, md5(n::text) from generate_series({version}0000, {version}3000) n;
+             delete from plain where n between {version}0500 and {version}2500; vacuum plain; update plain set t = t || '!' where n % 9 = 0"
+        ));
+        server.crash();
+        let crashed = server.copy();
+        server.start();
+        Judgement::of(&server, "postgres").check(crashed.data(), "");
+        assert_sound(crashed.data(), "-d postgres --indexes");
+        let theirs = server.bytes(
+            "postgres",
+            "copy (select * from plain where t >= 'a' and t <= 'row 2' order by t) to stdout",
+        );
+        let ours = pgsluice_with(
+            crashed.data(),
+            "export --format copy --index names --start-key a --end-key",
+            &["row 2"],
+        );
+        assert_same(&ours.bytes(), &theirs, "the index");
+    }
+}

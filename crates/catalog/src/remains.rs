@@ -19,7 +19,7 @@ use crate::{DatabaseInfo, Name, Parse, read_shared};
 
 /// Each mapped catalog that rows need, and a name that only it holds.
 const OWN_MARKS: [(&Layout, &str); 4] = [
-    (&layouts::PG_CLASS, "pg_class_oid_index"),
+    (&layouts::PG_CLASS, "pg_toast_2619_index"),
     (&layouts::PG_ATTRIBUTE, "relfilenode"),
     (&layouts::PG_TYPE, "_int4"),
     (&layouts::PG_PROC, "int4in"),

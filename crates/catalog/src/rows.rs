@@ -3,6 +3,7 @@
 use pgsluice_access::StoredAttribute;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::Oid;
+use pgsluice_format::catalog::HEAP_METHOD;
 use pgsluice_format::tuple::Storage;
 use pgsluice_values::stored::{self, Array};
 use pgsluice_values::{Encoding, EnumLabel};
@@ -75,7 +76,20 @@ pub struct ClassRow {
 }
 
 impl ClassRow {
+    /// Up to version 11 a heap has no access method, and what has no file has a number for one.
     pub(crate) fn parse(row: &CatalogRow<'_>) -> Result<Self> {
+        use RelationKind::*;
+        let stored = Self::as_stored(row)?;
+        Ok(match stored.kind {
+            Table | MaterializedView | Toast if stored.access_method == Oid(0) => {
+                Self { access_method: HEAP_METHOD, ..stored }
+            }
+            Table | MaterializedView | Toast | Sequence | Index => stored,
+            _ => Self { file_number: Oid(0), ..stored },
+        })
+    }
+
+    fn as_stored(row: &CatalogRow<'_>) -> Result<Self> {
         Ok(Self {
             oid: row.get("oid")?,
             name: row.name("relname")?,

@@ -197,6 +197,10 @@ impl Env {
     }
 
     pub fn site(&self, argument_types: Vec<Ty>, result: Ty, collation: Oid) -> Result<Site> {
+        use pgsluice_format::{catalog::C_COLLATION, type_oid::NAME};
+        let has_plain_name = !self.version().has_collated_names()
+            && argument_types.iter().any(|ty| ty.base().oid.0 == NAME);
+        let collation = if has_plain_name && collation == Oid(0) { C_COLLATION } else { collation };
         Ok(Site::new(
             argument_types,
             result,

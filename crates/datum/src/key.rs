@@ -102,6 +102,7 @@ impl Env {
     /// Whether a text under this collation is its own key.
     pub fn is_own_key(&self, collation: Oid, purpose: Purpose) -> Result<bool> {
         match (collation, purpose) {
+            (Oid(0), _) if !self.version().has_collated_names() => Ok(true),
             (Oid(0), _) => Err(no_collation()),
             (DEFAULT_COLLATION, Purpose::Equality) => Ok(true),
             (_, Purpose::Equality) => Ok(self.collation(collation)?.is_deterministic()),

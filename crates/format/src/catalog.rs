@@ -12,6 +12,7 @@ pub const PUBLIC_SCHEMA: Oid = Oid(2200);
 pub const HEAP_HANDLER: Oid = Oid(3);
 pub const BTREE_HANDLER: Oid = Oid(330);
 pub const DEFAULT_COLLATION: Oid = Oid(100);
+pub const C_COLLATION: Oid = Oid(950);
 pub const BTREE_METHOD: Oid = Oid(403);
 pub const HEAP_METHOD: Oid = Oid(2);
 pub const ARRAY_SUBSCRIPT_HANDLER: Oid = Oid(6179);

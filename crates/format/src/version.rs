@@ -88,9 +88,14 @@ impl Version {
         }
     }
 
-    /// Before, every table was a heap, and `relam` was zero.
-    pub fn has_table_access_methods(self) -> bool {
+    /// Before, a `name` had none, and was compared by its bytes.
+    pub fn has_collated_names(self) -> bool {
         self >= Self::V12
+    }
+
+    /// Before, `SIMILAR TO` called `similar_escape`, with a null for no escape.
+    pub fn has_similar_to_escape(self) -> bool {
+        self >= Self::V13
     }
 
     pub fn has_jit(self) -> bool {

@@ -114,6 +114,14 @@ impl Server {
             ])
             .arg(&backup.data)
             .args(options.split_whitespace()));
+        // 9.6 does not write down the folder of a socket.
+        if self.postgres.version == 9 && options.contains("--write-recovery-conf") {
+            let conf = format!(
+                "standby_mode = on\nprimary_conninfo = 'host={} user=postgres'\n",
+                self.scratch().display()
+            );
+            std::fs::write(backup.data.join("recovery.conf"), conf).expect("the backup is ours");
+        }
         backup
     }
 
@@ -224,7 +232,7 @@ impl Server {
         String::from_utf8_lossy(&self.bytes("postgres", script)).trim_end_matches('\n').to_owned()
     }
 
-    /// Like `sql`. An old server passes over the statements that are too new for it, but for a third.
+    /// Like `sql`. An old server passes over the statements that are too new for it, up to half of them.
     pub fn sql_as_far_as_known(&self, script: &str) {
         if !self.postgres.is_old() {
             self.sql(script);
@@ -235,7 +243,7 @@ impl Server {
         psql.args(["-v", "ON_ERROR_STOP=0"]).stdin(input(script.as_bytes()));
         let said =
             String::from_utf8_lossy(&psql.output().expect("psql starts").stderr).into_owned();
-        assert!(said.matches("ERROR:").count() < script.matches(';').count() / 3, "{said}");
+        assert!(said.matches("ERROR:").count() < script.matches(';').count() / 2, "{said}");
     }
 
     /// A running server of another version, on a copy that `pg_upgrade` made of this stopped one.

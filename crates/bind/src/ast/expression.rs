@@ -204,6 +204,9 @@ impl Call {
     pub(crate) fn function_name(&self, version: pgsluice_format::Version) -> &str {
         match self.name.last().map_or("", String::as_str) {
             "extract" if self.is_sql_syntax && !version.has_extract_function() => "date_part",
+            "similar_to_escape" if self.name.len() == 2 && !version.has_similar_to_escape() => {
+                "similar_escape"
+            }
             name => name,
         }
     }

@@ -5,7 +5,7 @@ use pgsluice_format::Oid;
 use pgsluice_tree::{ArrayExpr, CoercionForm, Expr, FuncExpr, NamedArgExpr};
 
 use super::lookup::{Candidate, Meaning};
-use crate::ast::Call;
+use crate::ast::{self, Call};
 use crate::binder::{Binder, Typed, types};
 use crate::errors::{AMBIGUOUS_FUNCTION, MISMATCH, NO_FUNCTION, SYNTAX, WRONG_OBJECT, error, fail};
 use crate::nodes;
@@ -30,7 +30,13 @@ impl Binder<'_> {
         let (outer_set, name) = (self.level.set_call_at, &call.name[call.name.len() - 1]);
         if call.function_name(self.env.version()) != name {
             let name = vec![call.name[0].clone(), call.function_name(self.env.version()).into()];
-            return self.call(&Call { name, is_sql_syntax: false, ..call.clone() }, at);
+            // Both take two arguments.
+            let mut args = call.args.clone();
+            args.resize(
+                2,
+                ast::Argument { name: None, value: ast::Expr::new(ast::ExprKind::Null, at) },
+            );
+            return self.call(&Call { name, args, is_sql_syntax: false, ..call.clone() }, at);
         }
         let may_aggregate = call.over.is_none()
             && self.env.definitions.functions_named(name)?.iter().any(|it| it.prokind == b'a');

@@ -27,7 +27,6 @@ impl Catalog {
                 ("it has not been populated".into(), "name the tables that it reads")
             }
             RelationKind::Sequence => return Ok(()),
-            _ if !self.storage.control.version.has_table_access_methods() => return Ok(()),
             _ if class.access_method == HEAP_METHOD => return Ok(()),
             _ => match self.access_method(class.access_method)? {
                 method if method.handler == HEAP_HANDLER => return Ok(()),

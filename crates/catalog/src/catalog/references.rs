@@ -118,6 +118,9 @@ impl Catalog {
         });
         let mut names = self.show(&Vec::from_iter(objects), Style::Name)?;
         names.extend(type_oid::STANDARD_NAMES.map(|(oid, name)| (Oid(oid), name.into())));
+        // The one array that is a pseudo-type.
+        names
+            .extend(type_oid::array_of(type_oid::RECORD).map(|oid| (Oid(oid), b"record[]".into())));
         for (oid, ty) in types {
             if let TypeKind::Array { element } = ty.kind
                 && let Some(element) = names.get(&element)

@@ -143,7 +143,7 @@ fn every_character_of_the_multibyte_encodings_converts_as_on_the_server() {
 }
 
 const KNOWN: &str = "copy known to stdout";
-const QUESTIONS: &str = "select t, length(t), octet_length(t), repeat(t, 40)::name, t ~ '^[一-山]' from known where t in ('一.', '山.', '人.', '水.') order by t";
+const QUESTIONS: &str = "select t, length(t), octet_length(t), repeat(t, 40)::name, t ~ '^[ -人]' from known where t in ('一.', '山.', '人.', '水.') order by t";
 
 #[test]
 fn text_that_cannot_be_converted_lists_and_comes_out_as_it_is() {

@@ -5,9 +5,29 @@ use crate::serve::Served;
 use crate::verify::assert_sound;
 use crate::*;
 
-/// In a form that every version takes.
-const FUNCTIONS: &str = "create schema if not exists shop;
-    create function shop.is_sane(numeric) returns boolean language sql immutable as 'select $1 < 1e6';";
+/// A version, what it lacks, and what to put in its place, so that the other statements load.
+#[rustfmt::skip]
+const STAND_INS: [(u32, &str, &str); 22] = [
+    (13, "taste vector(3)", "taste text"), (13, "cost 5 return $1 < 1e6", "cost 5 as 'select $1 < 1e6'"),
+    (13, "alter tags set compression pglz, ", ""), (13, "create trusted language pl2 handler plpgsql_call_handler;", ""),
+    (13, "(mcv) on customer, status, (total * 2)", "on customer, status"), (13, "(function =", "(procedure ="),
+    (13, "pg_snapshot", "txid_snapshot"), (13, ", j['k'] u", ""), (13, "group by distinct", "group by"),
+    (12, ", normalize(s, nfkd) k, s is nfc normalized l", ""), (12, "with ties", "only"),
+    (11, "generated always as (upper(left(mail::text, 1))) stored", ""), (11, "way jsonpath", "way text"),
+    (11, ", deterministic = false", ""), (10, "include (note) ", ""), (10, " exclude ties", ""),
+    (9, "generated always as identity (start 100 increment 5)", "default 100"), (9, "tickets as int", "tickets"),
+    (9, "shop.hstore", "text"), (9, "ltree", "text"), (9, "citext", "text"), (9, "as restrictive ", ""),
+];
+
+fn server_with(postgres: &Postgres, script: &str) -> Server {
+    let lacking = STAND_INS.iter().filter(|(version, ..)| postgres.version <= *version);
+    let server = Server::new(postgres);
+    server.sql_as_far_as_known(
+        &lacking.fold(script.to_owned(), |script, (_, new, old)| script.replace(new, old)),
+    );
+    server
+}
+
 /// The newest version has done away with these.
 const BYGONES: &str =
     "create table with_oids (n int) with oids; insert into with_oids values (7), (8);
@@ -25,16 +45,12 @@ fn described(server: &Server) -> Vec<u8> {
 }
 
 fn a_dump_loads_into_the_newest_as_its_own_pg_dump_does(postgres: &Postgres) {
-    let objects = OBJECTS
-        .replace("create schema shop authorization keeper;", FUNCTIONS)
-        .replace("taste vector(3), ", "");
     for script in [
-        &objects,
+        OBJECTS,
         include_str!("data/dump/trees.sql"),
         include_str!("data/sql/application_setup.sql"),
     ] {
-        let mut source = Server::new(postgres);
-        source.sql_as_far_as_known(script);
+        let mut source = server_with(postgres, script);
         let [theirs, ours] = [(); 2].map(|()| Server::new(&Postgres::newest()));
         let roles =
             source.sql("select format('create role %I;', rolname) from pg_roles where oid > 16000");
@@ -47,10 +63,7 @@ fn a_dump_loads_into_the_newest_as_its_own_pg_dump_does(postgres: &Postgres) {
 }
 
 fn an_applications_queries_are_answered(postgres: &Postgres) {
-    let mut server = Server::new(postgres);
-    server.sql_as_far_as_known(
-        &include_str!("data/sql/application_setup.sql").replace("citext", "text"),
-    );
+    let mut server = server_with(postgres, include_str!("data/sql/application_setup.sql"));
     let lines =
         include_str!("data/sql/application.sql").lines().filter(|line| !line.starts_with("--"));
     let sorted = |client: &mut pgsluice_testkit::Client, sql: &str| {
@@ -71,6 +84,7 @@ fn an_applications_queries_are_answered(postgres: &Postgres) {
     server.stop();
     let served = Served::start(&server, "-j2");
     let mut client = served.connect();
+    assert_eq!(client.query("set TimeZone = GMT").error, None);
     let differences = answered.iter().filter_map(|(sql, theirs)| {
         let ours = sorted(&mut client, sql);
         (!ours.agrees_with(theirs)).then(|| format!("{sql}\n{}", ours.difference(theirs)))

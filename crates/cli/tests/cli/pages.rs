@@ -9,8 +9,8 @@ use pgsluice_cluster::{ClusterInternals, DatabaseInternals};
 use pgsluice_format::page::Page;
 
 /// All but the checksum, the free space and a B-tree's mark of a running vacuum.
-/// Before version 14 a server packs tuples in another order, which no reader sees.
-fn contents(page: &[u8], packs_alike: bool) -> Vec<u8> {
+/// Older servers pack tuples in another order, and leave the LSN when they mark a page as all visible.
+fn contents(page: &[u8], version: u32) -> Vec<u8> {
     let view = Page::new(page);
     if view.is_new() {
         return Vec::new();
@@ -18,11 +18,14 @@ fn contents(page: &[u8], packs_alike: bool) -> Vec<u8> {
     let mut kept =
         [&page[..8], &page[10..view.lower()], view.special().get(..14).unwrap_or(view.special())]
             .concat();
-    if !packs_alike {
-        let stored = view.lines().filter(|(_, line)| line.size() > 0 && view.special().is_empty());
-        stored.for_each(|(offset, _)| kept[18 + 4 * usize::from(offset)..][..2].fill(0));
-    }
     let has_lines = view.special().len() != 16 || view.special()[12] & 12 == 0;
+    for (offset, _) in view.lines().filter(|(_, line)| version < 14 && has_lines && line.size() > 0)
+    {
+        kept[18 + 4 * usize::from(offset)..][..2].fill(0);
+    }
+    if version < 14 && view.special().is_empty() {
+        kept[..8].fill(0);
+    }
     view.lines().filter(|_| has_lines).for_each(|(_, line)| kept.extend(&page[line.bytes()]));
     kept
 }
@@ -37,7 +40,7 @@ fn pages(cluster: &Cluster, relation: &Relation, fork: Fork) -> Vec<Vec<u8>> {
         stream.next_page().unwrap_or_else(|error| panic!("{}: {error}", relation.name))
     {
         pages.push(if fork == Fork::Main {
-            contents(&page, cluster.version() >= 14)
+            contents(&page, cluster.version())
         } else {
             page[24..].to_vec()
         });

@@ -29,6 +29,17 @@ pub fn logging_server(postgres: &Postgres, settings: &[&str]) -> Server {
     server
 }
 
+/// An old server keeps no tablespace within its data directory.
+pub fn run_every_kind_of_record(server: &Server) {
+    let mut script = include_str!("data/records.sql").to_owned();
+    if server.postgres.is_old() {
+        script = script
+            .replace("create tablespace inside location ''", "")
+            .replace("tablespace inside", "");
+    }
+    server.sql(&script);
+}
+
 pub fn wal_of(server: &Server) -> PathBuf {
     server.data().join(server.postgres.renamed("pg_wal"))
 }
@@ -92,15 +103,7 @@ fn every_kind_of_record_is_applied_as_the_server_does(postgres: &Postgres) {
     server.sql(&format!("create database one template model {}; create database two template model {}; drop database doomed", strategies[0], strategies[1]));
     server.bytes("model", "insert into early values (3)");
     server.bytes("one", "insert into early values (4)");
-    let records = include_str!("data/records.sql");
-    match postgres.is_old() {
-        true => server.sql(
-            &records
-                .replace("create tablespace inside location ''", "")
-                .replace("tablespace inside", ""),
-        ),
-        false => server.sql(records),
-    };
+    run_every_kind_of_record(&server);
     let (mut writer, mut locker) = (server.session("postgres"), server.session("postgres"));
     writer.run("begin; update copied set t = 'new' where n < 9");
     locker.run("begin; select from copied where n < 9 for key share");

@@ -30,6 +30,13 @@ vacuum freeze repeated;
 select count(*) from (select from repeated where k = 5 for share) locked;
 update repeated set v = -1 where id < 50;
 
+-- A scan marks the entries of dead rows, and an insert then removes them.
+create table killed as select generate_series(1, 700) as k;
+create index on killed (k);
+delete from killed;
+set enable_seqscan = off; set enable_bitmapscan = off; select count(*) from killed where k > 0; reset all;
+insert into killed select generate_series(1, 700);
+
 create table copied (n int primary key, t text) with (fillfactor = 70);
 copy copied (n) from program 'seq 3000';
 copy copied (n) from program 'seq 3001 3010';

@@ -67,8 +67,9 @@ fn a_servers_folder_is_read_with_its_incremental_backups() {
     judgement.check_with(home.path(), |it| it.args(["--backup", "nightly", "--stanza", "shop"]));
     pgsluice(&folder, "verify").ends(0, &[]);
     // What Barman is compressing may be gone at any moment, as this is.
-    let last = names_in(&folder.join("incoming")).pop().unwrap();
-    shell(&folder, &format!("ln -s gone wals/{}/{last}.compressed", &last[..16]));
+    let newest = names_in(&folder.join("wals")).into_iter().rfind(|name| name.len() == 16).unwrap();
+    let last = names_in(&folder.join("wals").join(&newest)).pop().unwrap();
+    shell(&folder, &format!("ln -s gone wals/{newest}/{}.compressed", &last[..24]));
     shell(&folder, &format!("rm base/{}/data/backup_manifest", labels[0]));
     tool(&format!("generate-manifest shop {}", labels[0]));
     pgsluice(&folder, &format!("verify --backup {}", labels[0])).ends(0, &[]);

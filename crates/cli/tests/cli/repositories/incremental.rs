@@ -68,6 +68,6 @@ fn a_chain_is_read_as_pg_combinebackup_joins_it() {
     export("idle").ends(1, &[&format!("{plain}/0/{idle} is missing")]);
     export("orders").ends(0, &[]);
     let orders = server.sql("select pg_relation_filenode('orders')");
-    shell(&place("plain", 1), &format!("truncate -s -8192 base/5/INCREMENTAL.{orders}"));
+    patch(&place("plain", 1).join(format!("base/5/INCREMENTAL.{orders}")), |bytes| bytes[4] += 1);
     export("orders").ends(1, &["its header does not fit"]);
 }

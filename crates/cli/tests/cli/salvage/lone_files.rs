@@ -22,7 +22,7 @@ fn a_file_gives_its_rows_by_a_list_of_columns_or_an_older_table() {
     let older = server.base_backup("");
     server.sql(
         "insert into wide select n, (select string_agg(md5(i::text), '') from generate_series(0, n * 9) i), n / 3.0, now(), '{a,b}' from generate_series(1, 50) n;
-         delete from wide where id = 7; begin; insert into wide default values; rollback",
+         delete from wide where id = 7; begin; insert into wide values (0); rollback",
     );
     let (file, toast) = (server.file_of("wide"), toast_file(&server, false));
     let theirs = server.bytes("postgres", "copy wide to stdout (format csv, header)");

@@ -54,14 +54,22 @@ fn extensions_types_have_their_text_and_load_again() {
     let mut server = Server::new(&postgres);
     server.sql(dump::EXTENSIONS_TYPES);
     server.sql("create extension ltree; create table trees as select unnest('{\"\",a,top.of.the_longest_tree}'::ltree[])");
-    let judgement = Judgement::of(&server, "postgres");
+    let tables = ["shapes", "routes", "vectors", "trees"]
+        .map(|table| (table, server.bytes("postgres", format!("copy {table} to stdout"))));
     let binary =
         server.sql("select encode(st_asbinary(level), 'hex') from shapes where level is not null");
     server.stop();
-    judgement.check_with(server.data(), |export| export);
-    for table in ["shapes", "vectors", "trees"] {
-        let ours = sql::query(server.data(), "--format copy", &format!("table {table}")).bytes();
-        assert_same(&ours, &judgement.file(&format!("public.{table}.copy")), table);
+    for (table, theirs) in tables {
+        assert_same(
+            &pgsluice(server.data(), &format!("export --format copy -t {table}")).bytes(),
+            &theirs,
+            table,
+        );
+        assert_same(
+            &sql::query(server.data(), "--format copy", &format!("table {table}")).bytes(),
+            &theirs,
+            table,
+        );
     }
 
     let file = server.scratch().join("shapes.parquet");

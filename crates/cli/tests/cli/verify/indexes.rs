@@ -238,10 +238,10 @@ fn no_moment_of_a_random_history_is_accused(postgres: &Postgres) {
         println!("seed {seed}");
         let mut server = logging_server(postgres, &[]);
         let backup = server.base_backup("");
-        server.sql(include_str!("../data/records.sql"));
+        replay::run_every_kind_of_record(&server);
         let mut history = History::begin(&server, seed);
         history.run(150);
-        let midway = server.sql("select pg_current_wal_flush_lsn()");
+        let midway = server.sql(&postgres.renamed("select pg_current_wal_flush_lsn()"));
         history.run(150);
         server.crash();
         let wal = format!("--indexes -d postgres --wal-dir {}", wal_of(&server).display());

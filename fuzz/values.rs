@@ -13,7 +13,7 @@ static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
     let built_in = (0..6000).filter_map(|oid| Type::built_in(Oid(oid), -1, Version::V18));
     let uncommon = [
         Uncommon::TsQuery,
-        Uncommon::JsonPath(pgsluice_values::Brackets::AsSince15),
+        Uncommon::JsonPath { version: Version::V18, brackets_all: false },
         Uncommon::Ltree,
         Uncommon::Cube,
         Uncommon::Geometry { declared_srid: Some(4326), is_spherical: false },

@@ -115,7 +115,20 @@ impl Model {
             .iter()
             .any(|it| it.oid >= FIRST_USER_OID && it.typcollation > DEFAULT_COLLATION);
         model.link_children();
+        model.link_copied_triggers();
         Ok(model)
+    }
+
+    /// Before version 13 only `pg_depend` ties a partition's trigger to its parent's.
+    fn link_copied_triggers(&mut self) {
+        for link in
+            self.dependencies.iter().filter(|it| [it.classid, it.refclassid] == [Trigger::CLASS; 2])
+        {
+            self.triggers
+                .all_mut(link.objid)
+                .iter_mut()
+                .for_each(|copy| copy.tgparentid = link.refobjid);
+        }
     }
 
     fn link_children(&mut self) {

@@ -98,6 +98,17 @@ impl Version {
         self >= Self::V13
     }
 
+    /// The kind of a `jsonpath`'s step, as the newest version numbers it. 12 lacks `datetime`.
+    pub fn path_step(self, stored: u8) -> u8 {
+        const DATETIME: u8 = 37;
+        stored.saturating_add((self <= Self::V12 && stored >= DATETIME).into())
+    }
+
+    /// Whether a `jsonpath` shows a number in brackets if a step follows it.
+    pub fn brackets_path_numbers(self) -> bool {
+        self >= Self::V15
+    }
+
     pub fn has_jit(self) -> bool {
         self >= Self::V11
     }

@@ -19,7 +19,7 @@ mod types;
 
 pub use encoding::Encoding;
 use pgsluice_format::Malformed;
-pub use types::{Brackets, CompositeField, Element, EnumLabel, Names, Type, Uncommon};
+pub use types::{CompositeField, Element, EnumLabel, Names, Type, Uncommon};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ValueError {

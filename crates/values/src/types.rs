@@ -79,7 +79,11 @@ pub enum Type {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Uncommon {
     TsQuery,
-    JsonPath(Brackets),
+    /// A server omits some parentheses that count, so a dump brackets every operation.
+    JsonPath {
+        version: Version,
+        brackets_all: bool,
+    },
     Ltree,
     Cube,
     /// PostGIS's. A `geography` is spherical.
@@ -101,19 +105,10 @@ pub enum Uncommon {
 /// Objects as they are shown.
 pub type Names = Arc<HashMap<Oid, Vec<u8>>>;
 
-/// Where a `jsonpath` has parentheses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Brackets {
-    AsBefore15,
-    AsSince15,
-    /// Around every operation, as a server omits some that count.
-    Everywhere,
-}
-
 impl Uncommon {
     /// Whether a value holds text in the database's encoding.
     pub fn has_text(&self) -> bool {
-        matches!(self, Self::TsQuery | Self::JsonPath(_) | Self::Ltree)
+        matches!(self, Self::TsQuery | Self::JsonPath { .. } | Self::Ltree)
     }
 }
 
@@ -219,10 +214,7 @@ impl Type {
     ) -> Option<Self> {
         Some(Self::Uncommon(match (library, function) {
             (None, "tsqueryout") => Uncommon::TsQuery,
-            (None, "jsonpath_out") if version < Version::V15 => {
-                Uncommon::JsonPath(Brackets::AsBefore15)
-            }
-            (None, "jsonpath_out") => Uncommon::JsonPath(Brackets::AsSince15),
+            (None, "jsonpath_out") => Uncommon::JsonPath { version, brackets_all: false },
             (None, "pg_snapshot_out" | "txid_snapshot_out") => Uncommon::Snapshot,
             (Some("hstore"), "hstore_out") => return Some(Self::Hstore),
             (Some("ltree"), "ltree_out") => Uncommon::Ltree,

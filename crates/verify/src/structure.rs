@@ -6,7 +6,7 @@ use pgsluice_base::{Error, ProgressInternals, Result};
 use pgsluice_catalog::{Relation, RelationKind};
 use pgsluice_cluster::{Database, DatabaseInternals};
 use pgsluice_format::btree::{self, META_BLOCK, Node, flags};
-use pgsluice_format::catalog::{BTREE_HANDLER, FIRST_USER_OID, HEAP_HANDLER};
+use pgsluice_format::catalog::{BTREE_HANDLER, FIRST_USER_OID, HEAP_HANDLER, HEAP_METHOD};
 use pgsluice_format::heap::HeapTuple;
 use pgsluice_format::page::{LinePointer, LineState, Page};
 use pgsluice_format::relation::Fork;
@@ -64,6 +64,7 @@ impl Structure {
         };
         let handler = match relation.kind {
             RelationKind::Sequence => HEAP_HANDLER,
+            _ if catalog.class(relation.oid)?.access_method == HEAP_METHOD => HEAP_HANDLER,
             _ => catalog.access_method(catalog.class(relation.oid)?.access_method)?.handler,
         };
         if ![HEAP_HANDLER, BTREE_HANDLER].contains(&handler)

@@ -24,10 +24,10 @@ use super::jsonb::Jsonb;
 
 pub(super) fn register(kernels: &mut Kernels) {
     kernels! { kernels, call;
-        "jsonpath_in" (text: &str) => parser::parse(call, text)?.to_stored();
-        "jsonpath_recv" (bytes: &[u8]) => parser::parse(call, from_wire(bytes, "jsonpath")?)?.to_stored();
-        "jsonpath_out" (path: &[u8]) => Path::from_stored(path)?.to_text();
-        "jsonpath_send" (path: &[u8]) => to_wire(&Path::from_stored(path)?.to_text()?);
+        "jsonpath_in" (text: &str) => parser::parse(call, text)?.to_stored(call.version());
+        "jsonpath_recv" (bytes: &[u8]) => parser::parse(call, from_wire(bytes, "jsonpath")?)?.to_stored(call.version());
+        "jsonpath_out" (path: &[u8]) => Path::from_stored(path, call.version())?.to_text();
+        "jsonpath_send" (path: &[u8]) => to_wire(&Path::from_stored(path, call.version())?.to_text()?);
         "jsonb_path_exists" | "jsonb_path_exists_opr" (all: &[Datum]) => apply(call, all, false, exists);
         "jsonb_path_exists_tz" (all: &[Datum]) => apply(call, all, true, exists);
         "jsonb_path_match" | "jsonb_path_match_opr" (all: &[Datum]) => apply(call, all, false, matches);
@@ -45,7 +45,7 @@ pub(super) fn register(kernels: &mut Kernels) {
 
 /// It is read once for as long as it stays the same.
 fn read(call: &Call<'_>, path: &Datum) -> Result<Arc<Path>> {
-    call.memo(std::slice::from_ref(path), || Path::from_stored(path.bytes()?))
+    call.memo(std::slice::from_ref(path), || Path::from_stored(path.bytes()?, call.version()))
 }
 
 /// The operators have no variables, and are silent.

@@ -82,7 +82,10 @@ impl<'a> Arguments<'a> {
 
     fn query(&mut self, ty: Ty) -> Result<Query> {
         Ok(Query {
-            path: self.next::<Option<&[u8]>>()?.map(Path::from_stored).transpose()?,
+            path: self
+                .next::<Option<&[u8]>>()?
+                .map(|path| Path::from_stored(path, self.call.version()))
+                .transpose()?,
             operation: self.next()?,
             wrapper: self.next()?,
             omits_quotes: self.next()?,
@@ -102,7 +105,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn scan(&mut self) -> Result<Scan> {
-        let path = Path::from_stored(self.next()?)?;
+        let path = Path::from_stored(self.next()?, self.call.version())?;
         Ok(Scan {
             path,
             columns: self.list(Self::column)?,

@@ -120,7 +120,7 @@ fn every_character_of_the_multibyte_encodings_converts_as_on_the_server() {
     }
     server.stop();
     for (name, [known, answers], unknown) in judgements {
-        assert!(known.len() > 100_000, "{name}");
+        assert!(known.split(|byte| *byte == b'\n').count() > 7000, "{name}");
         assert_same(
             &pgsluice(server.data(), &format!("export -d {name} -t known --format copy")).bytes(),
             &known,

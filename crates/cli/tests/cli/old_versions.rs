@@ -6,11 +6,17 @@ use crate::verify::assert_sound;
 use crate::*;
 
 /// A version, what it lacks, and what to put in its place, so that the other statements load.
+/// The first are what `pg_dump` gets wrong.
 #[rustfmt::skip]
-const STAND_INS: [(u32, &str, &str); 22] = [
+const STAND_INS: &[(u32, &str, &str)] = &[
+    (13, " maxvalue 100000", ""), (13, "alter domain shop.tip drop default;", ""),
+    (13, "create or replace view shop.itself as table shop.itself;", ""),
+    (13, "alter table only tight alter b set storage main;", ""),
+    (13, "heir (a int default 3, ", "heir ("),
+    (13, r#""rows""#, "w"), (12, "(array[s]::varchar[])::text[]", "array[s]::text[]"),
     (13, "taste vector(3)", "taste text"), (13, "cost 5 return $1 < 1e6", "cost 5 as 'select $1 < 1e6'"),
     (13, "alter tags set compression pglz, ", ""), (13, "create trusted language pl2 handler plpgsql_call_handler;", ""),
-    (13, "(mcv) on customer, status, (total * 2)", "on customer, status"), (13, "(function =", "(procedure ="),
+    (13, "(mcv) on customer, status, (total * 2)", "(ndistinct) on customer, status"), (13, "(function =", "(procedure ="),
     (13, "pg_snapshot", "txid_snapshot"), (13, ", j['k'] u", ""), (13, "group by distinct", "group by"),
     (12, ", normalize(s, nfkd) k, s is nfc normalized l", ""), (12, "with ties", "only"),
     (11, "generated always as (upper(left(mail::text, 1))) stored", ""), (11, "way jsonpath", "way text"),
@@ -34,13 +40,13 @@ const BYGONES: &str =
     create view uses_oid as select oid from with_oids;";
 
 /// The newest `pg_dump`, which is what one would upgrade with.
-fn described(server: &Server) -> Vec<u8> {
+fn described(server: &Server, database: &str) -> Vec<u8> {
     let mut pg_dump = Postgres::newest().command("pg_dump");
     printed(pg_dump.env("PGHOST", server.scratch()).args([
         "-O",
         "-x",
         "--no-subscriptions",
-        "postgres",
+        database,
     ]))
 }
 
@@ -54,11 +60,20 @@ fn a_dump_loads_into_the_newest_as_its_own_pg_dump_does(postgres: &Postgres) {
         let [theirs, ours] = [(); 2].map(|()| Server::new(&Postgres::newest()));
         let roles =
             source.sql("select format('create role %I;', rolname) from pg_roles where oid > 16000");
-        theirs.bytes("postgres", [roles.as_bytes(), b"\n", &described(&source)].concat());
+        theirs
+            .bytes("postgres", [roles.as_bytes(), b"\n", &described(&source, "postgres")].concat());
         source.stop();
         let dump = pgsluice(source.data(), "dump -d postgres -O -x").bytes();
         ours.bytes("postgres", [roles.as_bytes(), b"\n", &dump].concat());
-        assert_same(&described(&ours), &described(&theirs), "the database");
+        let files = [ours, theirs].map(|server| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            // Some expressions change on their first way through `pg_dump`.
+            server.sql("create database again");
+            server.bytes("again", described(&server, "postgres"));
+            std::fs::write(&file, described(&server, "again")).unwrap();
+            file
+        });
+        pgsluice_testkit::run(Command::new("diff").args(files.iter().map(|file| file.path())));
     }
 }
 
@@ -66,6 +81,11 @@ fn an_applications_queries_are_answered(postgres: &Postgres) {
     let mut server = server_with(postgres, include_str!("data/sql/application_setup.sql"));
     let lines =
         include_str!("data/sql/application.sql").lines().filter(|line| !line.starts_with("--"));
+    // 9.6 pairs two sets in another way, and its early releases have faults in the others.
+    let odd =
+        ["unnest(tags), generate_series", "grouping sets (x", "select from customers intersect"];
+    let lines =
+        lines.filter(|line| postgres.version > 9 || !odd.iter().any(|it| line.contains(it)));
     let sorted = |client: &mut pgsluice_testkit::Client, sql: &str| {
         let mut answer = client.query(sql);
         answer.rows.sort();

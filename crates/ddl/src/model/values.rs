@@ -9,7 +9,7 @@ use pgsluice_catalog::records::{Record, Records, lossless};
 use pgsluice_format::Oid;
 use pgsluice_format::tuple::Storage;
 use pgsluice_tree::Const;
-use pgsluice_values::{Brackets, Type, Uncommon, stored, text};
+use pgsluice_values::{Type, Uncommon, stored, text};
 
 use super::Model;
 use crate::quote::identifier;
@@ -58,7 +58,7 @@ impl Model {
         let output = self.functions.find(self.types.find(oid)?.typoutput)?;
         let ty = match (&output.probin, output.prosrc.as_str()) {
             (Some(_), _) => return None,
-            (_, "jsonpath_out") => Uncommon::JsonPath(Brackets::Everywhere),
+            (_, "jsonpath_out") => Uncommon::JsonPath { version: self.version, brackets_all: true },
             (_, "regclassout") => references(&self.classes, |it| self.relation_name(it.oid)),
             (_, "regtypeout") => references(&self.types, |it| self.type_name(it.oid, -1)),
             (_, "regprocedureout") => references(&self.functions, |it| self.procedure_name(it.oid)),

@@ -1,11 +1,11 @@
 //! `jsonpath`: a header, then items. Each has a kind, the distance to the next step of its path, and
 //! those to its operands.
 
-use pgsluice_format::{Malformed, Reader};
+use pgsluice_format::{Malformed, Reader, Version};
 
 use super::json_string::write_string;
 use super::{append_format, numeric};
-use crate::{Brackets, Encoding, Result};
+use crate::{Encoding, Result};
 
 const WHAT: &str = "a jsonpath";
 const LAX: u32 = 1 << 31;
@@ -61,7 +61,7 @@ impl Shape {
 
 pub(super) fn write(
     bytes: &[u8],
-    brackets: Brackets,
+    (version, brackets_all): (Version, bool),
     encoding: Encoding,
     out: &mut Vec<u8>,
 ) -> Result {
@@ -69,7 +69,7 @@ pub(super) fn write(
     if reader.read::<u32>()? & LAX == 0 {
         out.extend(b"strict ");
     }
-    Writer { items: reader.rest(), brackets, encoding, out, budget: bytes.len() }.path(
+    Writer { items: reader.rest(), version, brackets_all, encoding, out, budget: bytes.len() }.path(
         0,
         Some(u8::MAX),
         0,
@@ -78,7 +78,8 @@ pub(super) fn write(
 
 struct Writer<'a> {
     items: &'a [u8],
-    brackets: Brackets,
+    version: Version,
+    brackets_all: bool,
     encoding: Encoding,
     out: &'a mut Vec<u8>,
     /// Of items. Damaged ones may share their operands.
@@ -97,13 +98,15 @@ impl Writer<'_> {
             self.budget -= 1;
             let mut item = Reader::new(self.items, WHAT);
             item.take(at)?;
-            let shape = *SHAPES.get(usize::from(item.read::<u8>()?)).unwrap_or(&Shape::Unused);
+            let shape = *SHAPES
+                .get(usize::from(self.version.path_step(item.read()?)))
+                .unwrap_or(&Shape::Unused);
             let next = item.member::<u32>()? as usize;
             let is_operation = matches!(shape, Shape::Infix(..) | Shape::Sign(_) | Shape::Regex);
-            let is_bracketed = match (shape, self.brackets) {
-                (Shape::Number, brackets) => next != 0 && brackets != Brackets::AsBefore15,
-                (Shape::Around(before, _), Brackets::Everywhere) => before != "?(",
-                (_, Brackets::Everywhere) => is_operation,
+            let is_bracketed = match (shape, self.brackets_all) {
+                (Shape::Number, all) => next != 0 && (all || self.version.brackets_path_numbers()),
+                (Shape::Around(before, _), true) => before != "?(",
+                (_, true) => is_operation,
                 _ => is_operation && within.is_some_and(|outer| shape.binding() <= outer),
             };
             self.put(if is_bracketed { "(" } else { "" });

@@ -9,7 +9,9 @@ use crate::{Encoding, Result, Uncommon};
 pub(super) fn write(ty: &Uncommon, bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) -> Result {
     match ty {
         Uncommon::TsQuery => tsquery::write(bytes, encoding, out)?,
-        Uncommon::JsonPath(brackets) => jsonpath::write(bytes, *brackets, encoding, out)?,
+        Uncommon::JsonPath { version, brackets_all } => {
+            jsonpath::write(bytes, (*version, *brackets_all), encoding, out)?
+        }
         Uncommon::Ltree => {
             let mut reader = Reader::new(bytes, "an ltree");
             let (count, _padding): (u16, u16) = (reader.read()?, reader.read()?);

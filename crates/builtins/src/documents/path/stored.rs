@@ -20,13 +20,16 @@ pub(super) fn damaged() -> Error {
 }
 
 impl Path {
-    pub fn from_stored(bytes: &[u8]) -> Result<Self> {
+    pub fn from_stored(bytes: &[u8], version: Version) -> Result<Self> {
         let is_lax = read::<u32>(&mut Reader::new(bytes, WHAT))? & LAX != 0;
-        Ok(Self { is_lax, chain: Decoder { bytes, budget: Cell::new(bytes.len()) }.chain(4)? })
+        Ok(Self {
+            is_lax,
+            chain: Decoder { bytes, version, budget: Cell::new(bytes.len()) }.chain(4)?,
+        })
     }
 
-    pub(super) fn to_stored(&self) -> Result<Vec<u8>> {
-        let mut encoder = Encoder(Vec::new());
+    pub(super) fn to_stored(&self, version: Version) -> Result<Vec<u8>> {
+        let mut encoder = Encoder(Vec::new(), version);
         encoder.word(VERSION | if self.is_lax { LAX } else { 0 });
         encoder.chain(&self.chain).map(|()| encoder.0)
     }
@@ -46,6 +49,7 @@ fn read_text(reader: &mut Reader<'_>) -> Result<Vec<u8>> {
 
 struct Decoder<'a> {
     bytes: &'a [u8],
+    version: Version,
     /// Of steps. Damaged ones may share their operands.
     budget: Cell<usize>,
 }
@@ -55,7 +59,10 @@ impl Decoder<'_> {
         let mut steps = Vec::new();
         loop {
             self.budget.set(self.budget.get().checked_sub(1).ok_or_else(damaged)?);
-            let op = self.bytes.get(at).and_then(|code| Op::ALL.get(usize::from(*code)));
+            let op = self
+                .bytes
+                .get(at)
+                .and_then(|code| Op::ALL.get(usize::from(self.version.path_step(*code))));
             let fields = self.bytes.get((at + 1).next_multiple_of(4)..).ok_or_else(damaged)?;
             let mut fields = Reader::new(fields, WHAT);
             let next = read::<u32>(&mut fields)? as usize;
@@ -97,7 +104,7 @@ impl Decoder<'_> {
     }
 }
 
-struct Encoder(Vec<u8>);
+struct Encoder(Vec<u8>, Version);
 
 impl Encoder {
     /// Gives its place.
@@ -124,7 +131,9 @@ impl Encoder {
                 self.link(start, slot);
             }
             let start = self.0.len();
-            self.0.push(step.op() as u8);
+            let kind =
+                (0..=step.op() as u8).rfind(|kind| self.1.path_step(*kind) == step.op() as u8);
+            self.0.push(kind.ok_or_else(|| error!("42601", "syntax error in jsonpath input"))?);
             self.0.resize(self.0.len().next_multiple_of(4), 0);
             previous = Some((start, self.word(0)));
             for (slot, operand) in self.fields(step) {

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use pgsluice_format::tuple::Storage;
 use pgsluice_format::{Oid, Version};
 use pgsluice_values::stored::Numeric;
-use pgsluice_values::{CompositeField, Element, Encoding, Uncommon, Type, json, key, text};
+use pgsluice_values::{CompositeField, Element, Encoding, Type, Uncommon, json, key, text};
 
 static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
     let built_in = (0..6000).filter_map(|oid| Type::built_in(Oid(oid), -1, Version::V18));

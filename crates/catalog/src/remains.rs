@@ -101,15 +101,20 @@ pub fn databases(storage: &Arc<Storage>) -> Result<Vec<DatabaseInfo>> {
     let (mut databases, is_whole) =
         shared_rows(storage, &layouts::PG_DATABASE, DatabaseInfo::parse)?;
     let folders = if is_whole { Vec::new() } else { storage.database_folders()? };
-    // `initdb` makes the two templates, and then `postgres`.
-    let last_made = folders.iter().map(|it| it.0).filter(|oid| *oid < FIRST_USER_OID).max();
+    // `initdb` makes the two templates, and then `postgres`. From version 15 on their OIDs are fixed.
+    let made = Vec::from_iter(
+        folders.iter().map(|it| it.0).filter(|oid| *oid < FIRST_USER_OID && oid.0 != 1),
+    );
+    let may_be_template = made.len() == 1 && folders.len() > 1;
+    let postgres =
+        made.into_iter().max().filter(|oid| oid.0 == 5 || oid.0 != 4 && !may_be_template);
     for (oid, tablespace) in folders {
         if databases.iter().any(|it| it.oid == oid) {
             continue;
         }
         let name = match oid {
             Oid(1) => "template1".into(),
-            _ if Some(oid) == last_made => "postgres".into(),
+            _ if Some(oid) == postgres => "postgres".into(),
             _ if oid < FIRST_USER_OID => "template0".into(),
             _ => oid.to_string(),
         };

@@ -250,7 +250,7 @@ impl<'a> Definitions<'a> {
             return Ok(type_names::built_in(oid, name.name.as_str(), modifier, version).into());
         } else if columns.any(|column| column.unknown_types().contains(name)) {
             return Ok(b"bytea".into());
-        } else if oid < FIRST_USER_OID {
+        } else if oid < FIRST_USER_OID && oid.0 != type_oid::UNKNOWN {
             return Ok(name.sql());
         }
         let extension = match (catalog.extension_type(oid)?, name.name.as_str()) {

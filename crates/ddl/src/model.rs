@@ -13,8 +13,10 @@ use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::*;
 use pgsluice_catalog::{Catalog, CatalogRow, grouped};
 use pgsluice_format::catalog::{DEFAULT_COLLATION, FIRST_USER_OID};
-use pgsluice_format::{Oid, Version};
+use pgsluice_format::{Oid, Version, type_oid};
 use pgsluice_tree::Stored;
+
+pub(crate) use self::names::gone;
 
 pub(crate) const NONE: Oid = Oid(0);
 pub(crate) const PG_CATALOG: Oid = pgsluice_format::catalog::SYSTEM_SCHEMA;
@@ -114,6 +116,13 @@ impl Model {
             .types
             .iter()
             .any(|it| it.oid >= FIRST_USER_OID && it.typcollation > DEFAULT_COLLATION);
+        // 9.6 let a column keep the type of a bare literal, which has become `text` since.
+        model.attributes.edit(|all| {
+            for it in all.iter_mut().filter(|it| it.atttypid.0 == type_oid::UNKNOWN) {
+                (it.atttypid, it.attcollation, it.attstorage) =
+                    (Oid(type_oid::TEXT), DEFAULT_COLLATION, b'x');
+            }
+        });
         model.link_children();
         model.link_copied_triggers();
         Ok(model)

@@ -31,6 +31,15 @@ use crate::{Entry, Plan, Request, Section, left_out};
 const MAX_ENTRIES_IN_TRANSACTION: usize = 1000;
 
 pub fn plan(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
+    plan_by_catalogs(catalog, request).map_err(|error| match error.kind() {
+        ErrorKind::Damaged if catalog.storage.is_salvaging() => {
+            error.with_hint("`pgsluice export --format sql` needs fewer catalogs, and gives bare tables with their rows")
+        }
+        _ => error,
+    })
+}
+
+fn plan_by_catalogs(catalog: &Arc<Catalog>, request: &Request) -> Result<Plan> {
     let mut model = Model::read(catalog)?;
     let is_salvaging = catalog.storage.is_salvaging();
     let request = &if is_salvaging { salvage::possible(&model, request) } else { request.clone() };

@@ -109,6 +109,11 @@ impl Version {
         self >= Self::V15
     }
 
+    /// Before, `array_append` and its like took `anyarray`.
+    pub fn has_compatible_array_functions(self) -> bool {
+        self >= Self::V14
+    }
+
     pub fn has_jit(self) -> bool {
         self >= Self::V11
     }

@@ -55,6 +55,8 @@ pub struct Source {
     /// Of all the rows that will come.
     pub shapes: Vec<Arc<Shape>>,
     pub emptyings: Vec<Emptying>,
+    /// By other transactions.
+    pub(crate) later_truncations: Vec<emptyings::Truncation>,
     /// The oldest transaction that may have undone these already.
     pub(crate) horizon: Xid,
     /// Those that the transactions wrote to, if they were named.
@@ -127,7 +129,8 @@ pub fn row_changes(history: &History) -> Result<RowChanges> {
             }
         }
     }
-    let emptyings = emptyings::spool(history, &files, &selected, sorter.feeder())?;
+    let (emptyings, later_truncations) =
+        emptyings::spool(history, &files, &selected, sorter.feeder())?;
     let mut chunks = Chunks::new(storage, catalog.clone(), &selected.replays, values, |toast| {
         files.of_relation(toast)
     });
@@ -147,6 +150,7 @@ pub fn row_changes(history: &History) -> Result<RowChanges> {
         parts,
         shapes,
         emptyings,
+        later_truncations,
         horizon,
         catalogs,
         chunks,

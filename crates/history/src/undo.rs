@@ -16,6 +16,7 @@ use std::io::{BufWriter, Write};
 use pgsluice_base::{Error, Result, Setting, list_names, remedy};
 use pgsluice_catalog::records::lossless::encode;
 use pgsluice_ddl::undo::{Request, Undoer};
+use pgsluice_format::Oid;
 
 use self::chains::Chains;
 use self::staging::Staging;
@@ -86,6 +87,19 @@ impl Undo {
         outcome
             .faults
             .extend(source.emptyings.iter().filter(|it| !it.is_of_new_table).map(refusal));
+        let had_rows =
+            |(table, _): &&(Oid, String)| source.shapes.iter().any(|it| it.table == *table);
+        for (_, what) in source.later_truncations.iter().filter(had_rows) {
+            outcome.faults.push(Error::unsupported(what).with_hint(remedy![
+                "its old rows may be unwanted now; name the other tables with ",
+                Table
+            ]));
+        }
+        if chains.families.is_empty() && !chains.dropped.is_empty() && outcome.is_complete() {
+            let error =
+                Error::unsupported("all the tables that it changed have been dropped since");
+            outcome.faults.push(error.with_hint("`pgsluice changes` lists the old rows"));
+        }
         outcome.notes.extend(chains.notes().chain(note_on_catalogs(&source)));
         if !outcome.is_complete() && !self.salvages {
             return Ok(outcome);
@@ -98,6 +112,12 @@ impl Undo {
         let xids = Vec::from_iter(source.commits.iter().map(|commit| commit.xid));
         put(out, &format!("-- Undoes {}.\n{}", list_names(&xids), undoer.opening()))?;
         let (targets, rows) = staging.write(&undoer, out)?;
+        if rows == 0 && outcome.is_complete() {
+            outcome.notes.push(format!(
+                "it left no change in these tables of the database {}; `pgsluice wal` shows what it changed",
+                catalog.database.name
+            ));
+        }
         let request = Request {
             xids: &xids,
             horizon: source.horizon,

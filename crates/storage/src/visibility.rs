@@ -63,7 +63,9 @@ impl Transactions {
                 Ok(true)
             }
             Creation::Committed => self.refuse_future(tuple.xmin()).map(|()| true),
-            Creation::Aborted => Ok(false),
+            Creation::Aborted => {
+                Ok(self.storage.is_salvaging() && self.doubts_abort(tuple.xmin())?)
+            }
             Creation::IfCommitted(xid) => self.is_committed(xid),
             Creation::UnlessCommitted(xid) => Ok(!self.is_committed(xid)?),
         }

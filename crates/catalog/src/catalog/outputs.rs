@@ -25,6 +25,7 @@ impl Catalog {
         // These are named after their types, which spares reading `pg_proc`.
         if oid < FIRST_USER_OID {
             return match row.name.as_str() {
+                "unknown" => Ok(Some(Type::Text)),
                 name @ ("jsonpath" | "pg_snapshot" | "txid_snapshot") => {
                     self.type_of_own_output(&format!("{name}_out"))
                 }

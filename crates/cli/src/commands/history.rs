@@ -96,8 +96,17 @@ pub fn diff(shared: &Shared, arguments: &arguments::Diff) -> Result<Status> {
         messages::replayed(&cluster);
         Ok::<_, Error>((arguments.database.open(&cluster)?.table(&arguments.table)?, cluster))
     };
-    let (old, _) = open(shared.source()?, old)?;
+    let (old, older) = open(shared.source()?, old)?;
     let (new, cluster) = open(arguments.against.as_deref().unwrap_or(shared.source()?), new)?;
+    let [from, to] = [&older, &cluster].map(|it| it.replayed().map(|replayed| replayed.end_lsn));
+    if from == to && !has_from && arguments.against.is_none() {
+        return Err(Error::invalid(
+            "this source has only one state, so there is nothing to compare",
+        )
+        .with_hint(
+            "name an older backup with -D and this one with --against, or use `pgsluice changes`",
+        ));
+    }
     let _stats = StatsOnExit::new(cluster.pool(), shared.stats);
     let outcome = write_listing!(
         watch,

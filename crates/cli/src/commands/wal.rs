@@ -13,6 +13,8 @@ use crate::arguments::{Shared, Wal};
 use crate::messages::{self, counted, printable, timestamp};
 use crate::stats::StatsOnExit;
 
+/// Of one commit. An extension makes a thousand functions.
+const MAX_LINES: usize = 50;
 const DEFAULT_LARGEST: usize = 20;
 
 #[derive(Serialize)]
@@ -152,7 +154,10 @@ impl<W: Write> Printer<W> {
             )),
         });
         writeln!(self.out, "{time}  {xid:>10}  {lsn:<12}  {first}")?;
-        changes.try_for_each(|change| writeln!(self.out, "{:55}{change}", ""))
+        let shown = Vec::from_iter(changes.by_ref().take(MAX_LINES - 1));
+        let more = Some(changes.count()).filter(|count| *count > 0);
+        let more = more.map(|count| format!("and {count} more, which --json lists"));
+        shown.into_iter().chain(more).try_for_each(|line| writeln!(self.out, "{:55}{line}", ""))
     }
 
     fn finish(&mut self, wal: &history::Covered) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! The changes to rows, judged by an audit trigger and by logical decoding.
 
+mod later_work;
 mod no_backup;
 mod points;
 mod undo;

@@ -168,3 +168,29 @@ fn pages_and_indexes_from_9_6_are_read_after_a_chain_of_upgrades() {
         assert_same(&ours.bytes(), &theirs, "the index");
     }
 }
+
+#[test]
+fn what_the_newest_has_done_away_with_costs_only_itself() {
+    let Some(postgres) = Postgres::of_version(9) else { return };
+    let mut server = Server::new(&postgres);
+    server.sql(&format!(
+        "{BYGONES} create index on with_oids (oid); create table literal as select 'abc' as x; create table clock (t abstime);
+         create aggregate gather(anyelement) (sfunc = array_append, stype = anyarray);
+         create operator ### (procedure = int4um, leftarg = int)"
+    ));
+    server.stop();
+    let phrases = [
+        "the system column oid",
+        "the type abstime",
+        "array_append on anyarray",
+        "the postfix form",
+    ];
+    let ran = pgsluice(server.data(), "dump").ends(1, &phrases);
+    assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
+    let target = Server::new(&Postgres::newest());
+    target.bytes("postgres", ran.stdout);
+    assert_eq!(
+        target.sql("select x, pg_typeof(x) from literal; table with_oids"),
+        "abc|text\n7\n8"
+    );
+}

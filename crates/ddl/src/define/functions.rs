@@ -190,6 +190,15 @@ impl Definer<'_> {
     fn aggregate(&self, function: &Function, arguments: &[Argument]) -> Result<String> {
         let (model, mut parameters) = (self.model, Parameters::default());
         let it = model.aggregates.get(function.oid)?;
+        let is_retyped = |name: &str| ["array_append", "array_cat", "array_remove"].contains(&name);
+        if let Some(step) =
+            model.functions.find(it.aggtransfn).filter(|step| is_retyped(&step.prosrc))
+            && step.prorettype == it.aggtranstype
+            && !model.version.has_compatible_array_functions()
+        {
+            return Err(crate::model::gone(&format!("{} on anyarray", step.proname), 14)
+                .with_hint("make it again with anycompatiblearray"));
+        }
         let listed = |arguments: &[Argument]| list(arguments.iter().map(|it| it.text.clone()));
         let head = match arguments.split_at_checked(it.aggnumdirectargs as usize) {
             _ if arguments.is_empty() => "*".into(),

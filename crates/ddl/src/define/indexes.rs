@@ -55,6 +55,7 @@ impl Definer<'_> {
                         .is_some_and(|ty| ty.typcollation == DEFAULT_COLLATION);
                 (text, ty, is_usual)
             } else {
+                model.column_name(keys.table, *number)?;
                 let column = model.column(keys.table, *number)?;
                 (
                     identifier(&column.attname),

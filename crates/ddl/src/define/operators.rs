@@ -10,6 +10,9 @@ use crate::quote::when;
 
 impl Definer<'_> {
     pub(super) fn operator(&self, it: &Operator) -> Result<Definition> {
+        if it.oprright == NONE {
+            return Err(crate::model::gone("the postfix form", 14));
+        }
         let (model, mut parameters) = (self.model, Parameters::default());
         parameters.functions(
             model,

@@ -12,7 +12,7 @@ use crate::type_names;
 /// Extensions' functions that show a modifier as the plain number that it is.
 const PLAIN_MODIFIERS: [&str; 1] = ["vector_typmod_out"];
 
-fn gone(what: &str, version: u32) -> Error {
+pub(crate) fn gone(what: &str, version: u32) -> Error {
     Error::unsupported(format_args!(
         "it uses {what}, which PostgreSQL {version} has done away with"
     ))
@@ -163,6 +163,14 @@ impl Model {
 
     fn element_name(&self, oid: Oid, modifier: i32) -> Result<String> {
         let ty = self.types.get(oid)?;
+        match ty.typname.as_str() {
+            _ if ty.typnamespace != PG_CATALOG => {}
+            name @ ("abstime" | "reltime" | "tinterval") => {
+                return Err(gone(&format!("the type {name}"), 12));
+            }
+            "opaque" => return Err(gone("the type opaque", 13)),
+            _ => {}
+        }
         match type_names::standard_name(oid, &ty.typname, modifier, self.version) {
             // Without quotes it would have a length of one.
             Some(_) if oid.0 == type_oid::BIT && modifier < 0 => return Ok("\"bit\"".into()),

@@ -1,7 +1,9 @@
 //! What salvage changes in the definitions, so that the rows can be loaded.
 
-use pgsluice_base::Result;
-use pgsluice_catalog::records::{AccessMethod, Database, Schema};
+use pgsluice_base::{Error, Result};
+use pgsluice_catalog::records::{
+    AccessMethod, Constraint, Database, Dependency, Extension, Record, Schema, Type,
+};
 use pgsluice_format::Oid;
 use pgsluice_format::catalog::{BTREE_METHOD, HEAP_METHOD};
 use pgsluice_format::relation::DEFAULT_TABLESPACE;
@@ -32,6 +34,16 @@ impl Model {
                 };
                 self.schemas.edit(|all| all.push(schema));
             }
+        }
+        let roles = &self.roles;
+        self.default_acls.edit(|all| all.retain(|it| roles.find(it.defaclrole).is_some()));
+        let lacks_extension = |it: &Dependency| {
+            it.refclassid == Extension::CLASS && self.extensions.find(it.refobjid).is_none()
+        };
+        if self.dependencies.is_empty() || self.dependencies.iter().any(lacks_extension) {
+            return Err(Error::damaged(
+                "without pg_depend and pg_extension, definitions cannot be put in order",
+            ));
         }
         if self.methods.is_empty() {
             let method = |(oid, name): (Oid, &str)| AccessMethod {
@@ -72,12 +84,24 @@ impl Model {
                 continue;
             };
             it.attnotnull = false;
-            let number = it.attnum;
-            self.constraints.edit(|all| {
-                all.retain(|it| {
-                    (it.conrelid, it.contype, &it.conkey[..]) != (member, b'n', &[number])
-                })
-            });
+            let (number, mut ty) = (it.attnum, it.atttypid);
+            self.loosen(|it| it.conrelid == member && it.conkey.contains(&number));
+            for _ in 0..self.types.len() {
+                let [domain @ Type { typtype: b'd', .. }] = self.types.all_mut(ty) else { break };
+                domain.typnotnull = false;
+                let own = std::mem::replace(&mut ty, domain.typbasetype);
+                self.loosen(|it| it.contypid == own);
+            }
         }
+    }
+
+    /// A check that is not valid is added after the rows.
+    fn loosen(&mut self, is_meant: impl Fn(&Constraint) -> bool) {
+        self.constraints.edit(|all| {
+            all.retain(|it| it.contype != b'n' || !is_meant(it));
+            all.iter_mut()
+                .filter(|it| it.contype == b'c' && is_meant(it))
+                .for_each(|it| it.convalidated = false);
+        });
     }
 }

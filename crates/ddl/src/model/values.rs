@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pgsluice_base::{Error, Result};
+use pgsluice_base::{Error, Result, remedy};
 use pgsluice_catalog::TypeResolver;
 use pgsluice_catalog::records::{Record, Records, lossless};
 use pgsluice_format::Oid;
@@ -47,7 +47,10 @@ impl Model {
         let ty = resolver.resolve(oid, -1)?;
         if let Some(name) = resolver.unknown.first() {
             return Err(Error::unsupported(format_args!("pgsluice does not know the type {name}"))
-                .with_hint("dump this one with a server"));
+                .with_hint(remedy![
+                    "dump this one with a server, or export its bytes with ",
+                    (RawType, &name.name)
+                ]));
         }
         self.known_types.borrow_mut().insert(oid, ty.clone());
         Ok(ty)

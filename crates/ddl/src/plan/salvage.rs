@@ -8,8 +8,8 @@ use pgsluice_format::Oid;
 use super::Planner;
 use super::guards::execute;
 use crate::graph::{Graph, Kind};
-use crate::model::Model;
-use crate::quote::{dollar_quoted, string};
+use crate::model::{Model, NONE};
+use crate::quote::{dollar_quoted, string, when};
 use crate::{Request, Section};
 
 const MAX_ROWS_SHOWN: usize = 1000;
@@ -67,29 +67,29 @@ pub(super) fn possible(model: &Model, request: &Request) -> Request {
     }
 }
 
-/// The `NOT NULL` columns that have lost a value. Finding them takes a scan.
+/// The constrained columns that have lost a value. Finding them takes a scan.
 pub(super) fn nulled_columns(model: &Model, graph: &Graph<'_>) -> Result<Vec<(Oid, String)>> {
     let catalog = &model.catalog;
+    let losses = || catalog.storage.ledger.as_ref().map(|ledger| ledger.count());
     let of_table = |oid: Oid| {
-        let table = Table::open(catalog, &catalog.relation(oid)?, false)?;
-        let required = table.columns().iter().filter_map(|it| {
-            Some((it.name(), model.column(oid, it.number()).ok().filter(|it| it.attnotnull)?))
-        });
-        let (names, required): (Vec<_>, Vec<_>) = required.unzip();
+        let has_checks = model.constraints_on(oid, NONE).any(|it| it.contype == b'c');
+        let is_domain = |ty: Oid| model.types.find(ty).is_some_and(|it| it.typtype == b'd');
+        let (before, table) = (losses(), Table::open(catalog, &catalog.relation(oid)?, false)?);
+        let stored = table
+            .columns()
+            .iter()
+            .filter_map(|it| Some((it.name(), model.column(oid, it.number()).ok()?)));
+        let (names, bound): (Vec<_>, Vec<_>) =
+            stored.filter(|(_, it)| it.attnotnull || has_checks || is_domain(it.atttypid)).unzip();
         let (mut scan, mut has_null) =
-            (table.scan(ScanOptions::new().columns(names))?, vec![false; required.len()]);
-        while !required.is_empty()
+            (table.scan(ScanOptions::new().columns(names))?, vec![false; bound.len()]);
+        while !bound.is_empty()
             && let Some(row) = scan.next_row()?
         {
             has_null.iter_mut().enumerate().for_each(|(at, it)| *it |= row.stored(at).is_none());
         }
-        Ok(Vec::from_iter(
-            required
-                .iter()
-                .zip(has_null)
-                .filter(|it| it.1)
-                .map(|(it, _)| (oid, it.attname.clone())),
-        ))
+        let nulled = bound.iter().zip(has_null).filter(|it| it.1 && losses() != before);
+        Ok(Vec::from_iter(nulled.map(|(it, _)| (oid, it.attname.clone()))))
     };
     let tables =
         graph.nodes.iter().filter(|node| node.kind == Kind::Rows && graph.is_chosen(node.oid));
@@ -97,10 +97,11 @@ pub(super) fn nulled_columns(model: &Model, graph: &Graph<'_>) -> Result<Vec<(Oi
     let nulled: Vec<_> =
         tables.flat_map(|node| of_table(node.oid).unwrap_or_else(|_: Error| Vec::new())).collect();
     for (table, column) in &nulled {
-        let damage = Error::damaged("it has lost values")
-            .in_column(column)
-            .in_relation("table", model.relation_name(*table)?);
-        catalog.storage.assume(damage, "it is made without NOT NULL")?;
+        let damage = Error::damaged("it may have lost values").in_column(column);
+        let consequence = "it and its domain lose NOT NULL, and the checks on it are NOT VALID";
+        catalog
+            .storage
+            .assume(damage.in_relation("table", model.relation_name(*table)?), consequence)?;
     }
     Ok(nulled)
 }
@@ -123,7 +124,8 @@ impl Planner<'_> {
                 .filter(|it| it.indisunique && it.indexprs.is_none() && it.indpred.is_none())?;
             let columns =
                 model.column_list(index.indrelid, index.indkey.get(..index.indnkeyatts as usize)?);
-            model.relation_name(index.indrelid).ok().zip(columns.ok())
+            let only = when(model.classes.find(index.indrelid)?.relkind != b'p', "ONLY ");
+            Some(format!("{only}{}", model.relation_name(index.indrelid).ok()?)).zip(columns.ok())
         };
         let late = self
             .plan

@@ -4,7 +4,7 @@ use pgsluice_base::{Error, Result};
 use pgsluice_catalog::records::Constraint;
 use pgsluice_format::Oid;
 
-use super::{INSERTED, Target, Undoer};
+use super::{DELETED, INSERTED, Target, Undoer};
 use crate::quote::identifier;
 
 fn all(conditions: impl IntoIterator<Item = String>) -> String {
@@ -138,7 +138,14 @@ impl Undoer {
                 format!("{it} {} {}", signs[index], target.value("s.o", child.columns[index]))
             };
             let given = child.columns.iter().map(|at| format!("s.o{at} IS NOT NULL"));
-            let parents = [parent.keeps(equal)].into_iter().chain(parent.restores(equal));
+            // A row that has taken its parent's key since is not its parent.
+            let kept_out = parent.targets.iter().filter(|it| it.has(DELETED)).map(|it| {
+                let same = parent.columns.iter().enumerate().map(|(index, at)| equal(index, it.value("p.o", *at)));
+                format!(" AND NOT EXISTS (SELECT FROM {} p WHERE p.kind = 'd' AND p.state NOT IN ('due', 'done') AND {})", it.plan(), all(same))
+            });
+            let parents = [format!("({}{})", parent.keeps(equal), String::from_iter(kept_out))]
+                .into_iter()
+                .chain(parent.restores(equal));
             let is_orphan = all(given.chain(parents.map(|it| format!("NOT {it}"))));
             let rows = format!("s.kind = 'd' OR {}", updates("s", &child.columns));
             check(target, &rows, &is_orphan, "the row that it refers to is gone")

@@ -97,6 +97,7 @@ pub fn dead_rows(table: &Table) -> Result<RowChanges> {
         parts: Default::default(),
         shapes,
         emptyings: Vec::new(),
+        later_truncations: Vec::new(),
         horizon: Xid(0),
         catalogs: Vec::new(),
         outcome: Default::default(),

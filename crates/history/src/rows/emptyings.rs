@@ -24,6 +24,9 @@ pub struct Emptying {
     pub(crate) is_of_new_table: bool,
 }
 
+/// A table, and a sentence on who truncated it.
+pub(crate) type Truncation = (Oid, String);
+
 /// Each with its transaction, its position and the table as it was.
 fn of_table<'a>(
     versions: &'a [Dated<PastTable>],
@@ -56,17 +59,19 @@ fn of_table<'a>(
     found
 }
 
+/// Also returns the tables that others truncated after the first of the commits.
 pub(super) fn spool(
     history: &History,
     files: &Files<'_>,
     selected: &Selected,
     feeder: Feeder<'_>,
-) -> Result<Vec<Emptying>> {
+) -> Result<(Vec<Emptying>, Vec<Truncation>)> {
     let (timeline, mut spool, mut all) = (files.timeline, Spool::new(feeder), Vec::new());
     // A rewrite's table has the new file first, and the old one last.
     let firsts = timeline.tables.values().flat_map(|versions| versions.first());
     let rewrites =
         firsts.filter(|it| it.row.is_transient).map(|it| it.row.class.file_number).collect();
+    let mut later = Vec::new();
     for (oid, versions) in &timeline.tables {
         let is_of_new_table =
             versions[0].is_first && selected.place_of(versions[0].maker).is_some();
@@ -75,6 +80,10 @@ pub(super) fn spool(
             let is_table =
                 table.class.kind <= RelationKind::PartitionedTable && !table.is_transient;
             let is_wanted = is_table && !name.is_system() && files.is_wanted(*oid);
+            let is_later = selected.commits.first().is_some_and(|first| first.lsn < lsn);
+            if kind == Kind::Truncate && is_later && selected.place_of(xid).is_none() {
+                later.push((*oid, format!("{name} was truncated since, by transaction {xid}")));
+            }
             let Some(commit) = selected.place_of(xid).filter(|_| is_wanted) else { continue };
             spool.add_emptying(commit, lsn, all.len() as u32)?;
             let place = (timeline.types.name(), name.to_string());
@@ -82,7 +91,7 @@ pub(super) fn spool(
             all.push(Emptying { kind, table: *oid, name: place.1, command, is_of_new_table });
         }
     }
-    spool.finish().map(|_| all)
+    spool.finish().map(|_| (all, later))
 }
 
 fn command(

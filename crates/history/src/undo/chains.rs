@@ -37,7 +37,7 @@ pub(super) struct Chains {
     pub(super) sorted: Sorted,
     /// By their roots.
     pub(super) families: BTreeMap<Oid, Kin>,
-    dropped: BTreeSet<String>,
+    pub(super) dropped: BTreeSet<String>,
     retyped: BTreeSet<String>,
 }
 

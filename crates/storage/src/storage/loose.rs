@@ -6,12 +6,12 @@ use std::sync::Arc;
 use pgsluice_base::{Error, Result};
 use pgsluice_format::control::Control;
 use pgsluice_format::relation::{DEFAULT_TABLESPACE, Fork, Locator};
-use pgsluice_format::{Oid, Version};
+use pgsluice_format::{Oid, PAGE_SIZE, Version};
 use pgsluice_io::File;
 use pgsluice_source::Folder;
 
 use super::origin::{self, Origin};
-use super::{Storage, find, remains};
+use super::{Storage, find, gaps, list, missing, remains};
 use crate::OpenOptions;
 
 /// Their file numbers count from 1, in the order in which they were added.
@@ -57,9 +57,25 @@ impl Storage {
         let Some((folder, name)) = loose.filter(|_| fork == Fork::Main) else {
             return Ok(Vec::new());
         };
-        let names = [name.clone()]
-            .into_iter()
-            .chain((1..u32::MAX).map(|segment| format!("{name}.{segment}")));
-        names.map_while(|name| find(folder, &name).transpose()).collect()
+        let number =
+            |other: &String| other.strip_prefix(name)?.strip_prefix('.')?.parse::<u32>().ok();
+        let mut numbers =
+            Vec::from_iter(list(folder)?.iter().filter_map(number).filter(|it| *it > 0));
+        numbers.sort_unstable();
+        let mut later = Vec::new();
+        for number in numbers {
+            later.extend(
+                find(folder, &format!("{name}.{number}"))?
+                    .filter(|it| it.size() > 0)
+                    .map(|it| (number, it)),
+            );
+        }
+        let first = Vec::from_iter(find(folder, name)?);
+        let Some(lost) = (1..).zip(&later).find(|(expected, (number, _))| expected != number)
+        else {
+            return Ok(first.into_iter().chain(later.into_iter().map(|it| it.1)).collect());
+        };
+        self.assume(missing(folder, &format!("{name}.{}", lost.0)), "what it held is left out")?;
+        Ok(gaps::fill(first, later, u64::from(self.control.segment_pages) * PAGE_SIZE as u64))
     }
 }

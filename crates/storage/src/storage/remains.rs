@@ -118,6 +118,10 @@ impl Storage {
         let damage =
             Error::damaged(format_args!("{} has lost its empty files", base.location().display()));
         self.assume(damage, "each file that is missing is taken as empty")?;
-        Ok(Some(padded(None, 0, &self.name(locator, Fork::Main, 0))))
+        let name = self.name(locator, Fork::Main, 0);
+        if locator.file_number >= FIRST_USER_OID {
+            self.assume(Error::damaged(format_args!("{name} is missing")), "it is taken as empty")?;
+        }
+        Ok(Some(padded(None, 0, &name)))
     }
 }

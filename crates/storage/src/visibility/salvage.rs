@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use pgsluice_base::{Error, ErrorInternals, Result, remedy};
 use pgsluice_format::Xid;
-use pgsluice_format::slru::Slru;
 use pgsluice_format::slru::xact::{self, XIDS_PER_PAGE};
+use pgsluice_format::slru::{PAGES_PER_SEGMENT, Slru};
 
 use super::Transactions;
 use super::hints::MAX_USUAL_UNFINISHED;
@@ -32,11 +32,6 @@ impl Transactions {
     /// Fails where the page has lost the transaction.
     pub(super) fn salvaged_verdict(&mut self, xid: Xid) -> Result<bool> {
         let (number, is_future) = (xact::page_of(xid), self.is_future(xid));
-        let begun = match self.storage.control.is_assumed() {
-            true => XIDS_PER_PAGE,
-            false => (self.checkpoint().next_xid.0.wrapping_sub(number * XIDS_PER_PAGE) as i32)
-                .max(0) as u32,
-        };
         let page = self.page(Slru::Xact, number)?;
         if xact::has_ended(page, xid) {
             return Ok(xact::is_committed(page, xid));
@@ -44,11 +39,44 @@ impl Transactions {
             // A server that was started since has wiped the rest of its page.
             return Ok(true);
         }
-        // One that was started on a file of zeros has filled in only what came later.
-        let zeros = xact::leading_unfinished(page).min(begun);
-        if zeros > MAX_USUAL_UNFINISHED && xid.0 % XIDS_PER_PAGE < zeros + 3 {
-            return Err(Error::damaged("the page begins with zeros").within(self.place_of(number)));
+        self.loss_to_zeros(xid)?.map_or_else(|| self.stored_verdict(xid), Err)
+    }
+
+    /// A server that ran on a file of zeros has marked committed rows as rolled back.
+    #[cold]
+    pub(super) fn doubts_abort(&mut self, xid: Xid) -> Result<bool> {
+        let Some(loss) = self.loss_to_zeros(xid).ok().flatten().filter(|_| xid.is_normal()) else {
+            return Ok(false);
+        };
+        let loss = loss.followed_by(", and rows of its transactions are marked as rolled back");
+        self.storage
+            .assume(loss, "they are given all the same, so some may be doubled or unwanted")?;
+        Ok(true)
+    }
+
+    /// A server that was started on a file of zeros has filled in only what came later. A crash among
+    /// many subtransactions leaves zeros too, but after others' commits.
+    fn loss_to_zeros(&mut self, xid: Xid) -> Result<Option<Error>> {
+        let number = xact::page_of(xid);
+        let page = self.page(Slru::Xact, number)?;
+        if xact::has_ended(page, xid) {
+            return Ok(None);
         }
-        self.stored_verdict(xid)
+        let own_zeros = xact::leading_unfinished(page);
+        let mut is_in_zeros = xid.0 % XIDS_PER_PAGE < own_zeros + 3;
+        let first = number - number % PAGES_PER_SEGMENT;
+        for earlier in first..number {
+            is_in_zeros = is_in_zeros && xact::is_blank(self.page(Slru::Xact, earlier)?);
+        }
+        let begun = match self.storage.control.is_assumed() {
+            true => u32::MAX,
+            false => (self.checkpoint().next_xid.0.wrapping_sub(first * XIDS_PER_PAGE) as i32)
+                .max(0) as u32,
+        };
+        let zeros = begun.min((number - first) * XIDS_PER_PAGE + own_zeros);
+        let is_lost =
+            is_in_zeros && zeros > MAX_USUAL_UNFINISHED && xid.0 - first * XIDS_PER_PAGE < begun;
+        Ok(is_lost
+            .then(|| Error::damaged("the file begins with zeros").within(self.place_of(first))))
     }
 }

@@ -20,12 +20,18 @@ const ALIASES: [(&str, u32); 13] = {
     ]
 };
 const TABLE_CONSTRAINT: &str = r"(?i)^(constraint\s|(primary|foreign)\s+key\b|(unique|check)\s*\()";
+/// Comments, and the statement's first words. Quoted text stays.
+const SURROUNDINGS: &str = r#"(?is)(?<quoted>'[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/|^\s*create\s+(?:unlogged\s+)?table\s[^(]*"#;
+const COMPUTED: &str = r"(?is)\sgenerated\s+always\s+as\s*\((?:(.*\)\s*stored\b)|.*)";
 const COLUMN: &str = r#"(?is)^("(?:[^"]|"")+"|[^\s"]+)\s+(.+?)(?:\s+(?:not|null|default|primary|unique|references|check|constraint|collate|generated|storage|compression)\b.*)?$"#;
 
 pub(super) fn parse(list: &str) -> Result<Vec<AttributeRow>> {
-    let [constraint, column] =
-        [TABLE_CONSTRAINT, COLUMN].map(|it| Regex::new(it).expect("it is valid"));
-    let list = list.trim_start_matches('\u{feff}').trim().trim_end_matches(';');
+    let [constraint, column, computed] =
+        [TABLE_CONSTRAINT, COLUMN, COMPUTED].map(|it| Regex::new(it).expect("it is valid"));
+    let list = Regex::new(SURROUNDINGS)
+        .expect("it is valid")
+        .replace_all(list.trim_start_matches('\u{feff}'), "$quoted");
+    let list = list.trim().trim_end_matches(';');
     let list = list.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(list);
     let mut attributes: Vec<AttributeRow> = Vec::new();
     for item in items(list).filter(|item| !item.is_empty() && !constraint.is_match(item)) {
@@ -51,6 +57,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<AttributeRow>> {
                 "give a domain's base type, oid for an enum, or bytea for the bytes of a type of any length; or use ", Like,
             ])
         })?;
+        let is_virtual = computed.captures(item).is_some_and(|it| it.get(1).is_none());
         attributes.push(AttributeRow {
             name: spelled,
             type_oid,
@@ -59,7 +66,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<AttributeRow>> {
             modifier,
             collation: Oid(0),
             is_not_null: false,
-            generated: Generated::No,
+            generated: if is_virtual { Generated::Virtual } else { Generated::No },
             is_dropped: name == DROPPED,
             missing: None,
         });

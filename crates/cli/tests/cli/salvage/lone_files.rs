@@ -36,6 +36,8 @@ fn a_file_gives_its_rows_by_a_list_of_columns_or_an_older_table() {
         (["--columns", COLUMNS], ["--like", older.data().to_str().unwrap(), "-t", "wide"]);
     assert_same(&export(&file, &listed).bytes(), &theirs, "by a list");
     assert_same(&export(&file, &like).bytes(), &theirs, "by a table");
+    let pasted = format!("CREATE TABLE public.wide ( -- it's, pasted\r\n{COLUMNS}\r\n);\r\n");
+    assert_same(&export(&file, &["--columns", &pasted]).bytes(), &theirs, "by a statement");
     let within = file.strip_prefix(server.data()).unwrap();
     let within = export(within, &[&["-D", server.data().to_str().unwrap()], &listed[..]].concat());
     assert_same(&within.bytes(), &theirs, "within the source");

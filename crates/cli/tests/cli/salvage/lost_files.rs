@@ -8,7 +8,7 @@ use crate::verify::TABLES;
 use crate::*;
 
 const MORE: &str = "create schema sales; create table sales.lists as select array[n] as list, n::numeric as price from generate_series(1, 99) n;
-    create table empty (t text); update plain set t = 'new' where n < 100; delete from plain where n > 2900";
+    alter default privileges grant select on tables to public; create table empty (t text); update plain set t = 'new' where n < 100; delete from plain where n > 2900";
 
 /// With its rows, and its database's folder.
 fn small_cluster(postgres: &Postgres, script: &str) -> (Server, Judgement, PathBuf) {
@@ -166,4 +166,32 @@ fn replay_reaches_the_segments_after_a_lost_one() {
     let ours =
         pgsluice(server.data(), "export -t t --format copy --salvage").ends(1, &[".1 is missing"]);
     assert_eq!((&ours.stdout, theirs.len()), (&theirs, 4));
+}
+
+#[test]
+fn zeros_in_the_commit_log_are_a_loss_only_from_the_start_of_a_file() {
+    let mut server = Server::new(&Postgres::newest());
+    let use_up = |until: u32| {
+        format!("do $$ begin while txid_current() < {until} loop commit; end loop; end $$")
+    };
+    server
+        .sql(&format!("create table t as select generate_series(1, 600) as n; {}", use_up(32_700)));
+    let mut session = server.session("postgres");
+    session.run("begin; do $$ begin for i in 1..500 loop begin delete from t where n = i; exception when others then end; end loop; end $$");
+    server.sql("checkpoint");
+    server.crash();
+    drop(session);
+    server.start();
+    let judgement = Judgement::stop_and_check(&mut server);
+    assert_eq!(salvage(server.data(), "").0, rows_in(judgement.folder()));
+
+    server.start();
+    server.sql(&format!("table t; {}; insert into t values (0)", use_up(65_550)));
+    let judgement = Judgement::stop_and_check(&mut server);
+    patch(&server.data().join("pg_xact/0000"), |bytes| bytes.fill(0));
+    assert_eq!(salvage(server.data(), "").0, rows_in(judgement.folder()));
+    server.start();
+    assert_eq!(server.sql("select count(*) from t where n = 0"), "0");
+    server.stop();
+    assert_eq!(salvage(server.data(), "").0, rows_in(judgement.folder()));
 }

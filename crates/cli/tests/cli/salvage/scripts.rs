@@ -8,6 +8,7 @@ fn a_doubled_key_a_lost_value_and_a_lost_table_cost_only_themselves() {
     let mut server = Server::new(&Postgres::newest());
     server.sql(&format!(
         "{TABLES} create table lost as select 1 as n; create table child (n int references plain); insert into child values (1);
+         create domain required as text not null; alter table wide add check (t is not null), add u required default 'x';
          create table sound (n int primary key); insert into sound values (1);
          update pg_index set indisready = false where indrelid = 'plain'::regclass"
     ));

@@ -89,7 +89,13 @@ fn no_catalog_may_be_zeros(postgres: &Postgres) {
     server.stop();
     for (name, file) in &files {
         with_zeros(file, 0..usize::MAX, || {
-            pgsluice(server.data(), "export -t parted").ends(1, &[name, "all zeros"]);
+            let export = pgsluice(server.data(), "export -t parted");
+            // A heap's method is known by its OID.
+            if *name == "pg_am" {
+                export.ends(0, &[])
+            } else {
+                export.ends(1, &[name, "all zeros"])
+            };
             assert_found(server.data(), "", &file.display().to_string());
             assert_found(server.data(), "--checksums-only", &file.display().to_string());
         });
@@ -155,7 +161,7 @@ fn zeros_in_the_transaction_logs_are_damage(postgres: &Postgres) {
     judge.start();
     let theirs = judge.bytes("postgres", "copy unhinted to stdout");
     with_zeros(&server.data().join("pg_xact/0000"), 0..usize::MAX, || {
-        let (export, phrases) = ("export -t unhinted --format copy", ["pg_xact/0000", "all zeros"]);
+        let (export, phrases) = ("export -t unhinted --format copy", ["pg_xact/0000", "zeros"]);
         pgsluice(server.data(), export).ends(1, &phrases);
         let salvaged = pgsluice(server.data(), &format!("{export} --salvage")).ends(1, &phrases);
         assert_same(&salvaged.stdout, &theirs, "unhinted");

@@ -28,7 +28,7 @@ fn damage_has_its_place_as_data() {
 
 #[test]
 fn a_program_can_follow_a_remedy_or_word_it() {
-    let twins = Twins::new(r#"create table t as select 'a & b'::tsquery as "My Query""#);
+    let twins = Twins::new(r#"create extension isn; create table t ("My Query" ean13)"#);
     let export = Export::new(&twins.cluster(16).database("postgres").unwrap()).table("t");
     let error = export.to_writer(Vec::new()).unwrap_err();
     assert_eq!(error.place().column.as_deref(), Some(r#""My Query""#));
@@ -37,7 +37,7 @@ fn a_program_can_follow_a_remedy_or_word_it() {
         panic!("{remedy:?}")
     };
     assert!(export.raw_type(name).to_writer(Vec::new()).unwrap().is_complete());
-    assert!(error.hint().unwrap().starts_with("add --raw-type tsquery to"));
+    assert!(error.hint().unwrap().starts_with("add --raw-type ean13 to"));
     let worded = remedy.worded(|setting, value| format!("{setting:?}={}", value.unwrap()));
-    assert!(worded.starts_with("add RawType=tsquery to"), "{worded}");
+    assert!(worded.starts_with("add RawType=ean13 to"), "{worded}");
 }

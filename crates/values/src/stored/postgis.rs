@@ -31,7 +31,7 @@ const WKB_M: u32 = 1 << 30;
 const WKB_SRID: u32 = 1 << 29;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     /// PostGIS's own, which has the SRID.
     Extended,
     Iso,
@@ -43,7 +43,7 @@ pub fn srid(bytes: &[u8]) -> Result<i32> {
     Ok(i32::from_be_bytes([0, high, middle, low]) << 11 >> 11)
 }
 
-pub(crate) fn write(bytes: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Result {
+pub fn write(bytes: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Result {
     let mut stored = Reader::new(bytes, WHAT);
     let [_, _, _, flags] = stored.read()?;
     let has = |bits: u8| flags & bits == bits;
